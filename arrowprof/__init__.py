@@ -1,0 +1,7 @@
+"""Compiler and GPU profiles as Parquet tables, queried with DuckDB and Polars."""
+
+from arrowprof.api import Lake
+from arrowprof.errors import ArrowprofError, LakeError, QueryError, UsageError
+from arrowprof.ingest.summary import IngestSummary
+
+__all__ = ["ArrowprofError", "IngestSummary", "Lake", "LakeError", "QueryError", "UsageError"]

@@ -1,0 +1,81 @@
+"""Decoding many records at once, from any byte offsets, aligned or not.
+
+None of these check bounds against a record or a section: callers do, with `require`, as only
+they can say what is wrong.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, cast
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
+
+from arrowprof.errors import BadInput
+
+Bytes = NDArray[np.uint8]
+Offsets = NDArray[np.int64]
+
+
+def require(
+    holds: NDArray[np.bool_], section: str, offsets: Offsets, cause: Callable[[int], str]
+) -> None:
+    """Fail at the first record for which a rule does not hold; `cause` is given its index."""
+    if not holds.all():
+        index = int(holds.argmin())
+        raise BadInput(section, int(offsets[index]), cause(index))
+
+
+def structure(fields: Iterable[tuple[int, str, DTypeLike]], size: int) -> np.dtype[np.void]:
+    """A little-endian record of `size` bytes, from the offset, name and type of its fields."""
+    offsets, names, formats = zip(*fields, strict=True)
+    layout: Any = {"offsets": offsets, "names": names, "formats": formats, "itemsize": size}
+    return cast("np.dtype[np.void]", np.dtype(layout).newbyteorder("<"))
+
+
+def gather(data: Bytes, starts: Offsets, dtype: DTypeLike) -> NDArray[Any]:
+    """Copy out the value of `dtype`, which may be structured, that begins at each offset."""
+    dtype = np.dtype(dtype)
+    places = max(len(data) - dtype.itemsize + 1, 0)
+    # An opaque item at every byte makes NumPy move each record with one memcpy.
+    items = np.ndarray((places,), f"V{dtype.itemsize}", data.data, strides=(1,))
+    return np.frombuffer(items[starts].data, dtype)
+
+
+def spread(starts: Offsets, counts: Offsets, strides: Offsets | int) -> Offsets:
+    """The offsets start, start + stride, ... of `count` items from each start, run after run."""
+    ordinals = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    steps = strides if isinstance(strides, int) else np.repeat(strides, counts)
+    offsets: Offsets = np.repeat(starts, counts) + ordinals * steps
+    return offsets
+
+
+def gather_bytes(data: Bytes, starts: Offsets, lengths: Offsets) -> pa.LargeBinaryArray:
+    """Copy out byte ranges, which must ascend and not overlap."""
+    # Seen as an Arrow array, the file alternates between a wanted range and the gap to the next.
+    edges = np.zeros(2 * len(starts) + 1, np.int64)
+    edges[1::2] = starts
+    edges[2::2] = starts + lengths
+    buffers = [None, pa.py_buffer(edges), pa.py_buffer(data)]
+    gaps_and_ranges = pa.Array.from_buffers(pa.large_binary(), 2 * len(starts), buffers)
+    return gaps_and_ranges.take(np.arange(1, len(edges), 2))
+
+
+def gather_text(data: Bytes, starts: Offsets, lengths: Offsets) -> pa.DictionaryArray:
+    """Like `gather_bytes`, as text. Each distinct string is decoded once."""
+    encoded = gather_bytes(data, starts, lengths).dictionary_encode()
+    strings = [decode(raw) for raw in encoded.dictionary.to_pylist()]
+    return pa.DictionaryArray.from_arrays(encoded.indices, pa.array(strings, pa.string()))
+
+
+def gather_lists(data: Bytes, starts: Offsets, counts: Offsets, dtype: DTypeLike) -> pa.ListArray:
+    """Like `gather_bytes`, as a list of `count` numbers from each start."""
+    dtype = np.dtype(dtype)
+    packed = gather_bytes(data, starts, counts * dtype.itemsize).buffers()[2]
+    edges = np.concatenate([[0], np.cumsum(counts)])
+    return pa.ListArray.from_arrays(edges, np.frombuffer(packed, dtype, edges[-1]))
+
+
+def decode(raw: bytes) -> str:
+    r"""Text from a file. Bytes that are not UTF-8 become `\xNN`, so distinct names stay so."""
+    return raw.decode(errors="backslashreplace")

@@ -1,0 +1,159 @@
+"""Building `catalog.duckdb`: views, macros and comments, and no data.
+
+Each stored table is a view over a macro, `_files_TABLE(root)`, which reads the manifest's files or,
+if there are none, gives an empty result of the right types. Binding all the views takes far longer
+than a commit should, so the catalog of an empty lake is built once and kept in the user's cache.
+A commit copies that and replaces the macros, whose parameter keeps DuckDB from opening the files.
+"""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import duckdb
+import xxhash
+from platformdirs import user_cache_path
+
+from arrowprof.errors import LakeError
+from arrowprof.lake.definitions import Definitions, Subject
+from arrowprof.lake.quoting import identifier, literal
+from arrowprof.schema import Table
+from arrowprof.tables import FAILURES
+
+if TYPE_CHECKING:
+    from arrowprof.lake.manifest import Manifest
+
+# A view cannot name a path relative to its database. But `temp_directory` defaults to the
+# database's path plus ".tmp", which gives the lake's folder wherever it has been moved.
+# Characters that read_parquet would take for a glob are then bracketed.
+_ROOT = r"""
+CREATE MACRO _lake_root() AS regexp_replace(
+    coalesce(
+        getvariable('lake_root'),
+        regexp_replace(current_setting('temp_directory'), '[^/\\]*$', '') || '.'),
+    '[\[*?]', '[\0]', 'g')
+"""
+
+
+def new_database() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"autoinstall_known_extensions": False})
+
+
+def stamp(definitions: Definitions, manifest: Manifest) -> str:
+    """What `_catalog_stamp()` returns in a catalog that is not stale."""
+    return f"{_fingerprint(definitions)}-{manifest.commit}"
+
+
+def build(definitions: Definitions, manifest: Manifest) -> bytes:
+    """The content of the catalog for one commit."""
+    statements = [f"CREATE MACRO _catalog_stamp() AS {literal(stamp(definitions, manifest))}"]
+    for name, files in manifest.tables.items():
+        paths = ", ".join(literal(f"/{file.path}") for file in files)
+        statements.append(
+            f"CREATE OR REPLACE MACRO _files_{name}(root) AS TABLE FROM read_parquet("
+            f"list_transform([{paths}], lambda path: root || path), "
+            "hive_partitioning = false)"
+        )
+    with TemporaryDirectory(prefix="arrowprof-") as scratch:
+        file = Path(scratch, "catalog.duckdb")
+        file.write_bytes(_empty_catalog(definitions))
+        with _editing(file) as database:
+            database.execute(";".join(statements))
+        return file.read_bytes()
+
+
+@cache
+def _empty_catalog(definitions: Definitions) -> bytes:
+    name = f"{_fingerprint(definitions)}-{duckdb.__version__}.duckdb"
+    cached = user_cache_path("arrowprof") / name
+    with suppress(OSError):
+        return cached.read_bytes()
+    with TemporaryDirectory(prefix="arrowprof-") as scratch:
+        file = Path(scratch, name)
+        with _editing(file) as database:
+            for script in _scripts(definitions):
+                database.execute(script)
+            database.execute(";".join(_comments(definitions, database)))
+        with suppress(OSError):  # A home that is read-only costs time, and nothing else.
+            cached.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, cached.with_name(file.parent.name)).replace(cached)
+        return file.read_bytes()
+
+
+@contextmanager
+def _editing(file: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    try:
+        with new_database() as database:
+            database.execute(f"ATTACH {literal(str(file))} AS lake (BLOCK_SIZE 16384)")
+            database.execute("USE lake; BEGIN")
+            yield database
+            database.execute("COMMIT; CHECKPOINT lake")
+    except duckdb.Error as error:
+        raise LakeError(f"cannot build the catalog: {error}") from error
+
+
+@cache
+def _fingerprint(definitions: Definitions) -> str:
+    declared = (*definitions.tables.values(), *definitions.unions)
+    comments = [table.comment for table in declared]
+    comments += [column.comment for table in declared for column in table.columns]
+    return xxhash.xxh3_64_hexdigest("".join((*_scripts(definitions), *comments)).encode())
+
+
+def _scripts(definitions: Definitions) -> Iterator[str]:
+    yield _ROOT
+    for subject in (definitions.core, *definitions.formats):
+        yield from _subject_scripts(subject)
+    for union, feeds in definitions.unions.items():
+        stacked = " UNION ALL BY NAME FROM ".join([_no_rows(union), *feeds])
+        types = {identifier(column.name): column.type.sql for column in union.columns}
+        columns = ", ".join(f"{name}::{type} AS {name}" for name, type in types.items())
+        yield f"CREATE VIEW {union.name} AS SELECT {columns} FROM ({stacked})"
+    yield from _subject_scripts(definitions.across)
+
+
+def _subject_scripts(subject: Subject) -> Iterator[str]:
+    for table in subject.tables:
+        files = f"_files_{table.name}(_lake_root())"
+        yield f"CREATE MACRO _files_{table.name}(root) AS TABLE {_no_rows(table)}"
+        yield f"CREATE VIEW {table.name} AS FROM {files} WHERE {_selected(table)}"
+    yield from subject.scripts
+
+
+def _selected(table: Table) -> str:
+    """How --select reaches every query: all views rest on these, which keep to a variable."""
+    if table.is_shared:
+        return "true"
+    chosen = f"getvariable('selected_{'failures' if table is FAILURES else 'sources'}')"
+    return f"{chosen} IS NULL OR list_contains({chosen}, {table.owner.name})"
+
+
+def _no_rows(table: Table) -> str:
+    columns = ", ".join(f"NULL::{c.type.sql} AS {identifier(c.name)}" for c in table.columns)
+    return f"SELECT {columns} WHERE false"
+
+
+def _comments(definitions: Definitions, database: duckdb.DuckDBPyConnection) -> list[str]:
+    query = "SELECT table_name, list(column_name) FROM duckdb_columns WHERE NOT internal GROUP BY 1"
+    columns = dict(database.execute(query).fetchall())
+    query = "SELECT function_name FROM duckdb_functions() WHERE function_type = 'table_macro'"
+    table_macros = {name for (name,) in database.execute(query).fetchall()}
+    statements = []
+    for entry in definitions.entries:
+        if entry.kind == "macro":
+            kind = "MACRO TABLE" if entry.name in table_macros else "MACRO"
+            statements.append(f"COMMENT ON {kind} {entry.name} IS {literal(entry.meaning)}")
+            continue
+        statements.append(f"COMMENT ON VIEW {entry.name} IS {literal(entry.meaning)}")
+        statements += [
+            f"COMMENT ON COLUMN {entry.name}.{identifier(name)} IS {literal(entry.columns[name])}"
+            for name in columns[entry.name]
+            if name in entry.columns
+        ]
+    return statements

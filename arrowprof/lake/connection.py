@@ -1,0 +1,167 @@
+"""Queries on one commit of a lake."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, cast
+
+import duckdb
+
+from arrowprof.errors import LakeError, QueryError, UsageError, did_you_mean
+from arrowprof.labels import Label, spell
+from arrowprof.lake import catalog
+from arrowprof.lake.definitions import Definitions
+from arrowprof.lake.quoting import identifier, literal
+from arrowprof.lake.store import CATALOG, Store, reporting_write_errors
+from arrowprof.schema import SOURCE_ID
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from arrowprof.lake.transaction import Transaction
+
+
+class Connection:
+    """A DuckDB database with the catalog attached, and Polars scans of the same files.
+
+    Both see only the selected sources, so reports and exports need not think of --select.
+    """
+
+    def __init__(self, store: Store, definitions: Definitions) -> None:
+        self.store = store
+        self.definitions = definitions
+        self.source_ids: list[int] | None = None
+        """The selected sources; None for all."""
+        self._scratch = TemporaryDirectory(prefix="arrowprof-", ignore_cleanup_errors=True)
+        self.database = catalog.new_database()
+        self._settings: list[str] = []
+        self._results = count()
+        self._set(f"SET temp_directory = {literal(self._scratch.name)}")
+        self._set(f"SET VARIABLE lake_root = {literal(str(store.root))}")
+        self._attach(may_lock=True)
+
+    def sql(self, query: str, **parameters: Any) -> duckdb.DuckDBPyRelation:
+        """The rows of a query. Users' values go in as `$name` parameters."""
+        return self.database.sql(query, params=parameters or None)
+
+    def compute(self, query: str, **parameters: Any) -> duckdb.DuckDBPyRelation:
+        """Like `sql`, but run once and now, for rows that are looked at before being returned."""
+        name = f"_result_{next(self._results)}"
+        self.database.execute(f"CREATE TEMP TABLE {name} AS {query}", parameters or None)
+        return self.database.table(name)
+
+    def fetch(self, query: str, **parameters: Any) -> list[tuple[Any, ...]]:
+        return self.database.execute(query, parameters or None).fetchall()
+
+    def scan(self, name: str) -> pl.LazyFrame:
+        """A stored table, straight from its files, or a view, through DuckDB."""
+        import polars as pl
+
+        table = self.definitions.tables.get(name)
+        files = [str(self.store.root / file.path) for file in self.manifest.files(name)]
+        if not (table and files and (table.owner is SOURCE_ID or table.is_shared)):
+            return cast(pl.LazyFrame, self.relation(name).pl(lazy=True))
+        rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
+        if self.source_ids is None or table.is_shared:
+            return rows
+        return rows.filter(pl.col(SOURCE_ID.name).is_in(self.source_ids))
+
+    def relation(self, name: str) -> duckdb.DuckDBPyRelation:
+        names = {entry.name for entry in self.definitions.entries if entry.kind != "macro"}
+        if name not in names:
+            raise UsageError(f"there is no table or view {name!r}.{did_you_mean(name, names)}")
+        return self.sql(f"FROM {identifier(name)}")
+
+    def select(self, labels: Collection[Label]) -> None:
+        """Keep to the sources and failures that have, for each key, one of the values given."""
+        if not labels:
+            return
+        wanted = {"wanted": list(map(spell, labels)), "keys": len({key for key, _ in labels})}
+        matching = """
+            SELECT id FROM ({}) AS _(id, label) WHERE list_contains($wanted, label)
+            GROUP BY id HAVING count(DISTINCT split_part(label, '=', 1)) = $keys ORDER BY id"""
+        source_labels = "SELECT source_id, key || '=' || value FROM labels"
+        sources = self.fetch(matching.format(source_labels), **wanted)
+        failures = self.fetch(
+            matching.format("SELECT path, unnest(labels) FROM failures"), **wanted
+        )
+        if not sources and not failures:
+            known = self.fetch(
+                "SELECT DISTINCT key || '=' || value FROM labels ORDER BY 1 LIMIT 20"
+            )
+            raise QueryError(
+                f"no source has the labels {', '.join(map(spell, labels))}. "
+                f"Labels in the lake: {', '.join(label for (label,) in known) or 'none'}"
+            )
+        self.keep_to([source_id for (source_id,) in sources], [path for (path,) in failures])
+
+    def keep_to(self, source_ids: Collection[int], failed_paths: Collection[str] = ()) -> None:
+        self.source_ids = sorted(source_ids)
+        self._set(f"SET VARIABLE selected_sources = '{self.source_ids}'::UINTEGER[]")
+        paths = literal(json.dumps(list(failed_paths)))
+        self._set(f"SET VARIABLE selected_failures = {paths}::JSON::VARCHAR[]")
+
+    @contextmanager
+    def amend(self) -> Iterator[Transaction]:
+        """Change the lake. Queries see its latest commit in the block, and the change after it."""
+        from arrowprof.lake.lease import take_lease
+        from arrowprof.lake.transaction import transaction
+
+        with take_lease(self.store) as lease, transaction(lease, self.definitions) as change:
+            self._attach(may_lock=False)
+            yield change
+        self._attach(may_lock=True)
+
+    def script(self) -> str:
+        """The statements that set up another DuckDB as this one is, for as long as this lives."""
+        return "".join(f"{statement};\n" for statement in (*self._settings, self._attachment))
+
+    def _set(self, statement: str) -> None:
+        self.database.execute(statement)
+        self._settings.append(statement)
+
+    def _attach(self, may_lock: bool) -> None:
+        self.manifest = self.store.manifest()
+        shared = self.store.root / CATALOG
+        if self._attach_if_current(shared):
+            return
+        if may_lock:
+            with suppress(LakeError), reporting_write_errors(self.store), self.store.lock():
+                self.manifest = self.store.manifest()
+                if not self._attach_if_current(shared):
+                    self.store.replace(CATALOG, catalog.build(self.definitions, self.manifest))
+            if self._attach_if_current(shared):
+                return
+        # The lake cannot be written, or has moved on again: use a catalog of our own.
+        own = Path(self._scratch.name, f"{self.manifest.commit}.duckdb")
+        own.write_bytes(catalog.build(self.definitions, self.manifest))
+        self._use(own)
+
+    def _attach_if_current(self, file: Path) -> bool:
+        try:
+            self._use(file)
+            stamp = self.fetch("SELECT _catalog_stamp()")
+        except duckdb.Error:
+            return False
+        return stamp == [(catalog.stamp(self.definitions, self.manifest),)]
+
+    def _use(self, file: Path) -> None:
+        self._attachment = (
+            "USE memory; DETACH DATABASE IF EXISTS lake;"
+            f"ATTACH {literal(str(file))} AS lake (TYPE duckdb, READ_ONLY);"
+            "SET search_path = 'memory.main,lake.main'"
+        )
+        self.database.execute(self._attachment)
+
+
+@contextmanager
+def reporting_query_errors() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise QueryError(str(error)) from error

@@ -1,0 +1,103 @@
+"""Everything a catalog defines: declared tables, and the views and macros in `sql/`.
+
+The comment above a statement documents it. Its indented `name: meaning` lines describe columns:
+
+    -- One row per kernel.
+    --   total_ns: Time over all of its dispatches.
+    CREATE VIEW ...
+
+A column without a line keeps the meaning it has in the first table, view or macro that the
+statement names and that has such a column. A name that starts with `_` is internal.
+"""
+
+import re
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from arrowprof.schema import Table
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel has sql/ inside the package; a checkout has it at the top level.
+SQL_FOLDER = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"
+
+_STATEMENT = re.compile(r"((?:^--.*\n)*)^CREATE (VIEW|MACRO) (\w+)((?s:.*?));$", re.MULTILINE)
+_COLUMN_LINE = re.compile(r"\n--   (\w+): ")
+_LINE_COMMENT = re.compile(r"--.*")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The tables and SQL files of one format, or of none."""
+
+    name: str
+    tables: Sequence[Table]
+    sql: Sequence[str]
+
+    @cached_property
+    def scripts(self) -> list[str]:
+        return [(SQL_FOLDER / self.name / f"{name}.sql").read_text("utf-8") for name in self.sql]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The documentation of a table, view or macro."""
+
+    name: str
+    kind: str
+    subject: str
+    meaning: str
+    columns: Mapping[str, str]
+    """Meanings by column name. For a view, these include names that it does not pass on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Definitions:
+    """The parts of a catalog, each of which may use those before it."""
+
+    core: Subject
+    formats: Sequence[Subject]
+    unions: Mapping[Table, Sequence[str]]
+    """Views that stack the rows of the views named."""
+    across: Subject
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        subjects = (self.core, *self.formats, self.across)
+        return {table.name: table for subject in subjects for table in subject.tables}
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        entries: list[Entry] = []
+        meanings: dict[str, Mapping[str, str]] = {}
+
+        def note(entry: Entry) -> None:
+            entries.append(entry)
+            meanings[entry.name] = entry.columns
+
+        for subject in (self.core, *self.formats, self.across):
+            if subject is self.across:
+                for union in self.unions:
+                    note(_declared(union, "view", subject))
+            for table in subject.tables:
+                note(_declared(table, "table", subject))
+            for entry in _scripted(subject, meanings):
+                note(entry)
+        return [entry for entry in entries if not entry.name.startswith("_")]
+
+
+def _declared(table: Table, kind: str, subject: Subject) -> Entry:
+    columns = {column.name: column.comment for column in table.columns}
+    return Entry(table.name, kind, subject.name, table.comment, columns)
+
+
+def _scripted(subject: Subject, known: Mapping[str, Mapping[str, str]]) -> Iterator[Entry]:
+    for comment, kind, name, body in _STATEMENT.findall("\n\n".join(subject.scripts)):
+        parts = _COLUMN_LINE.split(comment)
+        meaning, *columns = (" ".join(re.sub(r"(?m)^--", "", part).split()) for part in parts)
+        own = dict(zip(columns[::2], columns[1::2], strict=True))
+        words = dict.fromkeys(re.findall(r"\w+", _LINE_COMMENT.sub("", body)))
+        inherited = (dict(known[word]) for word in words if word in known)
+        yield Entry(name, kind.lower(), subject.name, meaning, dict(ChainMap(own, *inherited)))

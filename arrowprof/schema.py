@@ -1,0 +1,115 @@
+"""How tables are declared.
+
+One declaration gives the Arrow schema, the Parquet encodings, the DuckDB comments and the schema
+page. Declarations import no heavy library, so every command can afford to load them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Encoding = Literal["BYTE_STREAM_SPLIT", "DELTA_BINARY_PACKED", "DICTIONARY", "PLAIN"]
+
+# For integers that are constant or climb steadily, such as ids and timestamps.
+DELTA: Encoding = "DELTA_BINARY_PACKED"
+
+
+@dataclass(frozen=True)
+class Type:
+    """A column type, under its DuckDB name and its Arrow one."""
+
+    sql: str
+    alias: str
+    encoding: Encoding = "BYTE_STREAM_SPLIT"
+    item: Type | None = None
+
+    @cached_property
+    def arrow(self) -> pa.DataType:
+        import pyarrow as pa
+
+        return pa.list_(self.item.arrow) if self.item else pa.type_for_alias(self.alias)
+
+
+U8 = Type("UTINYINT", "uint8")
+U16 = Type("USMALLINT", "uint16")
+U32 = Type("UINTEGER", "uint32")
+U64 = Type("UBIGINT", "uint64")
+I32 = Type("INTEGER", "int32")
+I64 = Type("BIGINT", "int64")
+F64 = Type("DOUBLE", "float64")
+# For what queries compute, since a sum is this wide. No stored table may have it.
+I128 = Type("HUGEINT", "")
+BOOL = Type("BOOLEAN", "bool", "PLAIN")
+TEXT = Type("VARCHAR", "string", "DICTIONARY")
+BYTES = Type("BLOB", "binary", "PLAIN")
+
+
+def list_of(item: Type) -> Type:
+    return Type(f"{item.sql}[]", "list", item.encoding, item)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: Type
+    meaning: str
+    unit: str | None = None
+    absent: int | None = None
+    """The format's own value for "none", which is stored as NULL."""
+    encoding: Encoding | None = None
+    """Overrides the type's Parquet encoding."""
+
+    @property
+    def comment(self) -> str:
+        return f"{self.meaning} Unit: {self.unit}." if self.unit else self.meaning
+
+    def named(self, name: str, meaning: str | None = None) -> Column:
+        """The same kind of column under another name."""
+        return replace(self, name=name, meaning=meaning or self.meaning)
+
+
+SOURCE_ID = Column(
+    "source_id", U32, "The profile that the row is from; see sources.", encoding=DELTA
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    meaning: str
+    """What one row is."""
+    fields: tuple[Column, ...]
+    """The columns that a reader supplies."""
+    key: tuple[str, ...] = ()
+    """The fields that, with the owner, identify a row."""
+    owner: Column = SOURCE_ID
+    """What a row comes and goes with: a source, or rows that sources share (`Sink.share`)."""
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return (self.owner, *self.fields)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(column.name for column in self.columns)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether the owner is a share id, which alone among owners is a 64-bit hash."""
+        return self.owner.type == U64
+
+    @property
+    def comment(self) -> str:
+        key = ", ".join((self.owner.name, *self.key))
+        return f"{self.meaning} Key: {key}." if self.key else self.meaning
+
+    @cached_property
+    def arrow(self) -> pa.Schema:
+        import pyarrow as pa
+
+        return pa.schema([(column.name, column.type.arrow) for column in self.columns])
