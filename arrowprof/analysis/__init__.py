@@ -1,0 +1,6 @@
+"""Questions that span formats. They use only the views that the formats feed."""
+
+from arrowprof.analysis.call_targets import CALL_TARGETS_REPORT
+
+SQL = ("sources", "call_targets")
+REPORTS = (CALL_TARGETS_REPORT,)

@@ -1,0 +1,138 @@
+"""`Lake`: each command of arrowprof as one call."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from arrowprof import labels as label_syntax
+from arrowprof.errors import UsageError, did_you_mean
+from arrowprof.formats import INGEST_OPTIONS
+from arrowprof.ingest.summary import IngestSummary
+from arrowprof.labels import Labels
+from arrowprof.lake.store import Store
+from arrowprof.options import resolve
+from arrowprof.registry import DEFINITIONS, EXPORTS, REPORTS
+from arrowprof.saving import save
+
+if TYPE_CHECKING:
+    import polars as pl
+    import pyarrow as pa
+
+    from arrowprof.lake.connection import Connection
+
+DEFAULT_LAKE = "profiles.lake"
+LAKE_VARIABLE = "ARROWPROF_LAKE"
+
+PathLike = str | os.PathLike[str]
+T = TypeVar("T")
+
+
+class Lake:
+    """A folder of Parquet tables: `location`, else $ARROWPROF_LAKE, else profiles.lake.
+
+    Each call sees the lake's latest commit. `select` keeps to the sources that have, for each key
+    given, one of the values given. Warnings go to the `arrowprof` logger.
+    """
+
+    def __init__(self, location: PathLike | None = None) -> None:
+        self._store = Store(location or os.environ.get(LAKE_VARIABLE) or DEFAULT_LAKE)
+
+    def __repr__(self) -> str:
+        return f"Lake({self.location!r})"
+
+    @property
+    def location(self) -> str:
+        return self._store.name
+
+    def ingest(
+        self,
+        *paths: PathLike | Iterable[PathLike],
+        labels: Labels = None,
+        jobs: int | None = None,
+        replace: bool = False,
+        run: str | None = None,
+        skip_identical: bool = False,
+        progress: bool = False,
+        **format_options: Any,
+    ) -> IngestSummary:
+        """Convert files and folders. One that cannot be read is in the summary's `failures`."""
+        from arrowprof.ingest.pipeline import ingest
+        from arrowprof.ingest.request import Request
+        from arrowprof.ingest.workers import default_jobs
+
+        if jobs is not None and jobs < 1:
+            raise UsageError("jobs must be at least 1")
+        request = Request(
+            labels=label_syntax.parse(labels),
+            jobs=jobs or default_jobs(),
+            replace=replace,
+            run=run,
+            skip_identical=skip_identical,
+            options=resolve(INGEST_OPTIONS, format_options, "ingest"),
+            progress=progress,
+        )
+        groups = ([group] if isinstance(group, str | os.PathLike) else group for group in paths)
+        return ingest(self._store, [os.fspath(path) for group in groups for path in group], request)
+
+    def sql(self, query: str, /, *, select: Labels = None, **parameters: Any) -> pa.Table:
+        """Run DuckDB SQL, with keyword arguments as its `$name` parameters."""
+        import pyarrow as pa
+
+        with self.connect(select) as connection:
+            rows = connection.sql(query, **parameters)
+            return pa.table({}) if rows is None else rows.to_arrow_table()
+
+    def table(self, name: str, *, select: Labels = None) -> pa.Table:
+        """A whole table or view."""
+        with self.connect(select) as connection:
+            return connection.relation(name).to_arrow_table()
+
+    def scan(self, name: str, *, select: Labels = None) -> pl.LazyFrame:
+        """A table or view, to query with Polars."""
+        with self.connect(select) as connection:
+            return connection.scan(name)
+
+    def tables(
+        self, name: str | None = None, *, all: bool = False, select: Labels = None
+    ) -> pa.Table:
+        """The tables, views and macros that have something to show, or one table's columns."""
+        from arrowprof.lake.contents import describe
+
+        with self.connect(select) as connection:
+            return describe(connection, name, all).to_arrow_table()
+
+    def report(self, name: str, *, select: Labels = None, **options: Any) -> pa.Table:
+        """A report's rows. Its options are those of the command line, with `_` for `-`."""
+        report = _choose(REPORTS, name, "report")
+        values = resolve(report.options, options, name)
+        with self.connect(select) as connection:
+            return report.run(connection, **values).to_arrow_table()
+
+    def export(self, kind: str, output: PathLike, *, select: Labels = None, **options: Any) -> None:
+        """Write a file for another tool. If that fails, `output` is left as it was."""
+        export = _choose(EXPORTS, kind, "export")
+        values = resolve(export.options, options, kind)
+        with self.connect(select) as connection:
+            save(Path(output), export.run(connection, **values))
+
+    @contextmanager
+    def connect(self, select: Labels = None) -> Iterator[Connection]:
+        """For several queries on one commit, or results too large to hold at once."""
+        from arrowprof.lake.connection import Connection, reporting_query_errors
+
+        selection = label_syntax.parse(select)
+        with reporting_query_errors():
+            connection = Connection(self._store, DEFINITIONS)
+            connection.select(selection)
+            yield connection
+
+
+def _choose(choices: Mapping[str, T], name: str, what: str) -> T:
+    if name not in choices:
+        hint = did_you_mean(name, choices) or f" There are: {', '.join(choices)}."
+        raise UsageError(f"there is no {what} {name!r}.{hint}")
+    return choices[name]

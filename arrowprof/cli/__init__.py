@@ -1,0 +1,63 @@
+"""The command line: arguments and printing. Each module in `commands` is one command."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any
+
+import click
+
+from arrowprof.cli import commands
+from arrowprof.errors import ArrowprofError
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + record.getMessage(), err=True)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = getattr(import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        logger, notes = logging.getLogger("arrowprof"), _Notes()
+        logger.setLevel(logging.INFO)
+        logger.addHandler(notes)
+        try:
+            return super().invoke(ctx)
+        except ArrowprofError as error:
+            click.echo(f"error: {error}", err=True)
+            ctx.exit(error.exit_status)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)
+        finally:
+            logger.removeHandler(notes)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="arrowprof")
+def arrowprof() -> None:
+    """Convert compiler and GPU profiles into a lake of Parquet tables, and query it.
+
+    \b
+    Example:
+      arrowprof ingest captures/ --label branch=main
+      arrowprof report iree-dispatch --filter '*matmul*'
+    """
+
+
+def main() -> None:
+    # NumPy would start a BLAS thread per core, here and in every worker, and nothing needs one.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    arrowprof(sys.argv[1:], prog_name="arrowprof")

@@ -1,0 +1,1 @@
+"""One module per command, holding a function of the same name."""

@@ -1,0 +1,75 @@
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import click
+
+from arrowprof.api import Lake
+from arrowprof.cli.options import lake_option
+from arrowprof.formats import INGEST_OPTIONS
+from arrowprof.ingest.summary import Finding, IngestSummary
+from arrowprof.wording import counted, megabytes
+
+WARNINGS_SHOWN_PER_CODE = 5
+
+
+@click.command(params=list(INGEST_OPTIONS))
+@click.argument("paths", nargs=-1, metavar="PATH...")
+@click.option("--label", "labels", metavar="KEY=VALUE", multiple=True, help="Label the sources.")
+@click.option("--jobs", "-j", type=click.IntRange(1), metavar="N", help="Default: the cores.")
+@click.option("--replace", is_flag=True, help="Convert again, superseding what each path held.")
+@click.option("--run", metavar="ID", help="Tells apart runs that reuse a path.")
+@click.option(
+    "--skip-identical",
+    is_flag=True,
+    help="Take LLVM profiles with equal bytes for copies, not for separate runs.",
+)
+@lake_option
+def ingest(lake: Lake, paths: tuple[str, ...], **options: Any) -> None:
+    """Convert profiles into the lake.
+
+    Each PATH is a file or a folder. Formats are told by content, and what is in the lake already
+    is not added again. If a file cannot be read, the others still go in and the exit status is 1.
+
+    \b
+    Example:
+      arrowprof ingest nightly/ --label branch=main --label commit=4f2a9c1
+    """
+    if not paths and not any(options[str(option.name)] for option in INGEST_OPTIONS):
+        raise click.UsageError("Missing argument 'PATH...'.")
+    summary = lake.ingest(paths, progress=sys.stderr.isatty(), **options)
+    errors = (f"error: {failure}" for failure in summary.failures)
+    for line in (*_warnings(summary.warnings), *errors, *_closing(summary, lake)):
+        click.echo(line, err=True)
+    if summary.failures:
+        sys.exit(1)
+
+
+def _warnings(warnings: Iterable[Finding]) -> Iterator[str]:
+    seen: Counter[str] = Counter()
+    for warning in warnings:
+        seen[warning.code] += 1
+        if seen[warning.code] <= WARNINGS_SHOWN_PER_CODE:
+            yield f"warning: {warning}"
+    for code, count in seen.items():
+        if (more := count - WARNINGS_SHOWN_PER_CODE) > 0:
+            yield f"warning: and {more} more with the code {code}; see the diagnostics view"
+
+
+def _closing(summary: IngestSummary, lake: Lake) -> Iterator[str]:
+    for reason, count in summary.skipped.items():
+        yield f"Skipped {counted(count, 'file')}: {reason}."
+    added = counted(summary.added.total(), "source")
+    if summary.added:
+        formats = ", ".join(f"{count:,} {name}" for name, count in summary.added.items())
+        added += f" ({formats}; {megabytes(summary.added_bytes)})"
+    others = {
+        "partial": summary.partial,
+        "superseded": summary.superseded,
+        "already in the lake": summary.unchanged,
+        "recorded as a copy": summary.copies,
+        "failed": len(summary.failures),
+    }
+    notes = "".join(f"; {count:,} {what}" for what, count in others.items() if count)
+    yield f"Added {added} to {lake.location} in {summary.seconds:.1f} s{notes}."

@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from arrowprof.api import Lake
+from arrowprof.cli.options import format_option, lake_option, output_option, select_option
+from arrowprof.cli.output import print_rows
+from arrowprof.formats.base import Report
+from arrowprof.registry import REPORTS
+
+
+def _command(report: Report) -> click.Command:
+    @click.command(report.name, help=report.run.__doc__, params=list(report.options))
+    @select_option
+    @format_option
+    @output_option
+    @lake_option
+    def command(
+        select: tuple[str, ...],
+        row_format: str | None,
+        output: Path | None,
+        lake: Lake,
+        **options: Any,
+    ) -> None:
+        with lake.connect(select) as connection:
+            print_rows(report.run(connection, **options), row_format, output, report.brief)
+
+    return command
+
+
+@click.group(commands=[_command(report) for report in REPORTS.values()], subcommand_metavar="NAME")
+def report() -> None:
+    """Print what a vendor's tool would, for every source.
+
+    \b
+    Example:
+      arrowprof report iree-counter --filter 'SQ_*'
+    """

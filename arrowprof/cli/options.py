@@ -1,0 +1,33 @@
+"""The options that commands have in common."""
+
+from pathlib import Path
+
+import click
+
+from arrowprof.api import DEFAULT_LAKE, LAKE_VARIABLE, Lake
+from arrowprof.cli.output import ROW_FORMATS
+
+lake_option = click.option(
+    "--lake",
+    metavar="FOLDER",
+    callback=lambda context, option, location: Lake(location),
+    help=f"The lake. Default: ${LAKE_VARIABLE}, else {DEFAULT_LAKE}.",
+)
+select_option = click.option(
+    "--select",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Keep to sources with this label. Repeat for all of several keys, or any of their values.",
+)
+format_option = click.option(
+    "--format",
+    "row_format",
+    type=click.Choice(ROW_FORMATS, case_sensitive=False),
+    help="How to write the rows. Default: by the suffix of -o, else table.",
+)
+output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    help="Write to this file instead of standard output.",
+)

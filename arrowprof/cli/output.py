@@ -1,0 +1,74 @@
+"""Printing rows."""
+
+from __future__ import annotations
+
+import io
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from arrowprof.errors import UsageError
+from arrowprof.lake.quoting import identifier, literal
+from arrowprof.saving import save
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+
+log = logging.getLogger(__name__)
+
+ROW_FORMATS = ("table", "csv", "jsonl", "parquet")
+TABLE_ROWS = 10_000
+"""A table is for reading, so it stops here and says so. The other formats have no limit."""
+_COPY_OPTIONS = {"csv": "csv, HEADER", "jsonl": "json", "parquet": "parquet, COMPRESSION zstd"}
+_UNLIMITED = 2**30
+
+
+def print_rows(
+    rows: DuckDBPyRelation, row_format: str | None, output: Path | None, brief: Sequence[str] = ()
+) -> None:
+    """`brief` names the columns that the table format keeps to."""
+    suffix = output.suffix.lower().removeprefix(".") if output else ""
+    row_format = row_format or (suffix if suffix in ROW_FORMATS else "table")
+    if row_format == "parquet" and not output and sys.stdout.isatty():
+        raise UsageError("Parquet is not for a terminal: name a file with -o")
+    pieces = _table(rows, brief) if row_format == "table" else _copy(rows, row_format)
+    if output:
+        save(output, pieces)
+        return
+    for piece in pieces:
+        sys.stdout.buffer.write(piece)
+        sys.stdout.buffer.flush()
+
+
+def _table(rows: DuckDBPyRelation, brief: Sequence[str]) -> Iterator[bytes]:
+    hidden = [name for name in rows.columns if brief and name not in brief]
+    if hidden:
+        rows = rows.project(", ".join(identifier(name) for name in brief if name in rows.columns))
+    with redirect_stdout(io.StringIO()) as text:
+        rows.show(max_rows=TABLE_ROWS, max_width=_UNLIMITED, max_col_width=_UNLIMITED)
+    yield text.getvalue().rstrip().encode() + b"\n"
+    if hidden:
+        log.info("With --format csv, jsonl or parquet there are %d more columns.", len(hidden))
+
+
+def _copy(rows: DuckDBPyRelation, row_format: str) -> Iterator[bytes]:
+    columns = ", ".join(_exact_in_parquet(rows)) if row_format == "parquet" else "*"
+    with TemporaryDirectory(prefix="arrowprof-") as scratch:
+        file = Path(scratch, "rows")
+        target = f"{literal(str(file))} (FORMAT {_COPY_OPTIONS[row_format]})"
+        rows.query("_rows", f"COPY (SELECT {columns} FROM _rows) TO {target}")
+        with file.open("rb") as stream:
+            yield from iter(partial(stream.read, 2**20), b"")
+
+
+def _exact_in_parquet(rows: DuckDBPyRelation) -> Iterator[str]:
+    """DuckDB would write 128-bit integers, which every sum is, as doubles."""
+    for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1):
+        exact = str(kind).replace("UHUGEINT", "HUGEINT").replace("HUGEINT", "DECIMAL(38, 0)")
+        cast = "" if exact == str(kind) else f"::{exact}"
+        yield f"#{position}{cast} AS {identifier(name)}"

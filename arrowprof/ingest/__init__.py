@@ -1,0 +1,1 @@
+"""From paths to committed sources. `pipeline` has the steps in order."""

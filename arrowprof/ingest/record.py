@@ -1,0 +1,160 @@
+"""Entering files in the lake's own tables, under the commit lock."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from arrowprof.ingest.convert import Converted
+from arrowprof.ingest.inputs import Failure, Input
+from arrowprof.ingest.ledger import Known, Ledger, collection_of
+from arrowprof.ingest.request import Request
+from arrowprof.ingest.summary import Finding, IngestSummary
+from arrowprof.ingest.survey import Surveyed
+from arrowprof.labels import Label, spell
+from arrowprof.lake.transaction import Transaction
+from arrowprof.tables import FAILURES, INPUTS, LABELS, SOURCES
+
+
+@dataclass
+class Tally:
+    """What an ingest has done so far."""
+
+    summary: IngestSummary = field(default_factory=IngestSummary)
+    source_ids: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """The sources that its inputs turned out to be, new or known, by format."""
+    identical: int = 0
+    """New sources whose bytes the lake had already."""
+
+    def found(self, input: Input, known: Known) -> None:
+        self.source_ids[known.format].add(known.source_id)
+        if input.path == known.path:
+            self.summary.unchanged += 1
+        else:
+            self.summary.copies += 1
+
+
+class LabelBook:
+    """The labels of some sources, with the additions that are still to be written."""
+
+    def __init__(self, change: Transaction, source_ids: Collection[int]) -> None:
+        self._change = change
+        self._stored = set(change.read(LABELS, source_id=source_ids))
+        self.labels: dict[int, set[Label]] = defaultdict(set)
+        for source_id, key, value in self._stored:
+            self.labels[source_id].add((key, value))
+
+    def write(self) -> None:
+        rows = {(source_id, *label) for source_id, has in self.labels.items() for label in has}
+        self._change.insert(LABELS, sorted(rows - self._stored))
+
+
+class Recorder:
+    """Decides what each file is, with the lake as it stands now, and records that."""
+
+    def __init__(
+        self, change: Transaction, items: Sequence[Surveyed], request: Request, tally: Tally
+    ) -> None:
+        self._change, self._request, self._tally = change, request, tally
+        self._ledger = Ledger(change, items, request)
+        self._book = LabelBook(change, self._ledger.source_ids)
+        self._sources: list[Known] = []
+        self._inputs: dict[str, tuple[int, str, str]] = {}
+        self._leaving: set[int] = set()
+        self._converted_again: dict[int, int] = {}
+
+    def discard(self, source_id: int) -> None:
+        """Take out the rows that were written under an id that will not be a source."""
+        self._leaving.add(source_id)
+
+    def enter(self, item: Surveyed, converted: Converted | None) -> bool:
+        """False if the file was taken for a copy, and its original has since left the lake."""
+        original, superseded = self._ledger.original(item), self._ledger.superseded(item)
+        if converted and (self._request.replace or not original):
+            if original:
+                superseded.append(original)
+                self._converted_again[original.source_id] = converted.source_id
+            source = self._add(item, converted, superseded)
+        elif original:
+            source = original
+            self._tally.found(item.input, original)
+            if converted:  # Another ingest got there first.
+                self.discard(converted.source_id)
+            self._supersede(superseded)
+        else:
+            return False
+        given = item.input.labels
+        labels = self._book.labels[source.source_id]
+        for earlier in superseded:
+            inherited = self._book.labels.pop(earlier.source_id, ())
+            labels.update((key, value) for key, value in inherited if key not in dict(given))
+        labels.update(given)
+        self._inputs[item.input.path] = (source.source_id, item.input.path, item.input.stamp)
+        return True
+
+    def write(self) -> None:
+        change, paths = self._change, self._inputs.keys()
+        # What was a copy of a source stays one when that same content is converted again.
+        copies = [
+            (self._converted_again[source_id], path, stamp)
+            for source_id, path, stamp in change.read(INPUTS, source_id=self._converted_again)
+            if path not in paths
+        ]
+        change.remove_sources(self._leaving)
+        change.delete(FAILURES, path=paths)
+        if self._request.replace:
+            change.delete(INPUTS, path=paths)
+        stored = set(change.read(INPUTS, path=paths))
+        change.insert(INPUTS, sorted({*self._inputs.values(), *copies} - stored))
+        change.insert(SOURCES, self._sources)
+        self._book.write()
+
+    def _add(self, item: Surveyed, converted: Converted, superseded: list[Known]) -> Known:
+        summary, path = self._tally.summary, item.input.path
+        run_id = max(known.run_id for known in superseded) if superseded else None
+        source = Known(
+            source_id=converted.source_id,
+            run_id=run_id or self._ledger.run_to_join(item) or converted.source_id,
+            path=path,
+            format=item.format,
+            size_bytes=item.input.size,
+            status="partial" if converted.body_digest else "complete",
+            run_name=self._request.run,
+            collection=collection_of(item),
+            digest=item.digest,
+            body_digest=converted.body_digest,
+        )
+        self._tally.identical += not superseded and self._ledger.has_content(item)
+        self._supersede(superseded)
+        self._ledger.add(source)
+        self._sources.append(source)
+        self._tally.source_ids[item.format].add(source.source_id)
+        summary.added[item.format] += 1
+        summary.added_bytes += source.size_bytes
+        summary.partial += source.status == "partial"
+        summary.warnings += [
+            Finding(path, found.code, found.message)
+            for found in converted.diagnostics
+            if found.severity != "info"
+        ]
+        return source
+
+    def _supersede(self, sources: list[Known]) -> None:
+        for known in sources:
+            self._ledger.remove(known)
+            self._leaving.add(known.source_id)
+        self._tally.summary.superseded += len(sources)
+
+
+def record_failures(change: Transaction, failures: Iterable[Failure]) -> None:
+    """A path has one row, for its latest failure. Failing the same way again changes nothing."""
+    rows = {
+        it.path: (it.path, it.format, it.code, it.byte_offset, it.message, [*map(spell, it.labels)])
+        for it in failures
+    }
+    for stored in change.read(FAILURES, path=list(rows)):
+        if rows[stored[0]] == stored:
+            del rows[stored[0]]
+    change.delete(FAILURES, path=rows)
+    change.insert(FAILURES, list(rows.values()))

@@ -1,0 +1,38 @@
+"""What an ingest did."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Finding(NamedTuple):
+    path: str | None
+    """The file concerned; None if it is not about one file."""
+    code: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}" if self.path else self.message
+
+
+@dataclass
+class IngestSummary:
+    """The outcome of `Lake.ingest`. Each input file is counted in exactly one of `added`,
+    `unchanged`, `copies`, `skipped` and `failures`."""
+
+    added: Counter[str] = field(default_factory=Counter)
+    """New sources, by format."""
+    added_bytes: int = 0
+    partial: int = 0
+    """How many of the new sources were cut short."""
+    superseded: int = 0
+    """Earlier sources that left the lake for new ones."""
+    unchanged: int = 0
+    """Files that were in the lake already."""
+    copies: int = 0
+    """Files whose content was in the lake under another path."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """Files that are no sources, by reason."""
+    failures: list[Finding] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
+    seconds: float = 0.0
