@@ -1,0 +1,41 @@
+"""IREE HAL profile bundles (`.ireeprof`)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from arrowprof.formats.base import Candidate, Format, Options, Profile, Source
+from arrowprof.formats.iree.reports import REPORTS
+from arrowprof.formats.iree.tables import TABLES
+from arrowprof.ingest.summary import Finding
+from arrowprof.tables import HOTSPOTS, QUERY_DIAGNOSTICS
+
+if TYPE_CHECKING:
+    from arrowprof.lake.connection import Connection
+    from arrowprof.lake.sink import Sink
+
+
+class Iree(Format):
+    name = "iree"
+    tables = TABLES
+    sql = ("enums", "functions", "clocks", "dispatches", "counters", "diagnostics")
+    feeds = {QUERY_DIAGNOSTICS: "_iree_diagnostics", HOTSPOTS: "_iree_hotspots"}
+    reports = REPORTS
+    rewritten_header_bytes = 24
+
+    def probe(self, candidate: Candidate) -> Profile | None:
+        return Profile() if candidate.head.startswith(b"IRPF") else None
+
+    def read(self, source: Source, sink: Sink) -> None:
+        from arrowprof.formats.iree.reader import read_bundle
+
+        read_bundle(source.data, sink)
+
+    def finish_ingest(self, connection: Connection, options: Options) -> list[Finding]:
+        lost = "SELECT path, code, message FROM _iree_lost_events JOIN sources USING (source_id)"
+        return [
+            Finding(*row) for row in connection.fetch(f"{lost} ORDER BY source_id, byte_offset")
+        ]
+
+
+FORMAT = Iree()

@@ -1,0 +1,153 @@
+-- Each counter set once: of records with one key the first wins, as in iree-profile.
+CREATE VIEW _iree_counter_sets AS
+FROM iree_counter_sets
+QUALIFY row_number() OVER (PARTITION BY source_id, counter_set_id ORDER BY row_index) = 1;
+
+-- One row per counter, with its set. Of records with one key the first wins.
+--   counter_set: The name of its set.
+--   counter: Its name.
+--   unit: count, cycles, bytes, none or unknown.
+--   set_value_count: Values in each sample of its set.
+CREATE VIEW iree_counter_definitions AS
+SELECT source_id, counter.row_index, counter_set_id, owner.name AS counter_set,
+       counter_ordinal, counter.name AS counter, block, iree_counter_unit_name(unit) AS unit,
+       description, sample_value_offset, counter.sample_value_count,
+       owner.sample_value_count AS set_value_count
+FROM iree_counters AS counter JOIN _iree_counter_sets AS owner USING (source_id, counter_set_id)
+QUALIFY row_number() OVER (
+    PARTITION BY source_id, counter_set_id, counter_ordinal ORDER BY counter.row_index) = 1;
+
+-- The join itself, kept narrow so that groups can be made before names are attached. A sample or a
+-- counter that does not fit its set has no sound value, and is left to _iree_unusable_samples.
+CREATE MACRO _iree_counter_pairs(pattern, id) AS TABLE
+WITH counters AS (
+    SELECT *, iree_matches(counter_set, pattern) OR iree_matches(block, pattern)
+              OR iree_matches(counter, pattern) AS matches
+    FROM iree_counter_definitions
+    WHERE sample_value_offset::BIGINT + sample_value_count <= set_value_count
+),
+-- The glob is tried once per function and once per counter, not once per sample.
+wanted AS (
+    SELECT source_id, counter_set_id, physical_device_ordinal, executable_id, function_ordinal,
+           iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
+           counter_ordinal, counters.row_index AS counter_row, set_value_count,
+           sample_value_offset + 1 AS first_value,
+           sample_value_offset + counters.sample_value_count AS last_value
+    FROM (
+        SELECT DISTINCT
+            source_id, counter_set_id, physical_device_ordinal, executable_id, function_ordinal
+        FROM iree_counter_samples
+    )
+    LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
+    JOIN counters USING (source_id, counter_set_id)
+    WHERE matches OR iree_matches(key, pattern)
+)
+SELECT sample.* EXCLUDE ("values"), key, counter_ordinal, counter_row,
+       "values"[first_value:last_value] AS counter_values,
+       coalesce(list_sum(counter_values), 0) AS value
+FROM iree_counter_samples AS sample
+JOIN wanted
+    ON sample.source_id = wanted.source_id
+    AND sample.counter_set_id = wanted.counter_set_id
+    AND sample.sample_value_count = wanted.set_value_count
+    AND sample.physical_device_ordinal IS NOT DISTINCT FROM wanted.physical_device_ordinal
+    AND sample.executable_id IS NOT DISTINCT FROM wanted.executable_id
+    AND sample.function_ordinal IS NOT DISTINCT FROM wanted.function_ordinal
+WHERE _iree_has_id(sample_id, id) OR _iree_has_id(dispatch_event_id, id)
+    OR _iree_has_id(submission_id, id) OR _iree_has_id(command_buffer_id, id);
+
+-- The view of this name, kept to the pairs whose function, set, block or counter matches pattern,
+-- and to the samples that have this id, or whose dispatch, submission or command buffer has.
+--   row_index: The sample's place among the file's samples, from 0.
+--   scope: What was measured: dispatch, command_operation or device_time_range.
+--   scope_value: The scope as a number.
+--   key: The function's name, where it is if it has none, or unattributed.
+--   duration_ticks: Length of the tick range; NULL if the sample has no valid one.
+--   truncated: Whether the producer lost events from the sample's chunk.
+--   value: The exact sum of values.
+--   values: The counter's value on each hardware instance.
+--   flags: Flag bits. 1 dispatch_event_id, 2 command buffer and index, and 4 ticks valid.
+CREATE MACRO iree_counter_values(pattern := '*', id := -1) AS TABLE
+SELECT source_id, pair.row_index, sample_id, counter_set_id, counter_set, counter_ordinal, counter,
+       block, unit, iree_scope_name(pair.scope) AS scope, pair.scope AS scope_value,
+       dispatch_event_id, submission_id, command_buffer_id, command_index,
+       executable_id, function_ordinal, key, physical_device_ordinal, queue_ordinal, stream_id,
+       flags, start_tick, end_tick,
+       if(flags & 4 = 4, iree_tick_span(start_tick, end_tick), NULL) AS duration_ticks,
+       chunk.truncated, value, counter_values AS "values"
+FROM iree_counter_definitions
+JOIN _iree_counter_pairs(pattern, id) AS pair USING (source_id, counter_set_id, counter_ordinal)
+JOIN (
+    SELECT source_id, source_record_index, chunk_flags & 1 = 1 AS truncated FROM iree_file_records
+) AS chunk USING (source_id, source_record_index);
+
+-- The counter join: one row per sample and counter, with its set and function.
+CREATE VIEW iree_counter_values AS FROM iree_counter_values();
+
+-- The view of this name, over iree_counter_values(pattern, id).
+--   scope: What was measured: dispatch, command_operation or device_time_range.
+--   scope_value: The scope as a number.
+--   key: The function's name, where it is if it has none, or unattributed.
+--   samples: Samples in the group.
+--   raw_values: Instance values that were added up.
+--   min: The least value of a sample.
+--   avg: The mean.
+--   stddev: The sample standard deviation.
+--   max: The greatest.
+--   sum: The exact sum.
+--   first_sample_id: Id of the first sample that has one.
+--   last_sample_id: Id of the last sample.
+CREATE MACRO iree_counter_groups(pattern := '*', id := -1) AS TABLE
+WITH groups AS (
+    SELECT source_id, physical_device_ordinal, queue_ordinal, stream_id, scope AS scope_value,
+           counter_set_id, counter_ordinal, command_buffer_id, executable_id, function_ordinal,
+           any_value(key) AS key,
+           min(row_index) AS first_row,
+           count(*) AS samples,
+           min(value) AS min, _iree_stddev(value) AS stddev, max(value) AS max, sum(value) AS sum,
+           arg_min(sample_id, row_index) AS first_sample_id,
+           arg_max_null(sample_id, row_index) AS last_sample_id
+    FROM _iree_counter_pairs(pattern, id)
+    GROUP BY ALL
+)
+SELECT source_id, physical_device_ordinal, queue_ordinal, stream_id,
+       iree_scope_name(scope_value) AS scope, scope_value,
+       counter_set_id, counter_set, counter_ordinal, counter, block, unit,
+       command_buffer_id, executable_id, function_ordinal, key,
+       samples, samples * sample_value_count AS raw_values,
+       min, sum / samples AS avg, stddev, max, sum, first_sample_id, last_sample_id
+FROM groups JOIN iree_counter_definitions USING (source_id, counter_set_id, counter_ordinal)
+ORDER BY source_id, first_row, row_index;
+
+-- One row per source, queue, scope, counter, command buffer and function: iree-profile's
+-- counter_group.
+CREATE VIEW iree_counter_groups AS FROM iree_counter_groups();
+
+-- The view of this name, with the filters of iree_counter_values(pattern, id).
+--   total_samples: Samples, before any filter.
+--   matched_samples: Those with a counter that passes the filters.
+--   truncated_matched_samples: Those of them from a chunk that lost events.
+--   counter_sets: Distinct counter sets.
+--   counters: Distinct counters.
+--   aggregate_groups: Rows in iree_counter_groups.
+CREATE MACRO iree_counter_summary(pattern := '*', id := -1) AS TABLE
+WITH matched AS (
+    SELECT source_id,
+           count(DISTINCT row_index) AS samples,
+           count(DISTINCT row_index) FILTER (truncated) AS truncated_samples
+    FROM iree_counter_values(pattern := pattern, id := id)
+    GROUP BY source_id
+)
+SELECT source_id,
+       (SELECT count(*) FROM iree_counter_samples WHERE source_id = file.source_id) AS total_samples,
+       coalesce(samples, 0) AS matched_samples,
+       coalesce(truncated_samples, 0) AS truncated_matched_samples,
+       (SELECT count(*) FROM _iree_counter_sets WHERE source_id = file.source_id) AS counter_sets,
+       (SELECT count(*) FROM iree_counter_definitions WHERE source_id = file.source_id) AS counters,
+       (SELECT count(*) FROM iree_counter_groups(pattern := pattern, id := id)
+        WHERE source_id = file.source_id) AS aggregate_groups
+FROM iree_file_headers AS file LEFT JOIN matched USING (source_id)
+ORDER BY source_id;
+
+-- One row per source: iree-profile's counter_summary.
+CREATE VIEW iree_counter_summary AS FROM iree_counter_summary();
