@@ -1,0 +1,73 @@
+"""What tests have in common: the data, the reference tools and the command line."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from arrowprof.cli import arrowprof as command_line
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "data"
+CORPUS = Path(os.environ.get("ARROWPROF_CORPUS") or ROOT.parent / "shared" / "corpus")
+COMMAND = [sys.executable, "-m", "arrowprof"]
+
+
+def require(condition, reason):
+    """Skip for want of a reference, unless this run must have them all, as .ci/run's must."""
+    if not condition:
+        (pytest.fail if os.environ.get("ARROWPROF_REQUIRE_REFERENCES") else pytest.skip)(reason)
+
+
+def corpus(name):
+    """A folder of the reference corpus."""
+    require((CORPUS / name).is_dir(), "the reference corpus is not here; see docs/development.md")
+    return CORPUS / name
+
+
+def corpus_names(name, pattern):
+    """Files to parametrize over. Without the corpus there is one, for `corpus` to skip."""
+    found = (CORPUS / name).glob(pattern)
+    return sorted(str(file.relative_to(CORPUS / name)) for file in found) or ["no-corpus"]
+
+
+def tool(name):
+    """The path of a reference tool."""
+    path = shutil.which(name, path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    require(path, f"{name} is not installed")
+    return path
+
+
+def run(*command, **options):
+    """Run a program that must succeed, and return what it printed."""
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def cli(lake, *arguments, status=0, input=None):
+    """Run the command line in this process. The result has `stdout` and `stderr`."""
+    result = CliRunner().invoke(
+        command_line,
+        list(map(str, arguments)),
+        env={"ARROWPROF_LAKE": lake.location},
+        input=input,
+        catch_exceptions=False,
+    )
+    assert result.exit_code == status, result.output
+    return result
+
+
+def rows(lake, query, **parameters):
+    """A query's rows, as tuples."""
+    with lake.connect() as connection:
+        return connection.fetch(query, **parameters)
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
