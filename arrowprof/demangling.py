@@ -1,13 +1,20 @@
 """Symbol names for people to read."""
 
-import pydemumble
+import re
+
+import pycxxfilt
 
 LONGEST_MANGLED_NAME = 8192
 """The demangler recurses without a limit, so longer names are left as they are."""
+_RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
 
 
 def demangle(name: str) -> str:
     """The C++ or Rust name that a symbol stands for; any other name comes back unchanged."""
+    # Without this test of the prefix, a C function called "i" would come back as "int".
     if len(name) > LONGEST_MANGLED_NAME or not name.startswith(("_Z", "__Z", "_R", "?")):
         return name
-    return str(pydemumble.demangle(name)) or name
+    try:
+        return _RUST_HASH.sub("", pycxxfilt.demangle(name) or name)
+    except ValueError:
+        return name
