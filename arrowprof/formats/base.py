@@ -56,6 +56,8 @@ class Skip:
 
     reason: str
     """Ends the summary's "Skipped 3 files: "."""
+    guess: bool = False
+    """The file has no signature, so any other format's verdict goes first."""
 
 
 @dataclass(frozen=True)

@@ -40,9 +40,11 @@ def survey(
         data = input.load()
         head = data[:HEAD_BYTES].tobytes()
         candidate = Candidate(input.file, head, input.size, input.named, options)
-        guesses = []
+        guesses, unknown = [], Skip(UNKNOWN_FORMAT)
         for format in FORMATS.values():
             match format.probe(candidate):
+                case Skip(guess=True) as skip:
+                    unknown = skip
                 case Skip() as skip:
                     return skip
                 case Profile(guess=True) as profile:
@@ -54,7 +56,7 @@ def survey(
     if guesses:
         return _identify(input, data, *guesses[0], unfinished)
     if not input.named:
-        return Skip(UNKNOWN_FORMAT)
+        return unknown
     found = f"it starts with {head[:8]!r}" if head else "the file is empty"
     message = f"{UNKNOWN_FORMAT} at offset 0x0: {found}. Formats: {', '.join(FORMATS)}"
     return Failure(input.path, input.labels, None, "unknown_format", message, 0)
