@@ -3,6 +3,7 @@
 from arrowprof import analysis, tables
 from arrowprof.formats import FORMATS
 from arrowprof.lake.definitions import Definitions, Subject
+from arrowprof.metrics import tables as metric_tables
 
 _formats = FORMATS.values()
 _unions = (*tables.UNIONS, *(union for format in _formats for union in format.feeds))
@@ -17,5 +18,5 @@ DEFINITIONS = Definitions(
         union: [format.feeds[union] for format in _formats if union in format.feeds]
         for union in _unions
     },
-    across=Subject("across", (), analysis.SQL),
+    across=Subject("across", metric_tables.STORED, ("metrics", *analysis.SQL)),
 )

@@ -8,6 +8,7 @@ from arrowprof.formats.base import Candidate, Format, Options, Profile, Source
 from arrowprof.formats.iree.reports import REPORTS
 from arrowprof.formats.iree.tables import TABLES
 from arrowprof.ingest.summary import Finding
+from arrowprof.metrics.tables import COUNTER_DEFINITIONS, COUNTER_VALUES, DISPATCHES
 from arrowprof.tables import HOTSPOTS, QUERY_DIAGNOSTICS
 
 if TYPE_CHECKING:
@@ -18,8 +19,14 @@ if TYPE_CHECKING:
 class Iree(Format):
     name = "iree"
     tables = TABLES
-    sql = ("enums", "functions", "clocks", "dispatches", "counters", "diagnostics")
-    feeds = {QUERY_DIAGNOSTICS: "_iree_diagnostics", HOTSPOTS: "_iree_hotspots"}
+    sql = ("enums", "functions", "clocks", "dispatches", "counters", "counter_model", "diagnostics")
+    feeds = {
+        QUERY_DIAGNOSTICS: "_iree_diagnostics",
+        HOTSPOTS: "_iree_hotspots",
+        DISPATCHES: "_iree_model_dispatches",
+        COUNTER_VALUES: "_iree_model_counter_values",
+        COUNTER_DEFINITIONS: "_iree_model_counter_definitions",
+    }
     reports = REPORTS
     rewritten_header_bytes = 24
 

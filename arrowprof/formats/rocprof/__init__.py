@@ -1,0 +1,52 @@
+"""AMD GPU counters: rocprofv3's CSV, JSON and rocpd, legacy rocprof and rocprofiler-compute."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from arrowprof.formats.base import Candidate, Format, Options, Profile, Skip, Source
+from arrowprof.formats.rocprof import files
+from arrowprof.formats.rocprof.tables import TABLES
+from arrowprof.ingest.summary import Finding
+from arrowprof.metrics import tables as model
+from arrowprof.tables import HOTSPOTS, QUERY_DIAGNOSTICS
+
+if TYPE_CHECKING:
+    from arrowprof.lake.connection import Connection
+    from arrowprof.lake.sink import Sink
+
+
+class Rocprof(Format):
+    name = "rocprof"
+    tables = TABLES
+    sql = ("dispatches", "counters")
+    feeds = {
+        QUERY_DIAGNOSTICS: "_rocprof_diagnostics",
+        HOTSPOTS: "_rocprof_hotspots",
+        model.DISPATCHES: "_rocprof_model_dispatches",
+        model.COUNTER_VALUES: "rocprof_readings",
+        model.DISPATCH_DEVICES: "_rocprof_model_devices",
+        model.COUNTER_DEFINITIONS: "_rocprof_model_counter_definitions",
+    }
+
+    def probe(self, candidate: Candidate) -> Profile | Skip | None:
+        return files.recognise(candidate)
+
+    def read(self, source: Source, sink: Sink) -> None:
+        start = source.data[: files.SIGNATURE_BYTES].tobytes()
+        if files.is_sqlite(start):
+            from arrowprof.formats.rocprof.rocpd_reader import read_rocpd
+
+            read_rocpd(source, sink)
+        else:
+            from arrowprof.formats.rocprof.csv_reader import read_csv
+
+            read_csv(source, sink)
+
+    def finish_ingest(self, connection: Connection, options: Options) -> list[Finding]:
+        unmatched = """SELECT path, code, message
+            FROM _rocprof_unmatched_dispatches JOIN sources USING (source_id) ORDER BY source_id"""
+        return [Finding(*row) for row in connection.fetch(unmatched)]
+
+
+FORMAT = Rocprof()

@@ -1,0 +1,103 @@
+"""Telling AMD's files by their content, and from their paths which of them belong together.
+
+[pmc_N/][host/]NAME_counter_collection.csv    beside NAME_agent_info.csv
+[pmc_N/][host/]NAME_results.json or .db       complete in themselves
+workload/pmc_perf.csv, and single passes      beside sysinfo.csv
+"""
+
+import re
+import sqlite3
+from contextlib import closing
+from functools import lru_cache
+from pathlib import Path
+
+from arrowprof.formats.base import Candidate, Profile, Skip
+from arrowprof.formats.rocprof import header
+
+SIGNATURE_BYTES = 1024
+SYSTEM_FILE = "sysinfo.csv"
+MERGED_FILE = "pmc_perf.csv"
+
+_RESULTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"rocprofiler-sdk-tool"\s*:')
+_HEADER_WORDS = re.compile(rb"kernel.?name|agent.?type|ip.?blocks")
+_COUNTER_FILE = re.compile(r"counter_collection.*", re.IGNORECASE)
+_PASS_FOLDER = re.compile(r"(?:pmc|pass)_(\d{1,6})")
+_NAMED_BY_PROCESS = re.compile(r"(\d+)(_.*)")
+
+
+def is_sqlite(head: bytes) -> bool:
+    return head.startswith(b"SQLite format 3\0")
+
+
+def is_results_json(head: bytes) -> bool:
+    return bool(_RESULTS_JSON.match(head[:SIGNATURE_BYTES]))
+
+
+def open_database(file: Path) -> closing[sqlite3.Connection]:
+    """Immutable, so that SQLite leaves no lock or journal in the user's archive."""
+    return closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro&immutable=1", uri=True))
+
+
+def recognise(candidate: Candidate) -> Profile | Skip | None:
+    file, head = candidate.file, candidate.head
+    if is_results_json(head) or (is_sqlite(head) and _is_rocpd(candidate)):
+        return Profile(collection=_passes(file))
+    if b"\0" in head[:SIGNATURE_BYTES] or not _HEADER_WORDS.search(head.lower()):
+        return None
+    if found := header.find_header(head, header.is_counters):
+        return _counter_file(candidate, header.classify(found.names))
+    if header.find_header(head, lambda names: header.is_agents(names) or header.is_system(names)):
+        return Skip("agent and system files are read with the counter file beside them")
+    return None
+
+
+def pass_number(file: Path) -> int:
+    folder = _pass_folder(file)
+    return int(folder.name.partition("_")[2]) if folder else 1
+
+
+def _is_rocpd(candidate: Candidate) -> bool:
+    query = "SELECT 1 FROM sqlite_master WHERE name = 'rocpd_kernel_dispatch'"
+    try:
+        with open_database(candidate.file) as database:
+            return bool(database.execute(query).fetchall())
+    except (sqlite3.Error, UnicodeDecodeError):
+        return b"rocpd_" in candidate.head  # Damaged: the reader will say how.
+
+
+def _counter_file(candidate: Candidate, columns: header.Columns) -> Profile | Skip:
+    file = candidate.file
+    agents = file.with_name(_COUNTER_FILE.sub("agent_info.csv", file.name))
+    if agents != file and agents.is_file():
+        return Profile((agents,), _passes(file))
+    if not (system := file.with_name(SYSTEM_FILE)).is_file():
+        return Profile(collection=_passes(file))
+    has_counters = columns.counters or "counter_name" in columns.fields
+    if not (has_counters or candidate.named) and file.with_name(MERGED_FILE).is_file():
+        return Skip(f"their timestamps are in the {MERGED_FILE} beside them")
+    return Profile((system,), file.parent)
+
+
+def _pass_folder(file: Path) -> Path | None:
+    return next((it for it in file.parents[:2] if _PASS_FOLDER.fullmatch(it.name)), None)
+
+
+def _passes(file: Path) -> Path | None:
+    """What a process's files have in common over the passes: their path, less pass and process id.
+
+    Each pass is a new process, so ranks that are named by process id are paired by their order.
+    """
+    if not (folder := _pass_folder(file)):
+        return None
+    place = folder.parent.resolve() / file.relative_to(folder)
+    if numbered := _NAMED_BY_PROCESS.fullmatch(file.name):
+        ranks = _ranks(file.parent, numbered[2], file.parent.stat().st_mtime_ns)
+        return place.with_name(f"process-{ranks.get(int(numbered[1]), 0)}{numbered[2]}")
+    return place
+
+
+@lru_cache(maxsize=256)
+def _ranks(folder: Path, suffix: str, _modified_ns: int) -> dict[int, int]:
+    names = (_NAMED_BY_PROCESS.fullmatch(file.name) for file in folder.iterdir())
+    process_ids = sorted(int(name[1]) for name in names if name and name[2] == suffix)
+    return {process_id: rank for rank, process_id in enumerate(process_ids)}

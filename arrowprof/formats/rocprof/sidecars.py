@@ -1,0 +1,82 @@
+"""The files that describe the GPUs of a CSV: rocprofv3's agent_info, or a workload's sysinfo."""
+
+import csv
+import io
+import re
+from collections.abc import Collection
+from functools import lru_cache
+from pathlib import Path
+
+from arrowprof.errors import BadInput
+from arrowprof.formats.rocprof import header
+from arrowprof.formats.rocprof.capture import Agent
+
+LARGEST_SIDECAR_BYTES = 2**20
+
+
+def read_agents(file: Path, used: Collection[int], counts_gpus: bool) -> tuple[Agent, ...]:
+    """The agents, under the ids that dispatches use; `counts_gpus` if those read "GPU 0"."""
+    with file.open("rb") as stream:
+        content = stream.read(LARGEST_SIDECAR_BYTES + 1)
+    try:
+        return _agents(content, frozenset(used), counts_gpus)
+    except (ValueError, csv.Error) as error:
+        raise BadInput(file.name, None, str(error)) from error
+
+
+@lru_cache(maxsize=64)  # A machine writes the same file beside each of its captures.
+def _agents(content: bytes, used: frozenset[int], counts_gpus: bool) -> tuple[Agent, ...]:
+    if len(content) > LARGEST_SIDECAR_BYTES:
+        raise ValueError(f"it is larger than {LARGEST_SIDECAR_BYTES:,} bytes")
+    if found := header.find_header(content, header.is_agents):
+        return _numbered(_records(content, found), used, counts_gpus)
+    if found := header.find_header(content, header.is_system):
+        return tuple(
+            _system(agent_id, system)
+            for system in _records(content, found)[:1]
+            for agent_id in sorted(used)
+        )
+    raise ValueError("it has no header with Agent_Type and Simd_Count, or with gpu_arch")
+
+
+def _records(content: bytes, found: header.Header) -> list[dict[str, int | str]]:
+    names = [re.sub(r"[\s-]+", "_", name.lower()) for name in found.names]
+    text = io.StringIO(content[found.end :].decode(errors="replace"), newline="")
+    records: list[dict[str, int | str]] = []
+    for row in csv.reader(text, delimiter=found.separator, skipinitialspace=True):
+        cells = [cell.strip() for cell in row]
+        if not any(cells) or cells[0].startswith("#"):
+            continue
+        if len(cells) != len(names):
+            place = f"row {len(records) + 1}"
+            raise ValueError(f"{place} has {len(cells)} cells, where the header has {len(names)}")
+        records.append({name: _typed(cell) for name, cell in zip(names, cells, strict=True)})
+    return records
+
+
+def _typed(cell: str) -> int | str:
+    whole = re.fullmatch(r"([0-9]{1,20})(\.0)?|([1-9][0-9]{0,2}(,[0-9]{3})+)", cell)
+    return int(whole[1] or whole[3].replace(",", "")) if whole else cell
+
+
+def _numbered(
+    records: list[dict[str, int | str]], used: frozenset[int], counts_gpus: bool
+) -> tuple[Agent, ...]:
+    """Dispatches use logical node ids, unless rocprofv3 was given --agent-index."""
+    types = [str(record.get("agent_type")).upper() for record in records]
+    gpus = [index for index, type in enumerate(types) if type == "GPU"]
+    logical, absolute = (
+        [number if isinstance(number := record.get(name), int) else None for record in records]
+        for name in ("logical_node_id", "node_id")
+    )
+    relative = [gpus.index(index) if index in gpus else None for index in range(len(records))]
+    schemes = [relative] if counts_gpus else [logical, absolute]
+    ids = next((it for it in schemes if used <= {it[index] for index in gpus}), schemes[0])
+    return tuple(map(Agent.of, ids, types, records))
+
+
+def _system(agent_id: int, system: dict[str, int | str]) -> Agent:
+    arch = system.get("gpu_arch") or system.get("gpu_soc")
+    product = system.get("gpu_model") or system.get("name")
+    agent = Agent.of(agent_id, "GPU", system)
+    return agent._replace(name=str(arch or "") or None, product_name=str(product or "") or None)

@@ -1,0 +1,89 @@
+"""AMD's tables. Every kind of file fills the same ones, under rocprofv3's names for things."""
+
+from arrowprof.metrics.tables import COUNTER, INSTANCES, PASS, TOTAL, VALUES
+from arrowprof.schema import BOOL, DELTA, I64, TEXT, U32, U64, Column, Table, list_of
+
+REUSED_ID_STEP = 10**12
+
+AGENT_ID = Column("agent_id", U32, "The GPU; see rocprof_agents.")
+DISPATCH_ID = Column(
+    "dispatch_id",
+    U64,
+    "The id in the file, plus 10^12 for each other process or kernel that had it before.",
+    encoding=DELTA,
+)
+KERNEL_ID = Column("kernel_id", U64, "The kernel's id in its process.")
+KERNEL_NAME = Column("kernel_name", TEXT, "The kernel's name, as the profiler printed it.")
+REGISTERS = (
+    Column("vgpr_count", U32, "Vector registers."),
+    Column("accum_vgpr_count", U32, "Accumulation registers."),
+    Column("sgpr_count", U32, "Scalar registers."),
+)
+GUID = Column("guid", TEXT, "Tells apart the processes of a merged file.")
+
+AGENTS = Table(
+    "rocprof_agents",
+    "One row per CPU and GPU that a source describes.",
+    (
+        AGENT_ID.named("agent_id", "What dispatches call it; NULL if they have no name for it."),
+        Column("type", TEXT, "CPU or GPU."),
+        Column("name", TEXT, "For a GPU, its architecture."),
+        Column("product_name", TEXT, "The product's name, which may be generic."),
+        Column("properties", TEXT, "All its fields, named in lower case, as a JSON object."),
+    ),
+)
+KERNEL_SYMBOLS = Table(
+    "rocprof_kernel_symbols",
+    "One row per kernel that a process loaded, run or not. CSV files have none.",
+    (GUID, KERNEL_ID, KERNEL_NAME, Column("mangled_name", TEXT, "Its symbol."), *REGISTERS),
+)
+DISPATCHES = Table(
+    "rocprof_dispatches",
+    "One row per execution of a dispatch. A file that holds several passes has several of each.",
+    (
+        DISPATCH_ID,
+        Column("execution", U32, "Counts a dispatch's rows in this file, from 1.", encoding=DELTA),
+        Column("correlation_id", U64, "Ties it to the API call that launched it.", encoding=DELTA),
+        AGENT_ID,
+        Column("queue_id", U64, "The queue."),
+        Column("queue_index", U64, "Its place in the queue; from rocprof v1."),
+        GUID,
+        Column("process_id", U64, "The process."),
+        Column("thread_id", U64, "The thread that launched it."),
+        KERNEL_ID,
+        KERNEL_NAME,
+        Column("kernel_object", TEXT, "The kernel's address; from rocprof v1."),
+        Column("grid_size", U64, "Work-items in the grid: x * y * z."),
+        Column("workgroup_size", U64, "Work-items in a workgroup: x * y * z."),
+        Column("lds_block_size", U64, "Local data share per workgroup.", "bytes"),
+        Column("scratch_size", U64, "Scratch memory per work-item.", "bytes"),
+        *REGISTERS,
+        Column("wave_size", U32, "Work-items in a wavefront; from rocprof v1 and v2."),
+        Column("dispatch_timestamp", I64, "When it was queued; from rocprof v1.", "ns"),
+        Column("start_timestamp", I64, "When it began.", "ns", encoding=DELTA),
+        Column("end_timestamp", I64, "When it ended.", "ns", encoding=DELTA),
+        Column("complete_timestamp", I64, "When the host saw it end; from rocprof v1.", "ns"),
+    ),
+    key=("dispatch_id", "execution"),
+)
+COUNTERS = Table(
+    "rocprof_counters",
+    "One row per counter or metric that a JSON or rocpd file describes.",
+    (
+        AGENT_ID.named("agent_id", "The GPU that it is described for; NULL for any."),
+        COUNTER.named("counter", "Its name."),
+        Column("block", TEXT, "The hardware block that counts it."),
+        Column("expression", TEXT, "Its formula, if it is derived."),
+        Column("description", TEXT, "What it measures."),
+        Column("is_constant", BOOL, "Whether it is a property of the agent."),
+        Column("dimensions", list_of(TEXT), "What its instances vary in; from JSON."),
+        Column("dimension_sizes", list_of(U32), "The length of each of those dimensions."),
+    ),
+)
+READINGS = Table(
+    "rocprof_readings",
+    "One row per dispatch, pass and counter. rocprof_counter_values has a row per instance.",
+    (DISPATCH_ID, PASS, COUNTER, TOTAL, INSTANCES, VALUES),
+)
+
+TABLES = (AGENTS, KERNEL_SYMBOLS, DISPATCHES, COUNTERS, READINGS)

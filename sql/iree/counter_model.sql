@@ -1,0 +1,73 @@
+-- IREE's part of dispatches, counter_values and counter_definitions.
+
+-- Event ids restart per queue, and may again in a later session. So the k-th sample of a set that
+-- names an event belongs to the k-th event of that name.
+CREATE VIEW _iree_dispatch_samples AS
+SELECT source_id, row_index, physical_device_ordinal AS device, queue_ordinal AS queue, stream_id,
+       dispatch_event_id AS event_id, executable_id, function_ordinal,
+       row_number() OVER (
+           PARTITION BY source_id, device, queue, stream_id, event_id, counter_set_id
+           ORDER BY row_index) AS occurrence
+FROM iree_counter_samples
+WHERE iree_scope_name(scope) = 'dispatch' AND dispatch_event_id IS NOT NULL;
+
+-- A capture may have counters and no dispatch events, so samples stand in for events that it lacks.
+CREATE VIEW _iree_kernel_runs AS
+WITH events AS (
+    SELECT source_id, row_index, physical_device_ordinal AS device, queue_ordinal AS queue,
+           stream_id, event_id, key AS kernel, duration_ns,
+           start_driver_host_cpu_time_ns AS start_ns, end_driver_host_cpu_time_ns AS end_ns,
+           row_number() OVER (
+               PARTITION BY source_id, device, queue, stream_id, event_id
+               ORDER BY row_index) AS occurrence
+    FROM iree_dispatches
+),
+sampled AS (
+    SELECT source_id, device, queue, stream_id, event_id, occurrence,
+           min(sample.row_index) AS row_index,
+           min(iree_function_key(name, device, executable_id, function_ordinal)) AS kernel
+    FROM _iree_dispatch_samples AS sample
+    LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
+    WHERE NOT EXISTS (
+        FROM events
+        WHERE (source_id, device, queue, stream_id, event_id, occurrence) IS NOT DISTINCT FROM (
+            sample.source_id, sample.device, sample.queue, sample.stream_id, sample.event_id,
+            sample.occurrence))
+    GROUP BY ALL
+),
+stacked AS (
+    SELECT 1 AS kind, 'device' AS executor, * FROM events
+    UNION ALL BY NAME
+    SELECT 2 AS kind, 'device' AS executor, * FROM sampled
+    UNION ALL BY NAME
+    SELECT 3 AS kind, 'host' AS executor, source_id, row_index, event_id, key AS kernel,
+           physical_device_ordinal AS device, queue_ordinal AS queue, duration_ns,
+           if(duration_ns IS NULL, NULL, start_host_time_ns) AS start_ns,
+           if(duration_ns IS NULL, NULL, end_host_time_ns) AS end_ns
+    FROM iree_host_dispatches
+)
+SELECT *, row_number() OVER (PARTITION BY source_id ORDER BY kind, row_index) AS dispatch_id
+FROM stacked;
+
+CREATE VIEW _iree_model_dispatches AS
+SELECT source_id, dispatch_id, event_id AS recorded_id, kernel, executor, device, queue,
+       start_ns, end_ns, duration_ns, source_id AS first_source_id
+FROM _iree_kernel_runs;
+
+CREATE VIEW _iree_model_counter_values AS
+SELECT source_id, dispatch_id, 1 AS pass, counter, value, len("values") AS instances, "values"
+FROM iree_counter_values
+JOIN (
+    SELECT sample.source_id, sample.row_index, dispatch_id
+    FROM _iree_dispatch_samples AS sample JOIN _iree_kernel_runs AS run
+        ON sample.source_id = run.source_id
+        AND sample.event_id = run.event_id
+        AND sample.occurrence = run.occurrence
+        AND (sample.device, sample.queue, sample.stream_id)
+            IS NOT DISTINCT FROM (run.device, run.queue, run.stream_id)
+) USING (source_id, row_index)
+WHERE len("values") > 0;
+
+CREATE VIEW _iree_model_counter_definitions AS
+SELECT DISTINCT source_id, counter, nullif(block, '') AS block, description
+FROM iree_counter_definitions;

@@ -1,0 +1,80 @@
+-- One row per value in a file: a hardware instance's if the file has those, otherwise their sum.
+--   counter: The counter or recorded metric.
+--   instance: Its place in hardware order, or the i of a channel X[i]; NULL for a sum.
+--   value: The value.
+CREATE VIEW rocprof_counter_values AS
+SELECT source_id, dispatch_id, pass,
+       if(instance IS NULL, counter, split_part(counter, '[', 1)) AS counter, instance, value
+FROM (
+    SELECT *, if(suffix(counter, ']'), try_cast(split_part(counter, '[', 2)[:-2] AS UINTEGER), NULL)
+        AS instance
+    FROM rocprof_readings
+    WHERE instances IS NULL
+)
+UNION ALL
+SELECT source_id, dispatch_id, pass, counter, unnest(range(instances))::UINTEGER, unnest("values")
+FROM rocprof_readings
+WHERE instances IS NOT NULL;
+
+CREATE MACRO _rocprof_number(properties, name) AS try_cast(properties ->> name AS DOUBLE);
+
+-- A workload's sysinfo.csv, in the names of an agent's properties. Omniperf 1 has the second of each
+-- pair. Its num_xcd is sometimes wrong, so XCCs are counted by their four shader engines.
+CREATE MACRO _rocprof_system_constants(arch, system) AS (
+    SELECT json_object(
+        'cu_count', cus, 'simd_count', cus * simds, 'simd_per_cu', simds,
+        'array_count', engines, 'simd_arrays_per_engine', 1,
+        'num_xcc', if(regexp_matches(arch, '^gfx9[45]'), engines / 4, 1),
+        'wave_front_size', wave, 'max_waves_per_cu', waves)
+    FROM (
+        SELECT coalesce(_rocprof_number(system, 'cu_per_gpu'), _rocprof_number(system, 'numcu')),
+               coalesce(_rocprof_number(system, 'simd_per_cu'), _rocprof_number(system, 'numsimd')),
+               coalesce(_rocprof_number(system, 'se_per_gpu'), _rocprof_number(system, 'numse')),
+               coalesce(_rocprof_number(system, 'wave_size'), _rocprof_number(system, 'wavesize')),
+               coalesce(
+                   _rocprof_number(system, 'max_waves_per_cu'),
+                   _rocprof_number(system, 'maxwavespercu'))
+    ) AS _(cus, simds, engines, wave, waves)
+);
+
+-- An agent's sizes and clocks. Its ids stay out, so that like GPUs have equal constants.
+CREATE MACRO _rocprof_agent_constants(properties) AS to_json(map_from_entries(list_transform(
+    [
+        'array_count', 'cu_count', 'cu_per_engine', 'cu_per_simd_array', 'gds_size_in_kb',
+        'gfx_target_version', 'grid_max_size', 'lds_size_in_kb', 'local_mem_size',
+        'max_engine_clk_ccompute', 'max_engine_clk_fcompute', 'max_slots_scratch_cu',
+        'max_waves_per_cu', 'max_waves_per_simd', 'num_cp_queues', 'num_gws', 'num_sdma_engines',
+        'num_sdma_queues_per_engine', 'num_sdma_xgmi_engines', 'num_shader_banks', 'num_xcc',
+        'simd_arrays_per_engine', 'simd_count', 'simd_per_cu', 'wave_front_size',
+        'workgroup_max_size'
+    ],
+    lambda name: (name, _rocprof_number(properties, name)))));
+
+CREATE VIEW _rocprof_model_devices AS
+WITH used AS (
+    -- Only rocprof v1 prints the kernel's address, and only it adds up a channel over the XCCs.
+    SELECT source_id, agent_id, count(kernel_object) > 0 AS channels_span_xccs
+    FROM rocprof_dispatches
+    GROUP BY ALL
+),
+gpus AS (
+    SELECT DISTINCT ON (source_id, agent_id) source_id, agent_id, lower(name) AS arch, product_name,
+           properties
+    FROM rocprof_agents
+    WHERE type = 'GPU'
+),
+kinds AS (
+    SELECT arch, properties,
+           if(json_exists(properties, 'ip_blocks'), _rocprof_system_constants(arch, properties),
+              _rocprof_agent_constants(properties)) AS constants
+    FROM (SELECT DISTINCT arch, properties FROM gpus)
+)
+SELECT source_id, agent_id AS device, gpus.arch, product_name AS product, constants,
+       channels_span_xccs
+FROM used LEFT JOIN gpus USING (source_id, agent_id) LEFT JOIN kinds USING (properties);
+
+CREATE VIEW _rocprof_model_counter_definitions AS
+SELECT source_id, agent_id AS device, counter, block, expression, description, dimensions,
+       dimension_sizes
+FROM rocprof_counters
+WHERE NOT is_constant;
