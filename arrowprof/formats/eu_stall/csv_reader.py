@@ -1,0 +1,166 @@
+"""unitrace's stall CSV to rows.
+
+Each device has a banner, unless the file is that device's alone, and then one of these:
+
+    A, from December 2023   IP[Address],Active[Events],...     name!0x000001b8, 0, ...
+    B, from March 2024      Kernel, IP[Address], Active...     "name", 0x000001b8, 0, ...
+    C, from February 2025   the same                           "name", 1b8, 0, ...
+    D, from mid-2026        per kernel: Kernel,Pid,KernelId and a row of those, then
+                            Source,Offset,Instruction,...      "k.cpp:8",0x000001b8,"add ...",...
+
+This sorts the lines into banners, headers and rows; `csv_cells` converts the rows.
+"""
+
+import csv
+import re
+
+from arrowprof.formats.base import Source
+from arrowprof.formats.eu_stall.csv_cells import Rows
+from arrowprof.formats.eu_stall.csv_header import is_header
+from arrowprof.formats.eu_stall.generations import COUNTERS, COUNTERS_BY_LOWER_CASE
+from arrowprof.formats.eu_stall.lines import Line, numbered_lines
+from arrowprof.formats.eu_stall.tables import CSV_ROWS
+from arrowprof.lake.sink import Sink
+
+BATCH_ROWS = 2**15
+
+_COLUMNS = COUNTERS_BY_LOWER_CASE | {
+    "kernel": "kernel",
+    "pid": "pid",
+    "kernelid": "kernel_id",
+    "ip": "kernel_offset",
+    "offset": "kernel_offset",
+    "source": "source_location",
+    "instruction": "instruction",
+    "dependency": "dependency",
+}
+_KERNEL_LABEL = ["kernel", "pid", "kernel_id"]
+
+_BANNER = re.compile(r"\W*=== Device #([0-9]{1,9}) Metrics ===\W*", re.IGNORECASE)
+_DEVICE_IN_NAME = re.compile(r"metrics_([0-9]{1,9})\.csv", re.IGNORECASE)
+_UNIT = re.compile(r"\[(?:events|address)\]$")
+_UNQUOTED_NAME_AND_OFFSET = re.compile(r'^[^"].*!0x\w+', re.IGNORECASE)
+
+
+def read_csv(source: Source, separator: str, sink: Sink) -> None:
+    named = _DEVICE_IN_NAME.fullmatch(source.file.name)
+    reader = _Reader(sink, separator, device=int(named[1]) if named else 0)
+    for line in numbered_lines(source.data.data, "unitrace CSV"):
+        reader.take(line)
+    reader.finish()
+
+
+class _Reader:
+    def __init__(self, sink: Sink, separator: str, device: int) -> None:
+        self._sink, self._separator, self._device = sink, separator, device
+        self._header: list[str] = []
+        self._rows_under_header = 0
+        self._expects_kernel = False
+        self._kernel: list[str] = []
+        """In dialect D, the cells that the current kernel's rows have in common."""
+        self._rows = Rows([])
+        self._has_rows = False
+        self._warned: set[str] = set()
+
+    def take(self, line: Line) -> None:
+        if banner := _BANNER.fullmatch(line.text):
+            self._flush()
+            self._device, self._header, self._kernel = int(banner[1]), [], []
+        elif not (cells := self._split(line)):
+            return
+        elif self._expects_kernel:
+            if len(cells) != len(_KERNEL_LABEL):
+                raise line.error(f"expected a kernel, its pid and its id; found {len(cells)} cells")
+            self._kernel, self._expects_kernel = cells, False
+        elif is_header(line.text):
+            self._take_header(line, cells)
+        elif len(cells) == len(_KERNEL_LABEL) and list(map(_column, cells)) == _KERNEL_LABEL:
+            self._header, self._expects_kernel = [], True
+        elif self._header:
+            self._take_row(line, cells)
+        elif self._has_rows or self._kernel:
+            raise line.error("expected a header of stall counters")
+        else:
+            self._warn("skipped_text", "the text above the first header was skipped", line)
+
+    def finish(self) -> None:
+        self._flush()
+        if not self._has_rows:
+            self._sink.diagnose("warning", "no_samples", "there are no rows under its header")
+        elif not (self._header and self._rows_under_header):
+            message = "its last device or kernel has no rows (truncated file?)"
+            self._sink.diagnose("warning", "empty_section", message)
+
+    def _split(self, line: Line) -> list[str]:
+        text = line.text
+        # Dialect A does not quote names, although they may hold commas.
+        if self._header and not self._kernel and "kernel" not in self._header:
+            text = _UNQUOTED_NAME_AND_OFFSET.sub(lambda name: _quoted(name[0]), text)
+        try:
+            (cells,) = csv.reader([text], delimiter=self._separator, skipinitialspace=True)
+        except csv.Error as error:
+            raise line.error(str(error)) from error
+        while cells and not cells[-1].strip():
+            cells.pop()
+        return cells
+
+    def _take_header(self, line: Line, cells: list[str]) -> None:
+        self._header, self._rows_under_header = list(map(_column, cells)), 0
+        known = [name for name in self._header if name in CSV_ROWS.names]
+        if "kernel_offset" not in known:
+            raise line.error("the header has no column IP[Address] or Offset")
+        if len(set(known)) < len(known):
+            raise line.error(f"the header has {max(known, key=known.count)} twice")
+        if unknown := [name for name in self._header if name not in known]:
+            self._warn("unknown_columns", f"columns were skipped: {', '.join(unknown)}", line)
+        if missing := [name for name in COUNTERS if name not in (*known, "PSDepStall")]:
+            message = f"these counters are not in it, and so in no total: {', '.join(missing)}"
+            self._warn("missing_counters", message, line)
+
+    def _take_row(self, line: Line, cells: list[str]) -> None:
+        header = self._header
+        # Once a row has had all the counters, a shorter one is damage instead.
+        if not self._rows_under_header and _lacks_last_counter(header, cells):
+            header.pop()
+            message = (
+                "its rows lack OtherStall, as unitrace's did on Xe2 until November 2025. "
+                "That counter is NULL, and in no total."
+            )
+            self._warn("short_rows", message, line)
+        if len(cells) != len(header):
+            raise line.error(f"expected {len(header)} cells, found {len(cells)}")
+        if not line.is_ended:
+            self._warn("unended_line", line.may_be_cut(), line)
+
+        columns = _KERNEL_LABEL + header if self._kernel else header
+        if columns != self._rows.columns or len(self._rows.lines) == BATCH_ROWS:
+            self._flush()
+            self._rows = Rows(columns)
+        self._rows.add(line, self._kernel + cells)
+        self._rows_under_header += 1
+        self._has_rows = True
+
+    def _flush(self) -> None:
+        if self._rows.lines:
+            self._sink.write(CSV_ROWS, self._rows.convert() | {"device": self._device})
+        self._rows = Rows([])
+
+    def _warn(self, code: str, message: str, line: Line) -> None:
+        if code not in self._warned:
+            self._warned.add(code)
+            self._sink.diagnose("warning", code, message, line.byte_offset)
+
+
+def _column(heading: str) -> str:
+    """The column of CSV_ROWS under a heading or, if there is none, the heading in quotes."""
+    name = _UNIT.sub("", "".join(heading.lower().split()))
+    return _COLUMNS.get(name) or repr(heading.strip())
+
+
+def _lacks_last_counter(header: list[str], cells: list[str]) -> bool:
+    is_flat_xe2 = "kernel" in header and "PSDepStall" in header
+    return is_flat_xe2 and header[len(cells) :] == ["OtherStall"]
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'

@@ -1,0 +1,88 @@
+"""The metric group, and where each GPU generation puts its metrics in a 64-byte report.
+
+A report is one little-endian integer of 512 bits: the IP from bit 0, then 8-bit counters back to
+back. The layouts mirror Linux's drivers/gpu/drm/xe/xe_eu_stall.c.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+REPORT_BYTES = 64
+
+GROUP = "EuStallSampling"
+COUNTERS = {
+    "Active": "not stalled",
+    "PSDepStall": "stalled on pixel shader ordering (Xe2 and later)",
+    "ControlStall": "stalled on control flow, such as a branch",
+    "PipeStall": "stalled on a busy execution pipe or a register conflict",
+    "SendStall": "stalled on a busy send unit",
+    "DistStall": "stalled on the result of an earlier ALU instruction",
+    "SbidStall": "stalled on a scoreboard token, typically of a memory access",
+    "SyncStall": "stalled on a barrier or another synchronisation",
+    "InstrFetchStall": "stalled on fetching the instruction",
+    "OtherStall": "stalled for any other reason",
+}
+"""What each counts, in the group's order, which is not the order of their bits."""
+COUNTERS_BY_LOWER_CASE = {name.lower(): name for name in COUNTERS} | {
+    "tdr": "PSDepStall"  # Its name in drivers before November 2025.
+}
+
+DROPPED_DATA_FLAG = 0x100
+
+
+class Bits(NamedTuple):
+    first: int
+    width: int
+
+    @property
+    def end(self) -> int:
+        return self.first + self.width
+
+
+@dataclass(frozen=True)
+class Generation:
+    products: str
+    fields: dict[str, Bits]
+    """By column of eu_stall_reports."""
+
+    @property
+    def hardware_bits(self) -> int:
+        """How many bits, from the start of a report, the GPU fills."""
+        return max(bits.end for bits in self.fields.values() if bits.end <= DRIVER_BITS_START)
+
+
+def _packed(**widths: int) -> dict[str, Bits]:
+    fields, first = {}, 0
+    for name, width in widths.items():
+        fields[name] = Bits(first, width)
+        first += width
+    return fields
+
+
+DRIVER_BITS_START = 384
+# Inserted by the out-of-tree i915 driver. Level Zero heeds them on Xe-HPC only.
+_DRIVER_FIELDS = {"sub_slice": Bits(DRIVER_BITS_START, 16), "flags": Bits(400, 16)}
+_STALLS = dict.fromkeys(
+    (
+        *("OtherStall", "ControlStall", "PipeStall", "SendStall"),
+        *("DistStall", "SbidStall", "SyncStall", "InstrFetchStall"),
+    ),
+    8,
+)
+_AFTER_IP_SINCE_XE2 = {"PSDepStall": 8, **_STALLS, "Active": 8, "ex_id": 3, "end_flag": 1}
+
+GENERATIONS = {
+    "xe-hpc": Generation(
+        "Data Center GPU Max, Ponte Vecchio", _packed(ip=29, Active=8, **_STALLS) | _DRIVER_FIELDS
+    ),
+    "xe2": Generation("Battlemage, Lunar Lake", _packed(ip=29, **_AFTER_IP_SINCE_XE2)),
+    "xe3": Generation("Panther Lake, NVL-S", _packed(ip=29, **_AFTER_IP_SINCE_XE2)),
+    "xe3p": Generation("Crescent Island, NVL-P", _packed(ip=61, **_AFTER_IP_SINCE_XE2)),
+}
+CHOICES = ", ".join(f"{name} ({it.products})" for name, it in GENERATIONS.items())
+
+
+def tightest_fit(bits_in_use: int) -> list[str]:
+    """The generations with the shortest report that has this many bits; none if it is too many."""
+    sizes = [it.hardware_bits for it in GENERATIONS.values() if it.hardware_bits >= bits_in_use]
+    return [name for name, it in GENERATIONS.items() if it.hardware_bits == min(sizes, default=0)]

@@ -1,0 +1,38 @@
+"""The lines of unitrace's text files, each knowing where it is."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from arrowprof.errors import BadInput
+
+_LINE = re.compile(rb"([^\r\n]*)(\r\n?|\n|\Z)")
+
+
+class Line(NamedTuple):
+    text: str
+    """Without the space around it."""
+    file: str
+    number: int
+    byte_offset: int
+    is_ended: bool
+
+    def error(self, cause: str) -> BadInput:
+        return BadInput(f"{self.file} line {self.number}", self.byte_offset, cause)
+
+    def may_be_cut(self) -> str:
+        return (
+            f"{self.file} line {self.number} has no line end, so its last number may be cut short"
+        )
+
+
+def numbered_lines(data: bytes | memoryview, file: str) -> Iterator[Line]:
+    """The lines that are not blank. `file` is what messages call the file."""
+    for number, match in enumerate(_LINE.finditer(data), 1):
+        try:
+            text = match[1].decode("utf-8-sig").strip()
+        except UnicodeDecodeError as error:
+            place = match.start() + error.start
+            raise BadInput(f"{file} line {number}", place, "not UTF-8; save it as that") from error
+        if text:
+            yield Line(text, file, number, match.start(), bool(match[2]))

@@ -1,0 +1,128 @@
+"""Raw reports to rows."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrowprof.binary import Bytes, spread
+from arrowprof.errors import BadInput
+from arrowprof.formats.base import Source
+from arrowprof.formats.eu_stall.containers import BARE, Run, detect_container, find_runs
+from arrowprof.formats.eu_stall.generations import (
+    CHOICES,
+    DRIVER_BITS_START,
+    DROPPED_DATA_FLAG,
+    GENERATIONS,
+    REPORT_BYTES,
+    Bits,
+    tightest_fit,
+)
+from arrowprof.formats.eu_stall.kernel_properties import RAW_NAME, read_kernel_properties
+from arrowprof.formats.eu_stall.tables import RAW_REPORTS, STREAMS
+from arrowprof.lake.sink import Sink
+from arrowprof.wording import counted
+
+BATCH_REPORTS = 2**14
+"""1 MiB, which stays in the processor's cache while one field after another is taken out."""
+_DTYPES = {column.name: column.type.alias for column in RAW_REPORTS.fields}
+
+
+def read_raw(source: Source, sink: Sink) -> None:
+    data, name = source.data, RAW_NAME.fullmatch(source.file.name)
+    container = source.options["intel_container"] or detect_container(data.data, bool(name))
+    generation = source.options["intel_gpu"]
+    if not generation:
+        raise _generation_needed(data, is_known=bool(name) or container != BARE)
+
+    device = int(name["device"]) if name else None
+    sink.write(STREAMS, {"generation": generation, "container": container, "device": device})
+    _read_reports(data, find_runs(data.data, container, sink.cut_short), generation, sink)
+    if name:
+        read_kernel_properties(source.sidecars, sink)
+
+
+def _generation_needed(data: Bytes, is_known: bool) -> BadInput:
+    advice = f"name the GPU generation, which no file records, with --intel-gpu: {CHOICES}"
+    if is_known:
+        return BadInput("Intel EU stall reports", None, advice)
+    cause = f"it starts with {data[:8].tobytes()!r}. If these are Intel EU stall reports, {advice}"
+    return BadInput("no known format", 0, cause)
+
+
+def _read_reports(data: Bytes, runs: Iterable[Run], generation: str, sink: Sink) -> None:
+    fields = GENERATIONS[generation].fields
+    total, dropped, first_dropped = 0, 0, None
+    for batch in _batches(runs):
+        parts = [data[run.start : run.start + run.reports * REPORT_BYTES] for run in batch]
+        reports = (np.concatenate(parts) if parts[1:] else parts[0]).reshape(-1, REPORT_BYTES)
+        starts, counts, sub_devices = np.array(batch).T
+        rows = _decode(reports, fields)
+        sink.write(RAW_REPORTS, rows | {"sub_device": sub_devices.astype(np.uint32).repeat(counts)})
+        if not total:
+            _check_generation(reports, generation, sink)
+        total += len(reports)
+        if "flags" in rows and len(flagged := np.flatnonzero(rows["flags"] & DROPPED_DATA_FLAG)):
+            if not dropped:
+                first_dropped = int(spread(starts, counts, REPORT_BYTES)[flagged[0]])
+            dropped += len(flagged)
+
+    if dropped:
+        message = (
+            f"samples were lost to a full buffer, so the sums are too low: the dropped-data flag "
+            f"is set in {dropped:,} of {counted(total, 'report')}"
+        )
+        sink.diagnose("warning", "dropped_data", message, first_dropped)
+    if not total:
+        sink.diagnose("warning", "no_samples", "there are no reports in it")
+
+
+def _batches(runs: Iterable[Run]) -> Iterator[list[Run]]:
+    """Long runs split and short ones together, `BATCH_REPORTS` at a time."""
+    batch: list[Run] = []
+    room = BATCH_REPORTS
+    for start, remaining, sub_device in runs:
+        while remaining:
+            taken = min(remaining, room)
+            batch.append(Run(start, taken, sub_device))
+            start, remaining, room = start + taken * REPORT_BYTES, remaining - taken, room - taken
+            if not room:
+                yield batch
+                batch, room = [], BATCH_REPORTS
+    if batch:
+        yield batch
+
+
+def _decode(reports: Bytes, fields: dict[str, Bits]) -> dict[str, NDArray[Any]]:
+    """Each field, from the 64-bit word that it starts in and, if it runs over, the next."""
+    needed = {bit // 64 for bits in fields.values() for bit in (bits.first, bits.end - 1)}
+    words = {index: reports.view("<u8")[:, index].copy() for index in needed}
+    columns = {}
+    for name, bits in fields.items():
+        index, shift = divmod(bits.first, 64)
+        values = words[index] >> shift
+        if shift + bits.width > 64:
+            values |= words[index + 1] << (64 - shift)
+        columns[name] = values.astype(_DTYPES[name])
+        columns[name] &= 2**bits.width - 1
+    return columns
+
+
+def _check_generation(reports: Bytes, generation: str, sink: Sink) -> None:
+    """Each generation's report is longer than the last, so the highest bit in use hints at one."""
+    ever_set = np.bitwise_or.reduce(reports.view("<u8"))[: DRIVER_BITS_START // 64]
+    bits_in_use = int.from_bytes(ever_set.tobytes(), "little").bit_length()
+    likely = tightest_fit(bits_in_use)
+    if not likely:
+        message = (
+            "bits that no GPU generation uses are set, and were ignored. "
+            "Is this Intel EU stall data? If not, `arrowprof forget` it."
+        )
+        sink.diagnose("warning", "unknown_bits", message)
+    elif bits_in_use and generation not in likely:
+        message = (
+            f"decoded as {generation}, but the bits in use suggest {' or '.join(likely)}. "
+            f"If so, ingest it again with --replace --intel-gpu {likely[0]}."
+        )
+        sink.diagnose("warning", "suspect_generation", message)

@@ -1,0 +1,22 @@
+CREATE MACRO _eu_stall_worst_kernels(per_source) AS TABLE
+SELECT source_id, device, kernel, samples, stalled_samples, round(stall_share, 4) AS stall_share,
+       leading_reason, round(leading_share, 4) AS leading_share
+FROM eu_stall_kernels
+QUALIFY row_number() OVER (
+    PARTITION BY source_id ORDER BY stalled_samples DESC, device, kernel) <= per_source
+ORDER BY source_id, stalled_samples DESC, device, kernel;
+
+-- Offsets are in hexadecimal here, as in a disassembly.
+CREATE MACRO _eu_stall_worst_instructions(per_source) AS TABLE
+SELECT source_id, device, kernel, printf('0x%x', kernel_offset) AS "offset",
+       samples, stalled_samples, round(stall_share, 4) AS stall_share,
+       leading_reason, round(leading_share, 4) AS leading_share, source_location, instruction
+FROM eu_stall_instructions
+QUALIFY row_number() OVER (
+    PARTITION BY source_id ORDER BY stalled_samples DESC, csv_line, address) <= per_source
+ORDER BY source_id, stalled_samples DESC, csv_line, address;
+
+-- What was found at ingest that bears on every figure of a source.
+CREATE VIEW _eu_stall_caveats AS
+FROM reader_diagnostics SEMI JOIN (FROM sources WHERE format = 'eu_stall') USING (source_id)
+WHERE code NOT IN ('cut_short', 'skipped_text');
