@@ -1,0 +1,57 @@
+"""LLVM instrumentation profiles: `.profraw`, `.proftext` and `.profdata`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from arrowprof.formats.base import Candidate, Format, Options, Profile, Skip, Source
+from arrowprof.formats.llvm.bounds import record_bounds
+from arrowprof.formats.llvm.exports import EXPORTS
+from arrowprof.formats.llvm.recognize import RAW_SUFFIX, recognize
+from arrowprof.formats.llvm.signatures import INDEXED_MAGIC, RAW_MAGICS
+from arrowprof.formats.llvm.tables import TABLES
+from arrowprof.ingest.summary import Finding
+from arrowprof.tables import CALL_TARGETS, HOTSPOTS, QUERY_DIAGNOSTICS
+
+if TYPE_CHECKING:
+    from arrowprof.lake.connection import Connection
+    from arrowprof.lake.sink import Sink
+
+__all__ = ["FORMAT", "record_bounds"]
+
+
+class Llvm(Format):
+    name = "llvm"
+    tables = TABLES
+    sql = ("rows", "dedup", "merge", "versions", "feeds")
+    feeds = {
+        QUERY_DIAGNOSTICS: "_llvm_diagnostics",
+        CALL_TARGETS: "_llvm_call_targets",
+        HOTSPOTS: "_llvm_hotspots",
+    }
+    exports = EXPORTS
+    runs_can_be_identical = True
+
+    def probe(self, candidate: Candidate) -> Profile | Skip | None:
+        return recognize(candidate)
+
+    def read(self, source: Source, sink: Sink) -> None:
+        from arrowprof.formats.llvm import indexed, raw, text
+
+        magic = source.data[:8].tobytes()
+        if magic == INDEXED_MAGIC:
+            indexed.read_indexed(source.data, sink)
+        elif magic in RAW_MAGICS or source.file.suffix == RAW_SUFFIX:
+            raw.read_raw(source, sink)
+        else:
+            text.read_text(source.data, sink)
+
+    def finish_ingest(self, connection: Connection, options: Options) -> list[Finding]:
+        if not connection.fetch("SELECT 1 FROM llvm_segments WHERE is_device LIMIT 1"):
+            return []
+        suspects = """SELECT path, code, message FROM _llvm_drain_findings JOIN sources
+                      USING (source_id) WHERE severity = 'warning' ORDER BY source_id"""
+        return [Finding(*row) for row in connection.fetch(suspects)]
+
+
+FORMAT = Llvm()

@@ -1,0 +1,196 @@
+"""Reading a raw profile (`.profraw`): one or more segments, each of its own version and width."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrowprof.binary import Bytes, gather, require
+from arrowprof.errors import BadInput
+from arrowprof.formats.base import Source
+from arrowprof.formats.llvm import tables, values
+from arrowprof.formats.llvm.cursor import Cursor
+from arrowprof.formats.llvm.device import describe_device, write_logged_bounds
+from arrowprof.formats.llvm.raw_layout import RawLayout, layout_of
+from arrowprof.formats.llvm.raw_sections import Segment, read_segment
+from arrowprof.formats.llvm.signatures import RAW_MAGICS, Variant
+from arrowprof.lake.sink import Sink
+from arrowprof.wording import counted
+
+LARGEST_COUNT = 2**56
+"""LLVM takes a raw counter above this for corruption."""
+NEVER_CALLED = (0, 2**64 - 1)
+"""The timestamps that 8-byte and 1-byte counters start with."""
+PAGE_BYTES = 4096
+
+
+class Framed(NamedTuple):
+    segment: Segment
+    layout: RawLayout
+    value_blocks: list[int]
+
+
+def read_raw(source: Source, sink: Sink) -> None:
+    if not len(source.data):
+        raise BadInput("header", 0, "the file is empty: its process died before writing a profile")
+    # Kept by code, so that a file of many segments says each thing once.
+    suspicions: dict[str, tuple[str, int]] = {}
+    modules: set[tuple[int, int]] = set()
+    for index, (segment, layout, blocks) in enumerate(_segments(source.data)):
+        device = describe_device(source, segment)
+        header = {"segment": index, **_header_row(segment, layout), **device}
+        bitmap = layout.bitmap_ranges.read(segment.bitmap.data)
+        layout.write_segment(sink, header, _counts(segment, layout), bitmap)
+        _write_uniform_counts(sink, index, segment, layout)
+        _write_timestamps(sink, index, segment, layout)
+        if blocks:
+            entries = _value_entries(source.data, segment, layout, blocks)
+            sink.write(tables.VALUE_ENTRIES, {"segment": index, **entries})
+        if device["is_device"] and index == 0:
+            write_logged_bounds(source, segment, sink)
+
+        module = (layout.layout_id, segment.header["names_delta"])
+        for code, message in _suspicions(segment, layout, bool(blocks), module in modules):
+            suspicions.setdefault(code, (message, segment.start))
+        modules.add(module)
+    for code, (message, byte_offset) in suspicions.items():
+        sink.diagnose("warning", code, message, byte_offset)
+
+
+def _segments(data: Bytes) -> Iterator[Framed]:
+    start = 0
+    while start < len(data):
+        segment, cursor = read_segment(data, start)
+        layout = layout_of(segment)
+        blocks = []
+        if not _ends_here(cursor):
+            blocks = values.walk_blocks(cursor, len(layout.records_with_sites))
+        yield Framed(segment, layout, blocks)
+        start = _after_zeros(data, cursor.position)
+
+
+def _after_zeros(data: Bytes, position: int) -> int:
+    while position < len(data) and not data[position]:
+        page = data[position : position + PAGE_BYTES].tobytes()
+        position += len(page) - len(page.lstrip(b"\0"))
+    return position
+
+
+def _ends_here(cursor: Cursor) -> bool:
+    """Continuous mode has no flag, and writes no value data even for records that have sites."""
+    following = _after_zeros(cursor.data, cursor.position)
+    if following == len(cursor.data):
+        return (following - cursor.position) % 8 == 0  # Or a big-endian size was cut short.
+    return cursor.data[following : following + 8].tobytes() in RAW_MAGICS
+
+
+def _header_row(segment: Segment, layout: RawLayout) -> dict[str, Any]:
+    return {
+        "byte_offset": segment.start,
+        "encoding": "raw",
+        "version": segment.version,
+        "flags": int(segment.flags),
+        "binary_ids": [segment.binary_ids],
+        "pointer_bits": 8 * segment.pointer_bytes,
+        "big_endian": segment.order == ">",
+        "name_chunks": layout.name_chunks,
+        **{field.name: segment.header.get(field.name) for field in tables.RAW_HEADER_FIELDS},
+    }
+
+
+def _counts(segment: Segment, layout: RawLayout) -> NDArray[np.uint64]:
+    counts = layout.counter_ranges.read(segment.counters.data)
+    if Variant.BYTE_COVERAGE in segment.flags:
+        covered: NDArray[np.bool_] = counts == 0  # The program clears the byte.
+        return covered.astype(np.uint64)
+    if counts.max(initial=0) > LARGEST_COUNT:
+        item = int(counts.argmax())
+        cause = f"a count of {counts[item]:,} is above 2^56, so the process corrupted its counters"
+        raise BadInput(
+            "counters", segment.counters.start + layout.counter_ranges.offset(item), cause
+        )
+    return counts
+
+
+def _write_uniform_counts(sink: Sink, index: int, segment: Segment, layout: RawLayout) -> None:
+    if layout.uniform_ranges:
+        cells = {"record": layout.counters.record, "counter": layout.counters.index}
+        counts = layout.uniform_ranges.read(segment.uniform_counters.data).astype(np.uint64)
+        sink.write(tables.UNIFORMITY, {"segment": index, **cells, "uniform_count": counts})
+
+
+def _write_timestamps(sink: Sink, index: int, segment: Segment, layout: RawLayout) -> None:
+    if layout.timestamp_offsets is not None:
+        stamps = gather(segment.counters.data, layout.timestamp_offsets, f"{segment.order}u8")
+        called = ~np.isin(stamps, np.array(NEVER_CALLED, np.uint64))
+        rows = {"timestamp": stamps[called], "name_ref": layout.functions["name_ref"][called]}
+        sink.write(tables.TRACE_ENTRIES, {"segment": index, "trace": 0, **rows})
+
+
+def _value_entries(
+    data: Bytes, segment: Segment, layout: RawLayout, blocks: list[int]
+) -> dict[str, NDArray[Any]]:
+    """The entries, with names for addresses, which mean nothing outside their run."""
+    starts, records = np.array(blocks), layout.records_with_sites
+    site_counts, entries = values.read_blocks(data, segment.order, starts, records)
+    require(
+        (site_counts == layout.site_counts).all(axis=1),
+        values.SECTION,
+        starts,
+        lambda block: f"a block's sites are not those that record {records[block]} declares",
+    )
+    functions, vtables = segment.records, segment.vtables
+    resolved = entries.value.copy()
+    for kind, begins, sizes, name_refs in (
+        (values.INDIRECT_CALL, functions["function_ptr"], 1, layout.functions["name_ref"]),
+        (values.VTABLE, vtables["start"], vtables["size"], vtables["name_ref"]),
+    ):
+        if (wanted := entries.value_kind == kind).any():
+            resolved[wanted] = _resolve(entries.value[wanted], begins, sizes, name_refs)
+    addresses = np.where(resolved == 0, entries.value, np.uint64(0))
+    return {**entries.columns(), "value": resolved, "address": addresses}
+
+
+def _resolve(
+    addresses: NDArray[np.uint64],
+    begins: NDArray[Any],
+    sizes: NDArray[Any] | int,
+    name_refs: NDArray[Any],
+) -> NDArray[np.uint64]:
+    """The name of the range that each address is in, or 0. Of equal ranges the first wins."""
+    begins = begins.astype(np.uint64)
+    recorded = np.flatnonzero(begins != 0)
+    if not len(recorded):
+        return np.zeros_like(addresses)
+    by_address = recorded[np.argsort(begins[recorded], kind="stable")]
+    ascending = begins[by_address]
+    nearest = ascending[np.searchsorted(ascending, addresses, "right") - 1]
+    found = by_address[np.searchsorted(ascending, nearest)]
+    inside = (nearest <= addresses) & (
+        addresses - nearest < np.broadcast_to(sizes, len(begins))[found].astype(np.uint64)
+    )
+    return np.where(inside, name_refs[found], np.uint64(0))
+
+
+def _suspicions(
+    segment: Segment, layout: RawLayout, has_values: bool, wrote_before: bool
+) -> Iterator[tuple[str, str]]:
+    if len(layout.records_with_sites) and not has_values:
+        yield (
+            "no_value_data",
+            "its functions have value sites but the file has no value data, as continuous mode "
+            "(%c) leaves it. The counters are whole; call targets and sizes are missing",
+        )
+    if aliases := len(layout.aliased_records):
+        yield (
+            "aliased_records",
+            f"it has {counted(aliases, 'function record')} with the counters of another, as weak "
+            "functions leave. LLVM counts those twice; --dedup aliases counts them once",
+        )
+    if wrote_before and len(segment.records):
+        yield (
+            "repeated_segment",
+            "a module wrote to this file more than once. All writes are added up, as LLVM does, "
+            "which counts too much if the process forked or did not reset its counters",
+        )

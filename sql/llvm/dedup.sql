@@ -1,0 +1,118 @@
+-- Two variables steer every view below, as --dedup and --weight do an export:
+--
+--     SET VARIABLE llvm_dedup = 'drains,aliases';
+--     SET VARIABLE llvm_weights = MAP {'suite=production': 10};
+
+CREATE MACRO _llvm_asked_rules() AS
+    regexp_extract_all(coalesce(getvariable('llvm_dedup')::VARCHAR, ''), '\w+');
+
+-- Whether a dedup rule is on, by the variable llvm_dedup: bounds is unless that says none, and
+-- drains and aliases are if it names them.
+CREATE MACRO llvm_dedups(rule) AS CASE
+    WHEN _llvm_asked_rules() = ['none'] THEN false
+    WHEN list_has_all(['bounds', 'drains', 'aliases'], _llvm_asked_rules())
+        THEN rule = 'bounds' OR list_contains(_llvm_asked_rules(), rule)
+    ELSE error('llvm_dedup is none, or any of bounds, drains and aliases')
+END;
+
+CREATE VIEW _llvm_label_weights AS
+WITH given AS (
+    SELECT unnest(map_entries(getvariable('llvm_weights')::MAP(VARCHAR, UINTEGER)), max_depth := 2)
+)
+SELECT source_id, list_reduce(list(given.value::UBIGINT), lambda a, b: a * b) AS weight
+FROM labels JOIN given ON given.key = labels.key || '=' || labels.value
+GROUP BY source_id;
+
+-- A counter set is its three bounds within one load of a module in one process; windows take NULLs
+-- to be equal. Counters only grow, so the last drain has all that the earlier ones had, provided
+-- that it has the same functions.
+CREATE VIEW _llvm_drains_by_bounds AS
+WITH drains AS (
+    SELECT *, if(process IS NULL, run_id, NULL) AS run, split_part(device_arch, ':', 1) AS arch
+    FROM llvm_bounds JOIN llvm_segments USING (source_id, segment) JOIN sources USING (source_id)
+),
+contents AS (
+    SELECT layout_id, list_sort(list((name_ref, func_hash, num_counters))) AS functions
+    FROM llvm_layout_functions SEMI JOIN drains USING (layout_id)
+    GROUP BY layout_id
+)
+SELECT source_id, segment,
+       first_value(source_id) OVER copies AS kept_source_id,
+       row_number() OVER copies > 1 AS is_repeat,
+       count(DISTINCT functions) OVER counter_set > 1 AS overlaps
+FROM drains LEFT JOIN contents USING (layout_id)
+WINDOW
+    counter_set AS (
+        PARTITION BY run, process, module_load, arch, data_begin, counters_begin, names_begin),
+    copies AS (
+        PARTITION BY run, process, module_load, arch, data_begin, counters_begin, names_begin,
+            functions
+        ORDER BY drain_order DESC, source_id DESC, segment DESC);
+
+-- Unloading a module of k translation units writes it k times, to files numbered in a row. So each
+-- whole group of k equal files in a row is one drain. Known bounds are better evidence, and the two
+-- rules must not each drop the file that the other keeps.
+CREATE VIEW _llvm_drains_by_name AS
+WITH numbered AS (
+    SELECT source_id, segment, drain_number, name_chunks AS copies,
+           (run_id, device_arch, drain_digest) AS content,
+           drain_number::BIGINT - row_number() OVER (PARTITION BY content ORDER BY drain_number) AS streak
+    FROM llvm_segments JOIN sources USING (source_id) ANTI JOIN llvm_bounds USING (source_id, segment)
+    WHERE drain_number IS NOT NULL AND NOT is_sweep AND name_chunks > 1
+),
+grouped AS (
+    SELECT *, (drain_number - min(drain_number) OVER (PARTITION BY content, streak)) // copies AS drain
+    FROM numbered
+)
+SELECT source_id, segment, arg_min(source_id, drain_number) OVER files AS kept_source_id
+FROM grouped
+WINDOW files AS (PARTITION BY content, streak, drain)
+QUALIFY count(*) OVER files = copies AND kept_source_id <> source_id;
+
+-- One row per segment: whether merges, call targets and hotspots count it, and why.
+--   counted: Whether it counts, under the rules in the variable llvm_dedup.
+--   reason: only_copy, or last_drain of its bounds; same_bounds as a later drain; same_drain as the
+--     file before, by name and content; overlapping_bounds, shared with other functions.
+--   repeats_source_id: For same_bounds and same_drain, the source that stands for it.
+--   weight: What a merge multiplies its counts by: the product of its labels' llvm_weights.
+CREATE VIEW llvm_dedup AS
+WITH reasons AS (
+    SELECT source_id, segment, layout_id, flags, device_arch, CASE
+        WHEN by_bounds.is_repeat THEN 'same_bounds'
+        WHEN by_bounds.overlaps THEN 'overlapping_bounds'
+        WHEN by_bounds.source_id IS NOT NULL THEN 'last_drain'
+        WHEN by_name.source_id IS NOT NULL THEN 'same_drain'
+        ELSE 'only_copy'
+    END AS reason,
+    if(by_bounds.is_repeat, by_bounds.kept_source_id, by_name.kept_source_id) AS repeats_source_id
+    FROM llvm_segments
+    LEFT JOIN _llvm_drains_by_bounds AS by_bounds USING (source_id, segment)
+    LEFT JOIN _llvm_drains_by_name AS by_name USING (source_id, segment)
+)
+SELECT source_id, segment, device_arch, CASE reason
+           WHEN 'same_bounds' THEN NOT llvm_dedups('bounds')
+           WHEN 'same_drain' THEN NOT llvm_dedups('drains')
+           ELSE true
+       END AS counted,
+       reason, repeats_source_id, coalesce(weight, 1) AS weight, layout_id, flags
+FROM reasons LEFT JOIN _llvm_label_weights USING (source_id);
+
+CREATE VIEW _llvm_counted AS
+SELECT source_id, segment, layout_id, flags, weight FROM llvm_dedup WHERE counted;
+
+CREATE VIEW _llvm_drain_findings AS
+SELECT source_id, if(counted, 'warning', 'info') AS severity, reason AS code,
+       NULL::UBIGINT AS byte_offset,
+       CASE
+           WHEN reason = 'overlapping_bounds' THEN
+               'another drain has the same bounds but other functions. Both are counted, so the '
+               || 'functions that they share may count too much'
+           WHEN NOT counted THEN
+               format('it repeats the drain in source {}, and is not counted', repeats_source_id)
+           ELSE format(
+               'it {} the drain in source {}. Both are counted, as by LLVM; --dedup {} counts one',
+               if(reason = 'same_drain', 'seems to repeat', 'repeats'), repeats_source_id,
+               if(reason = 'same_drain', 'drains', 'bounds'))
+       END AS message
+FROM llvm_dedup
+WHERE reason IN ('same_bounds', 'same_drain', 'overlapping_bounds');
