@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from arrowprof.binary import Offsets
 from arrowprof.errors import QueryError
+from arrowprof.formats.llvm.merged_input import Trace
 from arrowprof.formats.llvm.signatures import Variant
 from arrowprof.formats.llvm.tables import SITE_COLUMNS
-from arrowprof.formats.llvm.merged_input import Trace
 from arrowprof.formats.llvm.values import Entries
 from arrowprof.wording import counted
 
@@ -134,7 +134,8 @@ def _warn_of_losses(connection: Connection) -> None:
         log.warning("%s overflowed, and stopped at 2^64-3", counted(saturated, "counter"))
     suspects = connection.fetch(
         """SELECT count(*), arg_min(path || ': ' || message, source_id)
-           FROM (FROM _llvm_drain_findings UNION ALL FROM reader_diagnostics) JOIN sources USING (source_id)
+           FROM (FROM _llvm_drain_findings UNION ALL FROM reader_diagnostics)
+           JOIN sources USING (source_id)
            WHERE severity = 'warning' AND format = 'llvm'
                AND NOT (code = 'aliased_records' AND llvm_dedups('aliases'))
            GROUP BY code ORDER BY code"""
