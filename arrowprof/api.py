@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from arrowprof import labels as label_syntax
+from arrowprof import s3
 from arrowprof.errors import UsageError, did_you_mean
 from arrowprof.formats import INGEST_OPTIONS
 from arrowprof.ingest.summary import IngestSummary
-from arrowprof.labels import Labels
-from arrowprof.lake.store import Store
+from arrowprof.labels import Labels, Layout
+from arrowprof.lake.folder_store import FolderStore
+from arrowprof.lake.manifest import RETENTION_HOURS
+from arrowprof.lake.s3_store import S3Store
 from arrowprof.options import resolve
 from arrowprof.registry import DEFINITIONS, EXPORTS, REPORTS
 from arrowprof.saving import save
@@ -22,12 +25,15 @@ if TYPE_CHECKING:
     import polars as pl
     import pyarrow as pa
 
+    from arrowprof.curation import Relabelled
     from arrowprof.lake.connection import Connection
+    from arrowprof.lake.upkeep import Checkup, Compaction
 
 DEFAULT_LAKE = "profiles.lake"
 LAKE_VARIABLE = "ARROWPROF_LAKE"
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
 T = TypeVar("T")
 
 
@@ -39,7 +45,11 @@ class Lake:
     """
 
     def __init__(self, location: PathLike | None = None) -> None:
-        self._store = Store(location or os.environ.get(LAKE_VARIABLE) or DEFAULT_LAKE)
+        location = os.fspath(location or os.environ.get(LAKE_VARIABLE) or DEFAULT_LAKE)
+        is_remote = location.startswith(s3.SCHEME)
+        if "://" in location and not is_remote:
+            raise UsageError(f"a lake is a folder or an s3:// URL, and {location} is neither")
+        self._store = S3Store(location) if is_remote else FolderStore(location)
 
     def __repr__(self) -> str:
         return f"Lake({self.location!r})"
@@ -50,16 +60,21 @@ class Lake:
 
     def ingest(
         self,
-        *paths: PathLike | Iterable[PathLike],
+        *paths: Paths,
         labels: Labels = None,
+        layout: str | None = None,
         jobs: int | None = None,
+        scheduler: str | None = None,
         replace: bool = False,
         run: str | None = None,
         skip_identical: bool = False,
         progress: bool = False,
         **format_options: Any,
     ) -> IngestSummary:
-        """Convert files and folders. One that cannot be read is in the summary's `failures`."""
+        """Convert files, folders, archives, globs and s3:// URLs.
+
+        A file that cannot be read raises nothing: it is in the summary's `failures`.
+        """
         from arrowprof.ingest.pipeline import ingest
         from arrowprof.ingest.request import Request
         from arrowprof.ingest.workers import default_jobs
@@ -68,15 +83,16 @@ class Lake:
             raise UsageError("jobs must be at least 1")
         request = Request(
             labels=label_syntax.parse(labels),
+            layout=Layout(layout) if layout else None,
             jobs=jobs or default_jobs(),
+            scheduler=scheduler,
             replace=replace,
             run=run,
             skip_identical=skip_identical,
             options=resolve(INGEST_OPTIONS, format_options, "ingest"),
             progress=progress,
         )
-        groups = ([group] if isinstance(group, str | os.PathLike) else group for group in paths)
-        return ingest(self._store, [os.fspath(path) for group in groups for path in group], request)
+        return ingest(self._store, _flattened(paths), request)
 
     def sql(self, query: str, /, *, select: Labels = None, **parameters: Any) -> pa.Table:
         """Run DuckDB SQL, with keyword arguments as its `$name` parameters."""
@@ -119,6 +135,55 @@ class Lake:
         with self.connect(select) as connection:
             save(Path(output), export.run(connection, **values))
 
+    def label(
+        self,
+        labels: Labels = None,
+        *,
+        remove: Iterable[str] | str = (),
+        add: bool = False,
+        paths: Paths = (),
+        select: Labels = None,
+        source_ids: Iterable[int] = (),
+    ) -> Relabelled:
+        """Label the sources and failed inputs that meet every condition given: without one, all.
+
+        A key's other values go, unless `add`. `remove` takes keys, or labels as KEY=VALUE.
+        """
+        from arrowprof.curation import Choice, label
+
+        choice = Choice(_flattened([paths]), label_syntax.parse(select), list(source_ids))
+        removed = [remove] if isinstance(remove, str) else list(remove)
+        with self.connect() as connection:
+            return label(connection, choice, label_syntax.parse(labels), removed, add)
+
+    def forget(
+        self,
+        *paths: Paths,
+        select: Labels = None,
+        source_ids: Iterable[int] = (),
+        dry_run: bool = False,
+    ) -> pa.Table:
+        """Remove the sources and failed inputs that meet every condition given, and list them."""
+        from arrowprof.curation import Choice, forget
+
+        choice = Choice(_flattened(paths), label_syntax.parse(select), list(source_ids))
+        with self.connect() as connection:
+            return forget(connection, choice, dry_run).to_arrow_table()
+
+    def compact(self, *, keep_hours: float = RETENTION_HOURS) -> Compaction:
+        """Merge small files, and delete those that left the lake over `keep_hours` ago."""
+        from arrowprof.lake.upkeep import compact
+
+        with self.connect() as connection:
+            return compact(connection, keep_hours)
+
+    def check(self) -> Checkup:
+        """Verify every file, and clear what killed commands left. Damage is in `problems`."""
+        from arrowprof.lake.upkeep import check
+
+        with self.connect() as connection:
+            return check(connection)
+
     @contextmanager
     def connect(self, select: Labels = None) -> Iterator[Connection]:
         """For several queries on one commit, or results too large to hold at once."""
@@ -129,6 +194,11 @@ class Lake:
             connection = Connection(self._store, DEFINITIONS)
             connection.select(selection)
             yield connection
+
+
+def _flattened(paths: Iterable[Paths]) -> list[str]:
+    groups = ([group] if isinstance(group, str | os.PathLike) else group for group in paths)
+    return [os.fspath(path) for group in groups for path in group]
 
 
 def _choose(choices: Mapping[str, T], name: str, what: str) -> T:

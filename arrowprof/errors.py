@@ -43,3 +43,14 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     near = [by_lower_case[match] for match in get_close_matches(name.lower(), by_lower_case)]
     return f" Did you mean {' or '.join(near)}?" if near else ""
+
+
+def missing_extra(feature: str, extra: str) -> ArrowprofError:
+    return ArrowprofError(
+        f"{feature} needs the {extra} extra: run `pip install '.[{extra}]'` in arrowprof's folder."
+    )
+
+
+def cause_of(error: OSError) -> str:
+    """What went wrong, without the error number or the path."""
+    return error.strerror or str(error)

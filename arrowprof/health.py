@@ -54,9 +54,12 @@ def warn_of_findings(connection: Connection, view: str) -> None:
 def _incomplete_inputs(connection: Connection, format: str) -> str | None:
     inputs = connection.fetch(
         f"""SELECT path || ' (' || state || ')', count(*) OVER () FROM (
-                SELECT path, format, 'failed' AS state FROM failures UNION ALL
+                SELECT path, format, 'failed' AS state FROM failures
+                -- What could not be opened or unpacked may be of any format.
+                WHERE code <> 'unknown_format'
+                UNION ALL
                 SELECT path, format, 'cut short' FROM sources WHERE status = 'partial')
-            WHERE format = $format ORDER BY path LIMIT {EXAMPLES}""",
+            WHERE coalesce(format, $format) = $format ORDER BY path LIMIT {EXAMPLES}""",
         format=format,
     )
     if not inputs:

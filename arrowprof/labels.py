@@ -1,6 +1,8 @@
 """Labels: KEY=VALUE pairs on sources, by which they are selected and compared."""
 
+import re
 from collections.abc import Iterable, Mapping
+from typing import ClassVar
 
 from arrowprof.errors import UsageError
 
@@ -20,6 +22,34 @@ def parse(labels: Labels) -> tuple[Label, ...]:
 
 def spell(label: Label) -> str:
     return "=".join(label)
+
+
+class Layout:
+    """A pattern such as `{branch}/{commit}/*`, which reads labels off a path.
+
+    `{key}` and `*` stand for part or all of one name, and `**` for any number of names.
+    """
+
+    _WILDCARDS = re.compile(r"(\{[^{}=/]+\}|\*\*/|\*\*|\*)")
+    _MEANINGS: ClassVar = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+        parts = self._WILDCARDS.split(pattern.removeprefix("./"))
+        self._keys = [part[1:-1].strip() for part in parts[1::2] if part.startswith("{")]
+        if not self._keys or any("{" in text or "}" in text for text in parts[::2]):
+            raise UsageError(
+                f"a layout looks like '{{branch}}/{{commit}}/*', and {pattern!r} does not"
+            )
+        self._regex = "".join(
+            self._MEANINGS.get(part, "([^/]+)") if index % 2 else re.escape(part)
+            for index, part in enumerate(parts)
+        )
+
+    def read(self, path: str, *, from_the_end: bool = False) -> tuple[Label, ...]:
+        """The labels; none if the whole path, or else its last names, do not match."""
+        match = re.fullmatch("(?:.*?/)??" * from_the_end + self._regex, path, re.DOTALL)
+        return tuple(zip(self._keys, match.groups(), strict=True)) if match else ()
 
 
 def _parse_one(text: str) -> Label:

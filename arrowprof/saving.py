@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from uuid import uuid4
 
-from arrowprof.errors import ArrowprofError
+from arrowprof.errors import ArrowprofError, cause_of
 
 
 def save(file: Path, pieces: Iterable[bytes | memoryview]) -> None:
@@ -18,7 +18,7 @@ def save(file: Path, pieces: Iterable[bytes | memoryview]) -> None:
         if not in_place:
             aside.replace(target)
     except OSError as error:
-        raise ArrowprofError(f"cannot write {file}: {error.strerror}") from error
+        raise ArrowprofError(f"cannot write {file}: {cause_of(error)}") from error
     finally:
         if not in_place and aside.exists():
             aside.unlink()

@@ -31,11 +31,18 @@ LABELS = Table(
     (Column("key", TEXT, "Name of the label."), Column("value", TEXT, "Its value.")),
     key=("key", "value"),
 )
+STAMP = Column("stamp", TEXT, "Size and change times, or ETag: what tells an unchanged file.")
 INPUTS = Table(
     "inputs",
     "One row per file, and state of that file, in which a source's content was found.",
-    (PATH, Column("stamp", TEXT, "Size and change times, which tell an unchanged file.")),
+    (PATH, STAMP, PATH.named("archive", "The archive or compressed file that held it, if any.")),
     key=("path", "stamp"),
+)
+ARCHIVES = Table(
+    "archives",
+    "One row per archive or compressed file that was unpacked, so that it need not be again.",
+    (STAMP, Column("profiles", U32, "Files in it that are profiles, or that failed.")),
+    owner=PATH,
 )
 FAILURES = Table(
     "failures",
@@ -61,7 +68,7 @@ SHARES = Table(
     key=("share_id",),
 )
 
-STORED = (SOURCES, LABELS, INPUTS, FAILURES, READER_DIAGNOSTICS, SHARES)
+STORED = (SOURCES, LABELS, INPUTS, ARCHIVES, FAILURES, READER_DIAGNOSTICS, SHARES)
 
 # These are not stored. Each is the union of the views that formats name in `Format.feeds`.
 

@@ -50,6 +50,13 @@ def run(*command, **options):
     return done.stdout
 
 
+def as_ordinary_user(*command):
+    """Run a program for which file permissions count, as they do not for root."""
+    if os.geteuid() == 0:
+        command = (tool("setpriv"), "--bounding-set=-dac_override,-dac_read_search", *command)
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True)
+
+
 def cli(lake, *arguments, status=0, input=None):
     """Run the command line in this process. The result has `stdout` and `stderr`."""
     result = CliRunner().invoke(

@@ -9,7 +9,7 @@ from arrowprof.cli.output import ROW_FORMATS
 
 lake_option = click.option(
     "--lake",
-    metavar="FOLDER",
+    metavar="FOLDER|s3://URL",
     callback=lambda context, option, location: Lake(location),
     help=f"The lake. Default: ${LAKE_VARIABLE}, else {DEFAULT_LAKE}.",
 )
@@ -18,6 +18,14 @@ select_option = click.option(
     metavar="KEY=VALUE",
     multiple=True,
     help="Keep to sources with this label. Repeat for all of several keys, or any of their values.",
+)
+source_option = click.option(
+    "--source",
+    "source_ids",
+    type=click.IntRange(1),
+    metavar="ID",
+    multiple=True,
+    help="Keep to this source_id.",
 )
 format_option = click.option(
     "--format",

@@ -17,6 +17,7 @@ from arrowprof.lake.quoting import identifier, literal
 from arrowprof.saving import save
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from duckdb import DuckDBPyRelation
 
 log = logging.getLogger(__name__)
@@ -43,6 +44,15 @@ def print_rows(
     for piece in pieces:
         sys.stdout.buffer.write(piece)
         sys.stdout.buffer.flush()
+
+
+def print_table(
+    table: pa.Table, row_format: str | None, output: Path | None, brief: Sequence[str] = ()
+) -> None:
+    """`print_rows` for what a method of `Lake` returns."""
+    import duckdb
+
+    print_rows(duckdb.connect().from_arrow(table), row_format, output, brief)
 
 
 def _table(rows: DuckDBPyRelation, brief: Sequence[str]) -> Iterator[bytes]:

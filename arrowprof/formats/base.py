@@ -65,6 +65,7 @@ class Source:
     """A profile to convert. Its files are local, even if they came in an archive."""
 
     file: Path
+    """May be a temporary copy with the same name and sidecars: its full path is not to be kept."""
     data: Bytes
     """The whole file, read-only, and mapped if it is large."""
     sidecars: tuple[Path, ...]
@@ -114,6 +115,8 @@ class Format(ABC):
     reports: ClassVar[tuple[Report, ...]] = ()
     exports: ClassVar[tuple[Export, ...]] = ()
     ingest_options: ClassVar[tuple[click.Option, ...]] = ()
+    sidecar_names: ClassVar[tuple[str, ...]] = ()
+    """Globs, in lower case, for the files to bring along with one that is remote or compressed."""
     runs_can_be_identical: ClassVar[bool] = False
     """Whether equal bytes at another path are another run, rather than a copy."""
     rewritten_header_bytes: ClassVar[int] = 0
@@ -128,7 +131,7 @@ class Format(ABC):
         """Write the source's rows, a bounded batch at a time, or raise `BadInput`."""
 
     def finish_ingest(self, connection: Connection, options: Options) -> Iterable[Finding]:
-        """Do what needs the stored rows, and return warnings for the summary.
+        """Do what needs the stored rows, and return warnings and refusals for the summary.
 
         The connection keeps to this format's sources among the inputs, new or known. An ingest
         with no paths, only this format's options, gets all sources.

@@ -9,14 +9,15 @@ from uuid import uuid4
 from arrowprof.errors import LakeError
 from arrowprof.formats import FORMATS
 from arrowprof.formats.base import Options, Source
-from arrowprof.ingest.inputs import Failure
+from arrowprof.ingest.inputs import Failure, Input
+from arrowprof.ingest.scratch import Scratch
 from arrowprof.ingest.survey import Surveyed, body_digest
 from arrowprof.lake.batch import Batch, BatchWriter
 from arrowprof.lake.sink import Diagnostic, Sink
 from arrowprof.lake.store import Store
 
 # Work is reckoned in input bytes, plus this much for each file.
-FILE_COST = 64 * 2**10
+FILE_COST = 48 * 2**10
 LARGEST_TASK = 256 * 2**20
 SMALLEST_TASK = 32 * 2**20
 """Less is not worth a process, or its own set of Parquet files."""
@@ -24,7 +25,7 @@ SMALLEST_TASK = 32 * 2**20
 
 class Converted(NamedTuple):
     source_id: int
-    path: str
+    input: Input
     body_digest: str | None
     """Set if the source is partial."""
     diagnostics: list[Diagnostic]
@@ -37,44 +38,49 @@ class Result(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Task:
+class ConvertTask:
     store: Store
     folder: str
     sources: dict[int, Surveyed]
     options: Options
     threads: int
 
-    def __call__(self) -> Result:
+    def __call__(self, scratch: Scratch) -> Result:
         outcomes: dict[int, Converted | Failure] = {}
         shares: set[int] = set()
         # A folder per attempt: a worker that was given up for lost may still be writing.
         folder = f"{self.folder}-{uuid4().hex[:6]}"
         with BatchWriter(self.store, folder, self.threads) as writer:
             for source_id, item in self.sources.items():
-                outcomes[source_id] = self._convert(
-                    source_id, item, Sink(writer, source_id, shares)
-                )
+                sink = Sink(writer, source_id, shares)
+                outcomes[source_id] = self._convert(source_id, item, scratch, sink)
             return Result(writer.finish(), outcomes)
 
-    def _convert(self, source_id: int, item: Surveyed, sink: Sink) -> Converted | Failure:
-        format = FORMATS[item.format]
+    def _convert(
+        self, source_id: int, item: Surveyed, scratch: Scratch, sink: Sink
+    ) -> Converted | Failure:
+        format, input = FORMATS[item.format], item.input
         try:
-            data = item.input.load()
-            format.read(Source(item.input.file, data, item.profile.sidecars, self.options), sink)
+            file = scratch.root / input.file
+            if not input.file.is_absolute() and not file.exists():  # Surveyed on another machine.
+                scratch.files_of(input.origin or input)
+            data = input.load(scratch.root)
+            sidecars = tuple(scratch.root / sidecar for sidecar in item.profile.sidecars)
+            format.read(Source(file, data, sidecars, self.options), sink)
         except LakeError:
             raise
         except Exception as error:
-            return Failure.of(item.input, item.format, error)
+            return Failure.of(input, item.format, error)
         digest = body_digest(format, data) if sink.partial else None
-        return Converted(source_id, item.input.path, digest, sink.diagnostics)
+        return Converted(source_id, input, digest, sink.diagnostics)
 
 
-def divide(sources: Sequence[Surveyed], jobs: int) -> Iterator[range]:
-    """Split sources, in order, into tasks of like cost that keep `jobs` workers busy."""
-    costs = [item.input.size + FILE_COST for item in sources]
+def divide(inputs: Sequence[Input], workers: int, smallest: int) -> Iterator[range]:
+    """Split inputs, in order, into tasks of like cost that keep the workers busy."""
+    costs = [input.size + FILE_COST for input in inputs]
     total = sum(costs)
-    rounds = ceil(total / (LARGEST_TASK * jobs))
-    share = total / max(1, min(rounds * jobs, total // SMALLEST_TASK))
+    rounds = ceil(total / (LARGEST_TASK * workers))
+    share = total / max(1, min(rounds * workers, total // smallest))
     start, spent, goal = 0, 0, share
     for index, cost in enumerate(costs, 1):
         spent += cost

@@ -1,64 +1,108 @@
 """Finding the files that paths stand for, in the order that gives sources their ids."""
 
+import glob
 import os
 import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from arrowprof import s3
+from arrowprof.errors import cause_of
 from arrowprof.ingest.inputs import Failure, Input, path_text
-from arrowprof.labels import Label
 from arrowprof.lake.store import BATCHES, MANIFEST
 
 NOT_FOUND = "not_found"
+"""The one kind of failure that the lake does not keep: there is no file to hold it against."""
+_NO_MATCH = "no such file or folder, and no match as a glob"
 
 
-def discover(paths: Iterable[str], labels: tuple[Label, ...]) -> list[Input | Failure]:
+def discover(paths: Iterable[str]) -> list[Input | Failure]:
     """Each file once: by argument, then by sorted path."""
     found: dict[str, Input | Failure] = {}
     folders_seen: set[str] = set()
     for argument in paths:
-        given = Path(argument).absolute()
-        for item in _walk(given, labels, folders_seen):
-            first = found.setdefault(item.path, item)
+        is_url = argument.startswith(s3.SCHEME)
+        for item in _list_objects(argument) if is_url else _expand(argument, folders_seen):
+            path = item.path if isinstance(item, Input) else item.input.path
+            first = found.setdefault(path, item)
             if isinstance(first, Input) and isinstance(item, Input) and item.named:
-                found[item.path] = replace(first, named=True)
+                found[path] = replace(first, named=True)
     return list(found.values())
 
 
-def _walk(root: Path, labels: tuple[Label, ...], seen: set[str]) -> Iterator[Input | Failure]:
-    pending = [(root, os.path.realpath(root))]
+def _expand(argument: str, seen: set[str]) -> Iterator[Input | Failure]:
+    """A name that exists means itself, brackets and all. Any other is tried as a glob."""
+    exists = os.path.lexists(argument)
+    matches = [argument] if exists else sorted(glob.glob(argument, recursive=True))  # noqa: PTH207
+    if not matches:
+        yield _failure(path_text(Path(argument).absolute()), None, NOT_FOUND, _NO_MATCH)
+    for match in matches:
+        yield from _walk(Path(match).absolute(), seen)
+
+
+def _walk(root: Path, seen: set[str]) -> Iterator[Input | Failure]:
+    pending: list[tuple[Path, str, str | None]] = [(root, os.path.realpath(root), None)]
     while pending:
-        file, real = pending.pop()
-        path, named = path_text(real), file is root
+        file, real, below = pending.pop()
+        path, named = path_text(real), below is None
         try:
-            status = file.stat()
+            status = os.stat(real)  # noqa: PTH116
             if stat.S_ISREG(status.st_mode):
-                yield Input(path, file, status.st_size, _stamp(status), named, labels)
+                # The change time catches a rewrite that kept the size and the modification time.
+                stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+                yield Input(path, file, status.st_size, stamp, named, below)
             elif stat.S_ISDIR(status.st_mode):
                 if real not in seen:  # Links are followed, so this is what ends a loop of them.
                     seen.add(real)
-                    pending += reversed(_children(file, real))
+                    prefix = f"{below}/" if below else ""
+                    pending += [
+                        (file / name, target, prefix + path_text(name))
+                        for name, target in reversed(_children(real))
+                    ]
             elif named:
-                yield Failure(path, labels, None, NOT_FOUND, "not a regular file or a folder")
+                yield _failure(path, below, NOT_FOUND, "not a regular file or a folder")
         except OSError as error:
             code = "unreadable" if isinstance(error, PermissionError) else NOT_FOUND
-            yield Failure(path, labels, None, code, error.strerror or str(error))
+            yield _failure(path_text(file), below, code, cause_of(error))
 
 
-def _children(folder: Path, real: str) -> list[tuple[Path, str]]:
-    with os.scandir(real) as scan:
-        entries = sorted(
-            scan, key=lambda entry: entry.name + "/" * entry.is_dir(follow_symlinks=False)
-        )
+def _children(folder: str) -> list[tuple[str, str]]:
+    """Names, and the paths that they resolve to."""
+    with os.scandir(folder) as scan:
+        entries = sorted(scan, key=lambda it: it.name + "/" * it.is_dir(follow_symlinks=False))
     if {MANIFEST, BATCHES} <= {entry.name for entry in entries}:
         return []  # A lake, quite possibly the one being written.
-    return [
-        (folder / entry.name, os.path.realpath(entry) if entry.is_symlink() else entry.path)
-        for entry in entries
-    ]
+    return [(it.name, os.path.realpath(it) if it.is_symlink() else it.path) for it in entries]
 
 
-def _stamp(status: os.stat_result) -> str:
-    # The change time catches a rewrite that kept the size and restored the modification time.
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+def _list_objects(url: str) -> Iterator[Input | Failure]:
+    url = url.rstrip("/")
+    try:
+        with s3.client() as client:
+            listings = {url: client.find(url, detail=True)}
+            if not listings[url] and glob.has_magic(url):
+                matches = (s3.SCHEME + key for key in sorted(client.glob(url)))
+                listings = {match: client.find(match, detail=True) for match in matches}
+    except OSError as error:
+        yield _failure(url, None, NOT_FOUND, cause_of(error))
+        return
+    if not any(listings.values()):
+        yield _failure(url, None, NOT_FOUND, _NO_MATCH)
+    for root, objects in listings.items():
+        lakes = tuple(
+            key.removesuffix(MANIFEST) + BATCHES for key in objects if key.endswith(MANIFEST)
+        )
+        for key in sorted(objects):
+            if not (key.endswith("/") or key.startswith(lakes)):
+                yield _object(root, s3.SCHEME + key, objects[key])
+
+
+def _object(root: str, url: str, details: dict[str, Any]) -> Input:
+    below = url.removeprefix(f"{root}/") if url != root else None
+    return Input(url, Path(url), details["size"], details["ETag"].strip('"'), url == root, below)
+
+
+def _failure(path: str, below: str | None, code: str, message: str) -> Failure:
+    return Failure(Input(path, Path(path), 0, "", below is None, below), None, code, message)

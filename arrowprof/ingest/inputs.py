@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import mmap
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from arrowprof import s3
 from arrowprof.binary import Bytes, decode
-from arrowprof.errors import BadInput
-from arrowprof.labels import Label
+from arrowprof.errors import BadInput, cause_of
 
 MAPPED_FROM_BYTES = 2**20
 """Smaller files are read instead: a map holds a descriptor for as long as rows refer to it."""
@@ -20,17 +21,31 @@ MAPPED_FROM_BYTES = 2**20
 @dataclass(frozen=True, slots=True)
 class Input:
     path: str
-    """As the lake records it: absolute, with links resolved."""
+    """As the lake records it: absolute, with links resolved. An archive counts as a folder."""
     file: Path
-    """Where to read it, and to look for its sidecars."""
+    """Where to read it and its sidecars. If relative, it is in the scratch folder."""
     size: int
     stamp: str
     named: bool
-    labels: tuple[Label, ...]
+    below: str | None = None
+    """Its path from the folder or archive that the user named; None for a named file."""
+    origin: Input | None = None
+    """The archive or compressed file that it comes out of."""
 
-    def load(self) -> Bytes:
+    @property
+    def is_remote(self) -> bool:
+        return self.path.startswith(s3.SCHEME)
+
+    def unpacked(self, name: str, file: Path, size: int) -> Input:
+        """A member of this file or, without a name, its decompressed content."""
+        if not name:
+            return replace(self, file=file, size=size, origin=self)
+        below = f"{self.below}/{name}" if self.below else name
+        return Input(f"{self.path}/{name}", file, size, self.stamp, False, below, self)
+
+    def load(self, scratch: Path) -> Bytes:
         """The first `size` bytes: a file that grows meanwhile is taken as it was found."""
-        with self.file.open("rb") as file:
+        with (scratch / self.file).open("rb") as file:
             if os.fstat(file.fileno()).st_size < self.size:
                 raise BadInput("file", None, "it shrank while it was being ingested")
             if self.size < MAPPED_FROM_BYTES:
@@ -41,8 +56,7 @@ class Input:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    path: str
-    labels: tuple[Label, ...]
+    input: Input
     format: str | None
     code: str
     message: str
@@ -50,14 +64,20 @@ class Failure:
 
     @classmethod
     def of(cls, input: Input, format: str | None, error: Exception) -> Failure:
-        about = (input.path, input.labels, format)
         if isinstance(error, BadInput):
-            return cls(*about, "damaged", str(error), error.byte_offset)
+            return cls(input, format, "damaged", str(error), error.byte_offset)
         if isinstance(error, OSError):
-            return cls(*about, "unreadable", error.strerror or str(error))
+            return cls(input, format, "unreadable", cause_of(error))
         # One file that trips a reader must not cost the night's other thousands.
-        return cls(*about, "reader_fault", f"a fault in arrowprof's reader: {error!r}")
+        return cls(input, format, "reader_fault", f"a fault in arrowprof's reader: {error!r}")
 
 
 def path_text(path: str | os.PathLike[str]) -> str:
     return decode(os.fsencode(path))
+
+
+def holders(path: str) -> Iterator[str]:
+    """The path and those above it, any of which may be an archive."""
+    while path:
+        yield path
+        path = path.rpartition("/")[0]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from arrowprof.formats import FORMATS
 from arrowprof.ingest.inputs import path_text
 from arrowprof.ingest.request import Request
+from arrowprof.ingest.scratch import path_of
 from arrowprof.ingest.survey import Surveyed
 from arrowprof.lake.transaction import Transaction
 from arrowprof.tables import SOURCES
@@ -49,7 +50,7 @@ def identity_of(item: Surveyed, request: Request) -> Hashable:
 
 
 def collection_of(item: Surveyed) -> str | None:
-    return path_text(item.profile.collection) if item.profile.collection else None
+    return path_text(path_of(item.profile.collection)) if item.profile.collection else None
 
 
 class Ledger:

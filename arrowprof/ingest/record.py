@@ -4,35 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
 
 from arrowprof.ingest.convert import Converted
-from arrowprof.ingest.inputs import Failure, Input
+from arrowprof.ingest.inputs import Failure, holders
 from arrowprof.ingest.ledger import Known, Ledger, collection_of
 from arrowprof.ingest.request import Request
-from arrowprof.ingest.summary import Finding, IngestSummary
-from arrowprof.ingest.survey import Surveyed
+from arrowprof.ingest.survey import Contents, Surveyed
+from arrowprof.ingest.tally import Tally
 from arrowprof.labels import Label, spell
 from arrowprof.lake.transaction import Transaction
 from arrowprof.tables import FAILURES, INPUTS, LABELS, SOURCES
-
-
-@dataclass
-class Tally:
-    """What an ingest has done so far."""
-
-    summary: IngestSummary = field(default_factory=IngestSummary)
-    source_ids: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-    """The sources that its inputs turned out to be, new or known, by format."""
-    identical: int = 0
-    """New sources whose bytes the lake had already."""
-
-    def found(self, input: Input, known: Known) -> None:
-        self.source_ids[known.format].add(known.source_id)
-        if input.path == known.path:
-            self.summary.unchanged += 1
-        else:
-            self.summary.copies += 1
 
 
 class LabelBook:
@@ -60,7 +41,7 @@ class Recorder:
         self._ledger = Ledger(change, items, request)
         self._book = LabelBook(change, self._ledger.source_ids)
         self._sources: list[Known] = []
-        self._inputs: dict[str, tuple[int, str, str]] = {}
+        self._inputs: dict[str, tuple[int, str, str, str | None]] = {}
         self._leaving: set[int] = set()
         self._converted_again: dict[int, int] = {}
 
@@ -84,21 +65,23 @@ class Recorder:
             self._supersede(superseded)
         else:
             return False
-        given = item.input.labels
+        given = self._request.labels_of(item.input)
         labels = self._book.labels[source.source_id]
         for earlier in superseded:
             inherited = self._book.labels.pop(earlier.source_id, ())
             labels.update((key, value) for key, value in inherited if key not in dict(given))
         labels.update(given)
-        self._inputs[item.input.path] = (source.source_id, item.input.path, item.input.stamp)
+        input = item.input
+        archive = input.origin.path if input.origin else None
+        self._inputs[input.path] = (source.source_id, input.path, input.stamp, archive)
         return True
 
     def write(self) -> None:
         change, paths = self._change, self._inputs.keys()
         # What was a copy of a source stays one when that same content is converted again.
         copies = [
-            (self._converted_again[source_id], path, stamp)
-            for source_id, path, stamp in change.read(INPUTS, source_id=self._converted_again)
+            (self._converted_again[source_id], path, *rest)
+            for source_id, path, *rest in change.read(INPUTS, source_id=self._converted_again)
             if path not in paths
         ]
         change.remove_sources(self._leaving)
@@ -106,17 +89,16 @@ class Recorder:
         if self._request.replace:
             change.delete(INPUTS, path=paths)
         stored = set(change.read(INPUTS, path=paths))
-        change.insert(INPUTS, sorted({*self._inputs.values(), *copies} - stored))
+        change.insert(INPUTS, [it for it in (*self._inputs.values(), *copies) if it not in stored])
         change.insert(SOURCES, self._sources)
         self._book.write()
 
     def _add(self, item: Surveyed, converted: Converted, superseded: list[Known]) -> Known:
-        summary, path = self._tally.summary, item.input.path
         run_id = max(known.run_id for known in superseded) if superseded else None
         source = Known(
             source_id=converted.source_id,
             run_id=run_id or self._ledger.run_to_join(item) or converted.source_id,
-            path=path,
+            path=item.input.path,
             format=item.format,
             size_bytes=item.input.size,
             status="partial" if converted.body_digest else "complete",
@@ -129,15 +111,7 @@ class Recorder:
         self._supersede(superseded)
         self._ledger.add(source)
         self._sources.append(source)
-        self._tally.source_ids[item.format].add(source.source_id)
-        summary.added[item.format] += 1
-        summary.added_bytes += source.size_bytes
-        summary.partial += source.status == "partial"
-        summary.warnings += [
-            Finding(path, found.code, found.message)
-            for found in converted.diagnostics
-            if found.severity != "info"
-        ]
+        self._tally.added(item.input, source, converted.diagnostics)
         return source
 
     def _supersede(self, sources: list[Known]) -> None:
@@ -147,14 +121,28 @@ class Recorder:
         self._tally.summary.superseded += len(sources)
 
 
-def record_failures(change: Transaction, failures: Iterable[Failure]) -> None:
+def record_failures(
+    change: Transaction, failures: Iterable[Failure], surveyed: Iterable[Contents], request: Request
+) -> None:
     """A path has one row, for its latest failure. Failing the same way again changes nothing."""
-    rows = {
-        it.path: (it.path, it.format, it.code, it.byte_offset, it.message, [*map(spell, it.labels)])
-        for it in failures
-    }
-    for stored in change.read(FAILURES, path=list(rows)):
-        if rows[stored[0]] == stored:
-            del rows[stored[0]]
-    change.delete(FAILURES, path=rows)
-    change.insert(FAILURES, list(rows.values()))
+    rows = {}
+    for it in failures:
+        labels = sorted(map(spell, request.labels_of(it.input)))
+        rows[it.input.path] = (
+            it.input.path,
+            it.format,
+            it.code,
+            it.byte_offset,
+            it.message,
+            labels,
+        )
+    # A profile's failure goes when it is entered. That of a folder, an archive or some other file
+    # goes when it could be opened after all.
+    opened = set()
+    for input, _, verdicts in surveyed:
+        profiles = {it.input.path for it in verdicts if isinstance(it, Surveyed)}
+        opened |= {*holders(input.path)} - profiles
+    stored = change.read(FAILURES, path=opened | rows.keys())
+    change.delete(FAILURES, path=[row[0] for row in stored if rows.get(row[0]) != row])
+    same = {row[0] for row in stored if rows.get(row[0]) == row}
+    change.insert(FAILURES, [row for path, row in rows.items() if path not in same])

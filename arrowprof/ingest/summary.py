@@ -1,5 +1,6 @@
 """What an ingest did."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,6 +14,10 @@ class Finding(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.message}" if self.path else self.message
+
+
+class Refusal(Finding):
+    """What `Format.finish_ingest` returns for a failure, rather than a warning."""
 
 
 @dataclass
@@ -36,3 +41,10 @@ class IngestSummary:
     failures: list[Finding] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
     seconds: float = 0.0
+
+    def as_json(self) -> str:
+        findings = {
+            "failures": [failure._asdict() for failure in self.failures],
+            "warnings": [warning._asdict() for warning in self.warnings],
+        }
+        return json.dumps(vars(self) | findings)

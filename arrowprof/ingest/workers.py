@@ -1,16 +1,32 @@
-"""Running conversion tasks side by side."""
+"""Where tasks run: on this machine's cores, or on a Dask cluster."""
+
+from __future__ import annotations
 
 import os
 import signal
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
 
-from arrowprof.errors import ArrowprofError
-from arrowprof.ingest.convert import Result, Task
+from arrowprof.errors import ArrowprofError, missing_extra
+from arrowprof.ingest.scratch import Scratch
+
+T = TypeVar("T")
+Task = Callable[[Scratch], T]
 
 ATTEMPTS = 3
+CONNECT_SECONDS = 15
+_KEEPS_DYING = (
+    "a task's worker died again and again, perhaps for lack of memory. "
+    "What was committed stays; run the ingest again with fewer workers."
+)
 
 
 def default_jobs() -> int:
@@ -18,35 +34,109 @@ def default_jobs() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_tasks(tasks: Sequence[Task], jobs: int) -> Iterator[Result]:
-    """Their results, in order."""
-    if jobs == 1 or len(tasks) <= 1:
-        return (task() for task in tasks)
-    return _run_in_processes(deque(tasks), min(jobs, len(tasks)))
+class Workers(ABC):
+    """Both methods give the tasks' results in order. A task may be run more than once."""
+
+    count: int
+
+    @abstractmethod
+    def survey(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]: ...
+
+    @abstractmethod
+    def convert(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]: ...
 
 
-def _run_in_processes(tasks: deque[Task], jobs: int) -> Iterator[Result]:
-    # Unlike multiprocessing, loky does not import the caller's script again in each worker.
-    import loky
+@contextmanager
+def start_workers(jobs: int, scheduler: str | None) -> Iterator[Workers]:
+    if scheduler is None:
+        yield _Cores(jobs)
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise missing_extra("--scheduler", "dask") from error
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ArrowprofError(f"cannot reach the Dask scheduler {scheduler}: {error}") from error
+    with client:
+        yield _Cluster(client)
 
-    deaths = 0
-    while tasks:
-        pool = loky.ProcessPoolExecutor(jobs, initializer=_serve, initargs=(os.getpid(),))
+
+@contextmanager
+def new_scratch() -> Iterator[Scratch]:
+    with TemporaryDirectory(prefix="arrowprof-") as folder:
+        yield Scratch(Path(folder).resolve())
+
+
+class _Cores(Workers):
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def survey(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]:
+        # Hashing, inflating and downloading all let other threads run, so threads will do.
+        pool = ThreadPoolExecutor(self.count)
         try:
-            for future in [pool.submit(task) for task in tasks]:
-                yield future.result()
-                tasks.popleft()
-                deaths = 0
-        except loky.BrokenProcessPool as error:
-            deaths += 1
-            if deaths == ATTEMPTS:
-                first = next(iter(tasks[0].sources.values())).input.path
-                raise ArrowprofError(
-                    f"a worker died {ATTEMPTS} times at or after {first}, perhaps for lack of "
-                    "memory. What was committed stays; try again with fewer --jobs."
-                ) from error
+            yield from pool.map(lambda task: task(scratch), tasks)
         finally:
-            pool.shutdown(kill_workers=True)
+            pool.shutdown(cancel_futures=True)
+
+    def convert(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]:
+        if self.count == 1 or len(tasks) <= 1:
+            return (task(scratch) for task in tasks)
+        return self._in_processes(deque(tasks), scratch.root)
+
+    def _in_processes(self, tasks: deque[Task[T]], scratch: Path) -> Iterator[T]:
+        # Unlike multiprocessing, loky does not import the caller's script again in each worker.
+        import loky
+
+        deaths = 0
+        while tasks:
+            count = min(self.count, len(tasks))
+            pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),))
+            try:
+                for future in [pool.submit(_run_in, scratch, task) for task in tasks]:
+                    yield future.result()
+                    tasks.popleft()
+                    deaths = 0
+            except loky.BrokenProcessPool as error:
+                deaths += 1
+                if deaths == ATTEMPTS:
+                    raise ArrowprofError(_KEEPS_DYING) from error
+            finally:
+                pool.shutdown(kill_workers=True)
+
+
+class _Cluster(Workers):
+    """Each task brings its inputs to a scratch folder of its own, on its worker."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self.count = max(1, sum(client.nthreads().values()))
+
+    def survey(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]:
+        from distributed import KilledWorker
+
+        futures = [self._client.submit(_run_alone, task, pure=False) for task in tasks]
+        try:
+            for future in futures:
+                yield future.result()
+                future.release()  # Or Dask would run it again when its worker is lost.
+        except KilledWorker as error:
+            raise ArrowprofError(_KEEPS_DYING) from error
+        except (CancelledError, OSError) as error:
+            raise ArrowprofError(f"the Dask cluster failed: {error!r}") from error
+
+    convert = survey
+
+
+def _run_in(scratch: Path, task: Task[T]) -> T:
+    return task(Scratch(scratch))
+
+
+def _run_alone(task: Task[T]) -> T:
+    with new_scratch() as scratch:
+        return task(scratch)
 
 
 def _serve(parent: int) -> None:

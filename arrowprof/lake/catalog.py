@@ -23,7 +23,7 @@ from platformdirs import user_cache_path
 from arrowprof.errors import LakeError
 from arrowprof.lake.definitions import Definitions, Subject
 from arrowprof.lake.quoting import identifier, literal
-from arrowprof.schema import Table
+from arrowprof.schema import SOURCE_ID, Table
 from arrowprof.tables import FAILURES
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ def _subject_scripts(subject: Subject) -> Iterator[str]:
 
 def _selected(table: Table) -> str:
     """How --select reaches every query: all views rest on these, which keep to a variable."""
-    if table.is_shared:
+    if table.owner is not SOURCE_ID and table is not FAILURES:
         return "true"
     chosen = f"getvariable('selected_{'failures' if table is FAILURES else 'sources'}')"
     return f"{chosen} IS NULL OR list_contains({chosen}, {table.owner.name})"

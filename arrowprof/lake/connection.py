@@ -40,9 +40,10 @@ class Connection:
         self._scratch = TemporaryDirectory(prefix="arrowprof-", ignore_cleanup_errors=True)
         self.database = catalog.new_database()
         self._settings: list[str] = []
-        self._results = count()
+        self._serial = count()
         self._set(f"SET temp_directory = {literal(self._scratch.name)}")
-        self._set(f"SET VARIABLE lake_root = {literal(str(store.root))}")
+        self._set(f"SET VARIABLE lake_root = {literal(store.root)}")
+        store.open_to(self.database)
         self._attach(may_lock=True)
 
     def sql(self, query: str, **parameters: Any) -> duckdb.DuckDBPyRelation:
@@ -51,7 +52,7 @@ class Connection:
 
     def compute(self, query: str, **parameters: Any) -> duckdb.DuckDBPyRelation:
         """Like `sql`, but run once and now, for rows that are looked at before being returned."""
-        name = f"_result_{next(self._results)}"
+        name = f"_result_{next(self._serial)}"
         self.database.execute(f"CREATE TEMP TABLE {name} AS {query}", parameters or None)
         return self.database.table(name)
 
@@ -63,8 +64,9 @@ class Connection:
         import polars as pl
 
         table = self.definitions.tables.get(name)
-        files = [str(self.store.root / file.path) for file in self.manifest.files(name)]
-        if not (table and files and (table.owner is SOURCE_ID or table.is_shared)):
+        files = [f"{self.store.root}/{file.path}" for file in self.manifest.files(name)]
+        is_plain = table is not None and (table.owner is SOURCE_ID or table.is_shared)
+        if not (table and is_plain and files and self.store.folder):
             return cast(pl.LazyFrame, self.relation(name).pl(lazy=True))
         rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
         if self.source_ids is None or table.is_shared:
@@ -127,30 +129,30 @@ class Connection:
 
     def _attach(self, may_lock: bool) -> None:
         self.manifest = self.store.manifest()
-        shared = self.store.root / CATALOG
-        if self._attach_if_current(shared):
+        if self._attach_if_current():
             return
         if may_lock:
             with suppress(LakeError), reporting_write_errors(self.store), self.store.lock():
                 self.manifest = self.store.manifest()
-                if not self._attach_if_current(shared):
+                if not self._attach_if_current():
                     self.store.replace(CATALOG, catalog.build(self.definitions, self.manifest))
-            if self._attach_if_current(shared):
+            if self._attach_if_current():
                 return
         # The lake cannot be written, or has moved on again: use a catalog of our own.
-        own = Path(self._scratch.name, f"{self.manifest.commit}.duckdb")
-        own.write_bytes(catalog.build(self.definitions, self.manifest))
-        self._use(own)
+        self._use(catalog.build(self.definitions, self.manifest))
 
-    def _attach_if_current(self, file: Path) -> bool:
+    def _attach_if_current(self) -> bool:
         try:
-            self._use(file)
+            self._use(self.store.read(CATALOG))
             stamp = self.fetch("SELECT _catalog_stamp()")
-        except duckdb.Error:
+        except (OSError, duckdb.Error):
             return False
         return stamp == [(catalog.stamp(self.definitions, self.manifest),)]
 
-    def _use(self, file: Path) -> None:
+    def _use(self, content: bytes) -> None:
+        # A copy works for any store, and is still this commit's when a shell attaches it later.
+        file = Path(self._scratch.name, f"{next(self._serial)}.duckdb")
+        file.write_bytes(content)
         self._attachment = (
             "USE memory; DETACH DATABASE IF EXISTS lake;"
             f"ATTACH {literal(str(file))} AS lake (TYPE duckdb, READ_ONLY);"
@@ -163,5 +165,7 @@ class Connection:
 def reporting_query_errors() -> Iterator[None]:
     try:
         yield
+    except duckdb.InterruptException:
+        raise KeyboardInterrupt from None
     except duckdb.Error as error:
         raise QueryError(str(error)) from error

@@ -10,6 +10,8 @@ from uuid import uuid4
 from arrowprof.errors import LakeError
 
 FORMAT_VERSION = 1
+RETENTION_HOURS = 24.0
+"""How long a file outlives its removal, for the shells that were opened before."""
 
 
 class DataFile(NamedTuple):

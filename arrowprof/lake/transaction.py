@@ -12,14 +12,11 @@ from arrowprof.lake.batch import Batch, BatchWriter
 from arrowprof.lake.definitions import Definitions
 from arrowprof.lake.files import Match, read_rows, row_groups, without_rows
 from arrowprof.lake.lease import Lease
-from arrowprof.lake.manifest import DataFile, Manifest
+from arrowprof.lake.manifest import RETENTION_HOURS, DataFile, Manifest
 from arrowprof.lake.sink import Sink
 from arrowprof.lake.store import CATALOG, MANIFEST, reporting_write_errors
 from arrowprof.schema import SOURCE_ID, Table
 from arrowprof.tables import SHARES, SOURCES
-
-RETENTION_SECONDS = 24 * 3600
-"""How long a file outlives its removal, for the shells that were opened before."""
 
 
 class Transaction:
@@ -27,7 +24,7 @@ class Transaction:
         self.lease = lease
         self.writer = writer
         """Takes new rows. They join the tables at the commit, so `delete` does not touch them."""
-        self.retention_seconds: float = RETENTION_SECONDS
+        self.retention_hours = RETENTION_HOURS
         self._definitions = definitions
         self._before = lease.store.manifest()
         self.files = {name: list(self._before.files(name)) for name in definitions.tables}
@@ -93,7 +90,8 @@ class Transaction:
         tables = {name: files for name, files in (before.tables | self.files).items() if files}
         after = Manifest(tables)
         retired = before.retired | dict.fromkeys(before.live_paths() - after.live_paths(), now)
-        expired = {path for path, left in retired.items() if now - left >= self.retention_seconds}
+        cutoff = now - self.retention_hours * 3600
+        expired = {path for path, left in retired.items() if left <= cutoff}
         if tables == before.tables and not expired:
             return
         last_ids = (file.last_source or 0 for file in after.files(SOURCES.name))
@@ -103,6 +101,7 @@ class Transaction:
         # The catalog is built first, as that can fail. Once the manifest is in place, a catalog
         # that a kill keeps from following is only stale: it still shows one whole commit.
         views = catalog.build(self._definitions, after)
+        self.lease.require_held()
         store.replace(MANIFEST, after.encode())
         store.replace(CATALOG, views)
         if expired:

@@ -1,7 +1,9 @@
+import os
 import sys
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -16,7 +18,18 @@ WARNINGS_SHOWN_PER_CODE = 5
 
 @click.command(params=list(INGEST_OPTIONS))
 @click.argument("paths", nargs=-1, metavar="PATH...")
+@click.option(
+    "--from-file",
+    "listing",
+    type=click.File("rb"),
+    help="Read more paths from this file, or with - from standard input: one per line, or "
+    "separated by NULs.",
+)
 @click.option("--label", "labels", metavar="KEY=VALUE", multiple=True, help="Label the sources.")
+@click.option(
+    "--layout", metavar="PATTERN", help="Read labels off each path, as in '{branch}/{commit}/**'."
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Convert on this Dask cluster.")
 @click.option("--jobs", "-j", type=click.IntRange(1), metavar="N", help="Default: the cores.")
 @click.option("--replace", is_flag=True, help="Convert again, superseding what each path held.")
 @click.option("--run", metavar="ID", help="Tells apart runs that reuse a path.")
@@ -25,25 +38,41 @@ WARNINGS_SHOWN_PER_CODE = 5
     is_flag=True,
     help="Take LLVM profiles with equal bytes for copies, not for separate runs.",
 )
+@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON too.")
 @lake_option
-def ingest(lake: Lake, paths: tuple[str, ...], **options: Any) -> None:
+def ingest(
+    lake: Lake, paths: tuple[str, ...], listing: BinaryIO | None, as_json: bool, **options: Any
+) -> None:
     """Convert profiles into the lake.
 
-    Each PATH is a file or a folder. Formats are told by content, and what is in the lake already
-    is not added again. If a file cannot be read, the others still go in and the exit status is 1.
+    Each PATH is a file, a folder, an archive, a glob or an s3:// URL. Formats are told by content,
+    and what is in the lake already is not added again. If a file cannot be read, the others still
+    go in and the exit status is 1.
 
     \b
     Example:
       arrowprof ingest nightly/ --label branch=main --label commit=4f2a9c1
     """
-    if not paths and not any(options[str(option.name)] for option in INGEST_OPTIONS):
+    if listing:
+        paths += _listed_paths(listing.read())
+    elif not paths and not any(options[str(option.name)] for option in INGEST_OPTIONS):
         raise click.UsageError("Missing argument 'PATH...'.")
     summary = lake.ingest(paths, progress=sys.stderr.isatty(), **options)
     errors = (f"error: {failure}" for failure in summary.failures)
     for line in (*_warnings(summary.warnings), *errors, *_closing(summary, lake)):
         click.echo(line, err=True)
+    if as_json:
+        click.echo(summary.as_json())
     if summary.failures:
         sys.exit(1)
+
+
+def _listed_paths(listing: bytes) -> tuple[str, ...]:
+    # NULs are what `find -print0` writes, and the only way to list a name with a line break.
+    lines = (
+        listing.split(b"\0") if b"\0" in listing else listing.removeprefix(BOM_UTF8).splitlines()
+    )
+    return tuple(os.fsdecode(line) for line in lines if line.strip())
 
 
 def _warnings(warnings: Iterable[Finding]) -> Iterator[str]:

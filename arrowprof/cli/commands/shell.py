@@ -1,3 +1,4 @@
+import logging
 import signal
 import subprocess
 import sys
@@ -8,6 +9,8 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.options import lake_option, select_option
+
+log = logging.getLogger(__name__)
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
@@ -25,6 +28,8 @@ def shell(duckdb_arguments: tuple[str, ...], select: tuple[str, ...], lake: Lake
       arrowprof shell --select branch=main
     """
     with lake.connect(select) as connection, TemporaryDirectory(prefix="arrowprof-") as scratch:
+        if not connection.store.folder:
+            log.info("On S3 the shell needs DuckDB's httpfs and a secret; see docs/batch-etl.md.")
         script = Path(scratch, "lake.sql")
         script.write_text(connection.script(), "utf-8")
         command = [sys.executable, "-m", "duckdb_cli", "-cmd", f".read '{script}'"]

@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from arrowprof.api import Lake
+from arrowprof.cli.options import (
+    format_option,
+    lake_option,
+    output_option,
+    select_option,
+    source_option,
+)
+from arrowprof.cli.output import print_table
+from arrowprof.wording import counted
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@source_option
+@select_option
+@click.option("--dry-run", "-n", is_flag=True, help="Only list what would go.")
+@format_option
+@output_option
+@lake_option
+def forget(
+    lake: Lake, paths: tuple[str, ...], row_format: str | None, output: Path | None, **options: Any
+) -> None:
+    """Remove sources and failed inputs from the lake, and list them.
+
+    Each PATH is a file, a folder, an archive or a glob, and need not exist any more. The profiles
+    themselves are not touched.
+
+    \b
+    Example:
+      arrowprof forget --select branch=experiment --dry-run
+    """
+    forgotten = lake.forget(paths, **options)
+    print_table(forgotten, row_format, output)
+    verb = "Would forget" if options["dry_run"] else "Forgot"
+    click.echo(f"{verb} {counted(len(forgotten), 'input')}.", err=True)

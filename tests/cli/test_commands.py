@@ -1,0 +1,136 @@
+import csv
+import io
+import json
+import os
+import pty
+import subprocess
+import termios
+from decimal import Decimal
+
+import polars as pl
+import pyarrow.parquet as pq
+import pytest
+
+from arrowprof import Lake, UsageError
+from tests.samples import DAMAGED, write
+from tests.support import COMMAND, DATA, cli, json_lines, run
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    lake = Lake(tmp_path_factory.mktemp("lake"))
+    lake.ingest(DATA / "iree")
+    lake.label({"device": "gpu"}, paths=DATA / "iree" / "mlp_vulkan.ireeprof")
+    return lake
+
+
+def test_integers_stay_exact_in_every_format(demo, tmp_path):
+    top = 2**64 - 1
+    query = f"""SELECT max(id) AS id, sum(id) AS total, [total] AS totals
+                FROM (SELECT {top}::UBIGINT AS id FROM range(2))"""
+    assert json_lines(cli(demo, "sql", query, "--format", "jsonl").stdout) == [
+        {"id": top, "total": 2 * top, "totals": [2 * top]}
+    ]
+    assert (
+        cli(demo, "sql", query, "--format", "csv").stdout
+        == f"id,total,totals\n{top},{2 * top},[{2 * top}]\n"
+    )
+    assert f" {2 * top} " in cli(demo, "sql", query).stdout
+    cli(demo, "sql", query, "-o", tmp_path / "out.parquet")
+    expected = [{"id": top, "total": Decimal(2 * top), "totals": [Decimal(2 * top)]}]
+    assert pq.read_table(tmp_path / "out.parquet").to_pylist() == expected
+    assert demo.sql(query).to_pylist() == expected
+
+
+def test_rows_go_to_standard_output_and_notes_to_standard_error(demo):
+    result = cli(demo, "report", "iree-dispatch", "--filter", "*matmul*x64_f32", "--format", "csv")
+    (row,) = csv.DictReader(io.StringIO(result.stdout))
+    assert (row["key"], row["count"], row["total_ns"]) == (
+        "main_dispatch_0_matmul_32x128x64_f32",
+        "20",
+        "16554568",
+    )
+    assert result.stderr.startswith("warning: ")
+
+
+def test_a_table_says_when_it_leaves_columns_out(demo):
+    result = cli(demo, "report", "iree-dispatch", "--select", "device=gpu")
+    assert "total_ns" in result.stdout
+    assert "stddev_ns" not in result.stdout
+    assert "14 more columns" in result.stderr
+
+
+def test_tables_lists_counts_and_meanings(demo):
+    listed = {it["name"]: it for it in json_lines(cli(demo, "tables", "--format", "jsonl").stdout)}
+    assert listed["sources"]["rows"] == 4
+    assert "iree_executable_traces" not in listed
+    assert "iree_executable_traces" in demo.tables(all=True)["name"].to_pylist()
+    assert demo.tables(select="device=gpu").to_pylist()[0]["rows"] == 1
+    columns = {it["column"]: it for it in demo.tables("iree_dispatches").to_pylist()}
+    assert columns["start_tick"]["meaning"].endswith("Unit: device ticks.")
+    assert "Did you mean sources" in cli(demo, "tables", "Source", status=2).stderr
+
+
+def test_polars_scans_tables_and_views_alike(demo):
+    events = demo.scan("iree_dispatch_events", select="device=gpu")
+    ticks = events.select((pl.col("end_tick") - pl.col("start_tick")).sum()).collect().item()
+    groups = demo.scan("iree_dispatch_groups", select="device=gpu")
+    assert ticks == groups.select(pl.col("total_ticks").sum()).collect().item() == 42969280
+    assert demo.scan("iree_executable_traces").collect().schema["data_length"] == pl.UInt64
+
+
+def test_the_shell_has_everything_loaded_and_room_to_work(demo):
+    script = "CREATE VIEW v AS FROM iree_dispatch_groups('*soft*'); SELECT count FROM v;"
+    arguments = ("--lake", demo.location, "--select", "device=gpu", "-csv", "-noheader")
+    assert run(*COMMAND, "shell", *arguments, input=script) == "20\n"
+
+
+def test_errors_are_one_message_and_a_status(demo, tmp_path):
+    assert "Catalog Error" in cli(demo, "sql", "FROM nothing", status=1).stderr
+    assert "read-only" in cli(demo, "sql", "DROP VIEW lake.sources", status=1).stderr
+    assert "KEY=VALUE" in cli(demo, "sql", "SELECT 1", "--select", "main", status=2).stderr
+    assert (
+        "cannot write" in cli(demo, "sql", "SELECT 1", "-o", tmp_path / "no" / "f", status=1).stderr
+    )
+    kept = write(tmp_path, {"kept.csv": b"old"}) / "kept.csv"
+    cli(demo, "sql", "SELECT error('no')", "-o", kept, status=1)
+    assert [(it.name, it.read_text()) for it in tmp_path.iterdir()] == [("kept.csv", "old")]
+    with pytest.raises(UsageError, match="Did you mean filter"):
+        demo.report("iree-counter", fliter="x")
+    with pytest.raises(UsageError, match="Did you mean iree-counter"):
+        demo.report("iree-counters")
+
+
+def test_piping_into_head_is_quiet(demo):
+    command = [*COMMAND, "sql", "FROM range(1000000)", "--format", "csv", "--lake", demo.location]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"range\n"
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_the_summary_as_json(lake, tmp_path):
+    folder = write(tmp_path / "in", {"a": 1, "b": 1, "c": DAMAGED, "d": b"?"})
+    result = cli(lake, "ingest", folder, "--json", status=1)
+    summary = json.loads(result.stdout)
+    assert (summary["added"], summary["copies"], summary["skipped"]) == (
+        {"iree": 1},
+        1,
+        {"no known format": 1},
+    )
+    assert [(it["path"], it["code"]) for it in summary["failures"]] == [
+        (str(folder / "c"), "damaged")
+    ]
+    assert "1 recorded as a copy; 1 failed" in result.stderr
+
+
+def test_a_progress_bar_only_on_a_terminal(lake, tmp_path):
+    command = [*COMMAND, "ingest", "--replace", str(DATA / "iree"), "--lake", lake.location]
+    assert (
+        "Ingesting"
+        not in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    )
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    subprocess.run(command, stderr=terminal, check=True)
+    assert b"Ingesting" in os.read(screen, 4096)

@@ -1,0 +1,173 @@
+import bz2
+import gzip
+import io
+import lzma
+import random
+import tarfile
+import zipfile
+
+import pytest
+import zstandard
+
+from arrowprof import Lake
+from arrowprof.ingest import archives, unpacking
+from tests.samples import DAMAGED, contents, numbers, profile, write
+from tests.support import DATA, rows
+
+COMPRESSORS = {
+    "gz": gzip.compress,
+    "xz": lzma.compress,
+    "zst": zstandard.compress,
+    "bz2": bz2.compress,
+}
+PATHS = "SELECT path FROM sources ORDER BY source_id"
+
+
+def tar(members):
+    """From (name, content) pairs, where content may instead be the fields of a special member."""
+    with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w") as archive:
+        for name, content in members:
+            info = tarfile.TarInfo(name)
+            if isinstance(content, dict):
+                for field, value in content.items():
+                    setattr(info, field, value)
+                content = b""
+            info.size = len(content)
+            archive.addfile(info, io.BytesIO(content))
+    return stream.getvalue()
+
+
+def zipped(members):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members:
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def test_every_kind_is_told_by_content(lake, tmp_path):
+    files = {"1": tar([("p", profile(1))]), "2": zipped([("p", profile(2))])}
+    for index, compress in enumerate(COMPRESSORS.values()):
+        files[f"3{index}"] = compress(tar([("p", profile(30 + index))]))
+        # In two streams, as parallel compressors write.
+        files[f"4{index}"] = compress(profile(40 + index)[:99]) + compress(profile(40 + index)[99:])
+    assert lake.ingest(write(tmp_path / "in", files)).failures == []
+    assert numbers(lake) == [1, 2, 30, 31, 32, 33, 40, 41, 42, 43]
+
+
+def test_members_keep_their_paths_and_sort_by_them(lake, tmp_path):
+    inner = gzip.compress(tar([("./b/p.gz", gzip.compress(profile(2))), ("a", profile(1))]))
+    write(tmp_path, {"ci.zip": zipped([("z\\é", profile(3)), ("job.tgz", inner), ("log", b"ok")])})
+    summary = lake.ingest(tmp_path / "ci.zip")
+    names = ["job.tgz/a", "job.tgz/b/p.gz", "z/é"]
+    assert rows(lake, PATHS) == [(f"{tmp_path}/ci.zip/{name}",) for name in names]
+    assert (numbers(lake), summary.skipped) == ([1, 2, 3], {"no known format": 1})
+
+
+def test_a_tarball_and_compressed_files_give_the_tables_of_their_folder(tmp_path):
+    files = {str(it.relative_to(DATA)): it.read_bytes() for it in DATA.rglob("*") if it.is_file()}
+    inputs = {
+        "folder": DATA,
+        "tarball": write(tmp_path, {"all.tar.zst": zstandard.compress(tar(files.items()))})
+        / "all.tar.zst",
+        "each": write(
+            tmp_path / "each", {f"{name}.gz": gzip.compress(it, 1) for name, it in files.items()}
+        ),
+    }
+    tables = {}
+    for name, path in inputs.items():
+        lake = Lake(tmp_path / f"{name}.lake")
+        assert lake.ingest(path).failures == []
+        tables[name] = contents(lake, paths=False)
+    assert tables["tarball"] == tables["folder"] == tables["each"]
+
+
+def test_files_that_decompress_to_one_name_stay_apart(lake, tmp_path):
+    files = {"p": 1, "p.gz": gzip.compress(profile(2)), "p.xz": lzma.compress(profile(3))}
+    folder = write(tmp_path / "in", files)
+    packed = tar([("q", profile(4)), ("q.gz", gzip.compress(profile(5)))])
+    lake.ingest(write(folder, {"t": packed}))
+    assert numbers(lake) == [1, 2, 3, 4, 5]
+
+
+def test_an_unchanged_archive_is_not_opened_again(lake, tmp_path, monkeypatch):
+    packed = tar([("main/a", profile(1)), ("dev/b", profile(2)), ("dev/copy", profile(2))])
+    folder = write(tmp_path / "in", {"all.tar": packed, "log.gz": gzip.compress(b"text")})
+    lake.ingest(folder)
+    with monkeypatch.context() as patch:
+        patch.setattr(archives, "members", lambda _: pytest.fail("it was opened"))
+        summary = lake.ingest(folder, layout="all.tar/{branch}/*")
+        lake.ingest(folder / "all.tar", layout="{again}/*")
+    assert (summary.unchanged, summary.copies, summary.skipped.total()) == (2, 1, 1)
+    assert numbers(lake, select=["branch=main", "again=main"]) == [1]
+    lake.forget(folder / "all.tar" / "main")
+    assert lake.ingest(folder).added == {"iree": 1}
+
+
+def test_a_failed_member_fails_again_and_clears_when_mended(lake, tmp_path):
+    write(tmp_path, {"t": tar([("a", profile(1)), ("b", DAMAGED), ("c.gz", b"\x1f\x8b\x08cut")])})
+    for _ in range(2):
+        failures = lake.ingest(tmp_path / "t").failures
+        assert sorted(it.path for it in failures) == [f"{tmp_path}/t/b", f"{tmp_path}/t/c.gz"]
+    write(tmp_path, {"t": tar([("b", profile(2)), ("c.gz", gzip.compress(profile(3)))])})
+    lake.ingest(tmp_path / "t")
+    assert (numbers(lake), rows(lake, "FROM failures")) == ([1, 2, 3], [])
+
+
+def test_no_member_is_written_outside_the_scratch_folder(lake, tmp_path):
+    outside = write(tmp_path / "outside", {"kept": 9})
+    up = "../" * 20 + str(outside)[1:]
+    members = [
+        (f"{up}/a", profile(1)),
+        (f"{outside}/b", profile(2)),
+        ("link", {"type": tarfile.SYMTYPE, "linkname": str(outside)}),
+        ("link/c", profile(3)),
+        ("same", {"type": tarfile.LNKTYPE, "linkname": "link/c"}),
+        ("device", {"type": tarfile.CHRTYPE}),
+    ]
+    hard = [("d", {"type": tarfile.LNKTYPE, "linkname": f"{up}/kept"})]
+    files = {"1.tar": tar(members), "2.zip": zipped([(f"{up}/e", profile(5))]), "3.tar": tar(hard)}
+    summary = lake.ingest(write(tmp_path / "in", files))
+    assert {it.name: it.read_bytes() for it in outside.iterdir()} == {"kept": profile(9)}
+    assert sum("leads out of its archive" in it.message for it in summary.failures) == 3
+    assert (summary.copies, summary.skipped["a link or a device in an archive"]) == (1, 2)
+    assert numbers(lake) == [3, 2]
+
+
+def test_limits(lake, tmp_path, monkeypatch):
+    monkeypatch.setattr(unpacking, "EXPANSION_ALLOWANCE_BYTES", 2**20)
+    monkeypatch.setattr(unpacking, "MOST_MEMBERS", 5)
+    nested = profile(1)
+    for _ in range(5):
+        nested = gzip.compress(nested)
+    huge_header = tarfile.TarInfo("x")
+    huge_header.type, huge_header.size = tarfile.XHDTYPE, 2**32
+    files = {
+        "deeper than the limit of 4": nested,
+        "unpacks to more than the limit": zstandard.compress(bytes(2**26)),
+        "limit of 5 members": tar([(str(n), b"") for n in range(6)]),
+        "header is over the limit": huge_header.tobuf(tarfile.USTAR_FORMAT),
+    }
+    failures = lake.ingest(write(tmp_path / "in", files)).failures
+    assert len(failures) == len(files)
+    for failure in failures:
+        assert failure.path.rpartition("/")[2] in failure.message
+
+
+def test_a_damaged_archive_never_loses_members_quietly(lake, tmp_path):
+    rng, files = random.Random(7), {}
+    for index in range(150):
+        members = [(name, profile(index * 3 + n + 1)) for n, name in enumerate("abc")]
+        plain = tar(members).rstrip(b"\0")
+        pack = rng.choice([None, zipped, *COMPRESSORS.values()])
+        packed = zipped(members) if pack is zipped else pack(tar(members)) if pack else plain
+        # Past the signature, or it is merely a file of no known format.
+        files[f"{index:03}"] = packed[: rng.randrange(16 if pack else 300, len(packed))]
+    headers = tar([("a", profile(998)), ("b", profile(999))])
+    files["bad second header"] = headers.replace(b"b\0\0\0\0\0", b"c\0\0\0\0\0")
+    files["two in one"] = headers + headers
+    summary = lake.ingest(write(tmp_path / "in", files))
+    assert sorted(it.path.rpartition("/")[2] for it in summary.failures) == sorted(files)
+    assert rows(lake, "SELECT DISTINCT code, byte_offset IS NULL FROM failures") == [
+        ("damaged", False)
+    ]
+    assert numbers(lake) == []

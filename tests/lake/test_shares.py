@@ -1,0 +1,48 @@
+"""Rows that sources share are stored once, for as long as one of them is in the lake."""
+
+from arrowprof.lake.batch import BatchWriter
+from arrowprof.lake.connection import Connection
+from arrowprof.lake.definitions import Definitions, Subject
+from arrowprof.lake.folder_store import FolderStore
+from arrowprof.lake.sink import Sink
+from arrowprof.schema import TEXT, U64, Column, Table
+from arrowprof.tables import STORED
+
+NAMES = Table(
+    "names", "A name.", (Column("name", TEXT, "It."),), owner=Column("binary", U64, "Id.")
+)
+NOTHING = Subject("none", (), ())
+DEFINITIONS = Definitions(Subject("core", (*STORED, NAMES), ()), (), {}, NOTHING)
+
+
+def test_shared_rows_are_stored_once_and_leave_with_their_last_user(tmp_path):
+    store = FolderStore(str(tmp_path))
+    store.initialize()
+    connection = Connection(store, DEFINITIONS)
+
+    def use(sink, binary):
+        sink.share(binary, lambda: {NAMES: {"name": [f"{binary}a", f"{binary}b"]}})
+
+    def batch(lease, uses):
+        with BatchWriter(store, lease.new_folder()) as writer:
+            known = set()
+            for source_id, binary in uses:
+                use(Sink(writer, source_id, known), binary)
+            return writer.finish()
+
+    def names():
+        return [name for (name,) in connection.fetch("SELECT name FROM names ORDER BY ALL")]
+
+    with connection.amend() as change:
+        change.add(batch(change.lease, [(1, 7), (2, 7)]))
+        change.add(batch(change.lease, [(3, 7), (4, 8)]))
+    with connection.amend() as change:
+        use(change.sink(1), 8)
+        use(change.sink(1), 9)
+    assert names() == ["7a", "7b", "8a", "8b", "9a", "9b"]
+    with connection.amend() as change:
+        change.remove_sources([1, 2])
+    assert names() == ["7a", "7b", "8a", "8b"]
+    with connection.amend() as change:
+        change.remove_sources([3])
+    assert names() == ["8a", "8b"]

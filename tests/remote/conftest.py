@@ -1,0 +1,99 @@
+"""A real S3 server and a real Dask cluster, both on loopback only."""
+
+import json
+import os
+import socket
+import subprocess
+import time
+from contextlib import ExitStack
+from importlib.util import find_spec
+from uuid import uuid4
+
+import pytest
+
+from arrowprof import s3
+from tests.support import require, tool
+
+LOOPBACK = "127.0.0.1"
+START_SECONDS = 90
+KEYS = {"accessKey": "test", "secretKey": "test-secret"}
+
+
+def free_ports(count):
+    with ExitStack() as sockets:
+        servers = [sockets.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
+        return [server.getsockname()[1] for server in servers]
+
+
+@pytest.fixture(scope="package")
+def s3_server(tmp_path_factory):
+    require(find_spec("s3fs"), "the s3 extra is not installed")
+    folder = tmp_path_factory.mktemp("s3")
+    identity = {
+        "name": "test",
+        "credentials": [KEYS],
+        "actions": ["Admin", "Read", "Write", "List"],
+    }
+    (folder / "keys.json").write_text(json.dumps({"identities": [identity]}))
+    names = [
+        f"{part}.port{kind}"
+        for part in ("s3", "master", "volume", "filer")
+        for kind in ("", ".grpc")
+    ]
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
+    command = [
+        *(tool("weed"), "server", f"-dir={folder}", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}"),
+        *("-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=0"),
+        *("-s3", f"-s3.config={folder}/keys.json", "-s3.port.iceberg=0"),
+        *(f"-{name}={port}" for name, port in ports.items()),
+    ]
+    with pytest.MonkeyPatch.context() as patch, (folder / "log").open("w") as log:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        patch.setenv("AWS_ACCESS_KEY_ID", KEYS["accessKey"])
+        patch.setenv("AWS_SECRET_ACCESS_KEY", KEYS["secretKey"])
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        patch.setenv("AWS_ENDPOINT_URL", f"http://{LOOPBACK}:{ports['s3.port']}")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("NO_PROXY", LOOPBACK)
+        server = subprocess.Popen(command, stdout=log, stderr=log, cwd=folder)
+        try:
+            wait_for_first_write(server)
+            yield
+        finally:
+            server.kill()  # It takes half a minute to heed SIGTERM.
+            server.wait()
+
+
+def wait_for_first_write(server):
+    deadline = time.monotonic() + START_SECONDS
+    while True:
+        try:
+            with s3.client() as client:
+                client.makedirs("profiles", exist_ok=True)
+                return client.pipe_file("profiles/ready", b"yes")
+        except OSError:
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise
+            time.sleep(0.5)
+
+
+@pytest.fixture
+def prefix(s3_server):
+    return f"s3://profiles/{uuid4().hex}"
+
+
+@pytest.fixture(scope="package")
+def cluster(s3_server):
+    """Started after the server, so that its workers inherit the credentials."""
+    require(find_spec("distributed"), "the dask extra is not installed")
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host=LOOPBACK,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": f"{LOOPBACK}:0"},
+    ) as cluster:
+        yield cluster

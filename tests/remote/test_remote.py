@@ -1,0 +1,135 @@
+import gzip
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from arrowprof import ArrowprofError, Lake, LakeError, s3
+from arrowprof.lake import s3_store
+from arrowprof.lake.s3_store import S3Store
+from tests.remote.conftest import LOOPBACK, free_ports
+from tests.samples import contents, numbers, profile, write
+from tests.support import COMMAND, DATA, cli, rows
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    lake = Lake(tmp_path_factory.mktemp("lake"))
+    lake.ingest(DATA)
+    return lake
+
+
+@pytest.fixture(scope="module")
+def tarball(tmp_path_factory):
+    return shutil.make_archive(tmp_path_factory.mktemp("in") / "data", "gztar", DATA)
+
+
+def upload(folder, url):
+    with s3.client() as client:
+        for file in filter(Path.is_file, folder.rglob("*")):
+            client.pipe_file(f"{url}/{file.relative_to(folder)}", file.read_bytes())
+    return url
+
+
+def test_objects_give_the_tables_of_their_folder(lake, prefix, local):
+    upload(DATA, prefix)
+    assert lake.ingest(prefix).failures == []
+    assert contents(lake, paths=False) == contents(local, paths=False)
+    assert lake.ingest(f"{prefix}/").unchanged == len(local.table("sources"))
+
+
+def test_globs_layouts_and_compressed_objects(lake, prefix, tmp_path):
+    files = {"main/a": 1, "main/b [x]": 2, "dev/c.gz": gzip.compress(profile(3))}
+    upload(write(tmp_path / "in", files), prefix)
+    lake.ingest(f"{prefix}/main/b [x]", f"{prefix}/*/c.*")
+    lake.ingest(prefix, layout="{branch}/*")
+    assert (numbers(lake), numbers(lake, select="branch=dev")) == ([2, 3, 1], [3])
+    assert rows(lake, "SELECT path FROM sources WHERE source_id = 2") == [(f"{prefix}/dev/c.gz",)]
+    assert "no such file" in lake.ingest(f"{prefix}/gone").failures[0].message
+    assert len(lake.forget(f"{prefix}/main")) == 2
+
+
+def test_a_cluster_and_a_lake_on_s3_give_the_same_tables_and_answers(
+    cluster, prefix, local, tarball
+):
+    remote = Lake(f"{prefix}/lake")
+    with s3.client() as client:
+        client.put_file(tarball, f"{prefix}/data.tgz")
+    assert remote.ingest(f"{prefix}/data.tgz", scheduler=cluster.scheduler_address).failures == []
+    assert contents(remote, paths=False) == contents(local, paths=False)
+    assert remote.report("iree-counter") == local.report("iree-counter")
+    assert (
+        remote.scan("iree_dispatch_events")
+        .collect()
+        .equals(local.scan("iree_dispatch_events").collect())
+    )
+
+
+def test_a_cluster_with_a_shared_file_system(cluster, lake, local):
+    cli(lake, "ingest", DATA, "--scheduler", cluster.scheduler_address)
+    assert contents(lake) == contents(local)
+
+
+def test_a_lost_worker_counts_nothing_twice(cluster, lake, tmp_path):
+    folder = write(tmp_path / "in", {f"{number:04}": number for number in range(1, 1601)})
+    arguments = (folder, "--scheduler", cluster.scheduler_address, "--lake", lake.location)
+    with subprocess.Popen([*COMMAND, "ingest", *arguments]) as ingest:
+        victim = psutil.Process(next(iter(cluster.workers.values())).pid)
+        while not any(".parquet" in file.path for file in victim.open_files()):
+            assert ingest.poll() is None
+            time.sleep(0.005)
+        os.kill(victim.pid, signal.SIGKILL)
+    assert ingest.returncode == 0
+    assert numbers(lake) == list(range(1, 1601))
+    assert lake.check().problems == []
+
+
+def test_concurrent_ingests_and_upkeep_on_s3(prefix, tmp_path):
+    lake, folder = Lake(prefix), write(tmp_path, {"a/1": 1, "a/2": 2, "b/2": 2, "b/3": 3})
+    ingests = [
+        subprocess.Popen([*COMMAND, "ingest", path, "--lake", prefix])
+        for path in (folder / "a", folder / "b", folder)
+    ]
+    assert [ingest.wait() for ingest in ingests] == [0, 0, 0]
+    assert sorted(numbers(lake)) == [1, 2, 3]
+    lake.forget(folder / "b" / "3")
+    lake.compact(keep_hours=0)
+    checkup = lake.check()
+    with s3.client() as client:
+        assert (checkup.problems, checkup.files) == ([], len(client.find(f"{prefix}/batches")))
+        client.get(f"{prefix}/", str(tmp_path / "copy"), recursive=True)
+    assert sorted(numbers(Lake(tmp_path / "copy"))) == [1, 2]
+
+
+def test_a_lock_is_taken_over_and_its_stalled_holder_cannot_commit(prefix, tmp_path, monkeypatch):
+    monkeypatch.setattr(s3_store, "TAKEOVER_SECONDS", 0.5)
+    monkeypatch.setattr(s3_store, "HEARTBEAT_SECONDS", 600)
+    lake, stalled = Lake(prefix), S3Store(prefix)
+    lake.ingest(write(tmp_path, {"a": 1}))
+    with stalled.lock():
+        old = stalled.read("manifest.json")
+        lake.ingest(write(tmp_path, {"b": 2}))
+        with pytest.raises(LakeError, match="took over the lock"):
+            stalled.replace(
+                "manifest.json", json.dumps(json.loads(old) | {"commit": "late"}).encode()
+            )
+    assert numbers(lake) == [1, 2]
+
+
+def test_services_that_refuse_get_a_message(prefix, lake, monkeypatch):
+    with pytest.raises(LakeError, match="there is no lake at"):
+        Lake(prefix).tables()
+    monkeypatch.setattr("arrowprof.ingest.workers.CONNECT_SECONDS", 0.2)
+    with pytest.raises(ArrowprofError, match="cannot reach the Dask scheduler"):
+        lake.ingest(DATA, scheduler=f"tcp://{LOOPBACK}:{free_ports(1)[0]}")
+    wrong = os.environ | {"AWS_SECRET_ACCESS_KEY": "wrong"}
+    done = subprocess.run(
+        [*COMMAND, "tables", "--lake", prefix], env=wrong, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr[:28]) == (1, "error: cannot read the lake ")

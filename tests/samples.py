@@ -1,0 +1,54 @@
+"""Inputs for tests of the lake itself, and ways to compare lakes."""
+
+from collections import Counter
+
+from arrowprof.registry import DEFINITIONS
+from arrowprof.schema import SOURCE_ID
+from tests.iree.writer import bundle, chunk, dispatch, function
+
+
+def profile(number, events=3):
+    """A small bundle that no other number gives. Each of its dispatches takes `number` ticks."""
+    spans = (dispatch(1, 1 + number, event_id=index + 1) for index in range(events))
+    name = chunk("executable-functions", function(0, b"kernel"))
+    return bundle(name, chunk("dispatch-events", *spans))
+
+
+DAMAGED = profile(0)[:-150] + b"\xff" * 150
+
+
+def write(folder, files):
+    """Write files from a mapping of relative paths to bytes, or to a number for `profile`."""
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(profile(content) if isinstance(content, int) else content)
+    return folder
+
+
+def numbers(lake, **selection):
+    """Which profiles the lake counts, in the order of their ids."""
+    groups = lake.sql("SELECT min_ticks::INT AS number FROM iree_dispatch_groups", **selection)
+    return groups["number"].to_pylist()
+
+
+def lake_files(lake):
+    with lake.connect() as connection:
+        return sorted(connection.store.folder.rglob("*.parquet"))
+
+
+def contents(lake, *, paths=True):
+    """Every stored row, by table, with each source id replaced by the source's place in order."""
+    about_files = {"path", "collection", "stamp", "archive"}
+    tables = {}
+    with lake.connect() as connection:
+        ids = connection.fetch("SELECT source_id FROM sources ORDER BY digest, path")
+        places = {source_id: place for place, (source_id,) in enumerate(ids)}
+        for name, table in DEFINITIONS.tables.items():
+            if not connection.manifest.files(name) or not (paths or name != "archives"):
+                continue
+            columns = [it.name for it in table.columns if paths or it.name not in about_files]
+            rows = connection.relation(name).to_arrow_table().select(columns).to_pylist()
+            for row in rows:
+                row.update({it: places[row[it]] for it in (SOURCE_ID.name, "run_id") if it in row})
+            tables[name] = Counter(map(repr, rows))
+    return tables
