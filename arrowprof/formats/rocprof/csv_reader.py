@@ -151,7 +151,10 @@ def _convert(chunk: Chunk, columns: header.Columns) -> Block:
         if not begins.all():
             heads = pa.array(np.flatnonzero(begins))
             fields = {name: column.take(heads) for name, column in fields.items()}
-        block.owners, block.counters = begins.cumsum(dtype=np.int64) - 1, pc.ascii_trim_whitespace(counters)
+        block.owners, block.counters = (
+            begins.cumsum(dtype=np.int64) - 1,
+            pc.ascii_trim_whitespace(counters),
+        )
         block.values = _values(chunk, values, [columns.fields["counter_value"]], block)
     elif counter_columns := _numeric(columns.counters, text, block):
         numbers, names, passes = zip(*counter_columns, strict=True)
