@@ -63,6 +63,8 @@ class Column:
     """The format's own value for "none", which is stored as NULL."""
     encoding: Encoding | None = None
     """Overrides the type's Parquet encoding."""
+    required: bool = False
+    """Never NULL. Worth saying in a large table, as Parquet then skips a pass over the column."""
 
     @property
     def comment(self) -> str:
@@ -70,11 +72,11 @@ class Column:
 
     def named(self, name: str, meaning: str | None = None) -> Column:
         """The same kind of column under another name."""
-        return replace(self, name=name, meaning=meaning or self.meaning)
+        return replace(self, name=name, meaning=meaning or self.meaning, required=False)
 
 
 SOURCE_ID = Column(
-    "source_id", U32, "The profile that the row is from; see sources.", encoding=DELTA
+    "source_id", U32, "The profile that the row is from; see sources.", required=True
 )
 
 
@@ -112,4 +114,4 @@ class Table:
     def arrow(self) -> pa.Schema:
         import pyarrow as pa
 
-        return pa.schema([(column.name, column.type.arrow) for column in self.columns])
+        return pa.schema([pa.field(it.name, it.type.arrow, not it.required) for it in self.columns])
