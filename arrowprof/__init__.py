@@ -3,5 +3,14 @@
 from arrowprof.api import Lake
 from arrowprof.errors import ArrowprofError, LakeError, QueryError, UsageError
 from arrowprof.ingest.summary import IngestSummary
+from arrowprof.metrics.errors import MetricsRefused
 
-__all__ = ["ArrowprofError", "IngestSummary", "Lake", "LakeError", "QueryError", "UsageError"]
+__all__ = [
+    "ArrowprofError",
+    "IngestSummary",
+    "Lake",
+    "LakeError",
+    "MetricsRefused",
+    "QueryError",
+    "UsageError",
+]

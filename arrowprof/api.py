@@ -128,6 +128,42 @@ class Lake:
         with self.connect(select) as connection:
             return report.run(connection, **values).to_arrow_table()
 
+    def derive(
+        self,
+        *metrics: str,
+        select: Labels = None,
+        by_kernel: bool = False,
+        save: bool = False,
+        **options: Any,
+    ) -> pl.DataFrame:
+        """Metrics, each NAME or NAME=EXPRESSION; without any, all that the counters give.
+
+        Options: definitions, arch, constants, dialect and approximate. If a metric is refused,
+        this raises `MetricsRefused`, whose `rows` has the others.
+        """
+        from arrowprof.metrics.derive import derive
+        from arrowprof.metrics.request import Request
+
+        request = Request(metrics, **options)
+        with self.connect(select) as connection:
+            return derive(connection, request, by_kernel, save)
+
+    def list_metrics(self, *metrics: str, select: Labels = None, **options: Any) -> pl.DataFrame:
+        """Which metrics the counters give, and why not the others. Options are as for `derive`."""
+        from arrowprof.metrics.explaining import list_metrics
+        from arrowprof.metrics.request import Request
+
+        with self.connect(select) as connection:
+            return list_metrics(connection, Request(metrics, **options))
+
+    def explain_metrics(self, *metrics: str, select: Labels = None, **options: Any) -> pl.DataFrame:
+        """Expanded formulas, with their inputs and constants. Options are as for `derive`."""
+        from arrowprof.metrics.explaining import explain_metrics
+        from arrowprof.metrics.request import Request
+
+        with self.connect(select) as connection:
+            return explain_metrics(connection, Request(metrics, **options))
+
     def export(self, kind: str, output: PathLike, *, select: Labels = None, **options: Any) -> None:
         """Write a file for another tool. If that fails, `output` is left as it was."""
         export = _choose(EXPORTS, kind, "export")

@@ -71,7 +71,7 @@ def _copy(rows: DuckDBPyRelation, row_format: str) -> Iterator[bytes]:
     with TemporaryDirectory(prefix="arrowprof-") as scratch:
         file = Path(scratch, "rows")
         target = f"{literal(str(file))} (FORMAT {_COPY_OPTIONS[row_format]})"
-        rows.query("_rows", f"COPY (SELECT {columns} FROM _rows) TO {target}")
+        rows.query("_to_print", f"COPY (SELECT {columns} FROM _to_print) TO {target}")
         with file.open("rb") as stream:
             yield from iter(partial(stream.read, 2**20), b"")
 

@@ -152,8 +152,8 @@ def _comments(definitions: Definitions, database: duckdb.DuckDBPyConnection) -> 
             continue
         statements.append(f"COMMENT ON VIEW {entry.name} IS {literal(entry.meaning)}")
         statements += [
-            f"COMMENT ON COLUMN {entry.name}.{identifier(name)} IS {literal(entry.columns[name])}"
+            f"COMMENT ON COLUMN {entry.name}.{identifier(name)} IS {literal(meaning)}"
             for name in columns[entry.name]
-            if name in entry.columns
+            if (meaning := entry.meaning_of(name))
         ]
     return statements

@@ -6,8 +6,9 @@ The comment above a statement documents it. Its indented `name: meaning` lines d
     --   total_ns: Time over all of its dispatches.
     CREATE VIEW ...
 
-A column without a line keeps the meaning it has in the first table, view or macro that the
-statement names and that has such a column. A name that starts with `_` is internal.
+`*suffix` stands for every column that ends so. A column without a line keeps the meaning it has in
+the first table, view or macro that the statement names and that has such a column. A name that
+starts with `_` is internal.
 """
 
 import re
@@ -24,7 +25,7 @@ _PACKAGE = Path(__file__).parents[1]
 SQL_FOLDER = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"
 
 _STATEMENT = re.compile(r"((?:^--.*\n)*)^CREATE (VIEW|MACRO) (\w+)((?s:.*?));$", re.MULTILINE)
-_COLUMN_LINE = re.compile(r"\n--   (\w+): ")
+_COLUMN_LINE = re.compile(r"\n--   (\*?\w+): ")
 _LINE_COMMENT = re.compile(r"--.*")
 
 
@@ -51,6 +52,10 @@ class Entry:
     meaning: str
     columns: Mapping[str, str]
     """Meanings by column name. For a view, these include names that it does not pass on."""
+
+    def meaning_of(self, column: str) -> str | None:
+        families = (it for it in self.columns if it[0] == "*" and column.endswith(it[1:]))
+        return self.columns.get(column) or self.columns.get(max(families, key=len, default=""))
 
 
 @dataclass(frozen=True, eq=False)

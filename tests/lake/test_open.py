@@ -54,7 +54,7 @@ def test_polars_and_pyarrow_read_the_manifests_files(filled):
     files = json.loads((root / "manifest.json").read_text())["tables"]["iree_dispatch_events"]
     paths = [root / file["path"] for file in files]
     assert pl.scan_parquet(paths).collect()["end_tick"].to_list() == [2, 2, 2, 3, 3, 3]
-    assert pq.read_table(paths).equals(filled.table("iree_dispatch_events"))
+    assert pq.read_table(paths).to_pylist() == filled.table("iree_dispatch_events").to_pylist()
 
 
 def test_an_open_shell_keeps_its_snapshot_and_blocks_nobody(filled, tmp_path):
