@@ -38,6 +38,10 @@ class Rocprof(Format):
             from arrowprof.formats.rocprof.rocpd_reader import read_rocpd
 
             read_rocpd(source, sink)
+        elif files.is_results_json(start):
+            from arrowprof.formats.rocprof.json_reader import read_json
+
+            read_json(source, sink)
         else:
             from arrowprof.formats.rocprof.csv_reader import read_csv
 

@@ -1,0 +1,109 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from arrowprof.api import Lake
+from arrowprof.cli.options import format_option, lake_option, output_option, select_option
+from arrowprof.cli.output import print_rows
+from arrowprof.metrics.errors import MetricsRefused
+
+LIST_ON_SCREEN = ("sources", "arch", "metric", "basis", "reason")
+
+
+@click.command()
+@click.argument("metrics", nargs=-1, metavar="METRIC...")
+@click.option(
+    "--definitions",
+    metavar="FILE",
+    multiple=True,
+    help="rocprofiler's YAML or XML; the first to define a name wins. Default: those of ROCm, "
+    "in $ROCM_PATH or /opt/rocm.",
+)
+@click.option("--arch", metavar="ARCH", help="For sources that do not name theirs, such as gfx942.")
+@click.option(
+    "--constant",
+    "constants",
+    metavar="NAME=NUMBER",
+    multiple=True,
+    help="Set a property of the GPU, such as simd_count, or any other name.",
+)
+@click.option(
+    "--dialect",
+    type=click.Choice(["sdk", "legacy"], case_sensitive=False),
+    help="The language of the formulas. Default: told from each file, and sdk for METRIC.",
+)
+@click.option(
+    "--approximate",
+    is_flag=True,
+    help="Where a file has only the sum over the XCCs, take their mean for min, max and avr.",
+)
+@click.option("--all", "everything", is_flag=True, help="Every metric that the counters give.")
+@click.option("--by-kernel", is_flag=True, help="Print a summary per kernel.")
+@click.option("--save", is_flag=True, help="Also keep the values, in derived_metrics.")
+@click.option("--list", "listing", is_flag=True, help="Say which metrics can be had, or why not.")
+@click.option("--explain", is_flag=True, help="Show expanded formulas, inputs and constants.")
+@click.option(
+    "--dump", type=click.Choice(["2023", "2025"]), help="Print trees as the SDK did then."
+)
+@select_option
+@format_option
+@output_option
+@lake_option
+def derive(
+    metrics: tuple[str, ...],
+    everything: bool,
+    by_kernel: bool,
+    save: bool,
+    listing: bool,
+    explain: bool,
+    dump: str | None,
+    select: tuple[str, ...],
+    row_format: str | None,
+    output: Path | None,
+    lake: Lake,
+    **options: Any,
+) -> None:
+    """Compute rocprofiler's derived metrics, or your own, from stored counters.
+
+    METRIC is NAME or NAME=EXPRESSION. One that the counters cannot give soundly is refused with
+    the reason; the others are still printed, and the exit status is 1.
+
+    \b
+    Example:
+      arrowprof derive VALUBusy 'hits=TCC_HIT_sum/(TCC_HIT_sum+TCC_MISS_sum)' --by-kernel
+    """
+    if sum((listing, explain, bool(dump), by_kernel or save)) > 1:
+        raise click.UsageError("--list, --explain and --dump each stand alone.")
+    if not (listing and not metrics) and bool(metrics) == everything:
+        raise click.UsageError("Name some metrics, or pass --all or --list instead.")
+    if dump and (everything or row_format or output):
+        raise click.UsageError("--dump prints the metrics named, without --format or -o.")
+
+    from arrowprof.metrics import derive as deriving
+    from arrowprof.metrics import explaining
+    from arrowprof.metrics.request import Request
+
+    request = Request(metrics, **options)
+    if dump:
+        click.echo("\n".join(explaining.dump_trees(request, dump)))
+        return
+    reasons: list[str] = []
+    with lake.connect(select) as connection:
+        try:
+            if listing:
+                rows = explaining.list_metrics(connection, request)
+            elif explain:
+                rows = explaining.explain_metrics(connection, request)
+            else:
+                rows = deriving.derive(connection, request, by_kernel, save)
+        except MetricsRefused as refused:
+            rows, reasons = refused.rows, refused.reasons
+        if len(rows) or not reasons:
+            brief = LIST_ON_SCREEN if listing else ()
+            print_rows(connection.database.from_arrow(rows), row_format, output, brief)
+    for reason in reasons:
+        click.echo(f"error: {reason}", err=True)
+    if reasons:
+        sys.exit(1)

@@ -1,0 +1,264 @@
+"""rocprofv3's `*_results.json`: one line, with an object per process.
+
+The file is first split into records that still point into its bytes. Those are then decoded a
+batch at a time. The classes below are the parts of the layout that are read.
+"""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+from msgspec import Meta, Raw, Struct, field
+
+from arrowprof.errors import BadInput
+from arrowprof.formats.base import Source
+from arrowprof.formats.rocprof.capture import Capture, Keys, Record, columns_of
+from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCHES, KERNEL_SYMBOLS, REGISTERS
+from arrowprof.lake.sink import Sink
+
+BATCH_BYTES = 4 * 2**20
+
+_AGENT_TYPES = {1: "CPU", 2: "GPU"}
+_FROM_SYMBOL = ("kernel_name", *(column.name for column in REGISTERS))
+
+T = TypeVar("T")
+
+
+class Handle(Struct, gc=False):
+    handle: int
+
+
+class Size(Struct, gc=False):
+    x: int
+    y: int
+    z: int
+
+
+class Correlation(Struct, gc=False):
+    internal: int | None = None
+
+
+class Launch(Struct, gc=False):
+    dispatch_id: int
+    agent_id: Handle
+    queue_id: Handle
+    kernel_id: int
+    grid_size: Size
+    workgroup_size: Size
+    group_segment_size: int | None = None
+    private_segment_size: int | None = None
+
+
+class Dispatch(Struct, gc=False):
+    dispatch_info: Launch
+    correlation_id: Correlation = field(default_factory=Correlation)
+    thread_id: int | None = None
+    start_timestamp: int = 0
+    end_timestamp: int = 0
+
+
+class Value(Struct, gc=False):
+    counter_id: Handle
+    value: float
+
+
+class Collection(Struct, gc=False):
+    dispatch_data: Dispatch
+    records: list[Value]
+    thread_id: int | None = None
+
+
+class Dimension(Struct):
+    name: str
+    instance_size: int
+
+
+class Counter(Struct):
+    id: Handle
+    name: str
+    agent_id: Handle | None = None
+    block: str = ""
+    expression: str = ""
+    description: str = ""
+    is_constant: int | bool = False
+    dimensions: list[Dimension] | None = None
+
+
+class Symbol(Struct):
+    kernel_id: int
+    kernel_name: str
+    formatted_kernel_name: str = ""
+    arch_vgpr_count: int | None = None
+    accum_vgpr_count: int | None = None
+    sgpr_count: int | None = None
+
+
+class AgentKey(Struct):
+    id: Handle
+    type: int
+    node_id: Annotated[int, Meta(ge=0)]
+    logical_node_id: int | None = None
+
+
+class Metadata(Struct):
+    pid: int | None = None
+
+
+class Process(Struct):
+    agents: list[Raw]
+    metadata: Metadata = field(default_factory=Metadata)
+    counters: list[Counter] = []
+    kernel_symbols: list[Symbol] = []
+    callback_records: dict[str, Raw] = {}
+    buffer_records: dict[str, Raw] = {}
+
+
+class Results(Struct):
+    processes: list[Process] = field(name="rocprofiler-sdk-tool")
+
+
+def read_json(source: Source, sink: Sink) -> None:
+    start = len(BOM_UTF8) * (source.data[: len(BOM_UTF8)].tobytes() == BOM_UTF8)
+    capture = Capture(source.file, sink)
+    processes = _decode(source.data[start:].data, Results, "JSON").processes
+    for index, process in enumerate(processes):
+        _ProcessReader(process, capture, str(index) if len(processes) > 1 else None).read()
+
+
+class _ProcessReader:
+    def __init__(self, process: Process, capture: Capture, guid: str | None) -> None:
+        self._process, self._capture, self._guid = process, capture, guid
+        self._agents = dict(map(self._add_agent, process.agents))
+        self._symbols = {it.kernel_id: self._symbol(it) for it in process.kernel_symbols}
+        names = {counter.id.handle: counter.name for counter in process.counters}
+        self._counter_names = pa.array(names.values(), pa.string())
+        self._counter_index = {handle: index for index, handle in enumerate(names)}
+
+    def read(self) -> None:
+        process, capture = self._process, self._capture
+        capture.write(KERNEL_SYMBOLS, list(self._symbols.values()))
+        capture.write(COUNTERS, list(map(self._counter, process.counters)))
+        records = process.callback_records | process.buffer_records
+        traced = {
+            dispatch.dispatch_info.dispatch_id: dispatch
+            for batch in _batches(records, "kernel_dispatch", list[Dispatch])
+            for dispatch in batch
+        }
+        for batch in _batches(records, "counter_collection", list[Collection]):
+            dispatches = [_counted(collection, traced) for collection in batch]
+            self._add_values(self._add_dispatches(dispatches), batch)
+        if traced:
+            self._add_dispatches(list(traced.values()))
+        others = [
+            f"{kind} ({len(raw):,} bytes)"
+            for kind, raw in records.items()
+            if re.search(rb"\{", memoryview(raw))
+        ]
+        if others:
+            capture.sink.diagnose("info", "other_records", f"not kept: {', '.join(others)}")
+
+    def _add_agent(self, raw: Raw) -> tuple[int, int]:
+        key, properties = _decode(raw, AgentKey, "agents"), _decode(raw, dict[str, Any], "agents")
+        properties.pop("caches", None)  # Hundreds of entries, on which no formula draws.
+        number = key.node_id if key.logical_node_id is None else key.logical_node_id
+        return key.id.handle, self._capture.add_agent(
+            number, _AGENT_TYPES.get(key.type), properties
+        )
+
+    def _symbol(self, symbol: Symbol) -> Record:
+        return {
+            "guid": self._guid,
+            "kernel_id": symbol.kernel_id,
+            "kernel_name": symbol.formatted_kernel_name or symbol.kernel_name,
+            "mangled_name": symbol.kernel_name,
+            "vgpr_count": symbol.arch_vgpr_count,
+            "accum_vgpr_count": symbol.accum_vgpr_count,
+            "sgpr_count": symbol.sgpr_count,
+        }
+
+    def _counter(self, counter: Counter) -> Record:
+        dimensions = counter.dimensions
+        return {
+            "agent_id": self._agents.get(counter.agent_id.handle) if counter.agent_id else None,
+            "counter": counter.name,
+            "block": counter.block or None,
+            "expression": counter.expression or None,
+            "description": counter.description or None,
+            "is_constant": bool(counter.is_constant),
+            "dimensions": dimensions and [it.name for it in dimensions],
+            "dimension_sizes": dimensions and [it.instance_size for it in dimensions],
+        }
+
+    def _dispatch(self, dispatch: Dispatch) -> Record:
+        launch = dispatch.dispatch_info
+        grid, group = launch.grid_size, launch.workgroup_size
+        symbol = self._symbols.get(launch.kernel_id, {})
+        return {
+            "dispatch_id": launch.dispatch_id,
+            "correlation_id": dispatch.correlation_id.internal,
+            "agent_id": self._agents.get(launch.agent_id.handle),
+            "queue_id": launch.queue_id.handle,
+            "guid": self._guid,
+            "process_id": self._process.metadata.pid,
+            "thread_id": dispatch.thread_id,
+            "kernel_id": launch.kernel_id,
+            "grid_size": grid.x * grid.y * grid.z,
+            "workgroup_size": group.x * group.y * group.z,
+            "lds_block_size": launch.group_segment_size,
+            "scratch_size": launch.private_segment_size,
+            "start_timestamp": dispatch.start_timestamp or None,
+            "end_timestamp": dispatch.end_timestamp or None,
+        } | {name: symbol.get(name) for name in _FROM_SYMBOL}
+
+    def _add_dispatches(self, dispatches: Sequence[Dispatch]) -> Keys:
+        records = list(map(self._dispatch, dispatches))
+        return self._capture.add_dispatches(columns_of(DISPATCHES, records))
+
+    def _add_values(self, keys: Keys, batch: Sequence[Collection]) -> None:
+        records = [record for collection in batch for record in collection.records]
+        handles = map(attrgetter("counter_id.handle"), records)
+        try:
+            counters = np.fromiter(map(self._counter_index.__getitem__, handles), np.int64)
+        except KeyError as error:
+            cause = f"a value is of counter {error}, which is not among the file's counters"
+            raise BadInput("counter_collection", None, cause) from error
+        values = np.fromiter(map(attrgetter("value"), records), np.float64)
+        owners = np.repeat(np.arange(len(batch)), [len(it.records) for it in batch])
+        self._capture.add_instances(keys, self._counter_names, owners, counters, values)
+
+
+def _counted(collection: Collection, traced: dict[int, Dispatch]) -> Dispatch:
+    """A collection's dispatch, which it takes out of the kernel trace."""
+    dispatch = collection.dispatch_data
+    dispatch.thread_id = collection.thread_id
+    trace = traced.pop(dispatch.dispatch_info.dispatch_id, None)
+    return trace if trace and not dispatch.start_timestamp else dispatch  # ROCm 6.2 has no times.
+
+
+def _batches(records: dict[str, Raw], kind: str, type: type[list[T]]) -> Iterator[list[T]]:
+    """Decode the records of one kind, and take them out of `records`."""
+    batch: list[Raw] = []
+    size = 0
+    remaining = _decode(records.pop(kind, b"[]"), list[Raw], kind)
+    for count, record in enumerate(remaining, 1):
+        batch.append(record)
+        size += len(record)
+        if size >= BATCH_BYTES or count == len(remaining):
+            section = f"{kind}, from record {count - len(batch)}"
+            yield _decode(b"[%b]" % b",".join(batch), type, section)
+            batch, size = [], 0
+
+
+def _decode(text: Raw | bytes | memoryview, type: type[T], section: str) -> T:
+    try:
+        return msgspec.json.decode(text, type=type, strict=False)
+    except RecursionError as error:
+        raise BadInput(section, None, "it nests too deeply") from error
+    except (msgspec.MsgspecError, UnicodeError) as error:
+        cause, _, offset = str(error).partition(" (byte ")
+        raise BadInput(section, int(offset.rstrip(")")) if offset else None, cause) from error

@@ -1,0 +1,49 @@
+"""Compiling a request for every layout in the lake."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from arrowprof.errors import QueryError
+from arrowprof.metrics.compiler import Compiler, Formula
+from arrowprof.metrics.layouts import find_layouts
+from arrowprof.metrics.operands import Refusal
+from arrowprof.metrics.request import Request
+from arrowprof.metrics.scope import BUILT_IN, Scope
+
+if TYPE_CHECKING:
+    from arrowprof.lake.connection import Connection
+
+
+class Plan(NamedTuple):
+    """How one layout gives one metric: by formulas, the best first, or not at all."""
+
+    metric: str
+    scope: Scope
+    formulas: list[Formula]
+    refusal: Refusal | None
+
+
+def make_plans(connection: Connection, request: Request) -> list[Plan]:
+    layouts = find_layouts(connection)
+    if not layouts:
+        raise QueryError(
+            "no dispatch has counters. They come from `rocprofv3 --pmc`, rocprof, "
+            "rocprofiler-compute, and IREE captures with counter samples."
+        )
+    return [plan for layout in layouts for plan in _plans(Scope(layout, request))]
+
+
+def _plans(scope: Scope) -> Iterator[Plan]:
+    compiler = Compiler(scope)
+    for metric in scope.request.names or _every_metric(scope):
+        try:
+            yield Plan(metric, scope, compiler.formulas(metric), None)
+        except Refusal as refusal:
+            yield Plan(metric, scope, [], refusal)
+
+
+def _every_metric(scope: Scope) -> list[str]:
+    derived = (it for it in scope.definitions.values() if it.expression and it.origin != BUILT_IN)
+    return sorted((definition.name for definition in derived), key=str.casefold)
