@@ -1,0 +1,194 @@
+"""What a sample profile is made of, and what is said beside it. sql/perf/autofdo.sql makes it."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from arrowprof.errors import QueryError, UsageError, did_you_mean
+from arrowprof.formats.perf.finding import Finder, file_name, padded
+from arrowprof.formats.perf.sample_profile import SampleProfile
+from arrowprof.formats.perf.symbolizing import symbolize
+from arrowprof.health import require_complete_inputs
+from arrowprof.ingest.summary import Finding, Refusal
+from arrowprof.lake.connection import Connection
+from arrowprof.wording import counted
+
+log = logging.getLogger(__name__)
+
+EXAMPLES = 5
+
+
+class _Input(NamedTuple):
+    """A row of _perf_profile_inputs."""
+
+    path: str | None
+    event: str
+    binary_id: int | None
+    identity: str | None
+    was_given: bool | None
+    is_flow_sensitive: bool | None
+    has_dwarf: bool
+    samples: int
+    ranges: int
+    source_ids: list[int]
+
+    @property
+    def name(self) -> str:
+        return file_name(self.path or "[unknown]")
+
+
+def make_profile(
+    connection: Connection,
+    binary: Sequence[str],
+    event: str | None,
+    discriminators: str,
+    call_counts: str,
+    allow_incomplete: bool,
+) -> SampleProfile:
+    require_complete_inputs(connection, "perf", allow_incomplete)
+    paths = [Path(it) for it in binary if Path(it).exists()]
+    finder = Finder(paths)
+    notes = symbolize(connection, finder) if paths else []
+    if refusals := [it for it in notes if isinstance(it, Refusal) or it.code == "unused_binary"]:
+        raise QueryError("\n".join(map(str, refusals)))
+
+    inputs = _inputs(connection, event)
+    chosen = _named(inputs, finder, [it for it in binary if not Path(it).exists()])
+    if not chosen:
+        in_folders = [it for it in inputs if not paths or (it.identity and finder.has(it.identity))]
+        chosen = _only_program([it for it in in_folders if it.has_dwarf], inputs, notes)
+    chosen = _with_lines(connection, chosen, allow_incomplete)
+    if len(kinds := {bool(it.is_flow_sensitive) for it in chosen}) > 1:
+        raise QueryError("only some of the binaries have flow-sensitive discriminators")
+
+    profile = SampleProfile(is_flow_sensitive=kinds.pop())
+    if use_branches := any(it.ranges for it in chosen):
+        chosen = _with_branches(chosen)
+    profile.add_rows(
+        connection.fetch(
+            "FROM _perf_sample_profile($ids::UBIGINT[], $use_branches, $event, $mode, $calls)",
+            ids=list({it.binary_id for it in chosen}),
+            use_branches=use_branches,
+            event=event,
+            mode="flow_sensitive" if profile.is_flow_sensitive else discriminators,
+            calls=call_counts,
+        )
+    )
+    _report(profile, chosen, inputs, use_branches)
+    return profile
+
+
+def _inputs(connection: Connection, event: str | None) -> list[_Input]:
+    if connection.fetch("FROM _perf_untallied LIMIT 1"):
+        raise QueryError("an ingest of perf recordings was interrupted: run it again first")
+    inputs = [_Input(*row) for row in connection.fetch("FROM _perf_profile_inputs")]
+    if not inputs:
+        raise QueryError("the profile would be empty: there is no perf recording with samples")
+    if event and event not in (events := sorted({it.event for it in inputs})):
+        raise UsageError(f"there are no samples of {event!r}. The events are: {', '.join(events)}")
+    return [it for it in inputs if event in (None, it.event)]
+
+
+def _named(inputs: list[_Input], finder: Finder, words: list[str]) -> list[_Input]:
+    """Those that --binary singles out: as files, or by name or build id."""
+    known = [it for it in inputs if it.identity]
+    for word in words:
+        if not any(word in (it.path, it.name, it.identity) for it in known):
+            raise UsageError(
+                f"--binary {word} is no file, nor a binary that the lake has samples and names "
+                f"for.{did_you_mean(word, {it.name for it in known})}"
+            )
+    identities = {padded(it.identity) for it in finder.named}
+    chosen = [
+        it
+        for it in known
+        if padded(it.identity or "") in identities or {it.path, it.name, it.identity} & {*words}
+    ]
+    if finder.named and not chosen:
+        raise QueryError(f"the profile would be empty: {_whereabouts(inputs)}")
+    return chosen
+
+
+def _only_program(
+    candidates: list[_Input], inputs: list[_Input], notes: list[Finding]
+) -> list[_Input]:
+    """Binaries that were given go first, then those with branch stacks, then programs."""
+    if not candidates:
+        raise QueryError(
+            "the profile would be empty: no binary with DWARF has been read, and "
+            f"{_whereabouts(inputs)}. Name the binary or its debug file with --binary."
+            + "".join(f"\n{note}" for note in notes)
+        )
+    ranks: dict[str, tuple[bool, bool, bool]] = {}
+    for it in candidates:
+        rank = (bool(it.was_given), it.ranges > 0, ".so" not in it.name)
+        ranks[it.name] = max(rank, ranks.get(it.name, rank))
+    best = [name for name, rank in ranks.items() if rank == max(ranks.values())]
+    if len(best) > 1:
+        raise UsageError(f"there are several programs, so choose with --binary: {_listed(best)}")
+    return [it for it in candidates if it.name in best]
+
+
+def _with_lines(
+    connection: Connection, chosen: list[_Input], allow_incomplete: bool
+) -> list[_Input]:
+    problems = connection.fetch(
+        "SELECT DISTINCT message FROM _perf_unread_dwarf WHERE binary_id IN $ids ORDER BY 1",
+        ids=[it.binary_id for it in chosen],
+    )
+    lacking = {it.name for it in chosen if not it.has_dwarf}
+    problems = problems or [
+        (f"{it} has no DWARF: give its debug file, or build with -g",) for it in lacking
+    ]
+    usable = [it for it in chosen if it.has_dwarf]
+    message = _listed(it for (it,) in problems)
+    if not usable:
+        raise QueryError(f"the profile would be empty: {message}")
+    if problems and not allow_incomplete:
+        raise QueryError(f"{message}. To do without those lines, export with --allow-incomplete.")
+    if problems:
+        log.warning("%s", message)
+    return usable
+
+
+def _with_branches(chosen: list[_Input]) -> list[_Input]:
+    """Plain samples and ranges are not of one scale, so they are not added together."""
+    if left_out := [it for it in chosen if it.samples and not it.ranges]:
+        samples = counted(sum(it.samples for it in left_out), "sample")
+        events = _listed(it.event for it in left_out)
+        log.warning("%s of %s have no branch stacks and are left out", samples, events)
+    return [it for it in chosen if it.ranges]
+
+
+def _report(
+    profile: SampleProfile, chosen: list[_Input], inputs: list[_Input], use_branches: bool
+) -> None:
+    mapped, total = (sum(it.samples for it in rows) for rows in (chosen, inputs))
+    share = f"{mapped:,} of {counted(total, 'sample')} ({mapped / total:.1%})"
+    names = _listed(it.name for it in chosen)
+    if not profile.functions:
+        raise QueryError(
+            f"the profile would be empty: {share} mapped to {names}, and no function with DWARF "
+            "has a total above 10. Record for longer, or check that it was built with -g."
+        )
+    if not use_branches and len(events := {it.event for it in chosen}) > 1:
+        log.warning("samples of %s are added together; --event keeps to one", _listed(events))
+    recordings = counted(len({source for it in chosen for source in it.source_ids}), "recording")
+    log.info(
+        "%s mapped to %s. The profile has %s, from the %s of %s.",
+        *(share, names, counted(len(profile.functions), "function")),
+        *("branch stacks" if use_branches else "plain samples", recordings),
+    )
+
+
+def _whereabouts(inputs: list[_Input]) -> str:
+    busiest = dict.fromkeys(it.path or "no file" for it in inputs)
+    return f"the samples are in {_listed(busiest, keep_order=True)}"
+
+
+def _listed(names: Iterable[str], keep_order: bool = False) -> str:
+    distinct = list(names) if keep_order else sorted(set(names))
+    return ", ".join(distinct[:EXAMPLES]) + ", ..." * (len(distinct) > EXAMPLES)

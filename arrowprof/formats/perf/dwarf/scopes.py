@@ -1,0 +1,81 @@
+"""The functions and inlined calls of a unit that have code."""
+
+from typing import NamedTuple
+
+from arrowprof.formats.perf.dwarf.forms import (
+    BLOCK,
+    BLOCK1,
+    INLINED_SUBROUTINE,
+    LEB128,
+    SUBPROGRAM,
+    Attribute,
+    read_attributes,
+    read_value,
+)
+from arrowprof.formats.perf.dwarf.units import Entry, Function, Unit
+
+NO_SCOPE = -1
+DEEPEST_INLINING = 1000
+
+
+class Scope(NamedTuple):
+    function: Function
+    ranges: list[tuple[int, int]]
+    caller: int
+    """The index of the scope that it is inlined into, or `NO_SCOPE`."""
+    depth: int
+    call_site: tuple[int, int, int]
+    """Line, discriminator and file number."""
+
+
+_CALL_SITE = (Attribute.CALL_LINE, Attribute.GNU_DISCRIMINATOR, Attribute.CALL_FILE)
+
+
+def read_scopes(unit: Unit) -> list[Scope]:
+    """In the order of their entries, so each comes after its caller."""
+    cursor = unit.dwarf.cursor(".debug_info", unit.first_entry)
+    data, position, end, abbreviations = cursor.data, cursor.position, unit.end, unit.abbreviations
+    scopes: list[Scope] = []
+    around = [NO_SCOPE]  # The innermost scope at each open level of the tree.
+    # This loop sees every entry, so it reads the one-byte numbers itself.
+    while position < end:
+        code = data[position]
+        position += 1
+        if code == 0:
+            if len(around) > 1:
+                around.pop()
+            continue
+        if code > 0x7F:
+            cursor.position = position - 1
+            code, position = cursor.leb128(), cursor.position
+        abbreviation, scope = abbreviations[code], around[-1]
+        if abbreviation.tag in (INLINED_SUBROUTINE, SUBPROGRAM) and (
+            Attribute.LOW_PC in abbreviation.forms or Attribute.RANGES in abbreviation.forms
+        ):
+            cursor.position = position
+            entry = Entry(read_attributes(cursor, abbreviation), abbreviation.forms)
+            position = cursor.position
+            caller = scope if abbreviation.tag == INLINED_SUBROUTINE else NO_SCOPE
+            depth = 1 if caller == NO_SCOPE else scopes[caller].depth + 1
+            if depth > DEEPEST_INLINING:
+                cursor.fail(f"calls are inlined over {DEEPEST_INLINING} deep")
+            line, discriminator, file = (entry.values.get(it, 0) for it in _CALL_SITE)
+            scope, function = len(scopes), unit.dwarf.function(unit, entry)
+            call_site = (line, discriminator, file)
+            scopes.append(Scope(function, unit.ranges(entry), caller, depth, call_site))
+        else:
+            for skipped, width in abbreviation.skips:
+                position += skipped
+                if position < end and data[position] < 0x80 and width in (BLOCK, LEB128, BLOCK1):
+                    position += 1 if width == LEB128 else 1 + data[position]
+                else:
+                    cursor.position = position
+                    read_value(cursor, width)
+                    position = cursor.position
+            position += abbreviation.last_skip
+        if abbreviation.has_children:
+            around.append(scope)
+    if position > end:
+        cursor.position = end
+        cursor.fail("an entry runs past the end of its unit")
+    return scopes

@@ -1,0 +1,185 @@
+"""What describes a recording: its events, build ids and features.
+
+A file has them in sections around its records. A pipe has them as records of their own.
+"""
+
+import struct
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arrowprof.binary import Bytes
+from arrowprof.errors import BadInput
+from arrowprof.formats.perf.cursor import Cursor
+from arrowprof.formats.perf.events import SMALLEST_ATTRIBUTE_BYTES, WORD, Event
+from arrowprof.formats.perf.framing import RecordType
+from arrowprof.formats.perf.tables import BUILD_IDS, EVENTS, FEATURES
+from arrowprof.lake.sink import Sink
+from arrowprof.schema import Table
+
+PIPE_HEADER_BYTES = 16
+MOST_EVENTS = 65_536
+
+_FILE_HEADER = struct.Struct("<16x5Q16x32s")
+_SECTION = struct.Struct("<QQ")
+_FEATURE_NAMES = dict(
+    enumerate(
+        (
+            *("tracing_data", "build_id", "hostname", "osrelease", "version", "arch", "nrcpus"),
+            *("cpudesc", "cpuid", "total_mem", "cmdline", "event_desc", "cpu_topology"),
+            *("numa_topology", "branch_stack", "pmu_mappings", "group_desc", "auxtrace", "stat"),
+            *("cache", "sample_time", "mem_topology", "clockid", "dir_format", "bpf_prog_info"),
+            *("bpf_btf", "compressed", "cpu_pmu_caps", "clock_data", "hybrid_topology"),
+            "pmu_caps",
+        ),
+        start=1,
+    )
+)
+_BUILD_ID_HAS_SIZE = 1 << 15
+_BUILD_ID_PATH_OFFSET = 36
+_UPDATE_OF_NAME = 2
+
+
+class Layout(NamedTuple):
+    mode: str
+    data_start: int
+    data_end: int | None
+    """None if the records run to the end: in a pipe, or if the recorder was killed."""
+    has_all_features: bool = True
+
+
+class Description:
+    """Collects what describes a recording, in whichever way it comes."""
+
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+        self._features: list[tuple[int, str | None, str | None, bytes]] = []
+        self._build_ids: list[tuple[int, int, str, str]] = []
+
+    def read_header(self, data: Bytes) -> Layout:
+        size = Cursor(data[:PIPE_HEADER_BYTES].tobytes(), "header", 8).integer(8)
+        if size == PIPE_HEADER_BYTES:
+            return Layout("pipe", size, None)
+        if size < _FILE_HEADER.size:
+            raise BadInput("header", 8, f"its size is {size}; a file's is 104, a pipe's 16")
+        header = _FILE_HEADER.unpack(_section(data, "header", 0, _FILE_HEADER.size).data)
+        entry_size, table_start, table_size, data_start, data_size, features = header
+        if entry_size < SMALLEST_ATTRIBUTE_BYTES + _SECTION.size:
+            raise BadInput("header", 16, f"{entry_size} bytes are too few for an attribute")
+        if not _FILE_HEADER.size <= data_start <= len(data):
+            raise BadInput("header", 40, f"the records cannot start at {data_start:#x}")
+        self._read_attributes(data, table_start, table_size, entry_size)
+        if data_size == 0:
+            return Layout("file", data_start, None)
+        data_end = data_start + data_size
+        is_whole = self._read_features(data, data_end, int.from_bytes(features, "little"))
+        return Layout("file", data_start, data_end, is_whole)
+
+    def read_record(self, kind: int, record: Cursor) -> None:
+        """Take in one of `DESCRIBING_TYPES`."""
+        if kind == RecordType.BUILD_ID:
+            self._read_build_id(record)
+            return
+        record.take(WORD)
+        if kind == RecordType.FEATURE:
+            self._read_feature(record.integer(WORD), record)
+        elif kind == RecordType.ATTR:
+            size = int.from_bytes(record.data[12:16], "little") or SMALLEST_ATTRIBUTE_BYTES
+            attr = record.take(max(size, SMALLEST_ATTRIBUTE_BYTES))
+            self._add_event(record, attr, record.data[record.position :])
+        elif record.integer(WORD) == _UPDATE_OF_NAME:
+            event_id = record.integer(WORD)
+            self._name_event(event_id, record.padded_text(len(record.data) - record.position))
+
+    def write(self, sink: Sink) -> None:
+        events = [(e.index, e.name, *e.values.values(), e.ids, e.attr) for e in self.events]
+        tables: dict[Table, list[Any]] = {
+            EVENTS: events,
+            FEATURES: self._features,
+            BUILD_IDS: self._build_ids,
+        }
+        for table, rows in tables.items():
+            if rows:
+                columns = zip(table.fields, zip(*rows, strict=True), strict=True)
+                sink.write(table, {column.name: list(values) for column, values in columns})
+
+    def _read_attributes(self, data: Bytes, start: int, size: int, entry_size: int) -> None:
+        table, ids_bytes = _section(data, "attribute table", start, size), 0
+        while not table.at_end:
+            attr = table.take(entry_size - _SECTION.size)
+            ids = _section(data, "event ids", *_SECTION.unpack(table.take(_SECTION.size))).data
+            if (ids_bytes := ids_bytes + len(ids)) > len(data):
+                table.fail("the events have more ids than the file could hold")
+            self._add_event(table, attr, ids)
+
+    def _add_event(self, place: Cursor, attr: bytes, ids: bytes) -> None:
+        if len(self.events) == MOST_EVENTS:
+            place.fail(f"there are over {MOST_EVENTS:,} events")
+        id_array = np.frombuffer(ids, "<u8", len(ids) // WORD)
+        self.events.append(Event(len(self.events), attr, id_array))
+
+    def _name_event(self, event_id: int, name: str) -> None:
+        for event in self.events:
+            if event_id in event.ids:
+                event.given_name = name
+
+    def _read_features(self, data: Bytes, table_start: int, bitmap: int) -> bool:
+        """Read those that the file holds, and tell whether that was all."""
+        numbers = [bit for bit in range(bitmap.bit_length()) if bitmap >> bit & 1]
+        table_end, total = table_start + _SECTION.size * len(numbers), 0
+        if table_end > len(data):
+            return False
+        sections = _SECTION.iter_unpack(data.data[table_start:table_end])
+        for number, (start, size) in zip(numbers, sections, strict=True):
+            if start + size > len(data):
+                return False
+            if (total := total + size) > len(data):
+                raise BadInput("feature table", table_start, "its sections overlap")
+            self._read_feature(number, _section(data, f"feature {number}", start, size))
+        return True
+
+    def _read_feature(self, number: int, feature: Cursor) -> None:
+        name, value, content = _FEATURE_NAMES.get(number), None, feature.data[feature.position :]
+        match content and name:
+            case "hostname" | "osrelease" | "version" | "arch" | "cpudesc" | "cpuid":
+                value = _string(feature)
+            case "cmdline":
+                value = " ".join(_string(feature) for _ in range(feature.integer(4)))
+            case "build_id":
+                while not feature.at_end:
+                    self._read_build_id(feature)
+            case "event_desc":
+                self._read_event_names(feature)
+        self._features.append((number, name, value, content))
+
+    def _read_event_names(self, feature: Cursor) -> None:
+        count, attr_size = feature.integer(4), feature.integer(4)
+        for event in self.events[:count]:
+            feature.take(attr_size)
+            id_count, event.given_name = feature.integer(4), _string(feature)
+            feature.take(WORD * id_count)
+
+    def _read_build_id(self, entry: Cursor) -> None:
+        _, misc, size, pid, digits, length = struct.unpack(
+            "<IHHi20sB3x", entry.take(_BUILD_ID_PATH_OFFSET)
+        )
+        path = entry.padded_text(size - _BUILD_ID_PATH_OFFSET)
+        build_id = digits[:length] if misc & _BUILD_ID_HAS_SIZE else digits
+        self._build_ids.append((misc, pid, path, build_id.hex()))
+
+
+DESCRIBING_TYPES = frozenset(
+    (RecordType.ATTR, RecordType.BUILD_ID, RecordType.EVENT_UPDATE, RecordType.FEATURE)
+)
+
+
+def _section(data: Bytes, name: str, start: int, size: int) -> Cursor:
+    if size and start + size > len(data):
+        remaining = max(len(data) - start, 0)
+        cause = f"it needs {size} bytes, and {remaining} remain (truncated file?)"
+        raise BadInput(name, min(start, len(data)), cause)
+    return Cursor(data[start : start + size].tobytes(), name, base=start)
+
+
+def _string(cursor: Cursor) -> str:
+    return cursor.padded_text(cursor.integer(4))

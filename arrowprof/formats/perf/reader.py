@@ -1,0 +1,127 @@
+"""perf.data to rows.
+
+    file mode:  header | event ids | attributes | records | feature table | features
+    pipe mode:  header | records, the first of which hold the attributes and features
+
+`perf record --threads` writes a folder: a file like the first, and more records beside it.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from arrowprof.binary import Bytes
+from arrowprof.errors import BadInput
+from arrowprof.formats.base import Source
+from arrowprof.formats.perf.cursor import Cursor
+from arrowprof.formats.perf.events import UNKNOWN_EVENT, Event, Field, route
+from arrowprof.formats.perf.framing import KNOWN_TYPES, Records, RecordStream, RecordType
+from arrowprof.formats.perf.header import DESCRIBING_TYPES, Description, Layout
+from arrowprof.formats.perf.samples import write_samples
+from arrowprof.formats.perf.sideband import LAYOUTS, write_others, write_sideband
+from arrowprof.formats.perf.tables import RECORDINGS
+from arrowprof.lake.sink import Sink
+from arrowprof.wording import counted
+
+
+def read_recording(source: Source, sink: Sink) -> None:
+    description = Description()
+    layout = description.read_header(source.data)
+    decoder = _Decoder(description, sink)
+    stream = decoder.decode(source.data[: layout.data_end], layout.data_start)
+    if loss := _loss(layout, stream, len(source.data)):
+        kept = f"The {counted(decoder.records, 'whole record')} before that went in."
+        sink.cut_short(f"{loss}. {kept}", stream.position)
+    for file in source.sidecars:
+        try:
+            if file.stat().st_size and not decoder.decode(np.memmap(file, mode="r"), 0).is_whole:
+                sink.cut_short(f"{file.name} ends within a record.", 0)
+        except BadInput as error:
+            section = f"{file.name}: {error.section}"
+            raise BadInput(section, error.byte_offset, error.cause) from error
+
+    description.write(sink)
+    is_timed = all(Field.TIME in event.trailer for event in description.events)
+    totals = {"records": decoder.records, "samples": decoder.samples, "is_timed": is_timed}
+    sink.write(RECORDINGS, {"mode": layout.mode, **totals})
+
+
+def _loss(layout: Layout, stream: RecordStream, size: int) -> str | None:
+    """What is missing from the end of the file, if anything."""
+    if layout.mode == "pipe":
+        return None if stream.is_whole else "it ends within a record, or with other output"
+    if layout.data_end is None:
+        return "it was never finished (was perf killed?), so it lacks its features and build ids"
+    if layout.data_end > size:
+        return f"cut short at {size:,} bytes, with records up to {layout.data_end:,}"
+    if not stream.is_whole:
+        raise BadInput("record", stream.position, "it runs past the end of the data section")
+    return None if layout.has_all_features else "cut short in the features that follow the records"
+
+
+class _Decoder:
+    def __init__(self, description: Description, sink: Sink) -> None:
+        self._description, self._sink = description, sink
+        self._reported: set[str] = set()
+        self.records = self.samples = 0
+
+    def decode(self, data: Bytes, start: int) -> RecordStream:
+        stream = RecordStream(data, start, self.records)
+        for batch in stream:
+            self._decode_batch(batch)
+        self.records = stream.next_index
+        return stream
+
+    def _decode_batch(self, batch: Records) -> None:
+        types = batch.headers["type"]
+        present = set(np.unique(types).tolist())
+        if describing := present & DESCRIBING_TYPES:
+            self._describe(batch.where(np.isin(types, list(describing))))
+        if RecordType.SAMPLE in present:
+            self._decode_samples(batch.where(types == RecordType.SAMPLE))
+        for kind in LAYOUTS:
+            if kind in present:
+                for event, records in self._by_event(batch.where(types == kind), False):
+                    write_sideband(records, kind, event or self._description.events[0], self._sink)
+        if others := present - {RecordType.SAMPLE, *LAYOUTS}:
+            write_others(batch.where(np.isin(types, list(others))), self._sink)
+        if unknown := present - KNOWN_TYPES:
+            message = f"records of an unknown type, such as {min(unknown)}, were not decoded"
+            first = batch.file_offsets[types == min(unknown)][0]
+            self._warn("unknown_record", f"{message}; perf_other_records has them", first)
+
+    def _describe(self, records: Records) -> None:
+        places = zip(records.starts, records.ends, records.file_offsets.tolist(), strict=True)
+        for kind, (start, end, offset) in zip(records.headers["type"], places, strict=True):
+            section = f"{RecordType(kind).name} record"
+            record = Cursor(records.data[start:end].tobytes(), section, base=offset)
+            self._description.read_record(kind, record)
+
+    def _decode_samples(self, samples: Records) -> None:
+        for event, records in self._by_event(samples, True):
+            if event is None:
+                write_others(records, self._sink)
+                message = (
+                    "samples whose id is no event's were not decoded; perf_other_records has them"
+                )
+                self._warn("unknown_event", message, records.file_offsets[0])
+                continue
+            self.samples += len(records)
+            if len(left_over := write_samples(records, event, self._sink)):
+                message = f"samples of {event.name} are longer than their known fields"
+                self._warn("unknown_sample_fields", f"{message}, and may be misread", left_over[0])
+
+    def _by_event(
+        self, records: Records, are_samples: bool
+    ) -> Iterator[tuple[Event | None, Records]]:
+        events = self._description.events
+        if not events:
+            raise BadInput("record", records.file_offsets[0], "no event is declared before it")
+        owners = route(events, records, are_samples)
+        for index in np.unique(owners).tolist():
+            yield None if index == UNKNOWN_EVENT else events[index], records.where(owners == index)
+
+    def _warn(self, code: str, message: str, offset: int) -> None:
+        if code not in self._reported:
+            self._reported.add(code)
+            self._sink.diagnose("warning", code, message, int(offset))

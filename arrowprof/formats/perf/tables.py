@@ -1,0 +1,253 @@
+"""The tables that a recording's bytes become. Fields keep the names of linux/perf_event.h."""
+
+from arrowprof.schema import (
+    BOOL,
+    BYTES,
+    DELTA,
+    I32,
+    TEXT,
+    U8,
+    U16,
+    U32,
+    U64,
+    Column,
+    Table,
+    list_of,
+)
+
+RECORD_INDEX = Column(
+    "record_index", U64, "The record's place in the recording, from 0.", encoding=DELTA
+)
+SAMPLE_INDEX = RECORD_INDEX.named(RECORD_INDEX.name, "The sample; see perf_samples.")
+EVENT = Column("event", TEXT, "The event, as perf names it.")
+EVENT_INDEX = Column("event_index", U32, "The event's place in the recording.", encoding=DELTA)
+MISC = Column("misc", U16, "The flag bits of the record's header.")
+PID = Column("pid", I32, "The process; -1 stands for the kernel.")
+TID = Column("tid", I32, "The thread.")
+TIME = Column("time_ns", U64, "When; 0 in records that perf made up.", "ns", encoding=DELTA)
+CPU = Column("cpu", U32, "The processor.")
+ID = Column("id", U64, "The kernel's id for the event on one processor or thread.")
+BUILD_ID = Column("build_id", TEXT, "The file's GNU build id, in hexadecimal; NULL if unknown.")
+PATH = Column("path", TEXT, "The file, as named on the recorded machine.")
+
+
+def address(name: str, meaning: str) -> Column:
+    """Code is hot in few places, so a dictionary suits its addresses."""
+    return Column(name, U64, meaning, encoding="DICTIONARY")
+
+
+RECORDINGS = Table(
+    "perf_recordings",
+    "One row per recording.",
+    (
+        Column("mode", TEXT, "file or pipe."),
+        Column("records", U64, "Records of all types, after decompression."),
+        Column("samples", U64, "Rows in perf_samples."),
+        Column("is_timed", BOOL, "Whether all records have times; if not, file order stands in."),
+    ),
+)
+ATTRIBUTE_FIELDS = {
+    0: Column("type", U32, "0 hardware, 1 software, 2 tracepoint, 3 cache, 4 raw, or a PMU's."),
+    8: Column("config", U64, "Which event of that type."),
+    16: Column("sample_period", U64, "Events per sample or, with flag bit 10, samples a second."),
+    24: Column("sample_type", U64, "A bit for each field that its samples have."),
+    32: Column("read_format", U64, "A bit for each field that its counter values have."),
+    40: Column("flags", U64, "The bit fields of perf_event_attr."),
+    72: Column("branch_sample_type", U64, "Which branches are recorded; 8 is any branch."),
+    80: Column("sample_regs_user", U64, "A bit for each register in user_regs."),
+    96: Column("sample_regs_intr", U64, "A bit for each register in intr_regs."),
+}
+EVENTS = Table(
+    "perf_events",
+    "One row per event that was opened.",
+    (
+        EVENT_INDEX,
+        EVENT,
+        *ATTRIBUTE_FIELDS.values(),
+        Column("ids", list_of(U64), "The ids by which records refer to it."),
+        Column("attr", BYTES, "The whole perf_event_attr."),
+    ),
+    key=(EVENT_INDEX.name,),
+)
+SAMPLES = Table(
+    "perf_samples",
+    "One row per sample. A field that was not recorded is NULL.",
+    (
+        RECORD_INDEX,
+        EVENT_INDEX,
+        EVENT,
+        Column("cpu_mode", U8, "1 kernel, 2 user, 3 hypervisor, 4 guest kernel, 5 guest user."),
+        MISC,
+        PID,
+        TID,
+        TIME,
+        CPU,
+        ID,
+        address("ip", "The instruction's address."),
+        Column("period", U64, "Events since the last sample; the event's own if not recorded."),
+    ),
+    key=(RECORD_INDEX.name,),
+)
+SAMPLE_DETAILS = Table(
+    "perf_sample_details",
+    "One row per sample that has any of the rarer fields. The others are NULL.",
+    (
+        SAMPLE_INDEX,
+        Column("addr", U64, "The address of the data."),
+        Column("stream_id", U64, "The id of the inherited event."),
+        Column("raw", BYTES, "The event's own data, such as a tracepoint's fields."),
+        Column("branch_hw_index", U64, "Where the newest branch was in the hardware's buffer."),
+        Column("user_regs_abi", U64, "0 no registers, 1 32-bit, 2 64-bit."),
+        Column("user_regs", list_of(U64), "User registers, in the order of sample_regs_user."),
+        Column("user_stack_bytes", U64, "Valid size of the stack dump, which is not kept."),
+        Column("weight", U64, "A cost. With sample_type bit 24: fields of 32, 16 and 16 bits."),
+        Column("data_src", U64, "Where the data came from, as a perf_mem_data_src."),
+        Column("transaction", U64, "Why a memory transaction aborted."),
+        Column("intr_regs_abi", U64, "0 no registers, 1 32-bit, 2 64-bit."),
+        Column("intr_regs", list_of(U64), "Registers, in the order of sample_regs_intr."),
+        Column("phys_addr", U64, "The physical address of the data."),
+        Column("cgroup", U64, "The id of the control group."),
+        Column("data_page_size", U64, "Size of the data's page.", "bytes"),
+        Column("code_page_size", U64, "Size of the instruction's page.", "bytes"),
+        Column("aux_bytes", U64, "Size of the AUX snapshot, which is not kept."),
+    ),
+    key=(SAMPLE_INDEX.name,),
+)
+SAMPLE_COUNTERS = Table(
+    "perf_sample_counters",
+    "One row per counter value that was read with a sample.",
+    (
+        SAMPLE_INDEX,
+        Column("position", U16, "Its place in the group; 0 is the leader."),
+        Column("value", U64, "The count since the event was opened."),
+        ID,
+        Column("lost", U64, "Samples that the event has lost."),
+        Column("time_enabled_ns", U64, "How long the event has been enabled.", "ns"),
+        Column("time_running_ns", U64, "How long it has been counting.", "ns"),
+    ),
+    key=(SAMPLE_INDEX.name, "position"),
+)
+CALLCHAINS = Table(
+    "perf_callchains",
+    "One row per call-chain entry, as stored.",
+    (
+        SAMPLE_INDEX,
+        Column("position", U16, "Its place in the chain; the leaf comes first."),
+        address("ip", "An address or, from 2^64-4095 up, a context marker."),
+    ),
+    key=(SAMPLE_INDEX.name, "position"),
+)
+BRANCHES = Table(
+    "perf_branches",
+    "One row per branch-stack entry, as stored.",
+    (
+        SAMPLE_INDEX,
+        Column("position", U16, "Its place in the stack; 0 is the newest."),
+        address("from_ip", "The branch instruction."),
+        address("to_ip", "Its target."),
+        Column("flags", U64, "Bit fields; see perf_branch_flags.", encoding="DICTIONARY"),
+        address(
+            "next_from_ip",
+            "from_ip of the next newer entry, up to which the code ran straight on from to_ip. "
+            "NULL if there is none, or all newer ones are on a wrong path.",
+        ),
+        Column(
+            "oddity",
+            U8,
+            "1 padding: the stack's first all-zero entry, or one after it. 2 repeat: the second "
+            "entry, if it has the addresses of the first. Otherwise NULL.",
+            absent=0,
+        ),
+        Column("counters", U64, "Packed event counts, if branch counters were recorded."),
+    ),
+    key=(SAMPLE_INDEX.name, "position"),
+)
+MAPPINGS = Table(
+    "perf_mappings",
+    "One row per MMAP or MMAP2 record.",
+    (
+        RECORD_INDEX,
+        Column("record_type", TEXT, "MMAP or MMAP2."),
+        MISC,
+        PID,
+        TID,
+        TIME,
+        CPU,
+        Column("start_address", U64, "The first address."),
+        Column("length", U64, "Size of the mapping.", "bytes"),
+        Column("file_offset", U64, "Where in the file it starts; for the kernel, an address."),
+        PATH,
+        BUILD_ID,
+        Column("major", U32, "Major number of the file's device."),
+        Column("minor", U32, "Its minor number."),
+        Column("inode", U64, "The file's inode."),
+        Column("inode_generation", U64, "The inode's generation."),
+        Column("prot", U32, "1 read, 2 write, 4 execute."),
+        Column("flags", U32, "The MAP_ flags of mmap."),
+    ),
+    key=(RECORD_INDEX.name,),
+)
+PROCESS_RECORDS = Table(
+    "perf_process_records",
+    "One row per COMM, FORK or EXIT record.",
+    (
+        RECORD_INDEX,
+        Column("record_type", TEXT, "COMM, FORK or EXIT."),
+        Column("is_exec", BOOL, "A COMM that exec caused, or a FORK that perf made up."),
+        PID,
+        TID,
+        TIME,
+        CPU,
+        PID.named("parent_pid", "The parent process; NULL in a COMM."),
+        TID.named("parent_tid", "The parent thread; NULL in a COMM."),
+        Column("comm", TEXT, "The thread's new name; NULL but in a COMM."),
+    ),
+    key=(RECORD_INDEX.name,),
+)
+LOST_RECORDS = Table(
+    "perf_lost_records",
+    "One row per LOST or LOST_SAMPLES record. The two types may tell of the same loss.",
+    (
+        RECORD_INDEX,
+        Column("record_type", TEXT, "LOST or LOST_SAMPLES."),
+        MISC,
+        PID,
+        TID,
+        TIME,
+        CPU,
+        ID,
+        Column("lost", U64, "How many records or samples were lost."),
+    ),
+    key=(RECORD_INDEX.name,),
+)
+OTHER_RECORDS = Table(
+    "perf_other_records",
+    "One row per record that no other table has, such as a context switch.",
+    (
+        RECORD_INDEX,
+        Column("type", U32, "Its PERF_RECORD_ number."),
+        MISC,
+        Column("body", BYTES, "What follows its header. A trace after the record is not kept."),
+    ),
+    key=(RECORD_INDEX.name,),
+)
+BUILD_IDS = Table(
+    "perf_build_ids",
+    "One row per entry in a recording's list of build ids.",
+    (MISC, PID.named("pid", "-1 for the host; otherwise a guest's process."), PATH, BUILD_ID),
+)
+FEATURES = Table(
+    "perf_features",
+    "One row per header feature: what perf noted about the machine and the run.",
+    (
+        Column("feature", U64, "Its number."),
+        Column("name", TEXT, "perf's name for it, in lower case; NULL if unknown."),
+        Column("value", TEXT, "Its text, if it is a string or the command line."),
+        Column("data", BYTES, "Its bytes."),
+    ),
+)
+
+RECORD_TABLES = (
+    *(RECORDINGS, EVENTS, SAMPLES, SAMPLE_DETAILS, SAMPLE_COUNTERS, CALLCHAINS, BRANCHES),
+    *(MAPPINGS, PROCESS_RECORDS, LOST_RECORDS, OTHER_RECORDS, BUILD_IDS, FEATURES),
+)

@@ -1,0 +1,143 @@
+-- The AutoFDO algorithm. Every sample weighs 1, and no code is disassembled.
+
+-- The sample profile of some binaries over the selected recordings: the rows of _perf_fold, and
+-- for each function's own node a head count. Without `use_branches`, each sample's ip is a range.
+CREATE MACRO _perf_sample_profile(binary_ids, use_branches, only_event, mode, call_counts) AS TABLE
+WITH observed AS (
+    SELECT 'ip' AS kind, source_id, event, file_id, file_offset, 0 AS distance, samples AS count
+    FROM perf_address_tallies JOIN perf_events USING (source_id, event_index)
+    WHERE samples > 0
+    UNION ALL
+    SELECT 'range', source_id, event, file_id, begin_offset, end_offset - begin_offset, count
+    FROM perf_range_counts
+    WHERE use_branches
+    UNION ALL
+    SELECT 'branch', source_id, event, file_id, from_offset, to_offset::HUGEINT - from_offset, count
+    FROM perf_branch_counts
+    WHERE use_branches
+),
+merged AS MATERIALIZED (
+    SELECT kind, binary_id, file_offset, distance, sum(count) AS count
+    FROM observed JOIN perf_file_binaries USING (source_id, file_id)
+    WHERE list_contains(binary_ids, binary_id) AND (only_event IS NULL OR event = only_event)
+    GROUP BY ALL
+),
+segments AS MATERIALIZED (
+    SELECT binary_id, file_offset AS first_offset, address::HUGEINT - file_offset AS shift,
+           lead(file_offset, 1, 18446744073709551615)
+               OVER (PARTITION BY binary_id ORDER BY file_offset) AS next_offset
+    FROM perf_segments
+),
+functions AS MATERIALIZED (
+    SELECT binary_id, address AS part, address + size AS part_end,
+           perf_canonical_name(name) AS function
+    FROM perf_symbols
+    WHERE list_contains(binary_ids, binary_id) AND NOT is_alias
+),
+linked AS (
+    SELECT kind, merged.binary_id, count, (file_offset + near.shift)::UBIGINT AS address,
+           file_offset + distance + if(kind = 'branch', far.shift, near.shift) AS far_address
+    FROM merged
+        JOIN segments AS near ON near.binary_id = merged.binary_id
+            AND file_offset >= near.first_offset AND file_offset < near.next_offset
+        JOIN segments AS far ON far.binary_id = merged.binary_id
+            AND file_offset + distance >= far.first_offset
+            AND file_offset + distance < far.next_offset
+    WHERE file_offset + near.shift < 18446744073709551615
+),
+counts AS MATERIALIZED (
+    SELECT linked.*, part, part_end, function,
+           bool_or(kind = 'range') OVER (PARTITION BY linked.binary_id, part) AS has_ranges
+    FROM linked ASOF JOIN functions ON linked.binary_id = functions.binary_id AND address >= part
+    WHERE address < part_end
+),
+kept AS MATERIALIZED (
+    FROM functions SEMI JOIN (
+        SELECT function FROM counts
+        WHERE kind = if(has_ranges, 'range', 'ip')
+        GROUP BY function
+        HAVING sum(count * (far_address - address + 1)) > 10) USING (function)
+),
+-- Only the selected recordings' units, so that other recordings cannot add lines with count 0.
+runs AS MATERIALIZED (
+    SELECT binary_id, start_address, end_address FROM perf_runs
+    WHERE list_contains(binary_ids, binary_id) AND unit_id IN (SELECT share_id FROM shares)
+),
+-- Sweep over the addresses. Between two edges, every byte has one count, one run and one function.
+edges AS (
+    SELECT binary_id, unnest([address, least(far_address + 1, part_end)::UBIGINT]) AS address,
+           unnest([count, -count]) AS change, NULL AS run, NULL AS run_end, NULL AS part,
+           NULL AS part_end
+    FROM counts
+    WHERE kind = if(use_branches, 'range', 'ip')
+    UNION ALL
+    SELECT binary_id, start_address, 0, start_address, end_address, NULL, NULL FROM runs
+    UNION ALL
+    SELECT binary_id, part, 0, NULL, NULL, part, part_end FROM kept
+),
+pieces AS (
+    SELECT binary_id, address, sum(sum(change)) OVER so_far AS count,
+           max(max(run)) OVER so_far AS run, max(max(run_end)) OVER so_far AS last_run_end,
+           max(max(part)) OVER so_far AS part, max(max(part_end)) OVER so_far AS last_part_end,
+           least(lead(address) OVER so_far, last_run_end, last_part_end)::HUGEINT - address AS bytes
+    FROM edges
+    GROUP BY binary_id, address
+    WINDOW so_far AS (PARTITION BY binary_id ORDER BY address ROWS UNBOUNDED PRECEDING)
+),
+calls AS MATERIALIZED (
+    SELECT call.*, callee.function AS target
+    FROM counts AS call
+        SEMI JOIN kept USING (binary_id, part)
+        JOIN kept AS callee ON callee.binary_id = call.binary_id AND callee.part = far_address
+    WHERE kind = 'branch' AND has_ranges
+),
+in_runs AS (
+    SELECT binary_id, part, run AS start_address, max(count) AS count, sum(count * bytes) AS total
+    FROM pieces
+    WHERE bytes > 0
+    GROUP BY ALL
+    UNION ALL BY NAME
+    SELECT calls.binary_id, part, start_address, count, target, (address, far_address) AS rank
+    FROM calls ASOF JOIN runs ON calls.binary_id = runs.binary_id AND address >= start_address
+    WHERE address < end_address
+),
+with_stacks AS (
+    SELECT function, (binary_id, part) AS part, target, count, total, rank, mode AS mode,
+           functions, start_lines, lines, discriminators
+    FROM in_runs JOIN kept USING (binary_id, part) JOIN perf_runs USING (binary_id, start_address)
+),
+folded AS MATERIALIZED (FROM _perf_fold('with_stacks', call_counts)),
+-- A function is written under each of its names.
+names AS (
+    SELECT DISTINCT function, perf_canonical_name(name) AS name
+    FROM kept JOIN perf_symbols AS symbol ON symbol.binary_id = kept.binary_id AND address = part
+    WHERE function IN (SELECT function FROM folded WHERE path = [] AND site IS NULL AND count > 10)
+),
+heads AS (SELECT target AS function, sum(count) AS head FROM calls GROUP BY ALL)
+SELECT name AS function, path, site, target, count, coalesce(head, 0) AS head
+FROM folded JOIN names USING (function) LEFT JOIN heads USING (function);
+
+-- What a sample profile could be made of: a row per event and mapped file, the busiest first.
+-- Recordings with and without ranges are kept apart.
+CREATE VIEW _perf_profile_inputs AS
+WITH counts AS (
+    SELECT source_id, event_index, file_id, sum(samples) AS samples, sum(ranges) AS ranges
+    FROM (
+        SELECT source_id, event_index, file_id, samples, 0 AS ranges FROM perf_address_tallies
+        UNION ALL
+        SELECT source_id, event_index, to_file_id, 0, count FROM _perf_judged_branches
+        WHERE has_range)
+    GROUP BY ALL
+)
+SELECT path, event, binary_id, identity, was_given, is_flow_sensitive,
+       debug_path IS NOT NULL AS has_dwarf, sum(samples) AS samples, sum(ranges) AS ranges,
+       list(source_id) AS source_ids
+FROM counts
+    JOIN perf_events USING (source_id, event_index)
+    LEFT JOIN perf_files USING (source_id, file_id)
+    LEFT JOIN perf_file_binaries USING (source_id, file_id)
+    LEFT JOIN perf_binaries USING (binary_id)
+WHERE counts.samples + counts.ranges > 0
+GROUP BY path, event, binary_id, identity, was_given, is_flow_sensitive, has_dwarf,
+         counts.ranges > 0
+ORDER BY samples DESC, path, event;

@@ -1,0 +1,50 @@
+-- What the kernel dropped because perf did not keep up.
+CREATE VIEW _perf_losses AS
+SELECT source_id, 'warning' AS severity,
+       if(record_type = 'LOST', 'lost_records', 'lost_samples') AS code,
+       format(
+           'its {} records say that {:,} {} were lost while recording',
+           record_type, sum(lost), if(record_type = 'LOST', 'records', 'samples')) AS message
+FROM perf_lost_records
+WHERE lost > 0
+GROUP BY source_id, record_type;
+
+-- One row per mapped file and reason why some of its DWARF is not in the lake.
+CREATE VIEW _perf_unread_dwarf AS
+SELECT DISTINCT source_id, binary_id, format('no lines from {}: {}', debug_path, problem) AS message
+FROM perf_file_binaries JOIN perf_binaries USING (binary_id) JOIN (
+    SELECT source_id, binary_id, dwarf_problem AS problem
+    FROM perf_file_binaries JOIN perf_binaries USING (binary_id)
+    UNION ALL
+    SELECT source_id, binary_id, problem FROM shares JOIN perf_units ON share_id = unit_id
+) USING (source_id, binary_id)
+WHERE problem IS NOT NULL;
+
+-- What an ingest's summary repeats.
+CREATE VIEW _perf_warnings AS
+FROM _perf_losses
+UNION ALL
+SELECT source_id, 'warning', 'unread_dwarf', message FROM _perf_unread_dwarf
+UNION ALL
+SELECT source_id, 'warning', 'no_samples', 'the recording has no samples'
+FROM perf_recordings
+WHERE samples = 0;
+
+CREATE VIEW _perf_diagnostics AS
+FROM _perf_warnings
+UNION ALL
+SELECT source_id, 'info', 'matched_by_name',
+       format('{} was matched by its name alone, for want of a build id', path)
+FROM perf_file_binaries JOIN perf_files AS file USING (source_id, file_id)
+    JOIN perf_binaries AS elf USING (binary_id)
+WHERE file.build_id IS NULL OR elf.build_id IS NULL
+UNION ALL
+SELECT source_id, 'error', 'not_tallied',
+       'its ingest was interrupted, and the views of hot code lack it until that is run again'
+FROM _perf_untallied
+UNION ALL
+SELECT source_id, 'info', 'samples_without_binary',
+       format('{:,} samples are in no binary that has been read, so have no names', sum(samples))
+FROM perf_address_tallies ANTI JOIN perf_file_binaries USING (source_id, file_id)
+WHERE samples > 0
+GROUP BY source_id;

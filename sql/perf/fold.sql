@@ -1,0 +1,73 @@
+-- From counts with inline stacks to the nested profile of LLVM. Nothing here reads a table.
+
+-- A discriminator packs a base, a duplication factor and a copy id, from its low end.
+CREATE MACRO _perf_first_component(packed) AS CASE
+    WHEN packed & 1 = 1 THEN 0
+    WHEN packed & 64 = 64 THEN (packed >> 1 & 31) + (packed >> 7 & 127) * 32
+    ELSE packed >> 1 & 31
+END;
+
+-- The discriminator that a sample profile has for one in DWARF: `decoded` takes the base, while
+-- `raw` and `flow_sensitive` keep it whole.
+CREATE MACRO perf_base_discriminator(packed, mode) AS
+    if(mode = 'decoded', _perf_first_component(packed), packed)::UINTEGER;
+
+-- How many times the compiler copied a line, as by unrolling. Its count is multiplied by this.
+CREATE MACRO perf_duplication_factor(packed, mode) AS if(mode = 'flow_sensitive', 1, greatest(1,
+    _perf_first_component(
+        packed >> CASE WHEN packed & 1 = 1 THEN 1 WHEN packed & 64 = 64 THEN 14 ELSE 7 END)));
+
+-- Where a frame is in its function; NULL if its line or its function's is unknown.
+CREATE MACRO _perf_location(line, start_line, packed, mode) AS CASE
+    WHEN line > 0 AND start_line > 0 THEN {
+        line_offset: ((line::BIGINT - start_line) & 65535)::UINTEGER,
+        discriminator: perf_base_discriminator(packed, mode)}
+END;
+
+CREATE MACRO _perf_before_first_null(items) AS
+    items[:coalesce(list_position(items, NULL) - 1, len(items))];
+
+-- The inlined calls that lead to a stack's leaf, outermost first, as far as they are known.
+CREATE MACRO _perf_inline_path(functions, start_lines, lines, discriminators, mode) AS
+    _perf_before_first_null(list_transform(
+        range(len(lines), 1, -1),
+        lambda i: CASE WHEN lines[i] > 0 AND start_lines[i] > 0 AND functions[i - 1] <> '' THEN {
+            site: _perf_location(lines[i], start_lines[i], discriminators[i], mode),
+            callee: functions[i - 1]}
+        END));
+
+-- The nested profile, as a row per node (whose site is NULL), per line, and per call target.
+--
+-- `counts` has the lists of perf_runs, a discriminator `mode`, and a `function` that may be made
+-- of several `part`s. A row with no `target` says that the stack's bytes ran `total` times in all
+-- and one of them `count` times. A row with a `target` is `count` calls, from a branch whose place
+-- in its part is `rank`.
+--
+-- Totals are sums and lines are maxima, so a total cannot be worked out from the lines.
+CREATE MACRO _perf_fold(counts, call_counts) AS TABLE
+WITH placed AS (
+    SELECT function, part, target, count, total, rank,
+           _perf_inline_path(functions, start_lines, lines, discriminators, mode) AS path,
+           _perf_location(lines[1], start_lines[1], discriminators[1], mode) AS site,
+           if(target IS NULL, perf_duplication_factor(discriminators[1], mode), 1) AS factor
+    FROM query_table(counts)
+),
+in_parts AS MATERIALIZED (
+    SELECT function, part, path, site, target, sum(total * factor) AS total,
+           CASE WHEN target IS NULL THEN max(count * factor)
+                WHEN call_counts = 'last' THEN arg_max(count, rank)
+                ELSE sum(count) END AS count
+    FROM placed
+    GROUP BY function, part, path, site, target
+),
+nodes AS (
+    SELECT function, path, sum(total) AS total FROM in_parts WHERE target IS NULL GROUP BY ALL
+)
+SELECT function, path, site, target, sum(count) AS count
+FROM in_parts
+WHERE site IS NOT NULL
+GROUP BY ALL
+UNION ALL
+SELECT function, path[:depth], NULL, NULL, sum(total)
+FROM (SELECT *, unnest(range(len(path) + 1)) AS depth FROM nodes)
+GROUP BY ALL;

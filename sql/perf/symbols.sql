@@ -1,0 +1,75 @@
+-- One row per run of addresses and frame of its inline stack.
+--   depth: 0 for the leaf; each frame is inlined into the next.
+--   function: Its linkage name or, failing that, its plain one.
+--   demangled: The same, for people to read.
+--   start_line: Where the function is declared; 0 if unknown.
+--   line: The line in it; 0 if unknown.
+--   discriminator: That line's discriminator, as stored.
+--   source_file: The file that holds the line.
+CREATE VIEW perf_frames AS
+SELECT binary_id, build_id, start_address, end_address, unnest(range(len(lines))) AS depth,
+       unnest(functions) AS function, unnest(demangled_functions) AS demangled,
+       unnest(start_lines) AS start_line, unnest(lines) AS line,
+       unnest(discriminators) AS discriminator, unnest(source_files) AS source_file
+FROM perf_runs JOIN perf_binaries USING (binary_id);
+
+-- The name under which a function's parts and clones are one in a sample profile.
+CREATE MACRO perf_canonical_name(name) AS regexp_replace(regexp_replace(regexp_replace(name,
+    '(.*)\.cold', '\1'), '(.*)\.llvm\.\d+', '\1'), '(.*)\.__part\.\d+', '\1');
+
+-- One row per function of the selected recordings' binaries, under the name that comes first.
+CREATE VIEW _perf_functions AS
+SELECT binary_id, address AS function_start, address + size AS function_end, name, demangled
+FROM perf_symbols SEMI JOIN perf_file_binaries USING (binary_id)
+WHERE NOT is_alias;
+
+-- The rows of `places`, which have a source_id, file_id and file_offset, each with its binary_id,
+-- link-time address and function. What is unknown is NULL.
+CREATE MACRO _perf_symbolize(places) AS TABLE
+WITH in_binaries AS (
+    SELECT place.*, binary_id
+    FROM query_table(places) AS place LEFT JOIN perf_file_binaries USING (source_id, file_id)
+),
+linked AS (
+    SELECT place.*,
+           try(place.file_offset - segment.file_offset + segment.address) AS address
+    FROM in_binaries AS place ASOF LEFT JOIN perf_segments AS segment USING (binary_id, file_offset)
+)
+SELECT linked.*,
+       if(address < function_end, COLUMNS(function.* EXCLUDE (binary_id)), NULL)
+FROM linked ASOF LEFT JOIN _perf_functions AS function
+    ON linked.binary_id = function.binary_id AND address >= function_start;
+
+-- The rows of `places`, which have a binary_id and an address, each with the lists of perf_runs.
+CREATE MACRO _perf_with_frames(places) AS TABLE
+WITH runs AS (SELECT binary_id, start_address, end_address FROM perf_runs),
+covered AS (
+    SELECT place.*, if(address < end_address, start_address, NULL) AS start_address
+    FROM query_table(places) AS place ASOF LEFT JOIN runs
+        ON place.binary_id = runs.binary_id AND address >= runs.start_address
+)
+SELECT * EXCLUDE (start_address, end_address, unit_id)
+FROM covered LEFT JOIN perf_runs USING (binary_id, start_address);
+
+-- What code without a symbol is called: its file, in brackets.
+CREATE MACRO _perf_label(demangled, path) AS coalesce(
+    demangled,
+    nullif(regexp_extract(path, '^\[[^]]*\]'), ''),
+    '[' || parse_filename(path, 'forward_slash') || ']',
+    '[unknown]');
+
+-- One row per recording, event and address at which samples fell, with the names known for it.
+--   path: The file that was mapped there; NULL if there was none.
+--   binary_id: Its binary; NULL if that has not been read.
+--   address: The link-time address; NULL without the binary.
+--   function: The symbol that covers it, demangled; failing that, the file's name in brackets.
+CREATE VIEW perf_sampled_addresses AS
+WITH places AS (
+    SELECT source_id, event, file_id, file_offset, sum(samples) AS samples, sum(period) AS period
+    FROM perf_address_tallies JOIN perf_events USING (source_id, event_index)
+    WHERE samples > 0
+    GROUP BY ALL
+)
+SELECT source_id, event, path, file_offset, binary_id, address,
+       _perf_label(demangled, path) AS function, samples, period
+FROM _perf_symbolize('places') LEFT JOIN perf_files USING (source_id, file_id);

@@ -1,0 +1,111 @@
+-- The fields of perf_branches.flags, as a struct. A speculation of 1 is a wrong path.
+CREATE MACRO perf_branch_flags(flags) AS {
+    mispredicted: flags & 1 > 0, predicted: flags & 2 > 0, in_transaction: flags & 4 > 0,
+    aborted: flags & 8 > 0, cycles: flags >> 4 & 65535, type: flags >> 20 & 15,
+    speculation: flags >> 24 & 3, new_type: flags >> 26 & 15, privilege: flags >> 30 & 7};
+
+-- What an ingest stores of the samples with a record_index from `first` to `last`: the rows of
+-- perf_branch_tallies, which have a count, and those of perf_address_tallies, which do not.
+-- Addresses are added up before they are looked up, since few are distinct.
+CREATE MACRO _perf_tally(first, last) AS TABLE
+WITH steps AS MATERIALIZED (FROM _perf_steps),
+samples AS MATERIALIZED (
+    SELECT source_id, record_index, event_index, space, step, ip, period
+    FROM _perf_placed_samples('steps')
+    WHERE record_index BETWEEN first AND last
+),
+addresses AS MATERIALIZED (
+    SELECT source_id, event_index, space, step, ip AS address,
+           count(*) AS samples, sum(period) AS period, 0 AS callchain_entries
+    FROM samples
+    GROUP BY ALL
+    UNION ALL
+    SELECT source_id, event_index, space, step, entry.ip, 0, 0, count(*)
+    FROM perf_callchains AS entry JOIN samples USING (source_id, record_index)
+    WHERE record_index BETWEEN first AND last AND NOT perf_is_context_marker(entry.ip)
+    GROUP BY ALL
+),
+branches AS MATERIALIZED (
+    SELECT source_id, event_index, space, step, from_ip, to_ip, next_from_ip, oddity,
+           (flags & 50331649)::UINTEGER AS outcome, count(*) AS count
+    FROM perf_branches JOIN samples USING (source_id, record_index)
+    WHERE record_index BETWEEN first AND last
+    GROUP BY ALL
+),
+wanted AS MATERIALIZED (
+    SELECT source_id, space, step, address FROM addresses
+    UNION ALL
+    SELECT source_id, space, step, unnest([from_ip, to_ip, next_from_ip]) FROM branches
+),
+places AS MATERIALIZED (FROM _perf_locate('wanted', 'steps'))
+SELECT source_id, event_index, file_id, file_offset, sum(samples)::UBIGINT AS samples,
+       least(sum(period), 18446744073709551615)::UBIGINT AS period,
+       sum(callchain_entries)::UBIGINT AS callchain_entries
+FROM addresses LEFT JOIN places USING (source_id, space, step, address)
+GROUP BY ALL
+UNION ALL BY NAME
+SELECT source_id, event_index,
+       origin.file_id AS from_file_id, origin.file_offset AS from_offset,
+       target.file_id AS to_file_id, target.file_offset AS to_offset,
+       if(next_from_ip IS NULL, NULL, coalesce(next.file_offset, 0)) AS next_from_offset,
+       oddity IS NOT NULL AS is_repeat, sum(count)::UBIGINT AS count,
+       sum(if(perf_branch_flags(outcome).mispredicted, count, 0))::UBIGINT AS mispredicted
+FROM branches
+    LEFT JOIN (SELECT * RENAME address AS from_ip FROM places) AS origin
+        USING (source_id, space, step, from_ip)
+    LEFT JOIN (SELECT * RENAME address AS to_ip FROM places) AS target
+        USING (source_id, space, step, to_ip)
+    LEFT JOIN (SELECT * RENAME address AS next_from_ip FROM places) AS next
+        USING (source_id, space, step, next_from_ip)
+WHERE oddity IS DISTINCT FROM 1 AND perf_branch_flags(outcome).speculation <> 1
+GROUP BY ALL;
+
+-- Recordings whose samples are not tallied yet, which only an interrupted ingest leaves behind.
+CREATE VIEW _perf_untallied AS
+SELECT source_id, records
+FROM perf_recordings ANTI JOIN perf_address_tallies USING (source_id)
+WHERE samples > 0;
+
+-- One row per place in a file at which a recording has a sample, a caller or an end of a branch.
+CREATE VIEW _perf_hits AS
+SELECT source_id, file_id, file_offset FROM perf_address_tallies
+UNION
+SELECT source_id, from_file_id, from_offset FROM perf_branch_tallies
+UNION
+SELECT source_id, to_file_id, to_offset FROM perf_branch_tallies;
+
+-- The tallied branches, judged as AutoFDO does. A range is sound only if the event records every
+-- branch. Some processors repeat the newest entry, which would make up a long range.
+CREATE VIEW _perf_judged_branches AS
+SELECT tally.*, event, branch_sample_type & 8 > 0 AS has_every_branch,
+       branch_sample_type & 2048 > 0 AS is_call_stack,
+       coalesce(
+           has_every_branch AND next_from_offset::HUGEINT - to_offset BETWEEN 0 AND 1048576
+           AND NOT (is_repeat AND from_offset::HUGEINT - to_offset NOT BETWEEN 0 AND 4096),
+           false) AS has_range
+FROM perf_branch_tallies AS tally JOIN perf_events USING (source_id, event_index);
+
+-- One row per recording, event and stretch of code that ran from one taken branch to the next.
+--   file_id: The file that holds it; see perf_files.
+--   begin_offset: The first branch's target.
+--   end_offset: The second branch, whose first byte is part of the range.
+--   count: How often the stretch was seen.
+CREATE VIEW perf_range_counts AS
+SELECT source_id, event, to_file_id AS file_id,
+       to_offset AS begin_offset, next_from_offset AS end_offset, sum(count) AS count
+FROM _perf_judged_branches
+WHERE has_range
+GROUP BY ALL;
+
+-- One row per recording, event and branch within one file. As in AutoFDO, an entry whose range is
+-- not sound is left out.
+--   file_id: The file; see perf_files.
+--   from_offset: Where in it the branch is.
+--   to_offset: Where in it the target is.
+--   count: How often the branch was seen.
+CREATE VIEW perf_branch_counts AS
+SELECT source_id, event, to_file_id AS file_id, from_offset, to_offset, sum(count) AS count
+FROM _perf_judged_branches
+WHERE from_file_id = to_file_id AND NOT is_call_stack
+    AND (has_range OR next_from_offset IS NULL OR NOT has_every_branch)
+GROUP BY ALL;
