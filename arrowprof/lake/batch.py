@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from arrowprof.lake.columns import Piece, Rows, join_pieces, make_piece
 from arrowprof.lake.manifest import DataFile
+from arrowprof.lake.splice import Splicer
 from arrowprof.lake.store import Store, reporting_write_errors
 from arrowprof.schema import SOURCE_ID, Table
 
@@ -19,6 +20,8 @@ ROW_GROUP_BYTES = 16 * 2**20
 """Decoded bytes at which a table's rows are written. With the next, this bounds memory."""
 BUFFERED_BYTES = 48 * 2**20
 """Decoded bytes, over all tables, at which the fullest table is written early."""
+MOST_THREADS = 8
+"""One reader cannot keep more busy, and each may hold a row group."""
 
 Batch = dict[str, DataFile]
 """Written files, by table name."""
@@ -31,6 +34,7 @@ class BatchWriter:
         self._store = store
         self._folder = folder
         self._files: dict[Table, _TableFile] = {}
+        threads = min(threads, MOST_THREADS)
         self._pool = ThreadPoolExecutor(threads)
         self._writes: deque[Future[None]] = deque()
         self._most_writes = threads + 1
@@ -89,21 +93,24 @@ class _TableFile:
         self._source_ids: list[int] = []
         with reporting_write_errors(store):
             self._stream = store.create(path)
-            self._writer = pq.ParquetWriter(self._stream, table.arrow, **_parquet_options(table))
+            self._splicer = Splicer(self._stream)
 
     def write(self, pieces: list[Piece], previous: Future[None] | None) -> None:
+        """Encode a row group, perhaps while earlier ones still are, and append it after them."""
         rows = join_pieces(self._table, pieces)
+        encoded = pa.BufferOutputStream()
+        pq.write_table(rows, encoded, **_parquet_options(self._table))
         if previous:
             previous.result()  # Cannot deadlock: the pool starts its jobs in order.
         with reporting_write_errors(self._store):
-            self._writer.write_table(rows)
+            self._splicer.append(encoded.getvalue())
         self._rows += len(rows)
         if self._table.owner is SOURCE_ID:
             self._source_ids += pc.min_max(rows[SOURCE_ID.name]).as_py().values()
 
     def close(self) -> DataFile:
         with reporting_write_errors(self._store):
-            self._writer.close()
+            self._splicer.write_footer()
             size = self._stream.tell()
             self._store.finish(self._stream)
         ids = self._source_ids
@@ -126,5 +133,6 @@ def _parquet_options(table: Table) -> dict[str, Any]:
         "compression": "zstd",
         "compression_level": 1,
         "write_statistics": [table.owner.name],
-        "write_batch_size": 16384,
+        "write_batch_size": 2**14,
+        "max_rows_per_page": 2**16,
     }

@@ -1,0 +1,70 @@
+"""Row groups that are encoded side by side make one sound Parquet file, in their order."""
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from arrowprof.lake import batch
+from arrowprof.lake.folder_store import FolderStore
+from arrowprof.lake.splice import Splicer
+from arrowprof.schema import U64, Column, Table
+
+# Over 14 columns, for Thrift's long form of a list.
+SCHEMA = pa.schema(
+    {"name": pa.string(), "stack": pa.list_(pa.uint64()), "flag": pa.bool_()}
+    | {f"n{index}": pa.uint8() for index in range(14)}
+)
+ROW = st.fixed_dictionaries(
+    {
+        "name": st.none() | st.text(max_size=200),
+        "stack": st.none() | st.lists(st.integers(0, 2**64 - 1), max_size=40),
+        "flag": st.booleans(),
+        "n13": st.integers(0, 255),
+    }
+)
+
+
+@pytest.fixture(scope="module")
+def database():
+    return duckdb.connect()
+
+
+@settings(max_examples=12)
+@given(parts=st.lists(st.lists(ROW, min_size=1, max_size=7), min_size=1, max_size=5))
+def test_every_engine_reads_the_spliced_rows(parts, database, tmp_path_factory):
+    file = str(tmp_path_factory.mktemp("splice") / "all.parquet")
+    tables = [pa.Table.from_pylist(rows, SCHEMA) for rows in parts]
+    with pa.OSFile(file, "w") as stream:
+        splicer = Splicer(stream)
+        for table in tables:
+            encoded = pa.BufferOutputStream()
+            pq.write_table(table, encoded, row_group_size=3, use_dictionary=["name"])
+            splicer.append(encoded.getvalue())
+        splicer.write_footer()
+
+    expected = pa.concat_tables(tables).to_pylist()
+    assert pq.read_table(file).to_pylist() == expected
+    assert pl.read_parquet(file).to_dicts() == expected
+    assert database.read_parquet(file).to_arrow_table().to_pylist() == expected
+
+
+def test_threads_keep_the_order_of_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(batch, "ROW_GROUP_BYTES", 1)
+    table = Table("numbers", "A count.", (Column("n", U64, "From 0."),))
+    numbers = np.arange(2**19, dtype=np.uint64)
+    # The first row group is the largest, and so the last to be encoded.
+    pieces = np.split(numbers, [len(numbers) - 2**power for power in range(8, 0, -1)])
+    with batch.BatchWriter(FolderStore(str(tmp_path)), "batch", threads=4) as writer:
+        for source_id, piece in enumerate(pieces, 1):
+            writer.write(table, {"source_id": source_id, "n": piece})
+        written = writer.finish()["numbers"]
+
+    parquet = pq.ParquetFile(tmp_path / written.path)
+    assert parquet.num_row_groups == len(pieces)
+    assert np.array_equal(parquet.read()["n"], numbers)
+    assert (written.rows, written.first_source, written.last_source) == (2**19, 1, len(pieces))
