@@ -1,13 +1,14 @@
 -- Level Zero's calculate operation for the scope of a tile: one row per source, tile and IP, with
 -- the sum of each counter.
 CREATE VIEW eu_stall_tile_sums AS
-SELECT source_id, sub_device, ip, sum(COLUMNS('^Active$|Stall$'))
+-- DuckDB adds up SMALLINTs in 64 bits, which is exact here and faster than the 128 of UTINYINTs.
+SELECT source_id, sub_device, ip, sum(COLUMNS('^Active$|Stall$')::SMALLINT)
 FROM eu_stall_reports
 GROUP BY source_id, sub_device, ip;
 
 -- The same for a whole device: one row per source and IP, summed over the tiles.
 CREATE VIEW eu_stall_device_sums AS
-SELECT source_id, ip, sum(COLUMNS('^Active$|Stall$'))
+SELECT source_id, ip, sum(COLUMNS('^Active$|Stall$')::SMALLINT)
 FROM eu_stall_reports
 GROUP BY source_id, ip;
 

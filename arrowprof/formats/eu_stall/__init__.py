@@ -26,6 +26,7 @@ class EuStall(Format):
     sql = ("calculate", "attribution", "reports")
     feeds = {HOTSPOTS: "_eu_stall_hotspots"}
     reports = REPORTS
+    sidecar_names = ("*kprops*.txt",)
     ingest_options = (
         click.Option(
             ["--intel-gpu"],

@@ -24,8 +24,8 @@ EXPORT_IP_SAMPLING = 1
 EXPORT_VERSION = (0, 1)
 EXPORT_PAYLOAD_OFFSET = 440
 CHUNK_HEADER = Struct("<Q")
-LARGEST_CHUNK = 2**30
-"""unitrace reads 8 MiB at a time; this leaves room for a build with a larger buffer."""
+LARGEST_CHUNK = 32 * 2**20
+"""unitrace reads 8 MiB at most. A higher limit would let more IPs pass for lengths."""
 
 Buffer = bytes | memoryview
 

@@ -4,11 +4,10 @@ from arrowprof.formats.eu_stall.generations import COUNTERS
 from arrowprof.schema import DELTA, TEXT, U8, U16, U32, U64, Column, Table, Type
 
 
-def _counters(kind: Type) -> tuple[Column, ...]:
-    return tuple(
-        Column(name, kind, f"Samples of a thread that was {state}; NULL if not recorded.", "events")
-        for name, state in COUNTERS.items()
-    )
+def _counter(name: str, kind: Type, required: bool) -> Column:
+    absent = "" if required else "; NULL if not recorded"
+    meaning = f"Samples of a thread that was {COUNTERS[name]}{absent}."
+    return Column(name, kind, meaning, "events", required=required)
 
 
 DEVICE = Column("device", U32, "unitrace's number for the GPU; NULL if the file is not unitrace's.")
@@ -29,9 +28,9 @@ RAW_REPORTS = Table(
     "eu_stall_reports",
     "One row per 64-byte hardware report. A report has no time, process or kernel.",
     (
-        Column("sub_device", U32, "The tile, from 0; 0 for reports that are in no frame."),
-        Column("ip", U64, "The instruction's address.", "8 bytes"),
-        *_counters(U8),
+        Column("sub_device", U32, "The tile, from 0; 0 for reports in no frame.", required=True),
+        Column("ip", U64, "The instruction's address.", "8 bytes", required=True),
+        *(_counter(name, U8, required=name != "PSDepStall") for name in COUNTERS),
         Column("ex_id", U8, "The hardware's 3-bit ex_id field; NULL on Xe-HPC."),
         Column("end_flag", U8, "The hardware's end flag, 0 or 1; NULL on Xe-HPC."),
         Column("sub_slice", U16, "The sub-slice that was sampled; NULL after Xe-HPC."),
@@ -65,7 +64,7 @@ CSV_ROWS = Table(
         Column("source_location", TEXT, "file:line[:column]; NULL if unknown."),
         Column("instruction", TEXT, "Its assembly text; NULL if unknown."),
         Column("dependency", TEXT, "The instructions that it waits for; NULL if unknown."),
-        *_counters(U64),
+        *(_counter(name, U64, required=False) for name in COUNTERS),
     ),
     key=("csv_line",),
 )
