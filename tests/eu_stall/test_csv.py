@@ -18,7 +18,8 @@ SECTION = 'Kernel,Pid,KernelId\n"k",7,1\nSource,Offset,Instruction,Dependency,Ac
 
 
 def resaved(text, **dialect):
-    cells, out = list(csv.reader(text.splitlines(), skipinitialspace=True)), io.StringIO()
+    """As a spreadsheet would: it splits padded names at their commas, and evens out the rows."""
+    cells, out = list(csv.reader(text.splitlines())), io.StringIO()
     width = max(map(len, cells))
     csv.writer(out, **dialect).writerows(row + [""] * (width - len(row)) for row in cells)
     return out.getvalue()
@@ -30,8 +31,7 @@ SAVES = {
     "title": lambda text: "Nightly run, 3 March\n" + text,
     "capitals": lambda text: text.replace("Stall[Events]", "STALL [EVENTS]").replace("0x", "0X"),
     "tdr": lambda text: text.replace("PSDepStall", "Tdr") + "\n",
-}
-SPREADSHEET_SAVES = {
+    "commas": resaved,
     "semicolons": lambda text: resaved(text, delimiter=";"),
     "tabs": lambda text: resaved(text, delimiter="\t"),
     "all-quoted": lambda text: resaved(text, quoting=csv.QUOTE_ALL),
@@ -41,15 +41,13 @@ SPREADSHEET_SAVES = {
 @pytest.mark.parametrize("file", sorted((DATA / "eu_stall").glob("*.csv")), ids=lambda it: it.stem)
 def test_a_file_saved_another_way_gives_the_same_rows(file, lake, tmp_path, monkeypatch):
     monkeypatch.setattr(csv_reader, "BATCH_ROWS", 16)
-    # A spreadsheet splits dialect A's unquoted names, so they do not survive it.
-    saves = SAVES if "dialect-a" in file.name else SAVES | SPREADSHEET_SAVES
-    files = write(tmp_path, {name: save(file.read_text()) for name, save in saves.items()})
-    assert lake.ingest(file, files).added == {"eu_stall": 1 + len(saves)}
+    files = write(tmp_path, {name: save(file.read_text()) for name, save in SAVES.items()})
+    assert lake.ingest(file, files).added == {"eu_stall": 1 + len(SAVES)}
     query = """SELECT * EXCLUDE (source_id, csv_line) FROM eu_stall_csv_rows
                WHERE source_id = $id ORDER BY csv_line"""
     with lake.connect() as connection:
         clean = connection.fetch(query, id=1)
-        for source_id, name in enumerate(saves, 2):
+        for source_id, name in enumerate(SAVES, 2):
             assert connection.fetch(query, id=source_id) == clean, name
 
 

@@ -30,7 +30,7 @@ class Rows:
 
     def convert(self) -> dict[str, pa.Array]:
         texts = {
-            name: pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
+            name: pa.array(cells, pa.string())
             for name, cells in zip(self.columns, zip(*self.cells, strict=True), strict=True)
         }
         if "kernel" not in texts:

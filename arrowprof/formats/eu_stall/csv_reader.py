@@ -13,6 +13,7 @@ This sorts the lines into banners, headers and rows; `csv_cells` converts the ro
 
 import csv
 import re
+from collections.abc import Callable
 
 from arrowprof.formats.base import Source
 from arrowprof.formats.eu_stall.csv_cells import Rows
@@ -39,7 +40,6 @@ _KERNEL_LABEL = ["kernel", "pid", "kernel_id"]
 _BANNER = re.compile(r"\W*=== Device #([0-9]{1,9}) Metrics ===\W*", re.IGNORECASE)
 _DEVICE_IN_NAME = re.compile(r"metrics_([0-9]{1,9})\.csv", re.IGNORECASE)
 _UNIT = re.compile(r"\[(?:events|address)\]$")
-_UNQUOTED_NAME_AND_OFFSET = re.compile(r'^[^"].*!0x\w+', re.IGNORECASE)
 
 
 def read_csv(source: Source, separator: str, sink: Sink) -> None:
@@ -92,15 +92,12 @@ class _Reader:
             self._sink.diagnose("warning", "empty_section", message)
 
     def _split(self, line: Line) -> list[str]:
-        text = line.text
-        # Dialect A does not quote names, although they may hold commas.
-        if self._header and not self._kernel and "kernel" not in self._header:
-            text = _UNQUOTED_NAME_AND_OFFSET.sub(lambda name: _quoted(name[0]), text)
         try:
-            (cells,) = csv.reader([text], delimiter=self._separator, skipinitialspace=True)
+            (cells,) = csv.reader([line.text], delimiter=self._separator, skipinitialspace=True)
         except csv.Error as error:
             raise line.error(str(error)) from error
-        while cells and not cells[-1].strip():
+        cells = [cell.strip() for cell in cells]
+        while cells and not cells[-1]:
             cells.pop()
         return cells
 
@@ -119,6 +116,11 @@ class _Reader:
 
     def _take_row(self, line: Line, cells: list[str]) -> None:
         header = self._header
+        if not self._kernel and "kernel" not in header:  # Dialect A quotes no name.
+            cells = _with_whole_name(cells, lambda cell: "!0x" in cell.lower())
+        elif header[0] == "kernel" and cells[0].startswith('"'):
+            # A spreadsheet takes a quote that follows padding for text, and saves it as that.
+            cells = _with_whole_name(cells, lambda cell: cell.endswith('"'))
         # Once a row has had all the counters, a shorter one is damage instead.
         if not self._rows_under_header and _lacks_last_counter(header, cells):
             header.pop()
@@ -154,7 +156,7 @@ class _Reader:
 def _column(heading: str) -> str:
     """The column of CSV_ROWS under a heading or, if there is none, the heading in quotes."""
     name = _UNIT.sub("", "".join(heading.lower().split()))
-    return _COLUMNS.get(name) or repr(heading.strip())
+    return _COLUMNS.get(name) or repr(heading)
 
 
 def _lacks_last_counter(header: list[str], cells: list[str]) -> bool:
@@ -162,5 +164,8 @@ def _lacks_last_counter(header: list[str], cells: list[str]) -> bool:
     return is_flat_xe2 and header[len(cells) :] == ["OtherStall"]
 
 
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
+def _with_whole_name(cells: list[str], last_part: Callable[[str], bool]) -> list[str]:
+    """Put together a kernel name that was split at its commas, spaced as demanglers space it."""
+    parts = next((count for count, cell in enumerate(cells, 1) if last_part(cell)), 1)
+    name = ", ".join(cells[:parts])
+    return [name.removeprefix('"').removesuffix('"'), *cells[parts:]]

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _DEVICE, _PID = r"(?P<device>[0-9]{1,9})", r"(?P<pid>[0-9]{1,9})"
 RAW_NAME = re.compile(rf"\.?{_DEVICE}\.(?P<group>\w+)\.{_PID}\.t")
-PROPERTIES_NAME = re.compile(rf"\.?kprops[._]{_DEVICE}\.{_PID}\.txt")
+PROPERTIES_NAME = re.compile(rf"\.?kprops[._]{_DEVICE}\.{_PID}\.txt", re.IGNORECASE)
 
 _NUMBERS = ("base_address", "size_bytes")
 _NUMBERS_SINCE_MID_2026 = ("base_address", "kernel_id", "module_id")
