@@ -57,7 +57,8 @@ class Splicer:
 
 
 def _moved(footer: bytes, distance: int) -> bytes:
-    pieces, copied = [], 0
+    pieces: list[bytes] = []
+    copied = 0
     for start in _OffsetFinder(footer).struct(()):
         zigzag, end = leb128.read_unsigned(footer, start)
         # Zigzag coding doubles a number that is not negative.

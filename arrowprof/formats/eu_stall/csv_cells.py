@@ -37,7 +37,8 @@ class Rows:
             texts |= self._split_name_from_offset(texts["kernel_offset"])
         rows = {
             "csv_line": pa.array([line.number for line in self.lines], pa.uint32()),
-            "kernel": texts["kernel"],
+            # The quotes are still there if a spreadsheet has saved the file.
+            "kernel": pc.replace_substring_regex(texts["kernel"], '^"(.*)"$', r"\1"),
             "kernel_offset": self._offsets(texts["kernel_offset"]),
         }
         for name, text in texts.items():

@@ -167,5 +167,4 @@ def _lacks_last_counter(header: list[str], cells: list[str]) -> bool:
 def _with_whole_name(cells: list[str], last_part: Callable[[str], bool]) -> list[str]:
     """Put together a kernel name that was split at its commas, spaced as demanglers space it."""
     parts = next((count for count, cell in enumerate(cells, 1) if last_part(cell)), 1)
-    name = ", ".join(cells[:parts])
-    return [name.removeprefix('"').removesuffix('"'), *cells[parts:]]
+    return [", ".join(cells[:parts]), *cells[parts:]]
