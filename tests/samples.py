@@ -3,7 +3,6 @@
 from collections import Counter
 
 from arrowprof.registry import DEFINITIONS
-from arrowprof.schema import SOURCE_ID
 from tests.iree.writer import bundle, chunk, dispatch, function
 
 
@@ -37,18 +36,21 @@ def lake_files(lake):
 
 
 def contents(lake, *, paths=True):
-    """Every stored row, by table, with each source id replaced by the source's place in order."""
+    """Every stored row, by table, with each source and run id replaced by its place in order."""
     about_files = {"path", "collection", "stamp", "archive"}
     tables = {}
     with lake.connect() as connection:
-        ids = connection.fetch("SELECT source_id FROM sources ORDER BY digest, path")
-        places = {source_id: place for place, (source_id,) in enumerate(ids)}
+        ids = connection.fetch("SELECT source_id, run_id FROM sources ORDER BY digest, path")
+        places = {
+            name: {row[column]: place for place, row in enumerate(ids)}
+            for column, name in enumerate(("source_id", "run_id"))
+        }
         for name, table in DEFINITIONS.tables.items():
             if not connection.manifest.files(name) or not (paths or name != "archives"):
                 continue
             columns = [it.name for it in table.columns if paths or it.name not in about_files]
             rows = connection.relation(name).to_arrow_table().select(columns).to_pylist()
             for row in rows:
-                row.update({it: places[row[it]] for it in (SOURCE_ID.name, "run_id") if it in row})
+                row.update({it: places[it][row[it]] for it in places if it in row})
             tables[name] = Counter(map(repr, rows))
     return tables
