@@ -1,5 +1,7 @@
 """The command line: arguments and printing. Each module in `commands` is one command."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -60,4 +62,7 @@ def arrowprof() -> None:
 def main() -> None:
     # NumPy would start a BLAS thread per core, here and in every worker, and nothing needs one.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make most of our objects, and none of them is garbage, on the way in or out.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     arrowprof(sys.argv[1:], prog_name="arrowprof")

@@ -48,6 +48,8 @@ class Profile:
     """A path that the sources of one run have in common, such as their folder. Need not exist."""
     guess: bool = False
     """The file has no signature, so any other format's verdict goes first."""
+    lookalike: bytes | None = None
+    """Equal for files that mostly repeat each other's shared rows, and so are quick to convert."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The unit of work: some sources in, one batch out. It commits nothing, so it can be repeated."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
@@ -21,6 +21,8 @@ FILE_COST = 48 * 2**10
 LARGEST_TASK = 256 * 2**20
 SMALLEST_TASK = 32 * 2**20
 """Less is not worth a process, or its own set of Parquet files."""
+LOOKALIKE_SPEEDUP = 32
+"""How much less a file counts after a lookalike, as each task would decode their layout anew."""
 
 
 class Converted(NamedTuple):
@@ -75,9 +77,18 @@ class ConvertTask:
         return Converted(source_id, input, digest, sink.diagnostics)
 
 
-def divide(inputs: Sequence[Input], workers: int, smallest: int) -> Iterator[range]:
+def bytes_to_convert(items: Sequence[Surveyed]) -> Iterator[int]:
+    """Each file's size, less what an earlier lookalike will have decoded for it."""
+    seen = set()
+    for item in items:
+        lookalike = item.profile.lookalike
+        yield item.input.size // (LOOKALIKE_SPEEDUP if lookalike and lookalike in seen else 1)
+        seen.add(lookalike)
+
+
+def divide(sizes: Iterable[int], workers: int, smallest: int) -> Iterator[range]:
     """Split inputs, in order, into tasks of like cost that keep the workers busy."""
-    costs = [input.size + FILE_COST for input in inputs]
+    costs = [size + FILE_COST for size in sizes]
     total = sum(costs)
     rounds = ceil(total / (LARGEST_TASK * workers))
     share = total / max(1, min(rounds * workers, total // smallest))

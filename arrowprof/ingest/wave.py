@@ -11,7 +11,14 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 
 from arrowprof.formats.base import Skip
-from arrowprof.ingest.convert import SMALLEST_TASK, Converted, ConvertTask, Result, divide
+from arrowprof.ingest.convert import (
+    SMALLEST_TASK,
+    Converted,
+    ConvertTask,
+    Result,
+    bytes_to_convert,
+    divide,
+)
 from arrowprof.ingest.discover import NOT_FOUND
 from arrowprof.ingest.inputs import Failure, Input
 from arrowprof.ingest.ledger import Ledger, identity_of, read_sources
@@ -63,7 +70,7 @@ class Wave:
         # Many small tasks, as what an archive costs is not known beforehand.
         tasks = [
             SurveyTask(inputs[part.start : part.stop], unfinished, self._request.options)
-            for part in divide(inputs, 8 * self._workers.count, SMALLEST_SURVEY)
+            for part in divide((it.size for it in inputs), 8 * self._workers.count, SMALLEST_SURVEY)
         ]
         self._surveyed = [it for part in self._workers.survey(tasks, self._scratch) for it in part]
         items = []
@@ -111,7 +118,7 @@ class Wave:
         lease, source_ids = self._lease, self._lease.reserve_source_ids(len(items))
         parts = [
             {source_ids[index]: items[index] for index in part}
-            for part in divide([item.input for item in items], self._workers.count, SMALLEST_TASK)
+            for part in divide(bytes_to_convert(items), self._workers.count, SMALLEST_TASK)
         ]
         # Cores that have no task of their own help to encode Parquet.
         threads = max(1, min(4, self._workers.count // len(parts)))

@@ -43,6 +43,8 @@ class Connection:
         self._serial = count()
         self._set(f"SET temp_directory = {literal(self._scratch.name)}")
         self._set(f"SET VARIABLE lake_root = {literal(store.root)}")
+        # DuckDB makes a nested loop of an ASOF join that it guesses is small, and guesses badly.
+        self._set("SET asof_loop_join_threshold = 0")
         store.open_to(self.database)
         self._attach(may_lock=True)
 
