@@ -83,7 +83,7 @@ def summary(
     _refuse_time(time_window)
     rows = _compute(connection, f"FROM _eu_stall_worst_{by}s({limit})")
     if len(rows.aggregate("count(*) AS shown", "source_id").filter(f"shown = {limit}")):
-        log.info("Up to %d rows of each source are shown; see --limit.", limit)
+        log.info("Each source's rows stop at --limit %d.", limit)
     return rows
 
 
