@@ -117,12 +117,17 @@ class Format(ABC):
     reports: ClassVar[tuple[Report, ...]] = ()
     exports: ClassVar[tuple[Export, ...]] = ()
     ingest_options: ClassVar[tuple[click.Option, ...]] = ()
-    sidecar_names: ClassVar[tuple[str, ...]] = ()
-    """Globs, in lower case, for the files to bring along with one that is remote or compressed."""
     runs_can_be_identical: ClassVar[bool] = False
     """Whether equal bytes at another path are another run, rather than a copy."""
     rewritten_header_bytes: ClassVar[int] = 0
     """How much of the start of an unfinished file its writer may still change."""
+
+    def neighbours(self, file: Path) -> str | None:
+        """A regular expression for the names that `probe` or `read` may look for beside a file.
+
+        They are brought along when a file of this name is downloaded or decompressed.
+        """
+        return None
 
     @abstractmethod
     def probe(self, candidate: Candidate) -> Profile | Skip | None:

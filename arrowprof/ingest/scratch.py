@@ -1,15 +1,15 @@
 """Making plain local files of inputs that are remote or packed, so that readers see no difference.
 
 The scratch folder mirrors the inputs' own paths. A member lies below a folder named as its
-archive, and a decompressed or downloaded file has its sidecars beside it.
+archive, and a decompressed or downloaded file has beside it the neighbours that formats look for.
 """
 
 from __future__ import annotations
 
 import os
+import re
 import threading
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from arrowprof import s3
@@ -18,8 +18,6 @@ from arrowprof.formats import FORMATS
 from arrowprof.ingest.archives import is_packed
 from arrowprof.ingest.inputs import Input
 from arrowprof.ingest.unpacking import Unpacked, Unpacking, spare_name, without_suffix
-
-_SIDECAR_NAMES = [pattern for format in FORMATS.values() for pattern in format.sidecar_names]
 
 
 def path_of(file: Path) -> Path:
@@ -30,8 +28,8 @@ def path_of(file: Path) -> Path:
 class Scratch:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._listings: dict[Path, set[str]] = {}
-        self._folders_with_sidecars: set[Path] = set()
+        self._listings: dict[Path, dict[str, int]] = {}
+        self._brought: set[tuple[Path, str]] = set()
         self._lock = threading.RLock()
 
     def files_of(self, input: Input) -> list[Unpacked]:
@@ -40,15 +38,14 @@ class Scratch:
             return [input]
         unpacked = self._stage(input)
         if any(isinstance(it, Input) and it.path == input.path for it in unpacked):
-            self._stage_sidecars(input)
+            plain = input.file.with_name(without_suffix(input.file.name))
+            for format in FORMATS.values():
+                if pattern := format.neighbours(plain):
+                    self._bring_neighbours(input, pattern)
         return unpacked
 
     def _stage(self, input: Input) -> list[Unpacked]:
-        if input.is_remote and ".." in input.file.parts:
-            raise BadInput("path", None, "an object whose key has '..' cannot be mirrored")
-        place = self.root / (input.file if input.is_remote else os.path.normpath(input.file)[1:])
-        place.parent.mkdir(parents=True, exist_ok=True)
-        file = input.file
+        file, place = input.file, self._make_place(input)
         if input.is_remote:
             file = spare_name(self.root)
             with s3.client() as client:
@@ -62,36 +59,48 @@ class Scratch:
             file.unlink()
         return unpacking.results()
 
-    def _stage_sidecars(self, beside: Input) -> None:
+    def _bring_neighbours(self, beside: Input, pattern: str) -> None:
         with self._lock:  # Held throughout, so that no thread reads before they are all there.
-            if beside.file.parent in self._folders_with_sidecars:
+            if (beside.file.parent, pattern) in self._brought:
                 return
-            self._folders_with_sidecars.add(beside.file.parent)
-            for name in self._siblings(beside):
-                if any(fnmatchcase(without_suffix(name).lower(), it) for it in _SIDECAR_NAMES):
+            self._brought.add((beside.file.parent, pattern))
+            for name, size in self._siblings(beside).items():
+                is_archive = re.search(r"\.(tar|tgz|zip)$", without_suffix(name))
+                if re.fullmatch(pattern, without_suffix(name), re.IGNORECASE) and not is_archive:
                     path = f"{beside.path.rpartition('/')[0]}/{name}"
                     # One that cannot be had is missing, which is for its format to say.
                     with suppress(OSError, BadInput):
-                        self._stage_sidecar(Input(path, beside.file.with_name(name), 0, "", False))
+                        self._bring(Input(path, beside.file.with_name(name), size, "", False))
 
-    def _stage_sidecar(self, sidecar: Input) -> None:
-        if sidecar.is_remote or is_packed(sidecar.file):
-            self._stage(sidecar)
+    def _bring(self, neighbour: Input) -> None:
+        if neighbour.is_remote or is_packed(neighbour.file):
+            self._stage(neighbour)
         else:
-            (self.root / os.path.normpath(sidecar.file)[1:]).symlink_to(sidecar.file)
+            self._make_place(neighbour).symlink_to(neighbour.file)
 
-    def _siblings(self, input: Input) -> set[str]:
+    def _make_place(self, input: Input) -> Path:
+        if input.is_remote and ".." in input.file.parts:
+            raise BadInput("path", None, "an object whose key has '..' cannot be mirrored")
+        place = self.root / os.path.normpath(input.file).lstrip("/")
+        place.parent.mkdir(parents=True, exist_ok=True)
+        return place
+
+    def _siblings(self, input: Input) -> dict[str, int]:
+        """The sizes of the files in an input's folder, by name."""
         folder = input.file.parent
         with self._lock:
             if folder not in self._listings:
-                self._listings[folder] = set()
+                self._listings[folder] = {}
                 with suppress(PermissionError):  # A file may be readable and its folder not.
-                    self._listings[folder] = _names_beside(input)
+                    self._listings[folder] = _files_beside(input)
             return self._listings[folder]
 
 
-def _names_beside(input: Input) -> set[str]:
-    if not input.is_remote:
-        return {entry.name for entry in input.file.parent.iterdir()}
-    with s3.client() as client:
-        return {key.rpartition("/")[2] for key in client.ls(input.path.rpartition("/")[0])}
+def _files_beside(input: Input) -> dict[str, int]:
+    if input.is_remote:
+        with s3.client() as client:
+            objects = client.ls(input.path.rpartition("/")[0], detail=True)
+        return {it["name"].rpartition("/")[2]: it["size"] for it in objects if it["type"] == "file"}
+    with os.scandir(input.file.parent) as entries:
+        regular = (entry for entry in entries if os.path.isfile(entry))  # noqa: PTH113
+        return {entry.name: entry.stat().st_size for entry in regular}
