@@ -26,3 +26,7 @@ lint:
 # Run the benchmarks beside their peers; see docs/benchmarks.md.
 bench *arguments:
     python -m benchmarks "$@"
+
+# Fuzz the parsers, three minutes each; needs the fuzz extra.
+fuzz *arguments:
+    python -m tests.fuzz "$@"

@@ -71,8 +71,8 @@ class Bench:
         turns = [(_once(ours, before), _once(peer)) for _ in range(self.repeats)]
         our_cost, peer_cost = (_typical(costs) for costs in zip(*turns, strict=True))
         ratio = peer_cost.seconds / our_cost.seconds
-        verdict = f" (goal {goal}x: {'met' if ratio >= goal else 'MISSED'})" if goal else ""
-        print(f"{title}: {ratio:.2f}x {peer_name}{verdict}")
+        outcome = verdict(f"{goal}x", ratio >= goal) if goal else ""
+        print(f"{title}: {ratio:.2f}x {peer_name}{outcome}")
         show("arrowprof", our_cost)
         show(peer_name, peer_cost)
         return our_cost
@@ -80,6 +80,10 @@ class Bench:
     def show_lake_size(self, *inputs: Path) -> None:
         lake, given = size(self.lake), sum(map(size, inputs))
         print(f"  lake {lake / 1e6:,.1f} MB, {lake / given:.1%} of {given / 1e6:,.0f} MB of input")
+
+
+def verdict(goal: str, is_met: bool) -> str:
+    return f" (goal {goal}: {'met' if is_met else 'MISSED'})"
 
 
 def show(name: str, cost: Cost) -> None:

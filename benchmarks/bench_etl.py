@@ -1,0 +1,48 @@
+"""Many small mixed profiles. No other tool does this job, so the peers are our own other runs."""
+
+import shutil
+
+import arrowprof
+from benchmarks.harness import Bench, Cost, measure, show, verdict
+
+FILES = 10_000
+GOAL_FILES_PER_SECOND = 500
+
+
+def run(bench: Bench) -> None:
+    count, inputs = FILES * bench.scale, bench.folder / "ci"
+    bench.generate("make_mixed.py", inputs, "--files", count)
+    ingest = bench.arrowprof("ingest", inputs)
+
+    first = bench.time(ingest, before=bench.remove_lake)
+    rate = count / first.seconds
+    goal = verdict(f"{GOAL_FILES_PER_SECOND}", rate >= GOAL_FILES_PER_SECOND)
+    print(f"{count:,} small mixed profiles: {rate:,.0f} files a second{goal}")
+    assert len(arrowprof.Lake(bench.lake).table("sources")) == count
+    show("first ingest", first)
+    bench.show_lake_size(inputs)
+    print(f"  in {len(list(bench.lake.rglob('*.parquet')))} Parquet files")
+
+    again = bench.time(ingest)
+    is_quick = again.seconds < max(2, first.seconds / 10)
+    share = f"{again.seconds / first.seconds:.1%} of the time{verdict('10% or 2 s', is_quick)}"
+    print(f"The same command again: {share}")
+    show("second ingest", again)
+
+    large = _add_one_of_each(bench, count)
+    bench.remove_lake()
+    measure(bench.arrowprof("ingest", inputs / "job0000"))
+    small = _add_one_of_each(bench, count)
+    print(f"Adding a file of each format: {large.seconds / small.seconds:.2f}x a small lake's time")
+    show(f"to {count:,} sources", large)
+    show("to 500 sources", small)
+
+
+def _add_one_of_each(bench: Bench, first: int) -> Cost:
+    numbers, folder = iter(range(first, 2 * first, 5)), bench.folder / "new"
+
+    def write_new_files() -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        bench.generate("make_mixed.py", folder, "--files", 5, "--first", next(numbers))
+
+    return bench.time(bench.arrowprof("ingest", folder), before=write_new_files)
