@@ -31,7 +31,8 @@ format_option = click.option(
     "--format",
     "row_format",
     type=click.Choice(ROW_FORMATS, case_sensitive=False),
-    help="How to write the rows. Default: by the suffix of -o, else table.",
+    help="How to write the rows. Default: by the suffix of -o, else table. spreadsheet is CSV "
+    "with an apostrophe before text that looks like a formula, and integers that would be rounded.",
 )
 output_option = click.option(
     "-o",

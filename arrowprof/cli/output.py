@@ -22,10 +22,16 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-ROW_FORMATS = ("table", "csv", "jsonl", "parquet")
+ROW_FORMATS = ("table", "csv", "jsonl", "parquet", "spreadsheet")
 TABLE_ROWS = 10_000
 """A table is for reading, so it stops here and says so. The other formats have no limit."""
-_COPY_OPTIONS = {"csv": "csv, HEADER", "jsonl": "json", "parquet": "parquet, COMPRESSION zstd"}
+_COPY_OPTIONS = {
+    "csv": "csv, HEADER",
+    "spreadsheet": "csv, HEADER",
+    "jsonl": "json",
+    "parquet": "parquet, COMPRESSION zstd",
+}
+_SPREADSHEET_DIGITS = 15
 _UNLIMITED = 2**30
 
 
@@ -67,7 +73,14 @@ def _table(rows: DuckDBPyRelation, brief: Sequence[str]) -> Iterator[bytes]:
 
 
 def _copy(rows: DuckDBPyRelation, row_format: str) -> Iterator[bytes]:
-    columns = ", ".join(_exact_in_parquet(rows)) if row_format == "parquet" else "*"
+    columns = "*"
+    if adapt := {"parquet": _exact_in_parquet, "spreadsheet": _inert_in_spreadsheet}.get(
+        row_format
+    ):
+        columns = ", ".join(
+            f"{adapt(f'#{position}', str(kind))} AS {identifier(name)}"
+            for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
+        )
     with TemporaryDirectory(prefix="arrowprof-") as scratch:
         file = Path(scratch, "rows")
         target = f"{literal(str(file))} (FORMAT {_COPY_OPTIONS[row_format]})"
@@ -76,9 +89,18 @@ def _copy(rows: DuckDBPyRelation, row_format: str) -> Iterator[bytes]:
             yield from iter(partial(stream.read, 2**20), b"")
 
 
-def _exact_in_parquet(rows: DuckDBPyRelation) -> Iterator[str]:
+def _exact_in_parquet(column: str, kind: str) -> str:
     """DuckDB would write 128-bit integers, which every sum is, as doubles."""
-    for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1):
-        exact = str(kind).replace("UHUGEINT", "HUGEINT").replace("HUGEINT", "DECIMAL(38, 0)")
-        cast = "" if exact == str(kind) else f"::{exact}"
-        yield f"#{position}{cast} AS {identifier(name)}"
+    exact = kind.replace("UHUGEINT", "HUGEINT").replace("HUGEINT", "DECIMAL(38, 0)")
+    return column if exact == kind else f"{column}::{exact}"
+
+
+def _inert_in_spreadsheet(column: str, kind: str) -> str:
+    """An apostrophe before what a spreadsheet would run as a formula, or would round."""
+    if kind == "VARCHAR":
+        at_risk = r"^\s*[=+\-@]"
+    elif kind.endswith(("BIGINT", "HUGEINT")):
+        at_risk = rf"^-?\d{{{_SPREADSHEET_DIGITS + 1}}}"
+    else:
+        return column
+    return rf"regexp_replace({column}::VARCHAR, '{at_risk}', '''\0')"

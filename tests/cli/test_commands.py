@@ -42,6 +42,18 @@ def test_integers_stay_exact_in_every_format(demo, tmp_path):
     assert demo.sql(query).to_pylist() == expected
 
 
+def test_a_spreadsheet_gets_no_formula_and_rounds_no_id(demo):
+    query = "SELECT '=1+1' AS a, ' @x' AS b, 'a=b' AS c, -5 AS d, 1234567890123456 AS e"
+    text = cli(demo, "sql", query, "--format", "spreadsheet").stdout
+    assert [*csv.reader(io.StringIO(text))][1] == [
+        "'=1+1",
+        "' @x",
+        "a=b",
+        "-5",
+        "'1234567890123456",
+    ]
+
+
 def test_rows_go_to_standard_output_and_notes_to_standard_error(demo):
     result = cli(demo, "report", "iree-dispatch", "--filter", "*matmul*x64_f32", "--format", "csv")
     (row,) = csv.DictReader(io.StringIO(result.stdout))
@@ -68,6 +80,7 @@ def test_tables_lists_counts_and_meanings(demo):
     assert demo.tables(select="device=gpu").to_pylist()[0]["rows"] == 1
     columns = {it["column"]: it for it in demo.tables("iree_dispatches").to_pylist()}
     assert columns["start_tick"]["meaning"].endswith("Unit: device ticks.")
+    assert "sources (4 rows)" in cli(demo, "tables").stdout
     assert "Did you mean sources" in cli(demo, "tables", "Source", status=2).stderr
 
 

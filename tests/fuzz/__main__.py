@@ -46,7 +46,11 @@ def fuzz_in_this_process(name, seconds):
             if not file.exists() or len(content) < file.stat().st_size:
                 file.write_bytes(content)
 
-    limits = [f"-max_total_time={seconds}", f"-rss_limit_mb={MEMORY_CAP_MB}", f"-timeout={HANG_SECONDS}"]
+    limits = [
+        f"-max_total_time={seconds}",
+        f"-rss_limit_mb={MEMORY_CAP_MB}",
+        f"-timeout={HANG_SECONDS}",
+    ]
     atheris.Setup([name, str(corpus), *limits, f"-artifact_prefix={found}/"], try_one)
     atheris.Fuzz()
 

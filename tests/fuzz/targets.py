@@ -147,7 +147,9 @@ TARGETS = {
     "perf": named("perf", "p", "perf/**/*.perf.data"),
     "elf": Target(elf, files("perf/bin/*")),
     "rocprof-csv": named("rocprof", "p.csv", "rocprof*/**/*collection.csv", "**/pmc_perf.csv"),
-    "rocprof-agents": beside("rocprof", DATA / "rocprof/4242_counter_collection.csv", "4242_agent_info.csv"),
+    "rocprof-agents": beside(
+        "rocprof", DATA / "rocprof/4242_counter_collection.csv", "4242_agent_info.csv"
+    ),
     "rocprof-json": named("rocprof", "p", "rocprof*/**/*results.json"),
     "rocpd": named("rocprof", "p", "rocprof/*.db"),
     "expression": Target(

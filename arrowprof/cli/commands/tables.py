@@ -1,4 +1,5 @@
 from pathlib import Path
+from shutil import get_terminal_size
 
 import click
 
@@ -33,4 +34,16 @@ def tables(
     from arrowprof.lake.contents import describe
 
     with lake.connect(select) as connection:
-        print_rows(describe(connection, name, everything), row_format, output)
+        rows = describe(connection, name, everything)
+        if row_format or output:
+            print_rows(rows, row_format, output)
+            return
+        # Meanings are sentences, which read better wrapped, as in a help page, than in a box.
+        if name:
+            terms = "\"column\" || ' ' || lower(type)"
+        else:
+            size = "format('{:,} row{}', rows, if(rows = 1, '', 's'))"
+            terms = f"name || ' (' || coalesce({size}, kind) || ')'"
+        page = click.HelpFormatter(width=get_terminal_size((120, 0)).columns - 1)
+        page.write_dl(rows.project(f"{terms}, meaning").fetchall(), col_max=44)
+        click.echo(page.getvalue(), nl=False)
