@@ -132,7 +132,8 @@ def _parquet_options(table: Table) -> dict[str, Any]:
         "column_encoding": {leaf: how for leaf, how in encodings.items() if how != "DICTIONARY"},
         "compression": "zstd",
         "compression_level": 1,
-        "write_statistics": [table.owner.name],
+        "write_statistics": [table.owner.name, *table.key[:1]],
+        "write_page_checksum": True,
         "write_batch_size": 2**14,
         "max_rows_per_page": 2**16,
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -9,6 +10,7 @@ import click
 from arrowprof.formats.base import HEAD_BYTES, Candidate, Format, Options, Profile, Skip, Source
 from arrowprof.formats.eu_stall.containers import CONTAINERS
 from arrowprof.formats.eu_stall.generations import CHOICES, GENERATIONS
+from arrowprof.formats.eu_stall.kernel_properties import PROPERTIES_NAME, RAW_NAME
 from arrowprof.formats.eu_stall.recognition import csv_separator, recognise
 from arrowprof.formats.eu_stall.reports import REPORTS
 from arrowprof.formats.eu_stall.tables import TABLES
@@ -26,7 +28,6 @@ class EuStall(Format):
     sql = ("calculate", "attribution", "reports")
     feeds = {HOTSPOTS: "_eu_stall_hotspots"}
     reports = REPORTS
-    sidecar_names = ("*kprops*.txt",)
     ingest_options = (
         click.Option(
             ["--intel-gpu"],
@@ -41,6 +42,9 @@ class EuStall(Format):
             help="What holds the raw EU stall reports. Default: told by content.",
         ),
     )
+
+    def neighbours(self, file: Path) -> str | None:
+        return PROPERTIES_NAME.pattern if RAW_NAME.fullmatch(file.name) else None
 
     def probe(self, candidate: Candidate) -> Profile | Skip | None:
         return recognise(candidate)
