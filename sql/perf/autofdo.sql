@@ -1,7 +1,7 @@
 -- The AutoFDO algorithm. Every sample weighs 1, and no code is disassembled.
 
--- The sample profile of some binaries over the selected recordings: the rows of _perf_fold, and
--- for each function's own node a head count. Without `use_branches`, each sample's ip is a range.
+-- The sample profile of some binaries over the selected recordings: the rows of _perf_fold, each
+-- with its function's head count. Without `use_branches`, each sample's ip is a range.
 CREATE MACRO _perf_sample_profile(binary_ids, use_branches, only_event, mode, call_counts) AS TABLE
 WITH observed AS (
     SELECT 'ip' AS kind, source_id, event, file_id, file_offset, 0 AS distance, samples AS count
@@ -111,10 +111,10 @@ folded AS MATERIALIZED (FROM _perf_fold('with_stacks', call_counts)),
 names AS (
     SELECT DISTINCT function, perf_canonical_name(name) AS name
     FROM kept JOIN perf_symbols AS symbol ON symbol.binary_id = kept.binary_id AND address = part
-    WHERE function IN (SELECT function FROM folded WHERE path = [] AND site IS NULL AND count > 10)
+    WHERE function IN (SELECT function FROM folded WHERE len(path) = 0 AND total > 10)
 ),
 heads AS (SELECT target AS function, sum(count) AS head FROM calls GROUP BY ALL)
-SELECT name AS function, path, site, target, count, coalesce(head, 0) AS head
+SELECT name AS function, path, total, items, coalesce(head, 0) AS head
 FROM folded JOIN names USING (function) LEFT JOIN heads USING (function);
 
 -- What a sample profile could be made of: a row per event and mapped file, the busiest first.

@@ -36,7 +36,8 @@ CREATE MACRO _perf_inline_path(functions, start_lines, lines, discriminators, mo
             callee: functions[i - 1]}
         END));
 
--- The nested profile, as a row per node (whose site is NULL), per line, and per call target.
+-- The nested profile, as a row per node: a function, or a path of calls inlined into it. Its
+-- `items` are (line offset, discriminator, target, count), for its lines and their call targets.
 --
 -- `counts` has the lists of perf_runs, a discriminator `mode`, and a `function` that may be made
 -- of several `part`s. A row with no `target` says that the stack's bytes ran `total` times in all
@@ -60,14 +61,24 @@ in_parts AS MATERIALIZED (
     FROM placed
     GROUP BY function, part, path, site, target
 ),
+bodies AS (
+    SELECT function, path,
+           list((site.line_offset, site.discriminator, target, count::UBIGINT)) AS items
+    FROM (SELECT function, path, site, target, sum(count) AS count FROM in_parts GROUP BY ALL)
+    WHERE site IS NOT NULL
+    GROUP BY ALL
+),
 nodes AS (
-    SELECT function, path, sum(total) AS total FROM in_parts WHERE target IS NULL GROUP BY ALL
+    SELECT function, path[:depth] AS path, sum(total)::UBIGINT AS total
+    FROM (
+        SELECT function, path, sum(total) AS total, unnest(range(len(path) + 1)) AS depth
+        FROM in_parts
+        WHERE target IS NULL
+        GROUP BY function, path)
+    GROUP BY ALL
 )
-SELECT function, path, site, target, sum(count) AS count
-FROM in_parts
-WHERE site IS NOT NULL
-GROUP BY ALL
-UNION ALL
-SELECT function, path[:depth], NULL, NULL, sum(total)
-FROM (SELECT *, unnest(range(len(path) + 1)) AS depth FROM nodes)
-GROUP BY ALL;
+SELECT function,
+       list_transform(path, lambda it: (it.site.line_offset, it.site.discriminator, it.callee))
+           AS path,
+       total, coalesce(items, []) AS items
+FROM nodes LEFT JOIN bodies USING (function, path);

@@ -1,8 +1,18 @@
--- The fields of perf_branches.flags, as a struct. A speculation of 1 is a wrong path.
-CREATE MACRO perf_branch_flags(flags) AS {
-    mispredicted: flags & 1 > 0, predicted: flags & 2 > 0, in_transaction: flags & 4 > 0,
-    aborted: flags & 8 > 0, cycles: flags >> 4 & 65535, type: flags >> 20 & 15,
-    speculation: flags >> 24 & 3, new_type: flags >> 26 & 15, privilege: flags >> 30 & 7};
+-- One row per branch-stack entry, as stored.
+--   position: Its place in the stack; 0 is the newest.
+--   mispredicted: Whether the processor mispredicted it.
+--   cycles: Cycles since the branch before; 0 if not recorded.
+--   flags: All its bit fields, as in perf_branch_entry.
+--   counters: Packed event counts; NULL if not recorded.
+CREATE VIEW perf_branches AS
+WITH numbered AS (
+    SELECT source_id, record_index, batch, unnest(range(len(entries)))::USMALLINT AS position,
+           unnest(entries) AS entry, unnest(cycles) AS cycles, unnest(counters) AS counters
+    FROM perf_branch_stacks
+)
+SELECT source_id, record_index, position, from_ip, to_ip, flags & 1 = 1 AS mispredicted,
+       coalesce(cycles, 0) AS cycles, flags | (coalesce(cycles, 0)::UBIGINT << 4) AS flags, counters
+FROM numbered JOIN perf_branch_entries USING (source_id, batch, entry);
 
 -- What an ingest stores of the samples with a record_index from `first` to `last`: the rows of
 -- perf_branch_tallies, which have a count, and those of perf_address_tallies, which do not.
@@ -25,11 +35,36 @@ addresses AS MATERIALIZED (
     WHERE record_index BETWEEN first AND last AND NOT perf_is_context_marker(entry.ip)
     GROUP BY ALL
 ),
-branches AS MATERIALIZED (
-    SELECT source_id, event_index, space, step, from_ip, to_ip, next_from_ip, oddity,
-           (flags & 50331649)::UINTEGER AS outcome, count(*) AS count
-    FROM perf_branches JOIN samples USING (source_id, record_index)
+stacks AS MATERIALIZED (
+    SELECT source_id, record_index, event_index, space, step, batch
+    FROM perf_branch_stacks JOIN samples USING (source_id, record_index)
     WHERE record_index BETWEEN first AND last
+),
+-- Only one step sees every entry. Its key is a single number, made of a group's and the entry's.
+groups AS MATERIALIZED (
+    SELECT source_id, event_index, space, step, batch, row_number() OVER () << 32 AS group_key
+    FROM (SELECT DISTINCT * EXCLUDE record_index FROM stacks)
+),
+keys AS (
+    SELECT key, count(*) AS count
+    FROM (
+        SELECT group_key + unnest(entries) AS key
+        FROM perf_branch_stacks
+            JOIN (FROM stacks NATURAL JOIN groups) USING (source_id, record_index)
+        WHERE record_index BETWEEN first AND last)
+    GROUP BY key
+),
+-- Materialized, or the planner might pair every group with every entry of its batch.
+entries AS MATERIALIZED (
+    SELECT groups.*, (key - group_key)::UINTEGER AS entry, count
+    FROM keys JOIN groups ON group_key = key >> 32 << 32
+),
+branches AS MATERIALIZED (
+    SELECT source_id, event_index, space, step, from_ip, to_ip, next_from_ip, is_repeat,
+           sum(count) AS count, sum(if(flags & 1 = 1, count, 0)) AS mispredicted
+    FROM entries JOIN perf_branch_entries USING (source_id, batch, entry)
+    -- A speculation field of 1 is a wrong path.
+    WHERE NOT is_padding AND flags >> 24 & 3 <> 1
     GROUP BY ALL
 ),
 wanted AS MATERIALIZED (
@@ -48,8 +83,7 @@ SELECT source_id, event_index,
        origin.file_id AS from_file_id, origin.file_offset AS from_offset,
        target.file_id AS to_file_id, target.file_offset AS to_offset,
        if(next_from_ip IS NULL, NULL, coalesce(next.file_offset, 0)) AS next_from_offset,
-       oddity IS NOT NULL AS is_repeat, sum(count)::UBIGINT AS count,
-       sum(if(perf_branch_flags(outcome).mispredicted, count, 0))::UBIGINT AS mispredicted
+       is_repeat, sum(count)::UBIGINT AS count, sum(mispredicted)::UBIGINT AS mispredicted
 FROM branches
     LEFT JOIN (SELECT * RENAME address AS from_ip FROM places) AS origin
         USING (source_id, space, step, from_ip)
@@ -57,7 +91,6 @@ FROM branches
         USING (source_id, space, step, to_ip)
     LEFT JOIN (SELECT * RENAME address AS next_from_ip FROM places) AS next
         USING (source_id, space, step, next_from_ip)
-WHERE oddity IS DISTINCT FROM 1 AND perf_branch_flags(outcome).speculation <> 1
 GROUP BY ALL;
 
 -- Recordings whose samples are not tallied yet, which only an interrupted ingest leaves behind.

@@ -67,6 +67,7 @@ def make_profile(
     profile = SampleProfile(is_flow_sensitive=kinds.pop())
     if use_branches := any(it.ranges for it in chosen):
         chosen = _with_branches(chosen)
+    connection.database.execute("SET asof_loop_join_threshold = 0")
     profile.add_rows(
         connection.fetch(
             "FROM _perf_sample_profile($ids::UBIGINT[], $use_branches, $event, $mode, $calls)",

@@ -21,17 +21,20 @@ class Cursor:
         raise BadInput(self.section, self._base + self.position, cause)
 
     def take(self, size: int) -> bytes:
-        start, remaining = self.position, max(len(self.data) - self.position, 0)
-        if not 0 <= size <= remaining:
-            self.fail(f"a field needs {size} bytes, and {remaining} remain")
+        taken = self.data[self.position : self.position + size]
+        if len(taken) != size:
+            self.fail(f"a field needs {size} bytes, and {len(taken)} remain")
         self.position += size
-        return self.data[start : self.position]
+        return taken
 
     def integer(self, size: int) -> int:
         return int.from_bytes(self.take(size), "little")
 
     def leb128(self) -> int:
         try:
+            if (value := self.data[self.position]) < 0x80:
+                self.position += 1
+                return value
             value, self.position = leb128.read_unsigned(self.data, self.position)
         except IndexError:
             self.fail("a number does not end")
@@ -43,9 +46,10 @@ class Cursor:
         return value - (value >> bits - 1 << bits)
 
     def terminated_text(self) -> str:
-        if (end := self.data.find(0, self.position)) < 0:
+        if (end := self.data.find(0, start := self.position)) < 0:
             self.fail("a string does not end")
-        return decode(self.take(end + 1 - self.position)[:-1])
+        self.position = end + 1
+        return decode(self.data[start:end])
 
     def padded_text(self, size: int) -> str:
         return decode(self.take(size).partition(b"\0")[0])

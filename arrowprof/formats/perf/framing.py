@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from arrowprof.binary import Bytes, Offsets, gather, require, structure
 from arrowprof.errors import BadInput
 
-BATCH_BYTES = 8 * 2**20
+BATCH_BYTES = 16 * 2**20
 LARGEST_PAYLOAD_BYTES = 256 * 2**20
 """What one compressed record, of at most 64 KiB, may unpack to."""
 ZSTD_SLICE_BYTES = 1024

@@ -89,7 +89,7 @@ def _names(profile: SampleProfile) -> list[str]:
     names = set()
     for function, root in profile.functions.items():
         for _, _, name, node in _in_order(function, root):
-            names |= {name, *(target for line in node.lines.values() for target in line.targets)}
+            names.update([name], *(line.targets for line in node.lines.values()))
     return sorted(names)
 
 

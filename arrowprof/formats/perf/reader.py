@@ -6,7 +6,9 @@
 `perf record --threads` writes a folder: a file like the first, and more records beside it.
 """
 
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import numpy as np
 
@@ -17,17 +19,25 @@ from arrowprof.formats.perf.cursor import Cursor
 from arrowprof.formats.perf.events import UNKNOWN_EVENT, Event, Field, route
 from arrowprof.formats.perf.framing import KNOWN_TYPES, Records, RecordStream, RecordType
 from arrowprof.formats.perf.header import DESCRIBING_TYPES, Description, Layout
-from arrowprof.formats.perf.samples import write_samples
+from arrowprof.formats.perf.samples import Samples, decode_samples
 from arrowprof.formats.perf.sideband import LAYOUTS, write_others, write_sideband
 from arrowprof.formats.perf.tables import RECORDINGS
 from arrowprof.lake.sink import Sink
 from arrowprof.wording import counted
 
+THREADS = 3
+"""How many batches of samples are decoded at once. NumPy and Arrow release the GIL."""
+
 
 def read_recording(source: Source, sink: Sink) -> None:
+    with ThreadPoolExecutor(THREADS) as pool:
+        _read(source, sink, pool)
+
+
+def _read(source: Source, sink: Sink, pool: Executor) -> None:
     description = Description()
     layout = description.read_header(source.data)
-    decoder = _Decoder(description, sink)
+    decoder = _Decoder(description, sink, pool)
     stream = decoder.decode(source.data[: layout.data_end], layout.data_start)
     if loss := _loss(layout, stream, len(source.data)):
         kept = f"The {counted(decoder.records, 'whole record')} before that went in."
@@ -60,8 +70,9 @@ def _loss(layout: Layout, stream: RecordStream, size: int) -> str | None:
 
 
 class _Decoder:
-    def __init__(self, description: Description, sink: Sink) -> None:
-        self._description, self._sink = description, sink
+    def __init__(self, description: Description, sink: Sink, pool: Executor) -> None:
+        self._description, self._sink, self._pool = description, sink, pool
+        self._decoding: deque[Future[Samples]] = deque()
         self._reported: set[str] = set()
         self.records = self.samples = 0
 
@@ -69,6 +80,7 @@ class _Decoder:
         stream = RecordStream(data, start, self.records)
         for batch in stream:
             self._decode_batch(batch)
+        self._write_samples(leaving=0)
         self.records = stream.next_index
         return stream
 
@@ -107,7 +119,15 @@ class _Decoder:
                 self._warn("unknown_event", message, records.file_offsets[0])
                 continue
             self.samples += len(records)
-            if len(left_over := write_samples(records, event, self._sink)):
+            self._decoding.append(self._pool.submit(decode_samples, records, event))
+            self._write_samples(leaving=THREADS)
+
+    def _write_samples(self, leaving: int) -> None:
+        while len(self._decoding) > leaving:
+            event, tables, left_over = self._decoding.popleft().result()
+            for table, rows in tables.items():
+                self._sink.write(table, rows)
+            if len(left_over):
                 message = f"samples of {event.name} are longer than their known fields"
                 self._warn("unknown_sample_fields", f"{message}, and may be misread", left_over[0])
 

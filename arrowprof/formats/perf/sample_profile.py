@@ -18,7 +18,7 @@ class Location(NamedTuple):
         return f"{self.line_offset}.{self.discriminator}".removesuffix(".0")
 
 
-@dataclass
+@dataclass(slots=True)
 class Line:
     count: int = 0
     targets: dict[str, int] = field(default_factory=dict)
@@ -27,7 +27,7 @@ class Line:
         return sorted(self.targets.items(), key=lambda it: (-it[1], it[0]))
 
 
-@dataclass
+@dataclass(slots=True)
 class Node:
     total: int = 0
     head: int = 0
@@ -43,22 +43,25 @@ class SampleProfile:
 
     def add_rows(self, rows: Iterable[tuple[Any, ...]]) -> None:
         """Hang on the tree the rows of `_perf_fold`, each with its function's head count."""
-        for function, path, site, target, count, head in rows:
-            node = self.functions.setdefault(function, Node())
-            for call in path:
-                node = node.inlined.setdefault((Location(**call["site"]), call["callee"]), Node())
-            if site is None:
-                node.total += count
-                node.head += 0 if path else head
-                continue
-            line = node.lines.setdefault(Location(**site), Line())
-            if target is None:
-                line.count += count
-            else:
-                line.targets[target] = line.targets.get(target, 0) + count
+        for function, path, total, items, head in rows:
+            node = _child(self.functions, function)
+            for offset, discriminator, callee in path:
+                node = _child(node.inlined, (Location(offset, discriminator), callee))
+            node.total += total
+            node.head += 0 if path else head
+            for offset, discriminator, target, count in items:
+                line = node.lines.setdefault(Location(offset, discriminator), Line())
+                if target is None:
+                    line.count += count
+                else:
+                    line.targets[target] = line.targets.get(target, 0) + count
 
     def sorted_functions(self) -> list[tuple[str, Node]]:
         return sorted(self.functions.items(), key=lambda it: (-it[1].total, it[0]))
+
+
+def _child(children: dict[Any, Node], key: object) -> Node:
+    return children.get(key) or children.setdefault(key, Node())
 
 
 class Frame(NamedTuple):

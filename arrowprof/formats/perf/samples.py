@@ -4,19 +4,17 @@ Which fields a sample has is up to its event, and several vary in length. So eac
 position of its own, and reading a field moves them all.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
 from arrowprof.binary import Offsets, gather, gather_bytes, gather_lists, spread
 from arrowprof.formats.perf import tables
+from arrowprof.formats.perf.branches import Words, branch_rows
 from arrowprof.formats.perf.events import WORD, Event, Field
 from arrowprof.formats.perf.framing import HEADER_BYTES, Records
-from arrowprof.lake.sink import Sink
-
-Words = NDArray[np.uint64]
+from arrowprof.lake.columns import Rows
+from arrowprof.schema import Table
 
 # Bits of read_format.
 _TIMES = {"time_enabled_ns": 1 << 0, "time_running_ns": 1 << 1}
@@ -25,24 +23,29 @@ _GROUP = 1 << 3
 # Bits of branch_sample_type.
 _HW_INDEX, _COUNTERS = 1 << 17, 1 << 19
 
-_SPECULATION_MASK, _WRONG_PATH = 3 << 24, 1 << 24
-_PADDING, _REPEAT = 1, 2
 _RENAMED = {Field.IDENTIFIER: "id", Field.TIME: "time_ns", Field.WEIGHT_STRUCT: "weight"}
 
 
-def write_samples(records: Records, event: Event, sink: Sink) -> Offsets:
-    """Write one event's samples. Returns the file offsets of those with bytes left over."""
-    return _SampleReader(records, event, sink).read()
+class Samples(NamedTuple):
+    event: Event
+    rows: dict[Table, Rows]
+    left_over: Offsets
+    """The file offsets of the samples that are longer than their fields."""
+
+
+def decode_samples(records: Records, event: Event) -> Samples:
+    return _SampleReader(records, event).read()
 
 
 class _SampleReader:
-    def __init__(self, records: Records, event: Event, sink: Sink) -> None:
-        self._records, self._event, self._sink = records, event, sink
+    def __init__(self, records: Records, event: Event) -> None:
+        self._records, self._event = records, event
+        self._rows: dict[Table, Rows] = {}
         self._at, self._ends = records.starts + HEADER_BYTES, records.ends
         self._field = ""
         self._columns: dict[str, Any] = {"period": event.values["sample_period"]}
 
-    def read(self) -> Offsets:
+    def read(self) -> Samples:
         records, event = self._records, self._event
         for field in event.fields:
             self._field = field.name
@@ -51,11 +54,10 @@ class _SampleReader:
         common = {k: v for k, v in self._columns.items() if k in tables.SAMPLES.names}
         header = {"misc": misc, "cpu_mode": misc & 7}
         named = {"event_index": event.index, "event": event.name}
-        self._sink.write(tables.SAMPLES, key | header | named | common)
+        self._rows[tables.SAMPLES] = key | header | named | common
         if rare := {k: v for k, v in self._columns.items() if k not in common}:
-            self._sink.write(tables.SAMPLE_DETAILS, key | rare)
-        left_over: Offsets = records.file_offsets[self._ends - self._at >= WORD]
-        return left_over
+            self._rows[tables.SAMPLE_DETAILS] = key | rare
+        return Samples(event, self._rows, records.file_offsets[self._ends - self._at >= WORD])
 
     def _read_field(self, field: Field) -> None:
         columns = self._columns
@@ -68,7 +70,7 @@ class _SampleReader:
                 self._read_counters()
             case Field.CALLCHAIN:
                 counts, addresses = self._items(self._words(), 1)
-                self._sink.write(tables.CALLCHAINS, self._keys(counts) | {"ip": addresses[:, 0]})
+                self._rows[tables.CALLCHAINS] = self._keys(counts) | {"ip": addresses[:, 0]}
             case Field.RAW:
                 sizes = gather(self._records.data, self._skip(4), "<u4").astype(np.int64)
                 columns["raw"] = gather_bytes(self._records.data, self._skip(sizes), sizes)
@@ -103,17 +105,15 @@ class _SampleReader:
             counts = np.ones(len(first), np.int64)
             values = {"value": first} | {name: self._words() for name in extras}
         repeated = {name: np.repeat(time, counts) for name, time in times.items()}
-        self._sink.write(tables.SAMPLE_COUNTERS, self._keys(counts) | values | repeated)
+        self._rows[tables.SAMPLE_COUNTERS] = self._keys(counts) | values | repeated
 
     def _read_branches(self) -> None:
         branch_type, declared = self._event.values["branch_sample_type"], self._words()
         if branch_type & _HW_INDEX:
             self._columns["branch_hw_index"] = self._words()
         counts, entries = self._items(declared, 3)
-        rows = _branch_columns(counts, *entries.T)
-        if branch_type & _COUNTERS:
-            rows["counters"] = self._items(declared, 1)[1][:, 0]
-        self._sink.write(tables.BRANCHES, self._keys(counts) | rows)
+        counters = self._items(declared, 1)[1][:, 0] if branch_type & _COUNTERS else None
+        self._rows |= branch_rows(self._records.indexes, counts, entries, counters)
 
     def _read_registers(self, name: str, mask: int) -> None:
         abi = self._columns[f"{name}_abi"] = self._words()
@@ -146,51 +146,10 @@ class _SampleReader:
         return counts, packed.to_numpy().reshape(-1, words)
 
     def _keys(self, counts: Offsets) -> dict[str, Any]:
-        if (counts == counts[0]).all():
-            positions = np.tile(np.arange(counts[0], dtype=np.uint16), len(counts))
-        else:
-            positions = spread(np.zeros_like(counts), counts, 1).astype(np.uint16)
-        indexes = self._records.indexes.view(np.uint64)
-        return {"record_index": np.repeat(indexes, counts), "position": positions}
+        positions = spread(np.zeros_like(counts), counts, 1)
+        return {"record_index": np.repeat(self._records.indexes, counts), "position": positions}
 
 
 def _capped(counts: Words) -> Offsets:
     """No record holds 2^16 of anything. Capped there, no size can overflow."""
     return np.minimum(counts, 2**16).astype(np.int64)
-
-
-def _branch_columns(
-    counts: Offsets, sources: Words, targets: Words, flags: Words
-) -> dict[str, Any]:
-    """The entries' own fields, and what each needs to know of the newer ones before it."""
-    # The sources lie one place along, so that the same memory also serves as next_from_ip.
-    shifted = np.zeros(len(sources) + 1, np.uint64)
-    shifted[1:] = sources
-    sources, flags = shifted[1:], flags.copy()
-    newest, counts = (np.cumsum(counts) - counts)[counts > 0], counts[counts > 0]
-
-    def any_so_far(holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """Whether it holds of each entry, or of a newer one in the same stack."""
-        totals = np.cumsum(holds)
-        result: NDArray[np.bool_] = totals > np.repeat(totals[newest] - holds[newest], counts)
-        return result
-
-    has_next = np.ones(len(sources), np.bool_)
-    if (flags[newest] & _SPECULATION_MASK == _WRONG_PATH).any():
-        has_next[1:] = any_so_far(flags & _SPECULATION_MASK != _WRONG_PATH)[:-1]
-    has_next[newest] = False
-    buffers = [pa.py_buffer(np.packbits(has_next, bitorder="little")), pa.py_buffer(shifted)]
-
-    oddities = np.zeros(len(sources), np.uint8)
-    second = newest[counts > 1] + 1
-    repeats = (sources[second] == sources[second - 1]) & (targets[second] == targets[second - 1])
-    oddities[second[repeats]] = _REPEAT
-    if not sources.all():
-        oddities[any_so_far((sources == 0) & (targets == 0))] = _PADDING
-    return {
-        "from_ip": pa.array(sources),
-        "to_ip": targets,
-        "flags": pa.array(flags),
-        "next_from_ip": pa.Array.from_buffers(pa.uint64(), len(sources), buffers),
-        "oddity": oddities,
-    }

@@ -30,12 +30,6 @@ ID = Column("id", U64, "The kernel's id for the event on one processor or thread
 BUILD_ID = Column("build_id", TEXT, "The file's GNU build id, in hexadecimal; NULL if unknown.")
 PATH = Column("path", TEXT, "The file, as named on the recorded machine.")
 
-
-def address(name: str, meaning: str) -> Column:
-    """Code is hot in few places, so a dictionary suits its addresses."""
-    return Column(name, U64, meaning, encoding="DICTIONARY")
-
-
 RECORDINGS = Table(
     "perf_recordings",
     "One row per recording.",
@@ -83,7 +77,7 @@ SAMPLES = Table(
         TIME,
         CPU,
         ID,
-        address("ip", "The instruction's address."),
+        Column("ip", U64, "The instruction's address."),
         Column("period", U64, "Events since the last sample; the event's own if not recorded."),
     ),
     key=(RECORD_INDEX.name,),
@@ -133,34 +127,44 @@ CALLCHAINS = Table(
     (
         SAMPLE_INDEX,
         Column("position", U16, "Its place in the chain; the leaf comes first."),
-        address("ip", "An address or, from 2^64-4095 up, a context marker."),
+        Column("ip", U64, "An address or, from 2^64-4095 up, a context marker."),
     ),
     key=(SAMPLE_INDEX.name, "position"),
 )
-BRANCHES = Table(
-    "perf_branches",
-    "One row per branch-stack entry, as stored.",
+BATCH = Column(
+    "batch", U64, "Names a run of samples whose entries are numbered together.", encoding=DELTA
+)
+BRANCH_STACKS = Table(
+    "perf_branch_stacks",
+    "One row per sample with a branch stack, newest entry first. perf_branches has plain rows.",
     (
         SAMPLE_INDEX,
-        Column("position", U16, "Its place in the stack; 0 is the newest."),
-        address("from_ip", "The branch instruction."),
-        address("to_ip", "Its target."),
-        Column("flags", U64, "Bit fields; see perf_branch_flags.", encoding="DICTIONARY"),
-        address(
+        BATCH,
+        Column("entries", list_of(U32), "The entries' numbers; see perf_branch_entries."),
+        Column("cycles", list_of(U16), "Cycles since the branch before; NULL stands for all 0."),
+        Column("counters", list_of(U64), "Packed event counts; NULL if not recorded."),
+    ),
+    key=(SAMPLE_INDEX.name,),
+)
+BRANCH_ENTRIES = Table(
+    "perf_branch_entries",
+    "One row per distinct entry in a batch of branch stacks.",
+    (
+        BATCH,
+        Column("entry", U32, "Its number in the batch.", encoding=DELTA),
+        Column("from_ip", U64, "The branch instruction."),
+        Column("to_ip", U64, "Its target."),
+        Column("flags", U64, "Its bit fields, less the cycles."),
+        Column(
             "next_from_ip",
+            U64,
             "from_ip of the next newer entry, up to which the code ran straight on from to_ip. "
             "NULL if there is none, or all newer ones are on a wrong path.",
         ),
-        Column(
-            "oddity",
-            U8,
-            "1 padding: the stack's first all-zero entry, or one after it. 2 repeat: the second "
-            "entry, if it has the addresses of the first. Otherwise NULL.",
-            absent=0,
-        ),
-        Column("counters", U64, "Packed event counts, if branch counters were recorded."),
+        Column("is_repeat", BOOL, "Whether it comes second, with the addresses of the first."),
+        Column("is_padding", BOOL, "Whether it is all zero, or comes after such an entry."),
     ),
-    key=(SAMPLE_INDEX.name, "position"),
+    key=(BATCH.name, "entry"),
 )
 MAPPINGS = Table(
     "perf_mappings",
@@ -248,6 +252,7 @@ FEATURES = Table(
 )
 
 RECORD_TABLES = (
-    *(RECORDINGS, EVENTS, SAMPLES, SAMPLE_DETAILS, SAMPLE_COUNTERS, CALLCHAINS, BRANCHES),
+    *(RECORDINGS, EVENTS, SAMPLES, SAMPLE_DETAILS, SAMPLE_COUNTERS, CALLCHAINS),
+    *(BRANCH_STACKS, BRANCH_ENTRIES),
     *(MAPPINGS, PROCESS_RECORDS, LOST_RECORDS, OTHER_RECORDS, BUILD_IDS, FEATURES),
 )

@@ -127,6 +127,8 @@ class Encoding(NamedTuple):
 class Abbreviation(NamedTuple):
     tag: int
     has_children: bool
+    is_scope: bool
+    """Whether it is of a function or an inlined call that has code."""
     steps: tuple[tuple[int, int, int], ...]
     """Per value: how many bytes to skip before it, its width, and its attribute; 0 if unread."""
     tail_bytes: int
@@ -214,7 +216,11 @@ def _decode(declaration: bytes, encoding: Encoding) -> Abbreviation:
         if width < 0:
             skips.append((fixed, width))
         fixed = fixed + width if width >= 0 else 0
-    return Abbreviation(tag, has_children, (*steps,), unread, constants, forms, (*skips,), fixed)
+    has_code = Attribute.LOW_PC in forms or Attribute.RANGES in forms
+    is_scope = has_code and tag in (SUBPROGRAM, INLINED_SUBROUTINE)
+    return Abbreviation(
+        tag, has_children, is_scope, (*steps,), unread, constants, forms, (*skips,), fixed
+    )
 
 
 def _check_kind(attribute: int, form: int, width: int) -> None:

@@ -7,7 +7,6 @@ from arrowprof.formats.perf.dwarf.forms import (
     BLOCK1,
     INLINED_SUBROUTINE,
     LEB128,
-    SUBPROGRAM,
     Attribute,
     read_attributes,
     read_value,
@@ -28,6 +27,7 @@ class Scope(NamedTuple):
     """Line, discriminator and file number."""
 
 
+_LED_BY_A_NUMBER = frozenset((LEB128, BLOCK, BLOCK1))
 _CALL_SITE = (Attribute.CALL_LINE, Attribute.GNU_DISCRIMINATOR, Attribute.CALL_FILE)
 
 
@@ -49,9 +49,7 @@ def read_scopes(unit: Unit) -> list[Scope]:
             cursor.position = position - 1
             code, position = cursor.leb128(), cursor.position
         abbreviation, scope = abbreviations[code], around[-1]
-        if abbreviation.tag in (INLINED_SUBROUTINE, SUBPROGRAM) and (
-            Attribute.LOW_PC in abbreviation.forms or Attribute.RANGES in abbreviation.forms
-        ):
+        if abbreviation.is_scope:
             cursor.position = position
             entry = Entry(read_attributes(cursor, abbreviation), abbreviation.forms)
             position = cursor.position
@@ -66,7 +64,7 @@ def read_scopes(unit: Unit) -> list[Scope]:
         else:
             for skipped, width in abbreviation.skips:
                 position += skipped
-                if position < end and data[position] < 0x80 and width in (BLOCK, LEB128, BLOCK1):
+                if position < end and data[position] < 0x80 and width in _LED_BY_A_NUMBER:
                     position += 1 if width == LEB128 else 1 + data[position]
                 else:
                     cursor.position = position

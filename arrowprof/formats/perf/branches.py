@@ -1,0 +1,90 @@
+"""Branch stacks, stored compactly: each distinct entry of a batch once, and stacks as numbers.
+
+Branches are nearly all of a recording's bytes, and hot code repeats a few of them. Writing and
+counting one number per entry takes a fraction of the time that all its fields would.
+"""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from arrowprof.binary import Offsets
+from arrowprof.formats.perf.tables import BRANCH_ENTRIES, BRANCH_STACKS
+from arrowprof.lake.columns import Rows
+from arrowprof.schema import Table
+
+Words = NDArray[np.uint64]
+
+_SPECULATION, _WRONG_PATH = 3 << 24, 1 << 24
+_CYCLES_SHIFT = 4
+_CYCLES = np.uint64(0xFFFF << _CYCLES_SHIFT)
+# Cycles vary too much to be part of an entry, so their bits are free for what its place tells.
+_IS_NEWEST, _IS_REPEAT, _IS_PADDING = (np.uint64(1 << _CYCLES_SHIFT + it) for it in range(3))
+_ENTRY = pa.binary(4 * 8)
+
+
+def branch_rows(
+    record_indexes: Offsets, counts: Offsets, words: Words, counters: Words | None
+) -> dict[Table, Rows]:
+    """`words` has a row of from, to and flags for each entry; `counts`, the size of each stack."""
+    bounds = np.append(0, np.cumsum(counts))
+    flags, batch = words[:, 2].copy(), int(record_indexes[0])
+    cycles = (flags >> _CYCLES_SHIFT).astype(np.uint16)
+    entries = _in_context(words, flags, bounds[:-1][counts > 0], counts[counts > 0])
+    as_items = pa.Array.from_buffers(_ENTRY, len(entries), [None, pa.py_buffer(entries)])
+    encoded = as_items.dictionary_encode()
+
+    lists = {
+        "entries": encoded.indices.view(pa.uint32()),
+        "cycles": cycles if cycles.any() else None,
+        "counters": counters,
+    }
+    stacks = {k: pa.ListArray.from_arrays(bounds, v) for k, v in lists.items() if v is not None}
+    distinct = np.frombuffer(encoded.dictionary.buffers()[1], "<u8", 4 * len(encoded.dictionary))
+    return {
+        BRANCH_STACKS: {"record_index": record_indexes, "batch": batch, **stacks},
+        BRANCH_ENTRIES: {"batch": batch, **_columns(*distinct.reshape(-1, 4).T)},
+    }
+
+
+def _in_context(words: Words, flags: Words, newest: Offsets, counts: Offsets) -> Words:
+    """From, to, flags and the next branch: all that counting needs to know of the newer entries."""
+
+    def any_so_far(holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Whether it holds of each entry, or of a newer one in the same stack."""
+        totals = np.cumsum(holds)
+        result: NDArray[np.bool_] = totals > np.repeat(totals[newest] - holds[newest], counts)
+        return result
+
+    sources, targets = words[:, 0], words[:, 1]
+    flags &= ~_CYCLES
+    second = newest[counts > 1] + 1
+    repeats = (sources[second] == sources[second - 1]) & (targets[second] == targets[second - 1])
+    flags[second[repeats]] |= _IS_REPEAT
+    if not sources.all():
+        flags[any_so_far((sources == 0) & (targets == 0))] |= _IS_PADDING
+    without_next = newest
+    if (flags[newest] & _SPECULATION == _WRONG_PATH).any():
+        all_wrong = ~any_so_far(flags & _SPECULATION != _WRONG_PATH)
+        without_next = np.union1d(newest, np.flatnonzero(all_wrong[:-1]) + 1)
+    flags[without_next] |= _IS_NEWEST
+
+    entries = np.empty((len(words), 4), np.uint64)
+    entries[:, 0], entries[:, 1], entries[:, 2] = sources, targets, flags
+    entries[1:, 3] = sources[:-1]
+    entries[without_next, 3] = 0
+    return entries
+
+
+def _columns(sources: Words, targets: Words, flags: Words, following: Words) -> dict[str, Any]:
+    return {
+        "entry": np.arange(len(flags)),
+        "from_ip": sources,
+        "to_ip": targets,
+        "flags": flags & ~_CYCLES,
+        "next_from_ip": pa.array(following, mask=flags & _IS_NEWEST > 0),
+        "is_repeat": flags & _IS_REPEAT > 0,
+        "is_padding": flags & _IS_PADDING > 0,
+    }
