@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from arrowprof.demangling import demangle
 from arrowprof.errors import BadInput
@@ -93,8 +93,9 @@ class Binary:
         segments = {it.name: [s[i] for s in self._segments] for i, it in enumerate(SEGMENTS.fields)}
         return {BINARIES: summary, SEGMENTS: segments, SYMBOLS: self._symbol_columns()}
 
-    def units_at(self, file_offsets: Addresses) -> NDArray[np.int64]:
+    def units_at(self, file_offsets: ArrayLike) -> NDArray[np.int64]:
         """The number of the DWARF unit at each offset, or `NOBODY`."""
+        file_offsets = np.asarray(file_offsets, np.uint64)
         starts, addresses, _ = np.array(self._segments, np.uint64).T
         places = np.searchsorted(starts, file_offsets, "right") - 1
         units = self._unit_map.owners_of(file_offsets - starts[places] + addresses[places])

@@ -131,7 +131,7 @@ def _share(
     unit_ids = np.array(offsets["binary_id"])  # An offset in no unit needs only its binary.
     for binary_id, binary in binaries.items():
         own = np.flatnonzero(offsets["binary_id"] == binary_id)
-        units = binary.units_at(np.asarray(offsets["file_offset"])[own])
+        units = binary.units_at(offsets["file_offset"][own])
         builders[binary_id] = partial(binary_rows.__getitem__, binary_id)
         for number in set(units.tolist()) - {NOBODY}:
             unit_ids[own[units == number]] = unit_id = binary.unit_id(number)
