@@ -18,7 +18,10 @@ def run(bench: Bench) -> None:
     recording, tiny = DATA / "shapes.perf.data", DATA / "bin" / "shapes"
     _compare(bench, "a tiny binary", recording, tiny, goal=2)
     large = _grow(bench, recording, 10 * MEGABYTES)
-    show("at ten times the size", bench.time(*_commands(bench, large, tiny), before=bench.remove_lake))
+    show(
+        "at ten times the size",
+        bench.time(*_commands(bench, large, tiny), before=bench.remove_lake),
+    )
 
     if not PYTHON.exists():
         raise Missing(PYTHON)
@@ -30,7 +33,9 @@ def run(bench: Bench) -> None:
     _check_frames(Lake(bench.lake))
 
 
-def _compare(bench: Bench, name: str, recording: Path, binary: Path, goal: int | None = None) -> None:
+def _compare(
+    bench: Bench, name: str, recording: Path, binary: Path, goal: int | None = None
+) -> None:
     large = _grow(bench, recording, MEGABYTES)
     profgen = [peer("llvm-profgen-22"), "--binary", binary, "--perfdata", large, "--format=text"]
     if debug := _separate_debug_file(binary):

@@ -112,10 +112,9 @@ SELECT source_id, to_file_id, to_offset FROM perf_branch_tallies;
 CREATE VIEW _perf_judged_branches AS
 SELECT tally.*, event, branch_sample_type & 8 > 0 AS has_every_branch,
        branch_sample_type & 2048 > 0 AS is_call_stack,
-       coalesce(
-           has_every_branch AND next_from_offset::HUGEINT - to_offset BETWEEN 0 AND 1048576
-           AND NOT (is_repeat AND from_offset::HUGEINT - to_offset NOT BETWEEN 0 AND 4096),
-           false) AS has_range
+       has_every_branch AND next_from_offset IS NOT NULL
+           AND next_from_offset::HUGEINT - to_offset BETWEEN 0 AND if(is_repeat, 4096, 1048576)
+           AS has_range
 FROM perf_branch_tallies AS tally JOIN perf_events USING (source_id, event_index);
 
 -- One row per recording, event and stretch of code that ran from one taken branch to the next.

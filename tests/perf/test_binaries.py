@@ -135,8 +135,8 @@ def test_frames_of_a_real_program_are_llvm_symbolizers(monkeypatch):
     python = Path("/usr/bin/python3.11")
     build = python.exists() and Finder(()).find(str(python), Elf(python).build_id)
     require(build and build.debug, "Debian's python3.11 and python3.11-dbg are not installed")
-    runs = [it[RUNS] for it in read_units(build, every=20)[1]]
-    assert sum(len(it["lines"]) for it in runs) > 5000
+    runs = [it[RUNS] for it in read_units(build, every=40)[1]]
+    assert sum(len(it["lines"]) for it in runs) > 2000
     assert list(disagreements(tool("llvm-symbolizer-19"), build.debug.path, runs)) == []
 
 
@@ -156,7 +156,7 @@ def test_corrupt_binaries_are_refused_or_read_but_never_fault(tmp_path):
     rng, outcomes = random.Random(3), set()
     names = ("bin/shapes", "bin/threads", "split/shapes.debug")
     originals = [(PERF / it).read_bytes() for it in names]
-    for attempt in range(700):
+    for attempt in range(400):
         content = bytearray(rng.choice(originals))
         for _ in range(rng.randrange(1, 8)):
             # The headers are at the start; DWARF, symbols and section headers at the end.

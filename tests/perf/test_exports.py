@@ -101,7 +101,7 @@ def test_clang_takes_the_profiles_of_a_real_recording(lake, tmp_path):
     program, recording = tmp_path / "threads", tmp_path / "perf.data"
     run(*clang, "-Wl,--build-id", "-o", program)
     record = [perf, "record", "--no-buildid-cache", "-e", "cpu-clock:u", "-g", "-o", recording]
-    done = subprocess.run([*record, program], capture_output=True, text=True)
+    done = subprocess.run([*record, program, "10000000"], capture_output=True, text=True)
     require(done.returncode == 0, f"perf cannot record here: {done.stderr}")
 
     cli(lake, "ingest", recording)

@@ -21,7 +21,12 @@ def random_history(rng):
         address = rng.randrange(1, 12) * 0x800
         match rng.choices(["mmap", "fork", "thread", "exec", "sample"], [4, 2, 1, 1, 8]):
             case ["mmap"]:
-                mapping = (f"/{rng.choice('abc')}", address, rng.randrange(1, 6) * 0x800, time << 12)
+                mapping = (
+                    f"/{rng.choice('abc')}",
+                    address,
+                    rng.randrange(1, 6) * 0x800,
+                    time << 12,
+                )
                 spaces[pid].append(mapping)
                 records.append(w.mmap(*mapping, pid, time))
             case ["fork"]:
@@ -43,11 +48,15 @@ def random_history(rng):
 
 
 def test_addresses_are_placed_as_a_replay_would(lake, tmp_path):
-    recordings, expected = zip(*(random_history(random.Random(it)) for it in range(60)), strict=True)
+    recordings, expected = zip(
+        *(random_history(random.Random(it)) for it in range(60)), strict=True
+    )
     lake.ingest(w.save(tmp_path / "in", recordings))
     placed = rows(lake, "SELECT source_id, time_ns, path, file_offset FROM perf_sample_files")
     assert Counter(placed) == Counter(
-        (source, time, *place) for source, it in enumerate(expected, 1) for time, place in it.items()
+        (source, time, *place)
+        for source, it in enumerate(expected, 1)
+        for time, place in it.items()
     )
 
 
@@ -158,8 +167,12 @@ def test_hot_functions_and_lines_have_autofdos_totals(connection):
 
 def test_inlined_calls_include_what_is_inlined_into_them(connection):
     calls = only(connection, 1, "SELECT caller, line, samples FROM perf_hot_inlined_calls")
-    [(own,)] = connection.fetch(f"SELECT sum(samples) FROM perf_hot_lines WHERE function = '{TOTAL}'")
-    [(whole,)] = connection.fetch(f"SELECT samples FROM perf_hot_functions WHERE function = '{TOTAL}'")
+    [(own,)] = connection.fetch(
+        f"SELECT sum(samples) FROM perf_hot_lines WHERE function = '{TOTAL}'"
+    )
+    [(whole,)] = connection.fetch(
+        f"SELECT samples FROM perf_hot_functions WHERE function = '{TOTAL}'"
+    )
     inlined = {line: samples for caller, line, samples in calls if caller == TOTAL}
     assert set(inlined) == {38, 39}
     assert own + sum(inlined.values()) == whole

@@ -70,7 +70,8 @@ def test_any_packaging_gives_the_same_rows(lake, tmp_path, monkeypatch):
     read = rows(
         lake,
         """SELECT list((ip, from_ip, to_ip) ORDER BY record_index, position)
-           FROM perf_samples JOIN perf_branches USING (source_id, record_index) GROUP BY source_id""",
+           FROM perf_samples JOIN perf_branches USING (source_id, record_index)
+           GROUP BY source_id""",
     )
     assert read == 4 * [([(ip, *it) for ip, stack in enumerate(stacks) for it in stack],)]
 
@@ -170,7 +171,7 @@ def test_cut_and_corrupt_recordings_never_fault_the_reader_or_a_query(lake, tmp_
 
     folder = w.save(tmp_path / "in", sorted(damaged))
     summary = lake.ingest(folder, binary=DATA / "perf" / "bin", jobs=1)
-    assert {it.code for it in summary.failures} == {"bad_input"}
+    assert {it.code for it in summary.failures} == {"damaged"}
     assert summary.added.total() + len(summary.failures) == len(damaged)
     with lake.connect() as connection:
         [(samples,)] = connection.fetch("SELECT count(*) FROM perf_samples")

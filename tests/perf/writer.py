@@ -39,7 +39,10 @@ class Event(NamedTuple):
         return head + words(0, 0, 0, self.branch_type, self.registers, 0, self.registers, 0)
 
 
-def pipe(records, events=(Event(),)):
+DEFAULT_EVENT = Event()
+
+
+def pipe(records, events=(DEFAULT_EVENT,)):
     attributes = (record(64, it.attr() + words(*it.ids)) for it in events)
     return b"PERFILE2" + words(16) + b"".join((*attributes, *records))
 
@@ -54,7 +57,7 @@ def file(records, features=None, finished=True):
     bitmap = sum(1 << it for it in features).to_bytes(32, "little")
     header = b"PERFILE2" + words(104, 128, 104, 128, start, len(data) * finished, 0, 0) + bitmap
     tail = table + b"".join(features.values()) if finished else b""
-    return header + Event().attr() + words(0, 0) + data + tail
+    return header + DEFAULT_EVENT.attr() + words(0, 0) + data + tail
 
 
 # The records below are those of the default event.
@@ -71,7 +74,9 @@ def sample(ip, pid=1, time=10, branches=(), chain=(), tid=None):
 
 
 def mmap(path, start, length, offset=0, pid=1, time=1, build_id=None):
-    identity = struct.pack("<B3x20s", len(build_id) // 2, bytes.fromhex(build_id)) if build_id else b""
+    identity = (
+        struct.pack("<B3x20s", len(build_id) // 2, bytes.fromhex(build_id)) if build_id else b""
+    )
     body = _thread(pid) + words(start, length, offset) + identity.ljust(24, b"\0") + words(5)
     misc = USER | bool(build_id) << 14
     return record(10, body + text(path) + _thread(pid) + words(time), misc)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from arrowprof.errors import QueryError, UsageError, did_you_mean
-from arrowprof.formats.perf.finding import Finder, file_name, padded
+from arrowprof.formats.perf.paths import file_name, is_library
 from arrowprof.formats.perf.sample_profile import SampleProfile
-from arrowprof.formats.perf.symbolizing import symbolize
 from arrowprof.health import require_complete_inputs
 from arrowprof.ingest.summary import Finding, Refusal
 from arrowprof.lake.connection import Connection
@@ -39,6 +38,25 @@ class _Input(NamedTuple):
     def name(self) -> str:
         return file_name(self.path or "[unknown]")
 
+    @property
+    def is_program(self) -> bool:
+        return not is_library(self.name)
+
+    @property
+    def rank(self) -> tuple[bool, ...]:
+        """How likely it is to be the one wanted, if the user does not say."""
+        return (bool(self.was_given), self.has_dwarf, self.ranges > 0, self.is_program)
+
+
+class _Given(NamedTuple):
+    """What the files and folders of --binary came to."""
+
+    named: set[str]
+    """The identities of the files."""
+    has: Callable[[str], bool] | None
+    """Whether an identity is among the files or in the folders; None if there were neither."""
+    notes: list[Finding]
+
 
 def make_profile(
     connection: Connection,
@@ -49,17 +67,10 @@ def make_profile(
     allow_incomplete: bool,
 ) -> SampleProfile:
     require_complete_inputs(connection, "perf", allow_incomplete)
-    paths = [Path(it) for it in binary if Path(it).exists()]
-    finder = Finder(paths)
-    notes = symbolize(connection, finder) if paths else []
-    if refusals := [it for it in notes if isinstance(it, Refusal) or it.code == "unused_binary"]:
-        raise QueryError("\n".join(map(str, refusals)))
-
+    given = _read_given(connection, [Path(it) for it in binary if Path(it).exists()])
     inputs = _inputs(connection, event)
-    chosen = _named(inputs, finder, [it for it in binary if not Path(it).exists()])
-    if not chosen:
-        in_folders = [it for it in inputs if not paths or (it.identity and finder.has(it.identity))]
-        chosen = _only_program([it for it in in_folders if it.has_dwarf], inputs, notes)
+    chosen = _named(inputs, given, [it for it in binary if not Path(it).exists()])
+    chosen = chosen or _only_program(inputs, given)
     chosen = _with_lines(connection, chosen, allow_incomplete)
     if len(kinds := {bool(it.is_flow_sensitive) for it in chosen}) > 1:
         raise QueryError("only some of the binaries have flow-sensitive discriminators")
@@ -67,7 +78,6 @@ def make_profile(
     profile = SampleProfile(is_flow_sensitive=kinds.pop())
     if use_branches := any(it.ranges for it in chosen):
         chosen = _with_branches(chosen)
-    connection.database.execute("SET asof_loop_join_threshold = 0")
     profile.add_rows(
         connection.fetch(
             "FROM _perf_sample_profile($ids::UBIGINT[], $use_branches, $event, $mode, $calls)",
@@ -82,6 +92,20 @@ def make_profile(
     return profile
 
 
+def _read_given(connection: Connection, paths: list[Path]) -> _Given:
+    if not paths:
+        return _Given(set(), None, [])
+    # An export that reads no binary is spared these imports, which take longer than its queries.
+    from arrowprof.formats.perf.finding import Finder
+    from arrowprof.formats.perf.symbolizing import symbolize
+
+    finder = Finder(paths)
+    notes = symbolize(connection, finder)
+    if refusals := [it for it in notes if isinstance(it, Refusal) or it.code == "unused_binary"]:
+        raise QueryError("\n".join(map(str, refusals)))
+    return _Given({it.identity for it in finder.named}, finder.has, notes)
+
+
 def _inputs(connection: Connection, event: str | None) -> list[_Input]:
     if connection.fetch("FROM _perf_untallied LIMIT 1"):
         raise QueryError("an ingest of perf recordings was interrupted: run it again first")
@@ -93,7 +117,7 @@ def _inputs(connection: Connection, event: str | None) -> list[_Input]:
     return [it for it in inputs if event in (None, it.event)]
 
 
-def _named(inputs: list[_Input], finder: Finder, words: list[str]) -> list[_Input]:
+def _named(inputs: list[_Input], given: _Given, words: list[str]) -> list[_Input]:
     """Those that --binary singles out: as files, or by name or build id."""
     known = [it for it in inputs if it.identity]
     for word in words:
@@ -102,35 +126,29 @@ def _named(inputs: list[_Input], finder: Finder, words: list[str]) -> list[_Inpu
                 f"--binary {word} is no file, nor a binary that the lake has samples and names "
                 f"for.{did_you_mean(word, {it.name for it in known})}"
             )
-    identities = {padded(it.identity) for it in finder.named}
-    chosen = [
-        it
-        for it in known
-        if padded(it.identity or "") in identities or {it.path, it.name, it.identity} & {*words}
-    ]
-    if finder.named and not chosen:
+    chosen = [it for it in known if {it.path, it.name, it.identity} & {*words, *given.named}]
+    if given.named and not chosen:
         raise QueryError(f"the profile would be empty: {_whereabouts(inputs)}")
     return chosen
 
 
-def _only_program(
-    candidates: list[_Input], inputs: list[_Input], notes: list[Finding]
-) -> list[_Input]:
-    """Binaries that were given go first, then those with branch stacks, then programs."""
+def _only_program(inputs: list[_Input], given: _Given) -> list[_Input]:
+    """Of the binaries in the folders given, if any. A library that was merely found is no guess."""
+    candidates = [
+        it
+        for it in inputs
+        if it.identity and (given.has(it.identity) if given.has else it.was_given or it.is_program)
+    ]
     if not candidates:
         raise QueryError(
-            "the profile would be empty: no binary with DWARF has been read, and "
-            f"{_whereabouts(inputs)}. Name the binary or its debug file with --binary."
-            + "".join(f"\n{note}" for note in notes)
+            f"the profile would be empty: {_whereabouts(inputs)}, and no program's binary has "
+            "been read. Name it with --binary." + "".join(f"\n{note}" for note in given.notes)
         )
-    ranks: dict[str, tuple[bool, bool, bool]] = {}
-    for it in candidates:
-        rank = (bool(it.was_given), it.ranges > 0, ".so" not in it.name)
-        ranks[it.name] = max(rank, ranks.get(it.name, rank))
-    best = [name for name, rank in ranks.items() if rank == max(ranks.values())]
-    if len(best) > 1:
-        raise UsageError(f"there are several programs, so choose with --binary: {_listed(best)}")
-    return [it for it in candidates if it.name in best]
+    best = max(it.rank for it in candidates)
+    names = {it.name for it in candidates if it.rank == best}
+    if len(names) > 1:
+        raise UsageError(f"there are several binaries, so choose with --binary: {_listed(names)}")
+    return [it for it in candidates if it.name in names]
 
 
 def _with_lines(

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from arrowprof.demangling import demangle
 from arrowprof.errors import BadInput
 from arrowprof.formats.perf.derived_tables import BINARIES, RUNS, SEGMENTS, SYMBOLS, UNITS
-from arrowprof.formats.perf.dwarf.runs import NOBODY, Addresses, map_units, read_runs
+from arrowprof.formats.perf.dwarf.runs import NOBODY, map_units, read_runs
 from arrowprof.formats.perf.dwarf.units import Dwarf
 from arrowprof.formats.perf.elf import Elf, Segment, Symbol
 from arrowprof.schema import Table

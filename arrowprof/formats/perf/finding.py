@@ -12,6 +12,7 @@ from pathlib import Path
 from arrowprof.errors import BadInput
 from arrowprof.formats.perf.binaries import Build
 from arrowprof.formats.perf.elf import Elf
+from arrowprof.formats.perf.paths import file_name
 
 DEBUG_FOLDER = Path("/usr/lib/debug")
 BUILD_ID_DIGITS = 40
@@ -20,10 +21,6 @@ BUILD_ID_DIGITS = 40
 def padded(build_id: str) -> str:
     """perf keeps 20 bytes of a build id, and before 5.10 did not say how many of them count."""
     return build_id[:BUILD_ID_DIGITS].ljust(BUILD_ID_DIGITS, "0")
-
-
-def file_name(recorded_path: str) -> str:
-    return recorded_path.removesuffix(" (deleted)").rpartition("/")[2]
 
 
 class Finder:

@@ -13,7 +13,8 @@ from arrowprof.errors import BadInput
 from arrowprof.formats.perf.binaries import Binary, Share
 from arrowprof.formats.perf.derived_tables import FILE_BINARIES
 from arrowprof.formats.perf.dwarf.runs import NOBODY
-from arrowprof.formats.perf.finding import Finder, file_name, padded
+from arrowprof.formats.perf.finding import Finder, padded
+from arrowprof.formats.perf.paths import is_library
 from arrowprof.ingest.summary import Finding, Refusal
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.transaction import Transaction
@@ -178,7 +179,7 @@ def _unusable(files: list[_File], finder: Finder) -> Iterator[Finding]:
 def _recorded(files: list[_File]) -> str:
     """What the recordings do have, programs first."""
     named = [it for it in files if it.path.startswith("/")]
-    named.sort(key=lambda it: ".so" in file_name(it.path))
+    named.sort(key=lambda it: is_library(it.path))
     spelled = list(dict.fromkeys(f"{it.path} ({it.build_id or 'no build id'})" for it in named))
     if not spelled:
         return "there is no recording with a sample in any file"
