@@ -86,7 +86,7 @@ def _in_order(function: str, root: Node) -> Iterator[tuple[int, Location | None,
 
 
 def _names(profile: SampleProfile) -> list[str]:
-    names = set()
+    names: set[str] = set()
     for function, root in profile.functions.items():
         for _, _, name, node in _in_order(function, root):
             names.update([name], *(line.targets for line in node.lines.values()))
