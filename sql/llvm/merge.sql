@@ -68,18 +68,16 @@ FROM compared;
 
 CREATE MACRO _llvm_merge_functions(plan) AS TABLE
 WITH totals AS (
-    SELECT name_ref, func_hash, max(mark) FILTER (counters_fit) AS mark,
-           sum(segments) FILTER (adds_counters) AS records,
-           sum(weight) FILTER (adds_counters) AS weight
+    SELECT name_ref, func_hash, max(if(counters_fit, mark, NULL)) AS mark,
+           sum(if(adds_counters, segments, 0)) AS records,
+           sum(if(adds_counters, weight, 0)) AS weight
     FROM query_table(plan)
     GROUP BY ALL
 )
-SELECT name, demangled, name_ref, func_hash, num_counters, num_bitmap_bytes,
+SELECT name_ref, func_hash, num_counters, num_bitmap_bytes,
        num_indirect_call_sites, num_memop_size_sites, num_vtable_sites,
-       totals.mark, records, totals.weight, name_bytes
-FROM query_table(plan)
-JOIN totals USING (name_ref, func_hash)
-JOIN llvm_layout_names USING (layout_id, name_ref)
+       totals.mark, records, totals.weight, layout_id
+FROM query_table(plan) JOIN totals USING (name_ref, func_hash)
 WHERE is_first;
 
 -- The counters that are not 0. The many rows are added up first, by a small key and unweighted.
@@ -185,14 +183,14 @@ CREATE MACRO _llvm_mismatch_effect(mismatch) AS CASE mismatch
     WHEN 'hash' THEN 'another hash than the first of that name: kept as a separate function'
 END;
 
-CREATE VIEW _llvm_merge_plan AS FROM _llvm_plan('_llvm_mergeable');
-
 -- One row per function of the merged profile: a name and a hash.
 --   mark: 2^64-1 if it is marked as hot, 2^64-2 as warm; otherwise NULL.
 --   records: Records whose counters were added up.
 --   weight: The sum of their weights.
 CREATE VIEW llvm_merged_functions AS
-SELECT * FROM _llvm_merge_functions('_llvm_merge_plan');
+WITH plan AS (FROM _llvm_plan('_llvm_mergeable'))
+SELECT name, demangled, functions.* EXCLUDE (layout_id)
+FROM _llvm_merge_functions('plan') AS functions JOIN llvm_layout_names USING (layout_id, name_ref);
 
 -- One row per counter of the merged profile, zeros included.
 --   count: The weighted sum, which stops at 2^64-3.
@@ -205,6 +203,7 @@ functions AS (FROM _llvm_merge_functions('plan'))
 SELECT name, demangled, func_hash, counter, coalesce(count, 0) AS count,
        coalesce(is_saturated, false) AS is_saturated, is_uniform
 FROM (SELECT *, unnest(range(num_counters))::UINTEGER AS counter FROM functions)
+JOIN llvm_layout_names USING (layout_id, name_ref)
 LEFT JOIN _llvm_merge_counters('segments', 'plan', 'functions') USING (name_ref, func_hash, counter)
 LEFT JOIN _llvm_merge_uniformity('segments', 'plan') USING (name_ref, func_hash, counter);
 

@@ -158,7 +158,6 @@ def _value_blocks(site_counts: Offsets, entries: Entries) -> Part:
 def _hash_table(profile: MergedProfile, records: Part, start: int) -> tuple[memoryview, bytes]:
     """The buckets, which begin at `start` in the file, and the table of their offsets."""
     _, firsts = np.unique(profile.name_refs, return_index=True)
-    firsts.sort()
     names, name_refs = profile.names.take(firsts).cast(pa.large_binary()), profile.name_refs[firsts]
     data_sizes = 8 * np.diff(_starts(records.sizes)[firsts], append=len(records.words))
     name_sizes = pc.binary_length(names).to_numpy()

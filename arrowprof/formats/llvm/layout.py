@@ -1,6 +1,8 @@
 """What all runs of a binary have in common, and how one run's numbers become rows against it."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,8 +10,10 @@ from numpy.typing import NDArray
 from arrowprof.binary import Offsets
 from arrowprof.formats.llvm import tables
 from arrowprof.formats.llvm.values import places
-from arrowprof.lake.columns import Rows
-from arrowprof.lake.sink import Sink
+
+if TYPE_CHECKING:
+    from arrowprof.lake.columns import Rows
+    from arrowprof.lake.sink import Sink
 
 
 class Cells:

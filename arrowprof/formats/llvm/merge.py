@@ -28,12 +28,13 @@ MOST_VALUES_PER_SITE = 255
 MOST_TRACES = 100
 LONGEST_TRACE = 10_000
 
+SIZES = ("num_counters", "num_bitmap_bytes", *SITE_COLUMNS)
 NOT_EXPORTED = Variant.DEBUG_CORRELATED | Variant.MEMPROF
 
 
 @dataclass(frozen=True)
 class MergedProfile:
-    """Functions in order of name and hash. What each has many of is laid end to end."""
+    """Functions in order of name_ref and hash. What each has many of is laid end to end."""
 
     flags: Variant
     names: pa.BinaryArray
@@ -69,11 +70,13 @@ def merge(connection: Connection, sparse: bool) -> MergedProfile:
     _warn_of_losses(connection)
     _number_functions(connection, sparse)
 
-    functions = connection.sql("FROM merge_output ORDER BY id").to_arrow_table()
-    sizes = {
-        name: functions[name].to_numpy().astype(np.int64)
-        for name in ("num_counters", "num_bitmap_bytes", *SITE_COLUMNS)
-    }
+    functions = connection.sql(
+        f"""SELECT id, name_ref, func_hash, {", ".join(SIZES)},
+                   coalesce(name_bytes, encode(name)) AS name
+            FROM merge_output JOIN llvm_layout_names USING (layout_id, name_ref)"""
+    ).to_arrow_table()
+    functions = functions.take(np.argsort(functions["id"].to_numpy()))
+    sizes = {name: functions[name].to_numpy().astype(np.int64) for name in SIZES}
 
     def dense(rows: str, index: str, value: str, size: str, blank: np.generic) -> NDArray[Any]:
         cells = connection.sql(
@@ -108,22 +111,19 @@ def _keep(connection: Connection, name: str, query: str) -> None:
 
 
 def _number_functions(connection: Connection, sparse: bool) -> None:
-    has_run = (
-        "name_ref IN (SELECT name_ref FROM merge_counters UNION SELECT name_ref FROM merge_bitmaps)"
-    )
+    have_run = "SELECT name_ref FROM merge_counters UNION SELECT name_ref FROM merge_bitmaps"
     _keep(
         connection,
         "merge_output",
-        f"""SELECT row_number() OVER (ORDER BY name, func_hash) - 1 AS id, *
-            FROM (SELECT * EXCLUDE (demangled) REPLACE (coalesce(name_bytes, encode(name)) AS name)
-                  FROM merge_functions WHERE {has_run if sparse else "true"})""",
+        f"""SELECT row_number() OVER (ORDER BY name_ref, func_hash) - 1 AS id, *
+            FROM merge_functions WHERE {f"name_ref IN ({have_run})" if sparse else "true"}""",
     )
 
 
 def _warn_of_losses(connection: Connection) -> None:
     mismatches = connection.fetch(
         """SELECT sum(segments), min(name), _llvm_mismatch_effect(mismatch)
-           FROM _llvm_find_mismatches('merge_plan') JOIN merge_functions USING (name_ref, func_hash)
+           FROM _llvm_find_mismatches('merge_plan') JOIN llvm_layout_names USING (layout_id, name_ref)
            GROUP BY mismatch ORDER BY mismatch"""
     )
     for records, example, effect in mismatches:

@@ -1,7 +1,9 @@
 """A text or indexed profile once it is parsed, and its rows. Either is one segment."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import xxhash
@@ -12,8 +14,10 @@ from arrowprof.formats.llvm import tables
 from arrowprof.formats.llvm.layout import Layout
 from arrowprof.formats.llvm.names import name_refs, name_rows
 from arrowprof.formats.llvm.values import Entries
-from arrowprof.lake.columns import Rows
-from arrowprof.lake.sink import Sink
+
+if TYPE_CHECKING:
+    from arrowprof.lake.columns import Rows
+    from arrowprof.lake.sink import Sink
 
 WARM_MARK = 2**64 - 2
 """As counter 0, this marks a function as warm, and the one value above it as hot."""

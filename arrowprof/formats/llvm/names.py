@@ -1,19 +1,24 @@
 """Names: the chunks that hold them, the hashes that stand for them, and their rows."""
 
+from __future__ import annotations
+
 import hashlib
 import zlib
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from arrowprof import leb128
 from arrowprof.binary import Bytes, decode
 from arrowprof.demangling import demangle
 from arrowprof.errors import BadInput
-from arrowprof.lake.columns import Rows
+
+if TYPE_CHECKING:
+    from arrowprof.lake.columns import Rows
 
 SEPARATOR = b"\x01"
 # Mangled names shrink about tenfold.
@@ -71,16 +76,14 @@ def name_refs(names: Iterable[bytes]) -> NDArray[np.uint64]:
 
 def name_rows(names: Iterable[bytes], vtable_names: Iterable[bytes]) -> Rows:
     is_vtable = dict.fromkeys(names, False) | dict.fromkeys(vtable_names, True)
+    originals = pa.array(list(is_vtable), pa.binary())
     texts = list(map(decode, is_vtable))
-    originals = [
-        None if name.isascii() or text.encode() == name else name
-        for name, text in zip(is_vtable, texts, strict=True)
-    ]
+    shown = pa.array(texts, pa.string())
     return {
         "name_ref": name_refs(is_vtable),
-        "name": pa.array(texts, pa.string()),
-        "demangled": pa.array(map(_demangle_with_file, texts), pa.string(), size=len(texts)),
-        "name_bytes": pa.array(originals, pa.binary()),
+        "name": shown,
+        "demangled": pa.array(list(map(_demangle_with_file, texts)), pa.string()),
+        "name_bytes": pc.if_else(pc.equal(originals, shown), None, originals),
         "is_vtable": np.fromiter(is_vtable.values(), np.bool_),
     }
 

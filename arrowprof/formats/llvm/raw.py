@@ -160,16 +160,13 @@ def _resolve(
 ) -> NDArray[np.uint64]:
     """The name of the range that each address is in, or 0. Of equal ranges the first wins."""
     begins = begins.astype(np.uint64)
-    recorded = np.flatnonzero(begins != 0)
+    lasts = begins + (np.asarray(sizes, np.uint64) - np.uint64(1))
+    recorded = np.flatnonzero((begins != 0) & (lasts >= begins))
     if not len(recorded):
         return np.zeros_like(addresses)
-    by_address = recorded[np.argsort(begins[recorded], kind="stable")]
-    ascending = begins[by_address]
-    nearest = ascending[np.searchsorted(ascending, addresses, "right") - 1]
-    found = by_address[np.searchsorted(ascending, nearest)]
-    inside = (nearest <= addresses) & (
-        addresses - nearest < np.broadcast_to(sizes, len(begins))[found].astype(np.uint64)
-    )
+    order = recorded[np.argsort(lasts[recorded], kind="stable")]
+    found = order.take(np.searchsorted(lasts[order], addresses), mode="clip")
+    inside = (begins[found] <= addresses) & (addresses <= lasts[found])
     return np.where(inside, name_refs[found], np.uint64(0))
 
 

@@ -19,6 +19,8 @@ TIMESTAMP_BYTES = 8
 NO_ALIAS = 2**32 - 1
 MOST_ALIASED_BYTES = 64 * 2**20
 """Records may share counters, so a small file could otherwise stand for any number of them."""
+HASHED_RECORDS = 2048
+"""Few enough to stay in the processor's cache while they are copied, masked and hashed."""
 CACHED_BYTES = 64 * 2**20
 """Of records and names as they are in the files."""
 
@@ -117,12 +119,16 @@ def _identify(segment: Segment) -> int:
         len(segment.uniform_counters.data),
         len(segment.uniform_counters.data) and header["uniform_delta"],
     )
-    stable = segment.record_bytes.data.copy()
-    records = stable.view(segment.records.dtype)
-    records["function_ptr"] = records["values_ptr"] = 0
     digest = xxhash.xxh3_64(repr(shape).encode())
-    for part in (stable, segment.names.data, segment.vtable_names.data):
-        digest.update(part.data)
+    record_type = segment.records.dtype
+    step = HASHED_RECORDS * record_type.itemsize
+    for start in range(0, len(segment.record_bytes.data), step):
+        stable = segment.record_bytes.data[start : start + step].copy()
+        records = stable.view(record_type)
+        records["function_ptr"] = records["values_ptr"] = 0
+        digest.update(stable.data)
+    digest.update(segment.names.data.data)
+    digest.update(segment.vtable_names.data.data)
     return digest.intdigest()
 
 

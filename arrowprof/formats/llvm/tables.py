@@ -8,9 +8,9 @@ LAYOUT_ID = Column(
     "Names a set of functions, which all runs of a binary share.",
     encoding="DICTIONARY",
 )
-SEGMENT = Column("segment", U32, "The segment's place in its file, from 0.", encoding=DELTA)
+SEGMENT = Column("segment", U32, "The segment's place in its file, from 0.")
 RECORD = Column("record", U32, "The function's place in its segment, from 0.", encoding=DELTA)
-COUNTER = Column("counter", U32, "The counter's place in its function, from 0.", encoding=DELTA)
+COUNTER = Column("counter", U32, "The counter's place in its function, from 0.")
 NAME_REF = Column("name_ref", U64, "The first 8 bytes of the name's MD5.", encoding="PLAIN")
 
 SITE_COLUMNS = ("num_indirect_call_sites", "num_memop_size_sites", "num_vtable_sites")
@@ -121,7 +121,7 @@ VALUE_ENTRIES = Table(
         Column("value_kind", U8, "0 indirect call target, 1 memory operation size, 2 vtable."),
         Column("site", U32, "The site's place among its function's of that kind, from 0."),
         Column("entry", U32, "The value's place in its site, from 0."),
-        Column("value", U64, "A size bucket, or a target's name_ref: 0 if outside the segment."),
+        Column("value", U64, "A size, or a target's name_ref: 0 if unknown.", encoding="PLAIN"),
         Column("address", U64, "Raw only: where a target outside the segment was.", absent=0),
         Column("count", U64, "How often the site met the value."),
     ),

@@ -4,8 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
-from arrowprof.binary import decode
+from numpy.typing import NDArray
+
+from arrowprof.binary import Offsets, decode
 from arrowprof.errors import QueryError
 from arrowprof.formats.llvm.merge import MergedProfile
 from arrowprof.formats.llvm.signatures import EXTERNAL_SYMBOL, Variant
@@ -28,15 +31,21 @@ def write_text(profile: MergedProfile) -> Iterator[bytes]:
     for *site, _, value, count in zip(*(it.tolist() for it in profile.entries), strict=True):
         shown = b"%d" % value if site[1] == MEMOP_SIZE else symbols.get(value, EXTERNAL_SYMBOL)
         sites[tuple(site)].append(b"%s:%d\n" % (shown, count))
-    counts, bitmap = iter(profile.counts.tolist()), iter(profile.bitmap.tolist())
-    columns = (profile.func_hashes, profile.num_counters, profile.num_bitmap_bytes)
-    functions = zip(names, *(it.tolist() for it in (*columns, profile.site_counts)), strict=True)
-    for function, (name, func_hash, counters, bitmap_bytes, site_counts) in enumerate(functions):
-        yield b"%s\n# Func Hash:\n%d\n# Num Counters:\n%d\n" % (name, func_hash, counters)
-        yield b"# Counter Values:\n" + b"%d\n" * counters % tuple(islice(counts, counters))
-        if bitmap_bytes:
-            yield b"# Num Bitmap Bytes:\n$%d\n# Bitmap Byte Values:\n" % bitmap_bytes
-            yield b"%#x\n" * bitmap_bytes % tuple(islice(bitmap, bitmap_bytes)) + b"\n"
+    columns = (profile.func_hashes, profile.site_counts)
+    functions = zip(
+        names,
+        *(column.tolist() for column in columns),
+        _split(profile.counts, profile.num_counters),
+        _split(profile.bitmap, profile.num_bitmap_bytes),
+        range(len(names)),
+        strict=True,
+    )
+    for name, func_hash, site_counts, counts, bitmap, function in sorted(functions):
+        yield b"%s\n# Func Hash:\n%d\n# Num Counters:\n%d\n" % (name, func_hash, len(counts))
+        yield b"# Counter Values:\n" + b"%d\n" * len(counts) % counts
+        if bitmap:
+            yield b"# Num Bitmap Bytes:\n$%d\n# Bitmap Byte Values:\n" % len(bitmap)
+            yield b"%#x\n" * len(bitmap) % bitmap + b"\n"
         if kinds := [kind for kind, count in enumerate(site_counts) if count]:
             yield b"# Num Value Kinds:\n%d\n" % len(kinds)
         for kind in kinds:
@@ -46,6 +55,11 @@ def write_text(profile: MergedProfile) -> Iterator[bytes]:
                 entries = sites.get((function, kind, index), [])
                 yield b"%d\n%s" % (len(entries), b"".join(entries))
         yield b"\n"
+
+
+def _split(values: NDArray[Any], sizes: Offsets) -> list[tuple[int, ...]]:
+    remaining = iter(values.tolist())
+    return [tuple(islice(remaining, size)) for size in sizes.tolist()]
 
 
 def _directives(flags: Variant) -> Iterator[bytes]:

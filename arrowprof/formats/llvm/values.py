@@ -5,6 +5,7 @@ kind:   u32 kind | u32 sites | a u8 per site: its values | zeros to 8 | (u64 val
 """
 
 import struct
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,17 +42,19 @@ NO_ENTRIES = Entries(*(np.empty(0, np.uint8),) * 4, np.empty(0, np.uint64), np.e
 
 def walk_blocks(cursor: Cursor, count: int) -> list[int]:
     """Pass over blocks, and return where each starts. Only its size tells where the next does."""
-    read_size = struct.Struct(f"{cursor.order}I").unpack_from
-    data, position, end, starts = cursor.data.data, cursor.position, len(cursor.data), []
-    for _ in range(count):
-        size = read_size(data, position)[0] if position + HEADER_BYTES <= end else HEADER_BYTES
-        if size < HEADER_BYTES or size % 8:
-            raise BadInput(SECTION, position, f"a block cannot have a size of {size:,} bytes")
-        if position + size > end:
-            Cursor(cursor.data, position).skip(size, SECTION)
-        starts.append(position)
-        position += size
-    cursor.position = position
+    read_size = struct.Struct(f"{cursor.order}I4x").unpack_from
+    data, position, starts = cursor.data.data, cursor.position, []
+    with suppress(struct.error):  # The end of the data, which is reported below.
+        for _ in range(count):
+            (size,) = read_size(data, position)
+            if size % 8 or not size:
+                raise BadInput(SECTION, position, f"a block cannot have a size of {size:,} bytes")
+            starts.append(position)
+            position += size
+    cursor.position = starts[-1] if starts else position
+    cursor.skip(position - cursor.position, SECTION)
+    if len(starts) < count:
+        cursor.skip(HEADER_BYTES, SECTION)
     return starts
 
 
