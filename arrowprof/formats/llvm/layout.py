@@ -25,9 +25,9 @@ class Cells:
     def nonzero(self, values: NDArray[Any], index_column: str, value_column: str) -> Rows:
         live = np.flatnonzero(values != 0)
         return {
-            "record": self.record[live],
-            index_column: self.index[live],
-            value_column: values[live],
+            "record": self.record.take(live),
+            index_column: self.index.take(live),
+            value_column: values.take(live),
         }
 
 
