@@ -80,19 +80,28 @@ SELECT name_ref, func_hash, num_counters, num_bitmap_bytes,
 FROM query_table(plan) JOIN totals USING (name_ref, func_hash)
 WHERE is_first;
 
+-- 128-bit arithmetic is slow, and seldom needed.
+CREATE MACRO _llvm_scaled(count, weight, divisor) AS
+    if(weight = 1 AND divisor = 1, count, count * weight // divisor);
+
+-- As most files have one segment, these keys are dense, and DuckDB joins on them by array lookup.
+CREATE MACRO _llvm_segment_key(source_id, segment) AS segment * 4294967296 + source_id;
+
 -- The counters that are not 0. The many rows are added up first, by a small key and unweighted.
 CREATE MACRO _llvm_merge_counters(segments, plan, functions) AS TABLE
 WITH members AS (
-    SELECT *, dense_rank() OVER (ORDER BY layout_id, weight)::UINTEGER AS cohort
+    SELECT *, dense_rank() OVER (ORDER BY layout_id, weight)::UINTEGER AS cohort,
+           _llvm_segment_key(source_id, segment) AS key
     FROM query_table(segments)
 ),
 by_cohort AS (
     SELECT cohort, record, counter, sum(count) AS count
-    FROM llvm_nonzero_counters JOIN members USING (source_id, segment)
+    FROM (SELECT *, _llvm_segment_key(source_id, segment) AS key FROM llvm_nonzero_counters)
+    JOIN members USING (key)
     GROUP BY ALL
 ),
 totals AS (
-    SELECT name_ref, func_hash, counter, sum(count * cohorts.weight // divisor) AS total
+    SELECT name_ref, func_hash, counter, sum(_llvm_scaled(count, cohorts.weight, divisor)) AS total
     FROM by_cohort
     JOIN (SELECT DISTINCT cohort, layout_id, weight FROM members) AS cohorts USING (cohort)
     JOIN query_table(plan) USING (layout_id, record)
@@ -132,7 +141,8 @@ by_layout AS (
     GROUP BY ALL
 )
 SELECT name_ref, func_hash, value_kind, site, value,
-       least(sum(count * by_layout.weight // divisor), 18446744073709551615)::UBIGINT AS count
+       least(sum(_llvm_scaled(count, by_layout.weight, divisor)), 18446744073709551615)::UBIGINT
+           AS count
 FROM by_layout JOIN query_table(plan) USING (layout_id, record)
 WHERE adds_bitmap AND [calls_fit, sizes_fit, vtables_fit][value_kind + 1]
 GROUP BY name_ref, func_hash, value_kind, site, value, rank;

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Skip, Source
 from arrowprof.formats.llvm.bounds import record_bounds
 from arrowprof.formats.llvm.exports import EXPORTS
+from arrowprof.formats.llvm.merge import has_device_profiles
 from arrowprof.formats.llvm.recognize import RAW_SUFFIX, recognize
 from arrowprof.formats.llvm.signatures import INDEXED_MAGIC, RAW_MAGICS
 from arrowprof.formats.llvm.tables import TABLES
@@ -30,6 +31,8 @@ class Llvm(Format):
         HOTSPOTS: "_llvm_hotspots",
     }
     exports = EXPORTS
+    # A log is tied to its device profiles only if all of them are there.
+    sidecar_names = ("*.log", "gfx*.profraw", "amdgpu.*.profraw")
     runs_can_be_identical = True
 
     def probe(self, candidate: Candidate) -> Profile | Skip | None:
@@ -47,7 +50,7 @@ class Llvm(Format):
             text.read_text(source.data, sink)
 
     def finish_ingest(self, connection: Connection, options: Options) -> list[Finding]:
-        if not connection.fetch("SELECT 1 FROM llvm_segments WHERE is_device LIMIT 1"):
+        if not has_device_profiles(connection):
             return []
         suspects = """SELECT path, code, message FROM _llvm_drain_findings JOIN sources
                       USING (source_id) WHERE severity = 'warning' ORDER BY source_id"""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,11 +12,12 @@ import click
 from arrowprof import labels
 from arrowprof.errors import QueryError, UsageError
 from arrowprof.formats.base import Export
+from arrowprof.formats.llvm.merge import merge
 from arrowprof.formats.llvm.signatures import NEWEST_INDEXED_VERSION, OLDEST_WRITTEN_VERSION
 from arrowprof.health import ALLOW_INCOMPLETE, require_complete_inputs
 
 if TYPE_CHECKING:
-    from arrowprof.formats.llvm.merge import MergedProfile
+    from arrowprof.formats.llvm.merged_profile import MergedProfile
     from arrowprof.lake.connection import Connection
 
 WEIGHTS = range(1, 2**32)
@@ -29,10 +32,10 @@ def profdata(
     Example:
       arrowprof export profdata -o merged.profdata --weight suite=production:10
     """
+    profile = _merge(connection, **options)
     from arrowprof.formats.llvm.indexed_writer import write_indexed
     from arrowprof.formats.llvm.versions import choose_version
 
-    profile = _merge(connection, **options)
     return write_indexed(profile, choose_version(connection, profile, indexed_version))
 
 
@@ -43,9 +46,10 @@ def proftext(connection: Connection, **options: Any) -> Iterable[bytes]:
     Example:
       arrowprof export proftext -o merged.proftext --dedup drains
     """
+    profile = _merge(connection, **options)
     from arrowprof.formats.llvm.text_writer import write_text
 
-    return write_text(_merge(connection, **options))
+    return write_text(profile)
 
 
 def _merge(
@@ -55,15 +59,18 @@ def _merge(
     sparse: bool,
     allow_incomplete: bool,
 ) -> MergedProfile:
-    from arrowprof.formats.llvm.merge import merge
-
     if "none" in dedup and len(set(dedup)) > 1:
         raise UsageError("--dedup none cannot be combined with another rule")
     connection.fetch("SET VARIABLE llvm_dedup = $rules", rules=",".join(sorted(set(dedup))))
     if weight:
         _set_weights(connection, dict(map(_parse_weight, weight)))
     require_complete_inputs(connection, "llvm", allow_incomplete)
-    return merge(connection, sparse)
+    with ThreadPoolExecutor(1) as pool:  # NumPy and Arrow load while DuckDB works.
+        pool.submit(import_module, "arrowprof.formats.llvm.merged_profile")
+        flags = merge(connection, sparse)
+    from arrowprof.formats.llvm.merged_profile import fetch_profile
+
+    return fetch_profile(connection, flags)
 
 
 def _parse_weight(text: str) -> tuple[str, int]:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from arrowprof.binary import Offsets, spread
 from arrowprof.formats.llvm import indexed_sections as sections
-from arrowprof.formats.llvm.merge import MergedProfile
 from arrowprof.formats.llvm.merged_input import WARM_MARK
+from arrowprof.formats.llvm.merged_profile import MergedProfile
 from arrowprof.formats.llvm.names import plain_chunk
 from arrowprof.formats.llvm.signatures import INDEXED_MAGIC, Variant
 from arrowprof.formats.llvm.values import HEADER_BYTES, PAIR_BYTES, VTABLE, Entries, places

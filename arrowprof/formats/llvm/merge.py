@@ -1,21 +1,12 @@
-"""Running the merge of sql/llvm/merge.sql, and laying out its result for the writers."""
+"""Running the steps of sql/llvm/merge.sql, each once, into temporary tables."""
 
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
-
-from arrowprof.binary import Offsets
 from arrowprof.errors import QueryError
-from arrowprof.formats.llvm.merged_input import Trace
 from arrowprof.formats.llvm.signatures import Variant
-from arrowprof.formats.llvm.tables import SITE_COLUMNS
-from arrowprof.formats.llvm.values import Entries
 from arrowprof.wording import counted
 
 if TYPE_CHECKING:
@@ -24,106 +15,54 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MOST_VALUES_PER_SITE = 255
-# llvm-profdata's defaults.
-MOST_TRACES = 100
-LONGEST_TRACE = 10_000
-
-SIZES = ("num_counters", "num_bitmap_bytes", *SITE_COLUMNS)
 NOT_EXPORTED = Variant.DEBUG_CORRELATED | Variant.MEMPROF
 
-
-@dataclass(frozen=True)
-class MergedProfile:
-    """Functions in order of name_ref and hash. What each has many of is laid end to end."""
-
-    flags: Variant
-    names: pa.BinaryArray
-    name_refs: NDArray[np.uint64]
-    func_hashes: NDArray[np.uint64]
-    num_counters: Offsets
-    counts: NDArray[np.uint64]
-    num_bitmap_bytes: Offsets
-    bitmap: NDArray[np.uint8]
-    site_counts: Offsets
-    """By function and value kind."""
-    entries: Entries
-    """In order of function, kind, site and falling count."""
-    uniformity: NDArray[np.int8]
-    """By counter: 1 if uniform, 0 if not, -1 if not known."""
-    vtable_names: dict[int, bytes]
-    binary_ids: list[bytes]
-    traces: list[Trace]
-    traces_seen: int
+_SO_FAR = "'merge_segments', 'merge_plan'"
+_STEPS = {
+    "merge_plan": "FROM _llvm_plan('merge_segments')",
+    "merge_functions": "FROM _llvm_merge_functions('merge_plan')",
+    "merge_counters": f"FROM _llvm_merge_counters({_SO_FAR}, 'merge_functions')",
+    "merge_bitmaps": f"FROM _llvm_merge_bitmaps({_SO_FAR})",
+    "merge_uniformity": f"FROM _llvm_merge_uniformity({_SO_FAR})",
+    "merge_values": f"""
+        SELECT *, row_number() OVER (PARTITION BY name_ref, func_hash, value_kind, site
+                                     ORDER BY count DESC, value) - 1 AS entry
+        FROM _llvm_merge_values({_SO_FAR}) QUALIFY entry < {MOST_VALUES_PER_SITE}""",
+    "merge_traces": "FROM _llvm_merge_traces('merge_segments')",
+}
+_HAS_RUN = (
+    "name_ref IN (SELECT name_ref FROM merge_counters UNION SELECT name_ref FROM merge_bitmaps)"
+)
 
 
-def merge(connection: Connection, sparse: bool) -> MergedProfile:
-    """Merge the counted segments. Leaves them in the temporary table `merge_segments`."""
+def merge(connection: Connection, sparse: bool) -> Variant:
+    """Merge the counted segments, and return their flags. `merge_output` numbers the functions."""
     _keep(connection, "merge_segments", "FROM _llvm_mergeable")
     ((flags,),) = connection.fetch("SELECT bit_or(flags) FROM merge_segments")
     if flags is None:
         raise QueryError("there is nothing to merge: no source is an LLVM profile with functions")
-    _keep(connection, "merge_plan", "FROM _llvm_plan('merge_segments')")
-    _keep(connection, "merge_functions", "FROM _llvm_merge_functions('merge_plan')")
-    steps = "'merge_segments', 'merge_plan'"
-    _keep(connection, "merge_counters", f"FROM _llvm_merge_counters({steps}, 'merge_functions')")
-    _keep(connection, "merge_bitmaps", f"FROM _llvm_merge_bitmaps({steps})")
-    _warn_of_losses(connection)
-    _number_functions(connection, sparse)
-
-    functions = connection.sql(
-        f"""SELECT id, name_ref, func_hash, {", ".join(SIZES)},
-                   coalesce(name_bytes, encode(name)) AS name
-            FROM merge_output JOIN llvm_layout_names USING (layout_id, name_ref)"""
-    ).to_arrow_table()
-    functions = functions.take(np.argsort(functions["id"].to_numpy()))
-    sizes = {name: functions[name].to_numpy().astype(np.int64) for name in SIZES}
-
-    def dense(rows: str, index: str, value: str, size: str, blank: np.generic) -> NDArray[Any]:
-        cells = connection.sql(
-            f"SELECT id, {index}, {value} FROM {rows} JOIN merge_output USING (name_ref, func_hash)"
-        )
-        ids, indexes, values = cells.fetchnumpy().values()
-        laid_out = np.full(sizes[size].sum(), blank)
-        laid_out[(np.cumsum(sizes[size]) - sizes[size])[ids] + indexes] = values
-        return laid_out
-
-    uniformity = f"_llvm_merge_uniformity({steps})"
-    return MergedProfile(
-        Variant(flags) & ~NOT_EXPORTED,
-        functions["name"].combine_chunks(),
-        functions["name_ref"].to_numpy(),
-        functions["func_hash"].to_numpy(),
-        sizes["num_counters"],
-        dense("merge_counters", "counter", "count", "num_counters", np.uint64(0)),
-        sizes["num_bitmap_bytes"],
-        dense("merge_bitmaps", "byte", "bits", "num_bitmap_bytes", np.uint8(0)),
-        np.stack([sizes[name] for name in SITE_COLUMNS], axis=1),
-        _entries(connection),
-        dense(uniformity, "counter", "is_uniform", "num_counters", np.int8(-1)),
-        _vtable_names(connection),
-        _binary_ids(connection),
-        *(_traces(connection) if Variant.TEMPORAL in Variant(flags) else ([], 0)),
+    for name, query in _STEPS.items():
+        _keep(connection, name, query)
+    _keep(
+        connection,
+        "merge_output",
+        f"""SELECT row_number() OVER (ORDER BY name_ref, func_hash) - 1 AS id, *
+            FROM merge_functions WHERE {_HAS_RUN if sparse else "true"}""",
     )
+    _warn_of_losses(connection)
+    _warn_of_suspects(connection)
+    return Variant(flags) & ~NOT_EXPORTED
 
 
 def _keep(connection: Connection, name: str, query: str) -> None:
     connection.fetch(f"CREATE OR REPLACE TEMP TABLE {name} AS {query}")
 
 
-def _number_functions(connection: Connection, sparse: bool) -> None:
-    have_run = "SELECT name_ref FROM merge_counters UNION SELECT name_ref FROM merge_bitmaps"
-    _keep(
-        connection,
-        "merge_output",
-        f"""SELECT row_number() OVER (ORDER BY name_ref, func_hash) - 1 AS id, *
-            FROM merge_functions WHERE {f"name_ref IN ({have_run})" if sparse else "true"}""",
-    )
-
-
 def _warn_of_losses(connection: Connection) -> None:
     mismatches = connection.fetch(
         """SELECT sum(segments), min(name), _llvm_mismatch_effect(mismatch)
-           FROM _llvm_find_mismatches('merge_plan') JOIN llvm_layout_names USING (layout_id, name_ref)
+           FROM _llvm_find_mismatches('merge_plan')
+           JOIN llvm_layout_names USING (layout_id, name_ref)
            GROUP BY mismatch ORDER BY mismatch"""
     )
     for records, example, effect in mismatches:
@@ -132,60 +71,23 @@ def _warn_of_losses(connection: Connection) -> None:
     ((saturated,),) = connection.fetch("SELECT count(*) FROM merge_counters WHERE is_saturated")
     if saturated:
         log.warning("%s overflowed, and stopped at 2^64-3", counted(saturated, "counter"))
+
+
+def _warn_of_suspects(connection: Connection) -> None:
+    findings = "FROM reader_diagnostics"
+    if has_device_profiles(connection):
+        findings += " UNION ALL FROM _llvm_drain_findings"
     suspects = connection.fetch(
-        """SELECT count(*), arg_min(path || ': ' || message, source_id)
-           FROM (FROM _llvm_drain_findings UNION ALL FROM reader_diagnostics)
-           JOIN sources USING (source_id)
-           WHERE severity = 'warning' AND format = 'llvm'
-               AND NOT (code = 'aliased_records' AND llvm_dedups('aliases'))
-           GROUP BY code ORDER BY code"""
+        f"""SELECT count(*), arg_min(path || ': ' || message, source_id)
+            FROM ({findings}) JOIN sources USING (source_id)
+            WHERE severity = 'warning' AND format = 'llvm'
+                AND NOT (code = 'aliased_records' AND llvm_dedups('aliases'))
+            GROUP BY code ORDER BY code"""
     )
     for sources, example in suspects:
         log.warning("%s%s", example, f" (and {sources - 1:,} more like it)" * (sources > 1))
 
 
-def _entries(connection: Connection) -> Entries:
-    rows = connection.sql(
-        f"""SELECT id, value_kind, site, row_number() OVER (
-                   PARTITION BY id, value_kind, site ORDER BY count DESC, value) - 1 AS entry,
-                   value, count
-            FROM _llvm_merge_values('merge_segments', 'merge_plan')
-            JOIN merge_output USING (name_ref, func_hash)
-            QUALIFY entry < {MOST_VALUES_PER_SITE} ORDER BY id, value_kind, site, entry"""
-    )
-    return Entries(*map(np.asarray, rows.fetchnumpy().values()))
-
-
-def _vtable_names(connection: Connection) -> dict[int, bytes]:
-    return dict(
-        connection.fetch(
-            """SELECT DISTINCT name_ref, coalesce(name_bytes, encode(name)) AS bytes
-               FROM llvm_layout_names SEMI JOIN merge_segments USING (layout_id)
-               WHERE is_vtable ORDER BY bytes"""
-        )
-    )
-
-
-def _binary_ids(connection: Connection) -> list[bytes]:
-    ids = connection.fetch(
-        """SELECT DISTINCT unhex(unnest(binary_ids))
-           FROM llvm_segments SEMI JOIN merge_segments USING (source_id, segment) ORDER BY 1"""
-    )
-    return [binary_id for (binary_id,) in ids]
-
-
-def _traces(connection: Connection) -> tuple[list[Trace], int]:
-    """A sample of the traces, the same each time, and how many it stands for."""
-    _keep(connection, "merge_traces", "FROM _llvm_merge_traces('merge_segments')")
-    sample = connection.fetch(
-        f"""SELECT weight, name_refs[:{LONGEST_TRACE}]
-            FROM (FROM merge_traces ORDER BY md5(source_id || '/' || trace) LIMIT {MOST_TRACES})
-            ORDER BY source_id, trace"""
-    )
-    ((seen,),) = connection.fetch(
-        """SELECT coalesce(sum(greatest(traces, traces_seen)), 0)
-           FROM (SELECT source_id, count(*) AS traces FROM merge_traces GROUP BY ALL)
-           JOIN llvm_segments USING (source_id) WHERE segment = 0"""
-    )
-    traces = [Trace(weight, np.array(name_refs, np.uint64)) for weight, name_refs in sample]
-    return traces, min(seen, 2**64 - 1)
+def has_device_profiles(connection: Connection) -> bool:
+    """Asking this is far quicker than planning the dedup queries to find nothing."""
+    return bool(connection.fetch("SELECT 1 FROM llvm_segments WHERE is_device LIMIT 1"))

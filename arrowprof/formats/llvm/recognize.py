@@ -7,9 +7,12 @@ from arrowprof.formats.llvm.device_files import folder_of, is_log, parse_name
 from arrowprof.formats.llvm.signatures import DIRECTIVES, INDEXED_MAGIC, RAW_MAGICS
 
 MERGED = Skip("merged LLVM profiles, which are read only when named")
-LOG = Skip("logs of LLVM's profile runtime, which are read with the device profiles beside them")
+MERGED_TEXT = Skip(MERGED.reason, guess=True)
+LOG = Skip("logs of LLVM's runtime, which are read with device profiles beside them", guess=True)
 
 RAW_SUFFIX = ".profraw"
+SIZES_BYTES = 64
+"""This much of a raw header has the sizes of sections, and no address."""
 _FIRST_LINES = re.compile(rb"^(?:\xef\xbb\xbf)?+[ \t]*+([^#\s].*)", re.MULTILINE)
 _NUMBER = re.compile(rb"\d+|0x[0-9a-f]+")
 
@@ -25,7 +28,7 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
     if file.suffix == RAW_SUFFIX:
         return Profile(guess=True)  # Empty or damaged: it must fail, and not be passed over.
     if file.suffix == ".proftext" or _is_text_profile(head):
-        return Profile(guess=True) if candidate.named else MERGED
+        return Profile(guess=True) if candidate.named else MERGED_TEXT
     return LOG if is_log(head) else None
 
 

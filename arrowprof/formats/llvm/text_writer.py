@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from arrowprof.binary import Offsets, decode
 from arrowprof.errors import QueryError
-from arrowprof.formats.llvm.merge import MergedProfile
+from arrowprof.formats.llvm.merged_profile import MergedProfile
 from arrowprof.formats.llvm.signatures import EXTERNAL_SYMBOL, Variant
 from arrowprof.formats.llvm.values import MEMOP_SIZE
 

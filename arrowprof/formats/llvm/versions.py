@@ -9,7 +9,7 @@ from arrowprof.formats.llvm import indexed_sections as sections
 from arrowprof.formats.llvm.values import VTABLE
 
 if TYPE_CHECKING:
-    from arrowprof.formats.llvm.merge import MergedProfile
+    from arrowprof.formats.llvm.merged_profile import MergedProfile
     from arrowprof.lake.connection import Connection
 
 log = logging.getLogger(__name__)

@@ -1,0 +1,80 @@
+"""Small raw and text profiles from readable values."""
+
+import hashlib
+import struct
+from dataclasses import dataclass, field
+
+FUNCTIONS_AT = 0x1000
+COUNTERS_DELTA = -0x8000
+BITMAP_DELTA = -0x4000
+
+
+@dataclass
+class Record:
+    name: str | bytes
+    counts: list
+    func_hash: int = 1
+    bitmap: bytes = b""
+    calls: list = field(default_factory=list)
+    """For each site, pairs of a target and a count. A target is a record's index, or an address."""
+
+    @property
+    def name_bytes(self):
+        return self.name if isinstance(self.name, bytes) else self.name.encode()
+
+
+def pad(data):
+    return data + bytes(-len(data) % 8)
+
+
+def raw(records, version=10, order="<", pointer="Q", flags=1 << 56):
+    """One segment, with its counters in the reverse of the records' order."""
+    bits = 8 * struct.calcsize(pointer)
+    pointers = {8: 3, 9: 4, 10: 4, 11: 5}[version]
+    tail = {8: "I2H", 9: "I2HI", 10: "I3H2xI", 11: "I3H2xI"}[version]
+    shape = f"{order}QQ{pointers}{pointer}{tail}"
+    size = len(pad(bytes(struct.calcsize(shape))))
+    counters = [count for record in reversed(records) for count in record.counts]
+    data, bitmap, first_counter = b"", b"", len(counters)
+    for index, record in enumerate(records):
+        first_counter -= len(record.counts)
+        name_ref = int.from_bytes(hashlib.md5(record.name_bytes).digest()[:8], "little")
+        fields = [name_ref, record.func_hash]
+        fields += [(COUNTERS_DELTA + 8 * first_counter - index * size) % 2**bits]
+        fields += [0] * (version >= 11)
+        fields += [(BITMAP_DELTA + len(bitmap) - index * size) % 2**bits] * (version >= 9)
+        fields += [FUNCTIONS_AT + index, 0, len(record.counts), len(record.calls), 0]
+        fields += [0] * (version >= 10) + [len(record.bitmap)] * (version >= 9)
+        data += pad(struct.pack(shape, *fields))
+        bitmap += record.bitmap
+    joined = b"\1".join(record.name_bytes for record in records)
+    names = bytes([len(joined) & 0x7F | 0x80, len(joined) >> 7, 0]) + joined
+
+    magic = 0xFF6C70726F667281 if bits == 64 else 0xFF6C70726F665281
+    header = [magic, version | flags, 0, len(records), 0, len(counters), 0]
+    header += [len(bitmap), -len(bitmap) % 8] * (version >= 9) + [0, 0, 0] * (version >= 11)
+    header += [len(names), COUNTERS_DELTA % 2**bits] + [BITMAP_DELTA % 2**bits] * (version >= 9)
+    header += [0x7000] + [0, 0] * (version >= 10) + [2 if version >= 10 else 1]
+    values = b"".join(_value_block(record.calls, order) for record in records if record.calls)
+    body = data + struct.pack(f"{order}{len(counters)}Q", *counters) + pad(bitmap) + pad(names)
+    return struct.pack(f"{order}{len(header)}Q", *header) + body + values
+
+
+def _value_block(sites, order):
+    body = struct.pack(f"{order}II", 0, len(sites)) + pad(bytes(map(len, sites)))
+    for target, count in (pair for site in sites for pair in site):
+        address = target if target >= FUNCTIONS_AT else FUNCTIONS_AT + target
+        body += struct.pack(f"{order}QQ", address, count)
+    return struct.pack(f"{order}II", 8 + len(body), 1) + body
+
+
+def text(*functions, directive=":ir"):
+    """Each function is its lines, with spaces for line ends."""
+    return "\n".join([directive, *" ".join(functions).split(), ""]).encode()
+
+
+def save(folder, suffix, **contents):
+    """Write each content to a file named for its keyword, and return the paths."""
+    for stem, content in contents.items():
+        (folder / f"{stem}.{suffix}").write_bytes(content)
+    return [folder / f"{stem}.{suffix}" for stem in contents]
