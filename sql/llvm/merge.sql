@@ -30,10 +30,12 @@ WHERE if(mixture IS NULL, true, error(
     mixture || ' cannot be merged. Label the sources, and keep to one kind with --select; '
     || 'llvm_segments has the flags of each'));
 
+CREATE MACRO _llvm_merge_order(source_id, segment) AS source_id * 4294967296 + segment;
+
 -- What each record of each layout adds to its function.
 CREATE MACRO _llvm_plan(segments) AS TABLE
 WITH layouts AS (
-    SELECT layout_id, min((source_id::UBIGINT << 32) + segment) AS first_segment,
+    SELECT layout_id, min(_llvm_merge_order(source_id, segment)) AS first_segment,
            count(*) AS segments, sum(weight) AS weight, llvm_has_flag(min(flags), 'ir') AS is_ir
     FROM query_table(segments)
     GROUP BY layout_id
@@ -136,16 +138,28 @@ WITH entries AS (
     FROM llvm_value_entries WHERE value = 0 AND value_kind <> 1
 ),
 by_layout AS (
-    SELECT layout_id, weight, record, value_kind, site, value, rank, sum(count) AS count
+    SELECT layout_id, weight, record, value_kind, site, value, rank, sum(count) AS count,
+           min(_llvm_merge_order(source_id, segment)) AS first_seen,
+           arg_min(count, _llvm_merge_order(source_id, segment)) AS first_count
     FROM entries JOIN query_table(segments) USING (source_id, segment)
     GROUP BY ALL
+),
+totals AS (
+    SELECT name_ref, func_hash, value_kind, site, value,
+           sum(_llvm_scaled(count, by_layout.weight, divisor)) AS total,
+           -- LLVM does not weigh a value in the record that brings it to a known function.
+           arg_min(
+               if(is_first AND first_seen = first_segment, 0,
+                  first_count::HUGEINT * (by_layout.weight - 1)),
+               (first_seen, record)) AS unweighted
+    FROM by_layout JOIN query_table(plan) USING (layout_id, record)
+    WHERE adds_bitmap AND [calls_fit, sizes_fit, vtables_fit][value_kind + 1]
+    GROUP BY name_ref, func_hash, value_kind, site, value, rank
 )
 SELECT name_ref, func_hash, value_kind, site, value,
-       least(sum(_llvm_scaled(count, by_layout.weight, divisor)), 18446744073709551615)::UBIGINT
-           AS count
-FROM by_layout JOIN query_table(plan) USING (layout_id, record)
-WHERE adds_bitmap AND [calls_fit, sizes_fit, vtables_fit][value_kind + 1]
-GROUP BY name_ref, func_hash, value_kind, site, value, rank;
+       least(total - unweighted, 18446744073709551615)::UBIGINT AS count,
+       unweighted > 0 AS misses_weight
+FROM totals;
 
 -- A GPU counter is uniform if whole waves made 90% of its count, and no merged input says otherwise.
 CREATE MACRO _llvm_merge_uniformity(segments, plan) AS TABLE
@@ -222,7 +236,7 @@ LEFT JOIN _llvm_merge_uniformity('segments', 'plan') USING (name_ref, func_hash,
 --   target: The function called, or the vtable; NULL for a size, or outside the profile.
 --   target_demangled: The target, for people to read.
 --   size: For memop_size, the bucket; see llvm_values.
---   count: The weighted sum, which stops at 2^64-1.
+--   count: The sum, weighted as by LLVM, which stops at 2^64-1.
 --   share: Fraction of the site's count, 0 to 1; NULL if that is 0.
 CREATE VIEW llvm_merged_values AS
 WITH segments AS (FROM _llvm_mergeable),

@@ -1,14 +1,16 @@
 """From a program that clang builds here, through the lake, and back into that clang."""
 
 import os
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tests.llvm.reference import llvm_merge
-from tests.support import DATA, run, tool
+from tests.support import run, tool
 
-SOURCE = DATA / "llvm/calls.c"
+SOURCE = Path(__file__).with_name("dispatch.c")
 
 
 @pytest.mark.parametrize("version", [19, 22])
@@ -29,10 +31,14 @@ def test_clang_takes_the_export_and_promotes_the_hot_call(lake, tmp_path, versio
 
     use = (f"-fprofile-use={ours}", *generate.split()[1:], "-Rpass=pgo-icall-prom")
     strict = ("-Wprofile-instr-missing", "-mllvm", "-pgo-warn-missing-function")
-    command = [clang, "-O2", *use, *strict, "-c", SOURCE, "-o", os.devnull]
-    remarks = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "warning" not in remarks
-    assert "Promote indirect call to inc with count 37430 out of 131000" in remarks
+    command = [clang, "-O2", *use, *strict, "-S", "-emit-llvm", SOURCE, "-o", "-"]
+    built = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "warning" not in built.stderr
+    assert '"function_entry_count", i64 13100}' in built.stdout
+    if generate == "-fprofile-generate":
+        assert "Promote indirect call to common with count 117900 out of 131000" in built.stderr
+    else:  # From a front-end profile, clang notes the targets and leaves promotion to LTO.
+        assert re.search(r'"VP", i32 0, i64 131000, i64 -?\d+, i64 117900,', built.stdout)
 
     profdata = tool(f"llvm-profdata-{version}")
     run(profdata, "merge", *runs, "-o", theirs)

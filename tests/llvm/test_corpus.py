@@ -15,7 +15,7 @@ BINARIES = [
     name for folder in GOOD for name in corpus_names("llvm-instr", f"{folder}/**/*.prof[rd]*")
 ]
 CAUSES = {
-    "bad/counter-above-2p56": "counters at offset 0x220: a count of 72,057,594,037,927,937 is above",
+    "bad/counter-above-2p56": "at offset 0x220: a count of 72,057,594,037,927,937 is above 2^56",
     "bad/counter-out-of-range": "record 2 points outside the counters",
     "bad/cut-in-counters": "counters at offset 0x220: needs 152 bytes, 56 remain",
     "bad/cut-in-header": "header at offset 0x10: needs 112 bytes, 84 remain",
@@ -80,9 +80,15 @@ def test_rows_of_a_file_and_of_its_text_match_llvm(root, functions_by_file, name
     expected = read(file.with_suffix(".proftext")).functions
     assert functions_by_file[file.with_suffix(".proftext")] == expected
     if file.stem == "cpp23-vtables":  # Its reference was made without the names of vtables.
-        named = read(root / "host/cpp22-vtables.proftext").functions
-        for key, function in expected.items():
-            function.sites |= {it: to for it, to in named[key].sites.items() if it[0] == "vtable"}
+        sites = (
+            it for function in functions_by_file[file].values() for it in function.sites.items()
+        )
+        vtables = [targets for (kind, _), targets in sites if kind == "vtable" and targets]
+        assert any(targets["_ZTV6Circle"] == 28 for targets in vtables)
+        for targets in vtables:
+            total = targets.total()
+            targets.clear()
+            targets[EXTERNAL] = total
     assert functions_by_file[file] == expected
 
 
@@ -190,7 +196,8 @@ def test_device_cases_lose_only_repeats_of_logged_bounds(root, connection, rule)
 
 def test_every_logged_device_file_gets_its_bounds(root, connection):
     connection.fetch("RESET VARIABLE selected_sources")
-    unknown = """SELECT DISTINCT parse_path(path)[-2] FROM llvm_segments JOIN sources USING (source_id)
+    unknown = """SELECT DISTINCT parse_path(path)[-2]
+                 FROM llvm_segments JOIN sources USING (source_id)
                  ANTI JOIN llvm_bounds USING (source_id, segment) WHERE device_arch IS NOT NULL"""
     assert connection.fetch(unknown) == [("double-drain-v10",)]
 
@@ -218,10 +225,9 @@ def test_without_logs_the_drains_rule_counts_what_each_device_case_should(root, 
             (tmp_path / case.name / file.name).write_bytes(file.read_bytes())
     lake.ingest(tmp_path / case.name for case in cases)
     with lake.connect() as connection:
-        for case in cases:
-            reference = next(case.glob("deduped.proftext"), case / "merged.proftext")
-            files = (tmp_path / case.name).iterdir()
-            assert merged(connection, *files, dedup="drains") == read(reference), case.name
+        ours = merged(connection, *tmp_path.glob("*/*.profraw"), dedup="drains")
+    references = (next(it.glob("deduped.proftext"), it / "merged.proftext") for it in cases)
+    assert ours == llvm_merge(*references)
 
 
 def test_bad_files_name_their_cause(root, lake):

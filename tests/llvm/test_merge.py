@@ -38,7 +38,7 @@ def runs(tmp_path_factory):
 def test_exports_match_llvm(runs, tmp_path, options, reference):
     done = cli(runs, "export", "proftext", "-o", tmp_path / "out", *options.split())
     assert read(tmp_path / "out") == read(LLVM / f"reference/{reference}.proftext")
-    assert done.stderr == ""
+    assert ("is not weighted" in done.stderr) if "weight" in options else (done.stderr == "")
 
 
 def test_the_plain_shell_weighs_as_an_export_does(runs):
@@ -84,6 +84,14 @@ def test_random_clashing_profiles_merge_as_in_llvm(lake, tmp_path):
             k: f.counts for k, f in expected.functions.items()
         }
     assert llvm_merge(tmp_path / "ours") == expected
+
+
+def test_weights_apply_as_in_llvm_which_spares_a_targets_first_count(lake, tmp_path):
+    lake.ingest(RUNS[0], labels="set=small")
+    lake.ingest(RUNS[1:], labels="set=large")
+    lake.export("proftext", tmp_path / "out", weight=["set=small:2", "set=large:7"])
+    inputs = [f"--weighted-input={2 if file == RUNS[0] else 7},{file}" for file in RUNS]
+    assert read(tmp_path / "out") == llvm_merge(*inputs)
 
 
 def test_mismatches_are_rows_diagnostics_and_a_summary(lake, tmp_path):
@@ -178,7 +186,7 @@ def test_the_version_suits_the_oldest_compiler_unless_content_or_the_user_says(
         assert version(VTABLES, indexed_version=11) == 11
         assert "vtable targets are left out" in caplog.text
     sites = (site for it in llvm_merge(tmp_path / "out").functions.values() for site in it.sites)
-    assert {kind for kind, _ in sites} == {"indirect_call"}
+    assert {kind for kind, _ in sites} == {"indirect_call", "memop_size"}
 
 
 def test_call_targets_have_llvms_counts_with_shares_and_readable_names(runs):

@@ -10,9 +10,9 @@ import pytest
 
 from arrowprof import leb128
 from arrowprof.errors import QueryError
-from tests.llvm.reference import export, llvm_merge, merged, read
+from tests.llvm.reference import export, merged, read
 from tests.llvm.writer import Record, raw, save, text
-from tests.support import DATA, rows
+from tests.support import DATA, rows, run, tool
 
 LLVM = DATA / "llvm"
 RUN = (LLVM / "runs/run2.profraw").read_bytes()
@@ -162,4 +162,8 @@ def test_corrupt_files_are_refused_or_read_and_what_is_read_can_be_merged(lake, 
     with lake.connect() as connection:
         options = {"allow_incomplete": True, "indexed_version": 13}
         (tmp_path / "merged").write_bytes(export(connection, "profdata", *survivors, **options))
-    assert len(llvm_merge(tmp_path / "merged").functions) > 6
+        ((functions,),) = connection.fetch(
+            "SELECT count(*) FROM llvm_merged_functions WHERE func_hash >> 60 & 1 = 0"
+        )
+    shown = run(tool("llvm-profdata-22"), "show", tmp_path / "merged")
+    assert f"Total functions: {functions}\n" in shown

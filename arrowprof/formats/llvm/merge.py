@@ -37,7 +37,12 @@ _HAS_RUN = (
 
 def merge(connection: Connection, sparse: bool) -> Variant:
     """Merge the counted segments, and return their flags. `merge_output` numbers the functions."""
-    _keep(connection, "merge_segments", "FROM _llvm_mergeable")
+    from duckdb import InvalidInputException
+
+    try:
+        _keep(connection, "merge_segments", "FROM _llvm_mergeable")
+    except InvalidInputException as refusal:
+        raise QueryError(str(refusal).removeprefix("Invalid Input Error: ")) from refusal
     ((flags,),) = connection.fetch("SELECT bit_or(flags) FROM merge_segments")
     if flags is None:
         raise QueryError("there is nothing to merge: no source is an LLVM profile with functions")
@@ -68,9 +73,21 @@ def _warn_of_losses(connection: Connection) -> None:
     for records, example, effect in mismatches:
         such = f"{counted(records, 'record')}, such as {example}"
         log.warning("%s, with %s. See llvm_mismatches", such, effect)
-    ((saturated,),) = connection.fetch("SELECT count(*) FROM merge_counters WHERE is_saturated")
+    ((saturated, underweighted, functions),) = connection.fetch(
+        """SELECT (SELECT count(*) FROM merge_counters WHERE is_saturated),
+                  (SELECT count(*) FROM merge_values WHERE misses_weight),
+                  (SELECT count(*) FROM merge_output)"""
+    )
     if saturated:
         log.warning("%s overflowed, and stopped at 2^64-3", counted(saturated, "counter"))
+    if underweighted:
+        log.warning(
+            "as in llvm-profdata, a call target or size is not weighted in the source that first "
+            "brings it to a known function. That lowers %s; ingest the heaviest sources first",
+            counted(underweighted, "count"),
+        )
+    if not functions:
+        log.warning("the profile is empty: no function ran, and --sparse leaves out all such")
 
 
 def _warn_of_suspects(connection: Connection) -> None:

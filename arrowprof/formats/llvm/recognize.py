@@ -22,7 +22,7 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
     if head[:8] in RAW_MAGICS:
         if device_file := parse_name(file):
             return Profile(folder_of(file).logs, collection=file.parent / device_file.host_name)
-        return Profile(collection=file)
+        return Profile(collection=file, lookalike=head[:SIZES_BYTES])
     if head.startswith(INDEXED_MAGIC):
         return Profile() if candidate.named else MERGED
     if file.suffix == RAW_SUFFIX:

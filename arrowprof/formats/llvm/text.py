@@ -22,6 +22,7 @@ from arrowprof.lake.sink import Sink
 
 _NUMBER = re.compile(rb"0[xX]([0-9a-fA-F]{1,16})|(\d{1,20})")
 _BITMAP_SIZE = re.compile(rb"\$\s*\d+")
+_STRAY_BYTE = re.compile(rb"\0|\r(?=[^\r\n])")
 LARGEST = 2**64 - 1
 SHOWN_BYTES = 60
 
@@ -126,8 +127,6 @@ class _Parser:
         name = lines.take("a name")
         if name.lower() in DIRECTIVES:
             raise lines.error("directives come first; ingest joined files one by one", name)
-        if b"\0" in name or b"\r" in name:
-            raise lines.error("a profile is UTF-8 text with LF or CRLF line ends", name)
         self._names.append(name)
         self._hashes.append(lines.number("a function's hash"))
         self._num_counters.append(size := lines.number("the number of counters", 1, 2**32 - 1))
@@ -170,4 +169,8 @@ class _Parser:
 
 
 def read_text(data: Bytes, sink: Sink) -> None:
-    _Parser(Lines(data.tobytes())).parse().write(sink)
+    text = data.tobytes()
+    if stray := _STRAY_BYTE.search(text):
+        cause = f"a profile is UTF-8 text with LF or CRLF line ends, and this has {stray[0]!r}"
+        raise BadInput("text", stray.start(), cause)
+    _Parser(Lines(text)).parse().write(sink)
