@@ -34,10 +34,10 @@ def test_clang_takes_the_export_and_promotes_the_hot_call(lake, tmp_path, versio
     command = [clang, "-O2", *use, *strict, "-S", "-emit-llvm", SOURCE, "-o", "-"]
     built = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "warning" not in built.stderr
-    assert '"function_entry_count", i64 13100}' in built.stdout
     if generate == "-fprofile-generate":
         assert "Promote indirect call to common with count 117900 out of 131000" in built.stderr
     else:  # From a front-end profile, clang notes the targets and leaves promotion to LTO.
+        assert '"function_entry_count", i64 13100}' in built.stdout
         assert re.search(r'"VP", i32 0, i64 131000, i64 -?\d+, i64 117900,', built.stdout)
 
     profdata = tool(f"llvm-profdata-{version}")

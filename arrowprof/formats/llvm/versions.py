@@ -18,12 +18,19 @@ MASKED_HASHES_FROM = 13
 
 
 def choose_version(connection: Connection, profile: MergedProfile, asked: int | None) -> int:
-    """The oldest version among the inputs' compilers, unless the content needs a newer one."""
     needs = _needs(profile)
-    if asked:
-        for content in (content for content, since in needs.items() if since > asked):
-            log.warning("%s are left out: they need indexed version %d", content, needs[content])
-        return asked
+    version = asked or _default_version(connection, needs)
+    # A hint for one compiler is not worth shutting out the others, so it raises no default.
+    if (profile.uniformity >= 0).any():
+        needs["GPU uniformity bits"] = sections.UNIFORMITY_FROM
+    for content, since in needs.items():
+        if since > version:
+            log.warning("%s are left out: they need --indexed-version %d", content, since)
+    return version
+
+
+def _default_version(connection: Connection, needs: dict[str, int]) -> int:
+    """The oldest version among the inputs' compilers, unless the content needs a newer one."""
     producers = connection.fetch("SELECT DISTINCT * FROM _llvm_producer_versions('merge_segments')")
     hashing = {version for version, picks_hash, _ in producers if picks_hash}
     oldest: int = min(hashing or {version for version, _, _ in producers})
@@ -49,6 +56,5 @@ def _needs(profile: MergedProfile) -> dict[str, int]:
         ("temporal traces", sections.TRACES_FROM, profile.traces),
         ("MC/DC bitmaps", sections.BITMAPS_FROM, len(profile.bitmap)),
         ("vtable targets", sections.VTABLES_FROM, profile.site_counts[:, VTABLE].any()),
-        ("GPU uniformity bits", sections.UNIFORMITY_FROM, (profile.uniformity >= 0).any()),
     )
     return {content: since for content, since, present in contents if present}
