@@ -1,32 +1,37 @@
-"""The cells of a CSV file: first as text, a chunk of lines at a time, and then as numbers."""
+"""The cells of a CSV file as text, a chunk of lines at a time."""
 
 import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from arrowprof.binary import Bytes
 from arrowprof.errors import BadInput
 from arrowprof.formats.rocprof.header import Header
 
-CHUNK_BYTES = 8 * 2**20
+CHUNK_BYTES = 4 * 2**20
 LONGEST_LINE_BYTES = 2**20
 
 _LINE = re.compile(rb"[^\r\n]+")
-_MISSING = r"^(|-|#?n/?a|null|none)$"
-_GROUPED = r"^[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+({point}\d*)?$"
-_AMBIGUOUS = r"^[-+]?[1-9]\d{{0,2}}{mark}\d{{3}}$"
+
+Text = dict[int, pa.Array]
+"""Cells, by the number of their column."""
 
 
-class BadCell(Exception):
-    def __init__(self, index: int, cause: str) -> None:
-        self.index, self.cause = index, cause
+class Stretches(NamedTuple):
+    firsts: Text
+    """The first line of each stretch."""
+    owners: NDArray[np.int64]
+    """For each line, its stretch."""
+    names: pa.Array
+    values: pa.Array
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Chunk:
     end: int
     header: Header
 
-    def parse(self, columns: Sequence[int], quoted_column: int) -> list[pa.Array]:
+    def parse(self, columns: Sequence[int], quoted_column: int) -> Text:
         """Some columns, as text. The writer did not escape the quotes in `quoted_column`."""
         lines = self.data[self.start : self.end]
         try:
@@ -50,6 +55,38 @@ class Chunk:
         except pa.ArrowInvalid:
             self._refuse_first_bad_line(quoted_column)
 
+    def parse_stretches(self, columns: Sequence[int], varying: int) -> Stretches | None:
+        """Parse only the lines that differ from the one above in more than two adjacent cells.
+
+        Those two, at `varying`, are cut from the end of each line, which leaves the long kernel
+        name unread. None if the lines are not so regular that this gives what `parse` would.
+        """
+        data = self.data[self.start : self.end]
+        edges = np.flatnonzero(data == ord("\n")).astype(np.int32)
+        if len(edges) < 2 or data[: edges[0]].tobytes().strip():
+            return None
+        if edges[-1] < len(data) - 1:
+            edges = np.append(edges, np.int32(len(data)))
+        count, width = len(edges) - 1, len(self.header.names) - varying + 1
+        buffers = [None, pa.py_buffer(edges), pa.py_buffer(data)]
+        lines = pa.Array.from_buffers(pa.binary(), count, buffers)
+        parts = pc.split_pattern(lines, self.header.separator, max_splits=width - 1, reverse=True)
+        if len(parts := parts.values) != count * width:
+            return None
+        # Each line is now what precedes the two cells, those two, and the cells after them.
+        changes = pc.not_equal(parts[width:], parts[:-width]).to_numpy(zero_copy_only=False)
+        begins = np.append(True, np.delete(changes.reshape(-1, width), [1, 2], axis=1).any(axis=1))
+        firsts = lines.filter(begins)
+        try:
+            text = self._parse(firsts.buffers()[2][: firsts.total_values_length], columns)
+            pair = [parts.take(np.arange(at, len(parts), width)).cast(pa.string()) for at in (1, 2)]
+        except pa.ArrowInvalid:
+            return None
+        pair = [pc.ascii_trim(cells, '"\r') for cells in pair]
+        if not all(it.filter(begins).equals(text[varying + at]) for at, it in enumerate(pair)):
+            return None
+        return Stretches(text, begins.cumsum(dtype=np.int64) - 1, *pair)
+
     def refuse(self, column: int, cell: str, cause: str) -> NoReturn:
         """Fail at the first line that has this text in this column."""
         for offset, line in self._rows(None):
@@ -57,7 +94,7 @@ class Chunk:
                 self._refuse_at(offset, f"{self.header.names[column]} is {cell[:40]!r}, {cause}")
         self._refuse_at(self.start, f"below, {self.header.names[column]} is {cell[:40]!r}, {cause}")
 
-    def _parse(self, lines: pa.Buffer, columns: Sequence[int]) -> list[pa.Array]:
+    def _parse(self, lines: pa.Buffer, columns: Sequence[int]) -> Text:
         names, wanted = list(map(str, range(len(self.header.names)))), list(map(str, columns))
         table = arrow_csv.read_csv(
             lines,
@@ -67,7 +104,10 @@ class Chunk:
                 column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
             ),
         )
-        return [it.chunk(0) if it.num_chunks == 1 else it.combine_chunks() for it in table.columns]
+        arrays = (
+            it.chunk(0) if it.num_chunks == 1 else it.combine_chunks() for it in table.columns
+        )
+        return dict(zip(columns, arrays, strict=True))
 
     def _rows(self, quoted_column: int | None) -> Iterator[tuple[int, bytes]]:
         """Each line that is neither blank nor a comment, as strict CSV, with its offset."""
@@ -124,65 +164,3 @@ def chunks(data: Bytes, header: Header) -> Iterator[Chunk]:
         end += rest.end() if rest else 0
         yield Chunk(data, start, end, header)
         start = end
-
-
-def integers(cells: pa.Array, type: pa.DataType) -> pa.Array:
-    try:
-        return cells.cast(type)
-    except pa.ArrowInvalid:
-        text = _without_grouping(_present(cells))
-        # pandas writes a column that has gaps as floats.
-        text = pc.replace_substring_regex(text, r"^\+|[.,]0*$", "")
-        return _cast(text, type, "which is not a whole number that fits")
-
-
-def reals(cells: pa.Array, separator: str) -> pa.Array:
-    """Where commas do not separate cells they may be decimal, and then points may group digits."""
-    if separator == ";":
-        _refuse_ambiguous(cells, r"\.")
-    try:
-        return cells.cast(pa.float64())
-    except pa.ArrowInvalid:
-        text = _present(cells)
-        _refuse_ambiguous(text, ",")
-        text = pc.if_else(_matches(text, r"^[^.,]*\.[^.,]*$"), text, _without_grouping(text))
-        return _cast(pc.replace_substring(text, ",", "."), pa.float64(), "which is not a number")
-
-
-def _matches(text: pa.Array, pattern: str) -> pa.Array:
-    return pc.match_substring_regex(text, pattern, ignore_case=True)
-
-
-def _present(cells: pa.Array) -> pa.Array:
-    text = pc.utf8_trim_whitespace(cells)
-    return pc.if_else(_matches(text, _MISSING), None, text)
-
-
-def _without_grouping(text: pa.Array) -> pa.Array:
-    for group, point in ((",", r"\."), (r"\.", ","), ("[ '\u00a0\u202f\u2019]", "[.,]")):
-        grouped = _matches(text, _GROUPED.format(group=group, point=point))
-        text = pc.if_else(grouped, pc.replace_substring_regex(text, group, ""), text)
-    return text
-
-
-def _refuse_ambiguous(text: pa.Array, mark: str) -> None:
-    index = pc.index(_matches(text, _AMBIGUOUS.format(mark=mark)), True).as_py()
-    if index >= 0:
-        cause = "where the mark may be decimal or may group digits. Save it with commas between "
-        raise BadCell(index, cause + "cells, decimal points and no digit grouping")
-
-
-def _cast(text: pa.Array, type: pa.DataType, cause: str) -> pa.Array:
-    """Arrow does not say which cell it could not convert, so that is found by bisection."""
-    try:
-        return text.cast(type)
-    except pa.ArrowInvalid:
-        low, high = 0, len(text)
-    while high - low > 1:
-        middle = (low + high) // 2
-        try:
-            text[low:middle].cast(type)
-            low = middle
-        except pa.ArrowInvalid:
-            high = middle
-    raise BadCell(low, cause)

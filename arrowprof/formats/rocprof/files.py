@@ -72,7 +72,7 @@ def _counter_file(candidate: Candidate, columns: header.Columns) -> Profile | Sk
         return Profile((agents,), _passes(file))
     if not (system := file.with_name(SYSTEM_FILE)).is_file():
         return Profile(collection=_passes(file))
-    has_counters = columns.counters or "counter_name" in columns.fields
+    has_counters = columns.counters or columns.is_long
     if not (has_counters or candidate.named) and file.with_name(MERGED_FILE).is_file():
         return Skip(f"their timestamps are in the {MERGED_FILE} beside them")
     return Profile((system,), file.parent)

@@ -77,6 +77,10 @@ class Columns(NamedTuple):
     unknown: list[str]
     """In a long file: the other columns."""
 
+    @property
+    def is_long(self) -> bool:
+        return "counter_name" in self.fields and "counter_value" in self.fields
+
 
 def find_header(head: bytes, accepts: Callable[[Collection[str]], bool]) -> Header | None:
     """The first line whose `plain` names are accepted."""

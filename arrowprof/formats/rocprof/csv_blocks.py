@@ -1,0 +1,164 @@
+"""Converting a chunk of a counter CSV, long or wide.
+
+A long file repeats a dispatch's launch columns on each of its rows. Only the first row of each
+such stretch is parsed whole.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowprof.formats.rocprof import header, numbers
+from arrowprof.formats.rocprof.capture import Integers
+from arrowprof.formats.rocprof.cells import Chunk, Stretches, Text
+from arrowprof.formats.rocprof.numbers import BadCell
+from arrowprof.formats.rocprof.tables import DISPATCHES
+from arrowprof.schema import TEXT
+
+_TYPES = {column.name: column.type for column in DISPATCHES.fields}
+WARNINGS = {
+    "ruined_timestamps": "{} is one of the timestamps that were rounded, as by a spreadsheet. "
+    "They are NULL; ingest the profiler's own file to have times",
+    "rounded_values": "{} is one of the counter values that were rounded, as by a spreadsheet",
+    "empty_values": "{} has cells with no value, which are left out",
+    "text_column": "the column {} holds text, so it is no counter and is left out",
+}
+
+
+@dataclass
+class Block:
+    """A chunk's rows, converted."""
+
+    dispatches: dict[str, pa.Array] = field(default_factory=dict)
+    owners: Integers = field(default_factory=lambda: np.empty(0, np.int64))
+    """For each value, its row in `dispatches`."""
+    counters: pa.Array = None
+    values: pa.Array = None
+    passes: pa.Array = None
+    """For each value, if its column says."""
+    counts_gpus: bool = False
+    warnings: dict[str, str] = field(default_factory=dict)
+    """An example for each code in `WARNINGS`."""
+
+
+def convert(chunk: Chunk, columns: header.Columns) -> Block:
+    block = Block()
+    text = (_read_long if columns.is_long else _read_wide)(chunk, columns, block)
+    if not len(text[columns.fields["kernel_name"]]):
+        return block
+    _drop_empty_values(block)
+    for name, column in columns.fields.items():
+        try:
+            if name in _TYPES:
+                block.dispatches[name] = _field(name, text[column], block)
+        except BadCell as bad:
+            chunk.refuse(column, text[column][bad.index].as_py(), bad.cause)
+    return block
+
+
+def _read_long(chunk: Chunk, columns: header.Columns, block: Block) -> Text:
+    """Put the counters in `block`, and return the rows that are its dispatches."""
+    name, value = columns.fields["counter_name"], columns.fields["counter_value"]
+    stretches = None
+    if value == name + 1 and "dispatch_id" in columns.fields:
+        stretches = chunk.parse_stretches(list(columns.fields.values()), name)
+    if stretches is None or _filler(stretches.firsts, chunk, columns).true_count:
+        text = _rows(chunk, columns)
+        stretches = Stretches(text, np.arange(len(text[name])), text[name], text[value])
+    block.owners, block.counters = stretches.owners, pc.ascii_trim_whitespace(stretches.names)
+    block.values = _values(chunk, stretches.values, [value], block)
+    return stretches.firsts
+
+
+def _read_wide(chunk: Chunk, columns: header.Columns, block: Block) -> Text:
+    text = _rows(chunk, columns)
+    length = len(text[columns.fields["kernel_name"]])
+    if length and (counters := _numeric(columns.counters, text, block)):
+        places, names, passes = zip(*counters, strict=True)
+        each = np.repeat(np.arange(len(names)), length)
+        block.owners = np.tile(np.arange(length), len(names))
+        block.counters = pa.array(names).take(each)
+        block.passes = pa.array(passes, pa.uint32()).take(each)
+        values = pa.concat_arrays([text[place] for place in places])
+        block.values = _values(chunk, values, list(places), block)
+    return text
+
+
+def _rows(chunk: Chunk, columns: header.Columns) -> Text:
+    wanted = [*columns.fields.values(), *(it.column for it in columns.counters)]
+    text = chunk.parse(wanted, columns.fields["kernel_name"])
+    if not (filler := _filler(text, chunk, columns)).true_count:
+        return text
+    return {column: values.filter(pc.invert(filler)) for column, values in text.items()}
+
+
+def _filler(text: Text, chunk: Chunk, columns: header.Columns) -> pa.Array:
+    """Which rows are empty, or are the headers that remain where files were joined."""
+    column = columns.fields["kernel_name"]
+    filler = pc.equal(text[column], chunk.header.names[column])
+    if pc.equal(pc.ascii_trim_whitespace(text[column]), "").true_count:
+        whole_rows = pc.binary_join_element_wise(*text.values(), "")
+        return pc.or_(filler, pc.equal(pc.ascii_trim_whitespace(whole_rows), ""))
+    return filler
+
+
+def _numeric(
+    counters: list[header.CounterColumn], text: Text, block: Block
+) -> list[header.CounterColumn]:
+    """The columns that are not somebody's notes."""
+    kept = []
+    for it in counters:
+        if re.match(r"\s*[-+.]?\d", text[it.column][0].as_py()) or _has_numbers(text[it.column]):
+            kept.append(it)
+        else:
+            is_empty = not pc.max(pc.binary_length(text[it.column])).as_py()
+            block.warnings.setdefault("empty_values" if is_empty else "text_column", it.counter)
+    return kept
+
+
+def _has_numbers(column: pa.Array) -> bool:
+    return bool(pc.match_substring_regex(column, r"^\s*[-+.]?\d").true_count)
+
+
+def _values(chunk: Chunk, text: pa.Array, columns: list[int], block: Block) -> pa.Array:
+    """`text` is the cells of `columns`, one column after another."""
+    # The profilers write a small e. A spreadsheet writes a capital, and keeps six digits.
+    if (rounded := pc.match_substring(text, "E+")).true_count:
+        block.warnings["rounded_values"] = text.filter(rounded)[0].as_py()
+    try:
+        return numbers.reals(text, chunk.header.separator)
+    except BadCell as bad:
+        column = columns[bad.index * len(columns) // len(text)]
+        chunk.refuse(column, text[bad.index].as_py(), bad.cause)
+
+
+def _drop_empty_values(block: Block) -> None:
+    if block.values is None or not block.values.null_count:
+        return
+    block.warnings["empty_values"] = block.counters.filter(block.values.is_null())[0].as_py()
+    kept = np.flatnonzero(block.values.is_valid())
+    block.owners, block.counters = block.owners[kept], block.counters.take(kept)
+    block.values = block.values.take(kept)
+    block.passes = None if block.passes is None else block.passes.take(kept)
+
+
+def _field(name: str, text: pa.Array, block: Block) -> pa.Array:
+    if _TYPES[name] is TEXT:
+        return pc.ascii_trim_whitespace(text)
+    if name == "agent_id":
+        block.counts_gpus = text[0].as_py().strip().upper().startswith("GPU")
+        text = pc.ascii_ltrim(text, "AGENTPUagentpu ")
+    elif name.endswith("_timestamp") and pc.ascii_is_decimal(text).false_count:
+        ruined = pc.match_substring_regex(text, r"\d[eE]\+?\d")
+        if ruined.true_count:
+            block.warnings.setdefault("ruined_timestamps", text.filter(ruined)[0].as_py())
+            text = pc.if_else(ruined, None, text)
+        # rocprofiler-compute writes the mean over its passes, which has a fraction.
+        text = pc.replace_substring_regex(text, r"(\d{4})[.,]\d*\s*$", r"\1")
+    converted = numbers.integers(text, _TYPES[name].arrow)
+    if name == "dispatch_id" and converted.null_count:
+        raise BadCell(pc.index(converted.is_null(), True).as_py(), "but a row must have one")
+    return converted
