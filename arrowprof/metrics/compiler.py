@@ -1,15 +1,14 @@
 """From a metric's name to a Polars expression over one layout, or to the reason there is none."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal
+import re
+from dataclasses import replace
 
 import polars as pl
 
-from arrowprof.errors import did_you_mean
 from arrowprof.metrics import hardware, operands
 from arrowprof.metrics.definitions.model import Definition
+from arrowprof.metrics.formula import Basis, Formula
+from arrowprof.metrics.missing import Missing
 from arrowprof.metrics.operands import SCALAR, Fault, Operand, Refusal, Total, Vector
 from arrowprof.metrics.printing import spell
 from arrowprof.metrics.request import GIVEN
@@ -29,85 +28,9 @@ from arrowprof.metrics.tree import (
     names,
 )
 
-Basis = Literal["computed", "total", "recorded", "approximate"]
-
 INTEGRATES_PREVIOUS = "SQ_ACCUM_PREV"
 """Begins the names of the legacy counters that integrate whichever precedes them in their pass."""
-
-
-@dataclass(frozen=True, eq=False)
-class Formula:
-    """One way to a metric's values in one layout."""
-
-    metric: str
-    scope: Scope
-    operand: Operand
-    basis: Basis
-
-    @cached_property
-    def columns(self) -> dict[str, str]:
-        """The counter behind each column that it reads."""
-        return {it: it.partition(":")[2] for it in self.operand.values.meta.root_names()}
-
-    @cached_property
-    def counters(self) -> list[str]:
-        return list(dict.fromkeys(self.columns.values()))
-
-    @cached_property
-    def common_pass(self) -> tuple[int | None, int] | None:
-        """The first pass that has all of its counters, with its part of the run."""
-        passes = [
-            [(it.pass_number, it.part) for it in self.scope.readings[c]] for c in self.counters
-        ]
-        return (
-            next((it for it in passes[0] if all(it in each for each in passes)), None)
-            if passes
-            else None
-        )
-
-    @property
-    def constants(self) -> dict[str, float]:
-        known = self.scope.device.constants
-        return {name: known[name] for name in names(self.operand.tree) if name in known}
-
-
-class Missing(Refusal):
-    """Lists every input that is lacking, so that one more capture is enough."""
-
-    def __init__(self, scope: Scope, lacking: Iterable[str]) -> None:
-        super().__init__(Fault.MISSING, "")
-        self.scope, self.lacking = scope, list(dict.fromkeys(lacking))
-
-    def __str__(self) -> str:
-        scope, reasons = self.scope, []
-        constants = [it for it in self.lacking if it in hardware.COMMON_CONSTANTS]
-        partial = [it for it in self.lacking if it in scope.channels]
-        counters = [it for it in self.lacking if self._is_known(it) and it not in partial]
-        if counters:
-            reasons.append(f"it needs {', '.join(counters)}, not collected here.")
-        if partial:
-            reasons.append(f"the channels of {', '.join(partial)} are not known to be complete.")
-        if constants:
-            flags = " ".join(f"--constant {name}=N" for name in constants)
-            reasons.append(f"the source does not describe its GPU enough: pass {flags}.")
-        if unknown := [it for it in self.lacking if it not in (*constants, *partial, *counters)]:
-            known = (*scope.definitions, *scope.readings, *scope.device.constants)
-            hint = did_you_mean(unknown[0], known) + self._why_undefined()
-            reasons.append(f"nothing defines or records {', '.join(unknown)}.{hint}")
-        return " Also, ".join(reasons)
-
-    def _is_known(self, name: str) -> bool:
-        return name in self.scope.definitions or not name.isidentifier()
-
-    def _why_undefined(self) -> str:
-        library, arch = self.scope.request.library, self.scope.arch
-        if not library.files:
-            return " No ROCm installation was found: name a file with --definitions."
-        if not arch:
-            return " The source does not name its architecture: pass --arch."
-        if arch not in library.archs:
-            return f" The definitions have no {arch}: --arch can name one to use instead."
-        return ""
+LEVEL_COUNTER = re.compile(r"SQ_.*LEVEL")
 
 
 class Compiler:
@@ -146,12 +69,8 @@ class Compiler:
         elif isinstance(tree, Name) and tree.name in scope.readings and basis != "total":
             basis = "recorded"
         formula = Formula(metric, scope, operand, basis)
-        for counter in formula.counters:
-            if counter.startswith(INTEGRATES_PREVIOUS) and not formula.common_pass:
-                cause = (
-                    f"{counter} belongs to a counter of its own pass, and no pass has all inputs"
-                )
-                raise Refusal(Fault.UNSOUND, cause)
+        if any(counter.startswith(INTEGRATES_PREVIOUS) for counter in formula.counters):
+            _require_one_level_counter(formula)
         return formula
 
     def _is_recorded(self, definition: Definition) -> bool:
@@ -302,6 +221,21 @@ class Compiler:
     def _instances(self, counter: str) -> int:
         copies = self._scope.readings.get(counter)
         return (copies[0].instances or 0) if copies else 0
+
+
+def _require_one_level_counter(formula: Formula) -> None:
+    levels = [
+        counter
+        for counter, copies in formula.scope.readings.items()
+        if LEVEL_COUNTER.match(counter)
+        and any(it.execution == formula.common_pass for it in copies)
+    ]
+    if len(levels) != 1:
+        raise Refusal(
+            Fault.UNSOUND,
+            f"{INTEGRATES_PREVIOUS} integrates the counter before it, so it needs one pass with "
+            "all the inputs and no other level counter. Ingest that pass's own file",
+        )
 
 
 def _as_scalar(operand: Operand) -> Operand:

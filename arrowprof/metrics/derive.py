@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from arrowprof.errors import QueryError
-from arrowprof.health import warn_of_findings
+from arrowprof.health import warn_of_findings, warn_of_incomplete_inputs
 from arrowprof.metrics.errors import MetricsRefused
 from arrowprof.metrics.evaluation import Results, evaluate
 from arrowprof.metrics.layouts import Layout, spell_sources
@@ -42,13 +42,13 @@ def derive(
     connection: Connection, request: Request, by_kernel: bool = False, save: bool = False
 ) -> pl.DataFrame:
     plans = make_plans(connection, request)
+    _warn_of_gaps(connection, plans)
     rows, given = pl.DataFrame(schema=_COLUMNS), set()
     if metrics := [plan.formulas for plan in plans if plan.formulas]:
         results = evaluate(connection, metrics)
         rows, given = _named(results), _given(results)
         for line in _lines(_remarks(results)):
             log.warning("%s", line)
-        _warn_of_unmatched_dispatches(connection, plans)
         if save:
             save_results(connection, results)
     elif not request.names:
@@ -137,8 +137,12 @@ def _lines(remarks: Iterable[tuple[str, Layout, str]]) -> Iterator[str]:
         yield f"{', '.join(names[:METRICS_NAMED])}{more} (source {sources}): {text}"
 
 
-def _warn_of_unmatched_dispatches(connection: Connection, plans: Sequence[Plan]) -> None:
+def _warn_of_gaps(connection: Connection, plans: Sequence[Plan]) -> None:
+    """Inputs that failed, and dispatches that passes do not have in common."""
     layouts = {plan.scope.layout for plan in plans}
+    formats = "SELECT DISTINCT format FROM sources WHERE list_contains($ids, source_id) ORDER BY 1"
+    for (format,) in connection.fetch(formats, ids=[layout.source_ids[0] for layout in layouts]):
+        warn_of_incomplete_inputs(connection, format)
     readings = (it for layout in layouts for copies in layout.readings.values() for it in copies)
     if any(reading.part > 1 for reading in readings):
         warn_of_findings(connection, "(FROM query_diagnostics WHERE code = 'unmatched_dispatches')")

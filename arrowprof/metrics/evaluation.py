@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
-from arrowprof.metrics.compiler import Formula
+from arrowprof.metrics.formula import Formula
 from arrowprof.metrics.layouts import Layout, Reading, spell_sources
 from arrowprof.metrics.operands import Vector
 from arrowprof.metrics.scope import INSTANCES_OF, TOTAL_OF
@@ -169,12 +169,12 @@ def _queries(ways: Ways, frame: pl.DataFrame) -> Iterator[pl.LazyFrame]:
 
 def _by_preference(formula: Formula, counter: str) -> list[Reading]:
     copies = formula.scope.readings[counter]
-    return sorted(copies, key=lambda it: (it.pass_number, it.part) != formula.common_pass)
+    return sorted(copies, key=lambda it: it.execution != formula.common_pass)
 
 
 def _mixed_passes(inputs: list[list[Reading]]) -> pl.Expr:
     """Whether the copies in use are of several passes; NULL if of a file that hides its passes."""
-    passes = list(dict.fromkeys((it.pass_number, it.part) for copies in inputs for it in copies))
+    passes = list(dict.fromkeys(it.execution for copies in inputs for it in copies))
     if len(inputs) < 2:
         return pl.lit(False)
     if len(passes) == 1:
@@ -183,7 +183,7 @@ def _mixed_passes(inputs: list[list[Reading]]) -> pl.Expr:
         return pl.lit(True)
     used = [
         pl.coalesce(
-            pl.when(pl.col(_column(TOTAL_OF, it)).is_not_null()).then(passes.index(it[:2]))
+            pl.when(pl.col(_column(TOTAL_OF, it)).is_not_null()).then(passes.index(it.execution))
             for it in copies
         )
         for copies in inputs

@@ -63,6 +63,10 @@ GROUP BY ALL
 ORDER BY sources, arch, constants, readings"""
 
 
+Execution = tuple[int | None, int]
+"""A pass, and the part of the run that holds it."""
+
+
 class Reading(NamedTuple):
     """A counter, as one pass recorded it."""
 
@@ -70,6 +74,10 @@ class Reading(NamedTuple):
     part: int
     counter: str
     instances: int | None
+
+    @property
+    def execution(self) -> Execution:
+        return self.pass_number, self.part
 
 
 class Described(NamedTuple):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from arrowprof.errors import QueryError
-from arrowprof.metrics.compiler import Compiler, Formula
+from arrowprof.metrics.compiler import Compiler
+from arrowprof.metrics.formula import Formula
 from arrowprof.metrics.layouts import find_layouts
 from arrowprof.metrics.operands import Refusal
 from arrowprof.metrics.request import Request
@@ -26,7 +28,10 @@ class Plan(NamedTuple):
 
 
 def make_plans(connection: Connection, request: Request) -> list[Plan]:
-    layouts = find_layouts(connection)
+    with ThreadPoolExecutor(1) as pool:  # DuckDB lets go of the interpreter while it works.
+        finding = pool.submit(find_layouts, connection)
+        _ = request.library
+        layouts = finding.result()
     if not layouts:
         raise QueryError(
             "no dispatch has counters. They come from `rocprofv3 --pmc`, rocprof, "

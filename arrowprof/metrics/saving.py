@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from arrowprof.metrics.compiler import Formula
 from arrowprof.metrics.evaluation import Results
+from arrowprof.metrics.formula import Formula
 from arrowprof.metrics.printing import spell
 from arrowprof.metrics.tables import DERIVED_FORMULAS, DERIVED_VALUES, STORED
 from arrowprof.tables import SOURCES

@@ -10,6 +10,7 @@ from arrowprof import Lake
 from arrowprof.metrics.definitions import Library
 from arrowprof.metrics.derive import derive
 from arrowprof.metrics.errors import MetricsRefused
+from arrowprof.metrics.explaining import list_metrics
 from arrowprof.metrics.printing import dump, spell
 from arrowprof.metrics.request import Request
 from arrowprof.metrics.syntax import ExpressionError, parse
@@ -107,13 +108,9 @@ EVALUATIONS = cases("eval-cases.json", "cases", "upstream_defects", "legacy_case
 
 
 def write_case(case, file):
-    if case["dialect"] == "legacy":
-        header = ",".join(["Index,KernelName,gpu-id,grd", *case["columns"]])
-        file.write_text(
-            f"{header}\n0,{file.name},0,64,{','.join(map(str, case['columns'].values()))}\n"
-        )
-        return
+    """As a capture whose architecture is its file's name, so that it has definitions of its own."""
     counters = [writer.counter("UNUSED", [0])]
+    counters += [writer.counter(name, [value]) for name, value in case.get("columns", {}).items()]
     for name, it in case.get("counters", {}).items():
         sizes, values = writer.in_hardware_order(it["dimensions"], it["rows"])
         expression = ""
@@ -121,39 +118,41 @@ def write_case(case, file):
             counters.append(writer.counter(parse(name).counter, [], block=it["block"]))
             name, expression = "ACCUMULATED", name
         counters.append(writer.counter(name, values, expression, it["block"], **sizes))
-    gpu = writer.MI300X | case.get("constants", {})
-    writer.write_json(file, writer.process(*counters, gpu=gpu, pid=int(file.name)))
+    gpu = writer.MI300X | case.get("constants", {}) | {"name": file.name}
+    formulas = case.get("definitions", {}) | {"RESULT": case["expression"]}
+    writer.write_json(file, writer.process(*counters, gpu=gpu))
+    return writer.write_definitions(file.with_suffix(".yaml"), file.name, **formulas)
 
 
 @pytest.fixture(scope="module")
-def case_connection(tmp_path_factory):
-    """To a lake in which the n-th case is source n."""
+def outcomes(tmp_path_factory):
+    """For each case its rows, and whether it was refused."""
     scratch = tmp_path_factory.mktemp("cases")
-    files = [scratch / str(number) for number in range(len(EVALUATIONS))]
-    for case, file in zip(EVALUATIONS, files, strict=True):
-        write_case(case, file)
-    lake = Lake(scratch / "lake")
+    files = [scratch / f"case{number}" for number in range(len(EVALUATIONS))]
+    definitions = list(map(write_case, EVALUATIONS, files))
+    lake, found = Lake(scratch / "lake"), {}
     assert lake.ingest(files).added == {"rocprof": len(files)}
-    with lake.connect() as connection:
-        yield connection
+    for dialect in Dialect:
+        sources = [n for n, case in enumerate(EVALUATIONS, 1) if case["dialect"] == dialect]
+        options = {"definitions": definitions, "dialect": dialect}
+        with lake.connect() as connection:
+            connection.keep_to(sources)
+            rows, _ = attempt(connection, "RESULT", **options)
+            listed = list_metrics(connection, Request(["RESULT"], **options))
+        for source, reason in listed.select(pl.col("sources").cast(int), "reason").rows():
+            found[source] = rows.filter(source_id=source), reason is not None
+    return [found[source] for source in sorted(found)]
 
 
 @pytest.mark.parametrize("case", EVALUATIONS, ids=by("name"))
-def test_evaluation(case_connection, case, tmp_path):
-    case_connection.keep_to([EVALUATIONS.index(case) + 1])
-    formulas = case.get("definitions", {}) | {"RESULT": case["expression"]}
-    file = writer.write_definitions(tmp_path / "case.yaml", **formulas)
-    options = {"definitions": file, "dialect": case["dialect"], "arch": "gfx942"}
-    rows, reasons = attempt(case_connection, "RESULT", **options)
+def test_evaluation(outcomes, case):
+    rows, is_refused = outcomes[EVALUATIONS.index(case)]
     expected = case.get("by_arithmetic") or case["expected"]
-    assert bool(reasons) == ("error" in expected)
-    if not reasons:
-        dimensions = [
-            it.removeprefix("DIMENSION_").lower() for it in expected.get("dimensions", ())
-        ]
-        assert set(rows.columns[5:-2]) == set(dimensions)
+    assert is_refused == ("error" in expected)
+    if not is_refused:
         wanted = expected["rows"] if "rows" in expected else [[expected["value"]]]
-        found = sorted(rows.select(*dimensions, "value").rows())
+        names = [it.removeprefix("DIMENSION_").lower() for it in expected.get("dimensions", ())]
+        found = sorted(rows.select(*names, "value").rows())
         assert found == [pytest.approx(tuple(row), rel=1e-15) for row in wanted]
 
 

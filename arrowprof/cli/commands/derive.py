@@ -1,13 +1,21 @@
+from __future__ import annotations
+
+import io
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from arrowprof import saving
 from arrowprof.api import Lake
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.output import print_rows
+from arrowprof.cli.output import print_table
 from arrowprof.metrics.errors import MetricsRefused
+
+if TYPE_CHECKING:
+    import polars as pl
 
 LIST_ON_SCREEN = ("sources", "arch", "metric", "basis", "reason")
 
@@ -81,29 +89,33 @@ def derive(
     if dump and (everything or row_format or output):
         raise click.UsageError("--dump prints the metrics named, without --format or -o.")
 
-    from arrowprof.metrics import derive as deriving
-    from arrowprof.metrics import explaining
-    from arrowprof.metrics.request import Request
-
-    request = Request(metrics, **options)
     if dump:
-        click.echo("\n".join(explaining.dump_trees(request, dump)))
-        return
-    reasons: list[str] = []
-    with lake.connect(select) as connection:
+        from arrowprof.metrics.explaining import dump_trees
+        from arrowprof.metrics.request import Request
+
+        click.echo("\n".join(dump_trees(Request(metrics, **options), dump)))
+    elif listing:
+        rows = lake.list_metrics(*metrics, select=select, **options)
+        _print(rows, row_format, output, LIST_ON_SCREEN)
+    elif explain:
+        _print(lake.explain_metrics(*metrics, select=select, **options), row_format, output)
+    else:
         try:
-            if listing:
-                rows = explaining.list_metrics(connection, request)
-            elif explain:
-                rows = explaining.explain_metrics(connection, request)
-            else:
-                rows = deriving.derive(connection, request, by_kernel, save)
+            rows = lake.derive(*metrics, select=select, by_kernel=by_kernel, save=save, **options)
         except MetricsRefused as refused:
-            rows, reasons = refused.rows, refused.reasons
-        if len(rows) or not reasons:
-            brief = LIST_ON_SCREEN if listing else ()
-            print_rows(connection.database.from_arrow(rows), row_format, output, brief)
-    for reason in reasons:
-        click.echo(f"error: {reason}", err=True)
-    if reasons:
-        sys.exit(1)
+            if len(refused.rows) or output:
+                _print(refused.rows, row_format, output)
+            click.echo("\n".join(f"error: {reason}" for reason in refused.reasons), err=True)
+            sys.exit(refused.exit_status)
+        _print(rows, row_format, output)
+
+
+def _print(
+    rows: pl.DataFrame, row_format: str | None, output: Path | None, brief: Sequence[str] = ()
+) -> None:
+    if output and (row_format or output.suffix.lower().removeprefix(".")) == "parquet":
+        # Polars writes its own strings several times as fast as DuckDB does.
+        rows.write_parquet(content := io.BytesIO())
+        saving.save(output, [content.getbuffer()])
+    else:
+        print_table(rows, row_format, output, brief)

@@ -23,6 +23,10 @@ IDENTITY = ("guid", "process_id", "agent_id", "kernel_name", "grid_size")
 """Rows with one dispatch id are the same dispatch only if they agree in these."""
 
 _REUSED_AGENT_STEP = 1000
+_REUSED_IDS = (
+    "some dispatch ids come again with another process, agent, kernel or grid. Those count as "
+    "other dispatches, with 10^12 added to the id"
+)
 
 
 class Keys(NamedTuple):
@@ -58,6 +62,7 @@ class Capture:
         self._launches: dict[tuple[object, ...], tuple[object, ...]] = {}
         self._launch_by_id: dict[int, tuple[object, ...]] = {}
         self._starts: dict[int, tuple[int | None, ...]] = {}
+        self._has_reused_ids = False
 
     def write(self, table: Table, records: Sequence[Record]) -> None:
         if records:
@@ -94,6 +99,9 @@ class Capture:
                 known = self._starts[dispatch_id] = (*known, start)
             keys += (dispatch_id, known.index(start), is_new)
         ids, executions, new = np.array(keys, np.int64).reshape(-1, 3).T
+        if not self._has_reused_ids and ids.max(initial=0) >= REUSED_ID_STEP:
+            self._has_reused_ids = True
+            self.sink.diagnose("warning", "reused_dispatch_ids", _REUSED_IDS)
         fresh = np.flatnonzero(new)
         if len(fresh) < len(ids):
             rows = {name: column.take(fresh) for name, column in rows.items()}

@@ -22,7 +22,8 @@ _TYPES = {column.name: column.type for column in DISPATCHES.fields}
 WARNINGS = {
     "ruined_timestamps": "{} is one of the timestamps that were rounded, as by a spreadsheet. "
     "They are NULL; ingest the profiler's own file to have times",
-    "rounded_values": "{} is one of the counter values that were rounded, as by a spreadsheet",
+    "rounded_values": "{} is one of the numbers that may have been rounded, as by a spreadsheet",
+    "not_finite": "a counter has the value {}, which will spread to the metrics that use it",
     "empty_values": "{} has cells with no value, which are left out",
     "text_column": "the column {} holds text, so it is no counter and is left out",
 }
@@ -125,14 +126,21 @@ def _has_numbers(column: pa.Array) -> bool:
 
 def _values(chunk: Chunk, text: pa.Array, columns: list[int], block: Block) -> pa.Array:
     """`text` is the cells of `columns`, one column after another."""
-    # The profilers write a small e. A spreadsheet writes a capital, and keeps six digits.
-    if (rounded := pc.match_substring(text, "E+")).true_count:
-        block.warnings["rounded_values"] = text.filter(rounded)[0].as_py()
+    _note_rounding(text, block)
     try:
-        return numbers.reals(text, chunk.header.separator)
+        values = numbers.reals(text, chunk.header.separator)
     except BadCell as bad:
         column = columns[bad.index * len(columns) // len(text)]
         chunk.refuse(column, text[bad.index].as_py(), bad.cause)
+    if (finite := pc.is_finite(values)).false_count:
+        block.warnings["not_finite"] = text[pc.index(finite, False).as_py()].as_py()
+    return values
+
+
+def _note_rounding(text: pa.Array, block: Block) -> None:
+    """The profilers write a small e. A spreadsheet writes a capital, and keeps six digits."""
+    if (rounded := pc.match_substring(text, "E+")).true_count:
+        block.warnings["rounded_values"] = text.filter(rounded)[0].as_py()
 
 
 def _drop_empty_values(block: Block) -> None:
@@ -158,6 +166,8 @@ def _field(name: str, text: pa.Array, block: Block) -> pa.Array:
             text = pc.if_else(ruined, None, text)
         # rocprofiler-compute writes the mean over its passes, which has a fraction.
         text = pc.replace_substring_regex(text, r"(\d{4})[.,]\d*\s*$", r"\1")
+    elif pc.ascii_is_decimal(text).false_count:
+        _note_rounding(text, block)
     converted = numbers.integers(text, _TYPES[name].arrow)
     if name == "dispatch_id" and converted.null_count:
         raise BadCell(pc.index(converted.is_null(), True).as_py(), "but a row must have one")

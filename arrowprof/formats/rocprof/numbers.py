@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _MISSING = r"^(|-|#?n/?a|null|none)$"
+_NOT_WHOLE = "which is not a whole number that fits"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+({point}\d*)?$"
 _AMBIGUOUS = r"^[-+]?[1-9]\d{{0,2}}{mark}\d{{3}}$"
 
@@ -18,9 +19,12 @@ def integers(cells: pa.Array, type: pa.DataType) -> pa.Array:
         return cells.cast(type)
     except pa.ArrowInvalid:
         text = _without_grouping(_present(cells))
+        if (has_exponent := _matches(text, r"^[\d.]+e\+?\d{1,2}$")).true_count:
+            floats = _cast(pc.if_else(has_exponent, text, None), pa.float64(), _NOT_WHOLE)
+            text = pc.coalesce(_cast(floats, type, _NOT_WHOLE).cast(pa.string()), text)
         # pandas writes a column that has gaps as floats.
         text = pc.replace_substring_regex(text, r"^\+|[.,]0*$", "")
-        return _cast(text, type, "which is not a whole number that fits")
+        return _cast(text, type, _NOT_WHOLE)
 
 
 def reals(cells: pa.Array, separator: str) -> pa.Array:

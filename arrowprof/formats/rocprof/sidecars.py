@@ -29,13 +29,11 @@ def _agents(content: bytes, used: frozenset[int], counts_gpus: bool) -> tuple[Ag
     if len(content) > LARGEST_SIDECAR_BYTES:
         raise ValueError(f"it is larger than {LARGEST_SIDECAR_BYTES:,} bytes")
     if found := header.find_header(content, header.is_agents):
-        return _numbered(_records(content, found), used, counts_gpus)
+        agents = [it for it in _records(content, found) if it.get("agent_type")]
+        return _numbered(agents, used, counts_gpus)
     if found := header.find_header(content, header.is_system):
-        return tuple(
-            _system(agent_id, system)
-            for system in _records(content, found)[:1]
-            for agent_id in sorted(used)
-        )
+        systems = [it for it in _records(content, found) if _arch(it)]
+        return tuple(_system(agent_id, it) for it in systems[:1] for agent_id in sorted(used))
     raise ValueError("it has no header with Agent_Type and Simd_Count, or with gpu_arch")
 
 
@@ -50,13 +48,18 @@ def _records(content: bytes, found: header.Header) -> list[dict[str, int | str]]
         if len(cells) != len(names):
             place = f"row {len(records) + 1}"
             raise ValueError(f"{place} has {len(cells)} cells, where the header has {len(names)}")
-        records.append({name: _typed(cell) for name, cell in zip(names, cells, strict=True)})
+        values = (_typed(cell, found.separator) for cell in cells)
+        records.append(dict(zip(names, values, strict=True)))
     return records
 
 
-def _typed(cell: str) -> int | str:
-    whole = re.fullmatch(r"([0-9]{1,20})(\.0)?|([1-9][0-9]{0,2}(,[0-9]{3})+)", cell)
-    return int(whole[1] or whole[3].replace(",", "")) if whole else cell
+def _typed(cell: str, separator: str) -> int | str:
+    """These files hold whole numbers, so a mark before three digits groups them."""
+    marks = ",\u00a0\u202f' " + "." * (separator == ";")
+    if re.fullmatch(rf"[1-9][0-9]{{0,2}}([{marks}][0-9]{{3}}){{1,6}}", cell):
+        return int(re.sub(r"\D", "", cell))
+    whole = re.fullmatch(r"([0-9]{1,20})(\.0+)?", cell)
+    return int(whole[1]) if whole else cell
 
 
 def _numbered(
@@ -75,8 +78,10 @@ def _numbered(
     return tuple(map(Agent.of, ids, types, records))
 
 
+def _arch(system: dict[str, int | str]) -> str:
+    return str(system.get("gpu_arch") or system.get("gpu_soc") or "")
+
+
 def _system(agent_id: int, system: dict[str, int | str]) -> Agent:
-    arch = system.get("gpu_arch") or system.get("gpu_soc")
-    product = system.get("gpu_model") or system.get("name")
-    agent = Agent.of(agent_id, "GPU", system)
-    return agent._replace(name=str(arch or "") or None, product_name=str(product or "") or None)
+    product = str(system.get("gpu_model") or system.get("name") or "") or None
+    return Agent.of(agent_id, "GPU", system)._replace(name=_arch(system), product_name=product)

@@ -42,7 +42,7 @@ def read_xml(file: Path, content: bytes, dialect: Dialect | None) -> ByArch:
     _read_sections(file, content, sections, [])
     dialect = dialect or _dialect(file, sections)
     everywhere = sections.pop("global", {})
-    if dialect is Dialect.LEGACY:  # The SDK ignores <global>.
+    if dialect == Dialect.LEGACY:  # The SDK ignores <global>.
         sections[ANY_ARCH] = everywhere
     return {
         arch: {name: replace(it, dialect=dialect) for name, it in definitions.items()}

@@ -90,6 +90,9 @@ def _limit_nesting(content: bytes) -> None:
 def _mapping(node: Node) -> dict[str, Node]:
     if not isinstance(node, MappingNode):
         raise _Misshapen(node, "expected keys with values, as in rocprofiler's counter_defs.yaml")
+    for key, _ in node.value if node.flow_style else ():
+        if ")" in _text(key):  # Between braces, a bare formula ends at its first comma.
+            raise _Misshapen(key, f"{key.value} has no value. Quote a formula that has commas")
     return {_text(key).lower(): value for key, value in node.value}
 
 
