@@ -1,5 +1,6 @@
 """GPU drains: tying a log to its files, bounds from the caller, and the rule for neither."""
 
+import gzip
 import shutil
 import tarfile
 
@@ -58,6 +59,14 @@ def test_a_log_is_found_in_an_archive(lake, tmp_path):
     with tarfile.open(tmp_path / "night.tar.gz", "w:gz") as archive:
         archive.add(GPU, "gpu")
     lake.ingest(tmp_path / "night.tar.gz")
+    assert counted_by_folder(lake, "bounds") == {"gpu": 2}
+
+
+def test_a_log_is_found_beside_compressed_files(lake, tmp_path):
+    (tmp_path / "gpu").mkdir()
+    for file in GPU.iterdir():
+        (tmp_path / "gpu" / f"{file.name}.gz").write_bytes(gzip.compress(file.read_bytes()))
+    assert lake.ingest(tmp_path / "gpu").failures == []
     assert counted_by_folder(lake, "bounds") == {"gpu": 2}
 
 

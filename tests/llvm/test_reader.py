@@ -91,6 +91,7 @@ def test_text_reads_the_same_however_it_was_saved(lake, tmp_path):
 
 def test_bad_text_is_reported_with_its_line(lake, tmp_path):
     cases = {
+        "empty": (b"", "the file is empty"),
         "directive": (b":ir\n:fast\n", "line 2 at offset 0x4: a directive is one of"),
         "negative": (text("f 1 1 -4"), "line 5 at offset 0xa: a counter is a whole number"),
         "too_large": (text(f"f 1 1 {2**64}"), "from 0 to 2^64-1, not '18446744073709551616'"),

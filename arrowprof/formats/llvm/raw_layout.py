@@ -10,7 +10,7 @@ from arrowprof.binary import Bytes, Offsets, gather, require, spread
 from arrowprof.errors import BadInput
 from arrowprof.formats.llvm.layout import Layout
 from arrowprof.formats.llvm.names import name_rows, read_names
-from arrowprof.formats.llvm.raw_sections import Section, Segment
+from arrowprof.formats.llvm.raw_sections import Segment
 from arrowprof.formats.llvm.signatures import Variant
 from arrowprof.formats.llvm.tables import SITE_COLUMNS
 
@@ -21,8 +21,8 @@ MOST_ALIASED_BYTES = 64 * 2**20
 """Records may share counters, so a small file could otherwise stand for any number of them."""
 HASHED_RECORDS = 2048
 """Few enough to stay in the processor's cache while they are copied, masked and hashed."""
-CACHED_BYTES = 64 * 2**20
-"""Of records and names as they are in the files."""
+CACHED_LAYOUTS = 256
+CACHED_BYTES = 128 * 2**20
 
 
 class Ranges:
@@ -48,7 +48,6 @@ class Ranges:
 class RawLayout(Layout):
     def __init__(self, layout_id: int, segment: Segment) -> None:
         records = segment.records
-        self.size_bytes = records.nbytes + len(segment.names.data)
         names, self.name_chunks = read_names(segment.names.data, segment.names.start, "names")
         vtables = read_names(segment.vtable_names.data, segment.vtable_names.start, "vtable names")
         rows = name_rows(names, vtables.names)
@@ -58,18 +57,18 @@ class RawLayout(Layout):
         declared = _field(records, "num_counters")
         counts = declared - stamp_bytes // width
         _require(segment, counts > 0, "has no counters")
-        starts = _starts(segment, "counter_ptr", "counters_delta", "counters", declared * width)
+        starts = _starts(segment, "counters", declared * width)
         _require(segment, np.isin(records["name_ref"], rows["name_ref"]), "has no name in the file")
         self.counter_ranges = Ranges(starts + stamp_bytes, counts, f"{segment.order}u{width}")
         self.timestamp_offsets = starts if stamp_bytes else None
 
         bitmap_sizes = _field(records, "num_bitmap_bytes")
-        bitmap_starts = _starts(segment, "bitmap_ptr", "bitmap_delta", "bitmap", bitmap_sizes)
+        bitmap_starts = _starts(segment, "bitmap", bitmap_sizes)
         self.bitmap_ranges = Ranges(bitmap_starts, bitmap_sizes, "u1")
 
         self.uniform_ranges = None
         if len(segment.uniform_counters.data):
-            at = _starts(segment, "uniform_ptr", "uniform_delta", "uniform_counters", counts * 8)
+            at = _starts(segment, "uniform counters", counts * 8)
             self.uniform_ranges = Ranges(at, counts, f"{segment.order}u8")
 
         sites = np.zeros((len(records), len(SITE_COLUMNS)), np.int64)
@@ -91,6 +90,8 @@ class RawLayout(Layout):
             "alias_of": aliases,
         }
         super().__init__(layout_id, functions, rows)
+        held = (*functions.values(), *rows.values(), self.counters.record, self.counters.index)
+        self.size_bytes = sum(column.nbytes for column in held)
 
 
 _cache: dict[int, RawLayout] = {}
@@ -101,7 +102,10 @@ def layout_of(segment: Segment) -> RawLayout:
     layout = _cache.pop(layout_id, None)
     if layout is None:
         layout = RawLayout(layout_id, segment)
-        while _cache and sum(it.size_bytes for it in _cache.values()) > CACHED_BYTES:
+        while (
+            len(_cache) >= CACHED_LAYOUTS
+            or sum(it.size_bytes for it in _cache.values()) > CACHED_BYTES
+        ):
             del _cache[next(iter(_cache))]
     _cache[layout_id] = layout  # The least recently used stays first.
     return layout
@@ -139,18 +143,22 @@ def _field(records: NDArray[np.void], name: str) -> Offsets:
     return np.zeros(len(records), np.int64)
 
 
-def _starts(segment: Segment, pointer: str, delta: str, name: str, sizes: Offsets) -> Offsets:
-    """Where in the section of that name each record's range starts, checked to lie inside it."""
+def _starts(segment: Segment, title: str, sizes: Offsets) -> Offsets:
+    """Where in that section each record's range starts, checked to lie inside it."""
     if not sizes.any():
         return np.zeros_like(sizes)
-    records, section = segment.records, getattr(segment, name)
-    assert isinstance(section, Section)
+    records = segment.records
+    section, pointer, delta = {
+        "counters": (segment.counters, "counter_ptr", "counters_delta"),
+        "bitmap": (segment.bitmap, "bitmap_ptr", "bitmap_delta"),
+        "uniform counters": (segment.uniform_counters, "uniform_ptr", "uniform_delta"),
+    }[title]
     # A pointer is relative to its own record, and the delta to the first. Both wrap around.
     own_place = np.arange(len(records), dtype=np.uint64) * records.itemsize
     starts = records[pointer].astype(np.uint64) + own_place - np.uint64(segment.header[delta])
     starts &= 2 ** (8 * segment.pointer_bytes) - 1
     starts[sizes == 0] = 0
-    title, room = name.replace("_", " "), len(section.data)
+    room = len(section.data)
     inside = (starts <= room) & (starts.astype(np.int64) + sizes <= room)
     _require(segment, inside, f"points outside the {title}")
     if sizes.sum() > room + MOST_ALIASED_BYTES:

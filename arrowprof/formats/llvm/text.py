@@ -87,6 +87,8 @@ class _Parser:
         self._bitmap = array("B")
 
     def parse(self) -> MergedInput:
+        if not self._lines.next:
+            raise BadInput("text", 0, "the file is empty, or has only comments")
         while self._lines.next.startswith(b":"):
             self._directive()
         while self._lines.next:
