@@ -10,7 +10,7 @@ from arrowprof.errors import QueryError
 from arrowprof.metrics.compiler import Compiler
 from arrowprof.metrics.formula import Formula
 from arrowprof.metrics.layouts import find_layouts
-from arrowprof.metrics.operands import Refusal
+from arrowprof.metrics.operands import Refusal, too_large
 from arrowprof.metrics.request import Request
 from arrowprof.metrics.scope import BUILT_IN, Scope
 
@@ -47,6 +47,8 @@ def _plans(scope: Scope) -> Iterator[Plan]:
             yield Plan(metric, scope, compiler.formulas(metric), None)
         except Refusal as refusal:
             yield Plan(metric, scope, [], refusal)
+        except RecursionError:  # A deep formula at the end of a long chain of names.
+            yield Plan(metric, scope, [], too_large())
 
 
 def _every_metric(scope: Scope) -> list[str]:

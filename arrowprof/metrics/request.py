@@ -18,7 +18,7 @@ GIVEN = "given"
 
 PathLike = str | os.PathLike[str]
 
-_NAME = re.compile(r"[A-Za-z_]\w*(\[\d+\])?", re.ASCII)
+_NAME = re.compile(r"[A-Za-z_]\w*(\[\d{1,4}\])?", re.ASCII)
 
 
 class Request:

@@ -162,6 +162,10 @@ def test_cycles_and_growth_are_refused_by_name(shared, tmp_path):
     ]
 
 
+def test_a_formula_as_deep_as_the_limit_is_evaluated(shared):
+    assert derived(shared, "grid", "x=A_sum" + "+1" * 190) == [(1, 153 + 190, "computed")]
+
+
 def test_some_channels_are_not_taken_for_all(shared):
     [reason] = reasons(shared, "legacy", "TCC_HIT_sum", arch="gfx90a").values()
     assert reason == "the channels of TCC_HIT are not known to be complete."

@@ -87,7 +87,7 @@ class Capture:
         recorded_ids = rows["dispatch_id"].to_pylist()
         if None in recorded_ids or max(recorded_ids, default=0) >= REUSED_ID_STEP:
             raise BadInput("dispatches", None, "a dispatch id is missing, or is over 10^12")
-        launches = zip(*(_values(rows.get(name)) for name in IDENTITY), strict=False)
+        launches = zip(*(_few_values(rows.get(name)) for name in IDENTITY), strict=False)
         starts = _values(rows.get("start_timestamp"))
         keys: list[int] = []
         for dispatch_id, launch, start in zip(recorded_ids, launches, starts, strict=False):
@@ -151,6 +151,14 @@ def columns_of(table: Table, records: Sequence[Record]) -> dict[str, pa.Array]:
                 cause = f"a {column.name} does not fit {column.type.sql} ({error})"
                 raise BadInput(table.name.removeprefix("rocprof_"), None, cause) from error
     return columns
+
+
+def _few_values(column: pa.Array | None) -> Iterable[Any]:
+    """`_values`, making each distinct one once: kernel names are long."""
+    if column is None or column.type != pa.string():
+        return _values(column)
+    encoded = column.dictionary_encode(null_encoding="encode")
+    return map(encoded.dictionary.to_pylist().__getitem__, encoded.indices.to_numpy().tolist())
 
 
 def _values(column: pa.Array | None) -> Iterable[Any]:

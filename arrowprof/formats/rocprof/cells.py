@@ -75,15 +75,17 @@ class Chunk:
             return None
         # Each line is now what precedes the two cells, those two, and the cells after them.
         changes = pc.not_equal(parts[width:], parts[:-width]).to_numpy(zero_copy_only=False)
-        begins = np.append(True, np.delete(changes.reshape(-1, width), [1, 2], axis=1).any(axis=1))
-        firsts = lines.filter(begins)
+        begins = np.append(True, changes[::width])
+        for after in range(3, width):
+            begins[1:] |= changes[after::width]
+        firsts = lines.take(heads := np.flatnonzero(begins))
         try:
             text = self._parse(firsts.buffers()[2][: firsts.total_values_length], columns)
             pair = [parts.take(np.arange(at, len(parts), width)).cast(pa.string()) for at in (1, 2)]
         except pa.ArrowInvalid:
             return None
-        pair = [pc.ascii_trim(cells, '"\r') for cells in pair]
-        if not all(it.filter(begins).equals(text[varying + at]) for at, it in enumerate(pair)):
+        pair = [pc.ascii_trim(cells, '"\r ') for cells in pair]
+        if not all(it.take(heads).equals(text[varying + at]) for at, it in enumerate(pair)):
             return None
         return Stretches(text, begins.cumsum(dtype=np.int64) - 1, *pair)
 

@@ -19,6 +19,7 @@ from arrowprof.formats.rocprof.tables import DISPATCHES
 from arrowprof.schema import TEXT
 
 _TYPES = {column.name: column.type for column in DISPATCHES.fields}
+_EMPTY = pa.scalar("", pa.string())
 WARNINGS = {
     "ruined_timestamps": "{} is one of the timestamps that were rounded, as by a spreadsheet. "
     "They are NULL; ingest the profiler's own file to have times",
@@ -68,8 +69,9 @@ def _read_long(chunk: Chunk, columns: header.Columns, block: Block) -> Text:
         stretches = chunk.parse_stretches(list(columns.fields.values()), name)
     if stretches is None or _filler(stretches.firsts, chunk, columns).true_count:
         text = _rows(chunk, columns)
-        stretches = Stretches(text, np.arange(len(text[name])), text[name], text[value])
-    block.owners, block.counters = stretches.owners, pc.ascii_trim_whitespace(stretches.names)
+        names = pc.ascii_trim_whitespace(text[name])
+        stretches = Stretches(text, np.arange(len(names)), names, text[value])
+    block.owners, block.counters = stretches.owners, stretches.names
     block.values = _values(chunk, stretches.values, [value], block)
     return stretches.firsts
 
@@ -99,10 +101,10 @@ def _rows(chunk: Chunk, columns: header.Columns) -> Text:
 def _filler(text: Text, chunk: Chunk, columns: header.Columns) -> pa.Array:
     """Which rows are empty, or are the headers that remain where files were joined."""
     column = columns.fields["kernel_name"]
-    filler = pc.equal(text[column], chunk.header.names[column])
-    if pc.equal(pc.ascii_trim_whitespace(text[column]), "").true_count:
+    filler = pc.equal(text[column], pa.scalar(chunk.header.names[column], pa.string()))
+    if pc.equal(pc.ascii_trim_whitespace(text[column]), _EMPTY).true_count:
         whole_rows = pc.binary_join_element_wise(*text.values(), "")
-        return pc.or_(filler, pc.equal(pc.ascii_trim_whitespace(whole_rows), ""))
+        return pc.or_(filler, pc.equal(pc.ascii_trim_whitespace(whole_rows), _EMPTY))
     return filler
 
 
@@ -156,17 +158,18 @@ def _drop_empty_values(block: Block) -> None:
 def _field(name: str, text: pa.Array, block: Block) -> pa.Array:
     if _TYPES[name] is TEXT:
         return pc.ascii_trim_whitespace(text)
+    is_plain = not pc.ascii_is_decimal(text).false_count
     if name == "agent_id":
         block.counts_gpus = text[0].as_py().strip().upper().startswith("GPU")
         text = pc.ascii_ltrim(text, "AGENTPUagentpu ")
-    elif name.endswith("_timestamp") and pc.ascii_is_decimal(text).false_count:
+    elif name.endswith("_timestamp") and not is_plain:
         ruined = pc.match_substring_regex(text, r"\d[eE]\+?\d")
         if ruined.true_count:
             block.warnings.setdefault("ruined_timestamps", text.filter(ruined)[0].as_py())
             text = pc.if_else(ruined, None, text)
         # rocprofiler-compute writes the mean over its passes, which has a fraction.
         text = pc.replace_substring_regex(text, r"(\d{4})[.,]\d*\s*$", r"\1")
-    elif pc.ascii_is_decimal(text).false_count:
+    elif not is_plain:
         _note_rounding(text, block)
     converted = numbers.integers(text, _TYPES[name].arrow)
     if name == "dispatch_id" and converted.null_count:

@@ -61,8 +61,9 @@ def _add_agents(source: Source, capture: Capture, used: set[int], counts_gpus: b
         capture.sink.diagnose("info", "no_agent_file", message)
         return
     agents = read_agents(source.sidecars[0], used, counts_gpus)
-    capture.write(AGENTS, [agent._asdict() for agent in agents])
-    if unknown := used - {agent.agent_id for agent in agents if agent.type == "GPU"}:
+    if agents.columns:
+        capture.sink.write(AGENTS, agents.columns)
+    if unknown := agents.unknown_ids:
         message = f"{source.sidecars[0].name} has no GPU {min(unknown)}, which dispatches name"
         capture.sink.diagnose("warning", "unknown_agent", message)
 

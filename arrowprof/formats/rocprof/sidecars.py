@@ -6,25 +6,41 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
 
 from arrowprof.errors import BadInput
 from arrowprof.formats.rocprof import header
-from arrowprof.formats.rocprof.capture import Agent
+from arrowprof.formats.rocprof.capture import Agent, columns_of
+from arrowprof.formats.rocprof.tables import AGENTS
 
 LARGEST_SIDECAR_BYTES = 2**20
 
 
-def read_agents(file: Path, used: Collection[int], counts_gpus: bool) -> tuple[Agent, ...]:
+class Agents(NamedTuple):
+    columns: dict[str, pa.Array]
+    unknown_ids: frozenset[int]
+    """Those that dispatches use, and no GPU has."""
+
+
+def read_agents(file: Path, used: Collection[int], counts_gpus: bool) -> Agents:
     """The agents, under the ids that dispatches use; `counts_gpus` if those read "GPU 0"."""
     with file.open("rb") as stream:
         content = stream.read(LARGEST_SIDECAR_BYTES + 1)
     try:
-        return _agents(content, frozenset(used), counts_gpus)
+        return _converted(content, frozenset(used), counts_gpus)
     except (ValueError, csv.Error) as error:
         raise BadInput(file.name, None, str(error)) from error
 
 
 @lru_cache(maxsize=64)  # A machine writes the same file beside each of its captures.
+def _converted(content: bytes, used: frozenset[int], counts_gpus: bool) -> Agents:
+    agents = _agents(content, used, counts_gpus)
+    columns = columns_of(AGENTS, [agent._asdict() for agent in agents]) if agents else {}
+    return Agents(columns, used - {agent.agent_id for agent in agents if agent.type == "GPU"})
+
+
 def _agents(content: bytes, used: frozenset[int], counts_gpus: bool) -> tuple[Agent, ...]:
     if len(content) > LARGEST_SIDECAR_BYTES:
         raise ValueError(f"it is larger than {LARGEST_SIDECAR_BYTES:,} bytes")
