@@ -1,9 +1,20 @@
+-- Names are long, so they are joined on last.
 CREATE VIEW _llvm_call_targets AS
-SELECT source_id, kind, name AS caller, func_hash AS caller_hash, site::VARCHAR AS site, target,
-       sum(count) AS count, demangled AS caller_demangled, target_demangled
-FROM llvm_values SEMI JOIN _llvm_counted USING (source_id, segment)
-WHERE kind <> 'memop_size'
-GROUP BY ALL;
+WITH calls AS (
+    SELECT source_id, value_kind, name_ref, func_hash, site, value, sum(count) AS count
+    FROM llvm_value_entries
+    JOIN _llvm_counted USING (source_id, segment)
+    JOIN llvm_layout_functions USING (layout_id, record)
+    WHERE value_kind <> 1
+    GROUP BY ALL
+),
+names AS (FROM llvm_names)
+SELECT source_id, _llvm_kind_name(value_kind) AS kind, caller.name AS caller,
+       func_hash AS caller_hash, site::VARCHAR AS site, callee.name AS target, count,
+       caller.demangled AS caller_demangled, callee.demangled AS target_demangled
+FROM calls
+JOIN names AS caller USING (name_ref)
+LEFT JOIN names AS callee ON callee.name_ref = value;
 
 -- Counters are no times, and in most IR profiles counter 0 is some edge, not the entry. A GPU counts
 -- lanes, and the second pass of context-sensitive PGO counts the same work again: each has its own
