@@ -1,0 +1,82 @@
+"""The lake for people to look at: one HTML page, and files for the viewers that they use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from arrowprof.formats.base import Export
+
+if TYPE_CHECKING:
+    from arrowprof.lake.connection import Connection
+
+
+def _pprof(connection: Connection, metric: str | None) -> Iterable[bytes | memoryview]:
+    """A profile for pprof, with a sample type per metric.
+
+    perf recordings give call stacks. Every other format gives a flat profile.
+
+    \b
+    Example:
+      arrowprof export pprof -o profile.pb.gz --select branch=main
+    """
+    from arrowprof.viewers.pprof import profile
+
+    return profile(connection, metric)
+
+
+def _folded(connection: Connection, metric: str | None) -> Iterable[bytes | memoryview]:
+    """Folded stacks of one metric, for flamegraph.pl, inferno or speedscope.
+
+    perf recordings give call stacks. Every other format gives a flat profile.
+
+    \b
+    Example:
+      arrowprof export folded -o stacks.txt --metric cycles:u
+    """
+    from arrowprof.viewers.folded import lines
+
+    return lines(connection, metric)
+
+
+def _perfetto(
+    connection: Connection, counters: str, recorded_times: bool
+) -> Iterable[bytes | memoryview]:
+    """A trace for Perfetto: kernel runs per device and queue, their counters, and memory.
+
+    \b
+    Example:
+      arrowprof export perfetto -o run.pftrace --counters 'SQ_*'
+    """
+    from arrowprof.viewers.perfetto import trace
+
+    return trace(connection, counters, recorded_times)
+
+
+def _metric_option(default: str) -> click.Option:
+    return click.Option(
+        ["--metric"], metavar="NAME", help=f"Keep to this metric of hotspots. Default: {default}."
+    )
+
+
+_PERFETTO_OPTIONS = (
+    click.Option(
+        ["--counters"],
+        metavar="GLOB",
+        default="*",
+        help="Keep to these hardware counters; '' for none.",
+    ),
+    click.Option(
+        ["--recorded-times"],
+        is_flag=True,
+        help="Keep the timestamps as recorded, to line up sources from one host. By default each "
+        "source starts at 0.",
+    ),
+)
+EXPORTS = (
+    Export("pprof", _pprof, (_metric_option("all"),)),
+    Export("folded", _folded, (_metric_option("a perf event if there is one, else a time"),)),
+    Export("perfetto", _perfetto, _PERFETTO_OPTIONS),
+)

@@ -1,0 +1,24 @@
+"""Folded stacks: a line for each, as `root;caller;leaf COST`."""
+
+import logging
+from collections.abc import Iterator
+
+from arrowprof.lake.connection import Connection
+from arrowprof.viewers import wire
+from arrowprof.viewers.queries import batches, run_script
+from arrowprof.viewers.stacks import choose_metrics, gather_stacks
+
+log = logging.getLogger(__name__)
+
+
+def lines(connection: Connection, metric: str | None) -> Iterator[bytes]:
+    chosen, *others = choose_metrics(connection, metric)
+    if others:
+        log.warning(
+            "folded stacks hold one metric: this is %s, in %s. --metric can choose %s",
+            *chosen,
+            ", ".join(other.name for other in others),
+        )
+    gather_stacks(connection, [chosen])
+    run_script(connection, "folded")
+    return (wire.joined(batch["line"]) for batch in batches(connection, "FROM _folded_lines"))

@@ -1,0 +1,112 @@
+"""pprof's format: a gzipped `Profile` message. The numbers are those of its profile.proto."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+
+from arrowprof.errors import QueryError
+from arrowprof.lake.connection import Connection
+from arrowprof.viewers import wire
+from arrowprof.viewers.queries import batches, run_script
+from arrowprof.viewers.stacks import Metric, choose_metrics, gather_stacks
+
+
+class Profile:
+    SAMPLE_TYPE, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING_TABLE = range(1, 7)
+    DEFAULT_SAMPLE_TYPE = 14
+
+
+class ValueType:
+    TYPE, UNIT = 1, 2
+
+
+class Sample:
+    LOCATION_ID, VALUE, LABEL = 1, 2, 3
+
+
+class Label:
+    KEY, STR = 1, 2
+
+
+class Mapping:
+    ID, HAS_FUNCTIONS = 1, 7
+
+
+class Location:
+    ID, MAPPING_ID, LINE = 1, 2, 4
+
+
+class Line:
+    FUNCTION_ID = 1
+
+
+class Function:
+    ID, NAME = 1, 2
+
+
+_THE_MAPPING = 1
+_THREAD_LABEL = "thread"
+_UNITS = {"ns": "nanoseconds"}
+_GZIP = zlib.MAX_WBITS | 16
+
+
+def profile(connection: Connection, metric: str | None) -> Iterator[bytes]:
+    metrics = [
+        Metric(name, _UNITS.get(unit, unit)) for name, unit in choose_metrics(connection, metric)
+    ]
+    gather_stacks(connection, metrics)
+    if too_large := connection.fetch(
+        """SELECT metric FROM _metrics
+           WHERE list_contains(getvariable('metrics'), metric) AND total >= 1::HUGEINT << 63"""
+    ):
+        raise QueryError(
+            f"the total of {too_large[0][0]} does not fit pprof's signed 64 bits; "
+            "`export folded` has no such limit"
+        )
+    words = ["", _THREAD_LABEL, *(word for metric in metrics for word in metric)]
+    run_script(connection, "pprof", words=words)
+    return _gzipped(_fields(connection, metrics))
+
+
+def _fields(connection: Connection, metrics: list[Metric]) -> Iterator[bytes]:
+    ids = dict(connection.fetch("SELECT text, id FROM _pprof_strings WHERE is_word"))
+    for name, unit in metrics:
+        fields = wire.integer(ValueType.TYPE, ids[name]), wire.integer(ValueType.UNIT, ids[unit])
+        yield wire.joined(wire.message(Profile.SAMPLE_TYPE, *fields))
+    yield wire.joined(wire.integer(Profile.DEFAULT_SAMPLE_TYPE, ids[metrics[0].name]))
+    # This tells pprof that the names are final, so that it looks for no binary.
+    fields = wire.integer(Mapping.ID, _THE_MAPPING), wire.integer(Mapping.HAS_FUNCTIONS, True)
+    yield wire.joined(wire.message(Profile.MAPPING, *fields))
+
+    for strings in batches(connection, "SELECT text FROM _pprof_strings ORDER BY id"):
+        yield wire.joined(wire.text(Profile.STRING_TABLE, strings["text"]))
+    for functions in batches(connection, "FROM _pprof_functions"):
+        yield from map(wire.joined, _functions(functions["id"], functions["name"]))
+    for samples in batches(connection, "FROM _pprof_samples"):
+        thread = wire.message(
+            Sample.LABEL,
+            wire.integer(Label.KEY, ids[_THREAD_LABEL]),
+            wire.integer(Label.STR, samples["thread"]),
+            where=samples["thread"].is_valid(),
+        )
+        stack = wire.packed(Sample.LOCATION_ID, samples["locations"])
+        costs = wire.packed(Sample.VALUE, samples["costs"])
+        yield wire.joined(wire.message(Profile.SAMPLE, stack, costs, thread))
+
+
+def _functions(ids: wire.Column, names: wire.Column) -> Iterator[wire.Column]:
+    """Each function, and a location of the same id that stands for all of it."""
+    yield wire.message(
+        Profile.FUNCTION, wire.integer(Function.ID, ids), wire.integer(Function.NAME, names)
+    )
+    yield wire.message(
+        Profile.LOCATION,
+        wire.integer(Location.ID, ids),
+        wire.integer(Location.MAPPING_ID, _THE_MAPPING),
+        wire.message(Location.LINE, wire.integer(Line.FUNCTION_ID, ids)),
+    )
+
+
+def _gzipped(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    compressor = zlib.compressobj(wbits=_GZIP)
+    yield from map(compressor.compress, pieces)
+    yield compressor.flush()

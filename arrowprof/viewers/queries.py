@@ -1,0 +1,30 @@
+"""Running the SQL of sql/viewers/. It only shapes rows for display, so no catalog holds it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from arrowprof.lake.connection import Connection
+from arrowprof.lake.definitions import SQL_FOLDER
+
+BATCH_ROWS = 32_768
+
+Row = dict[str, Any]
+
+
+def run_script(connection: Connection, name: str, **variables: Any) -> None:
+    """Make a script's temporary tables and views. It reads `variables` with `getvariable`."""
+    for variable, value in variables.items():
+        connection.fetch(f"SET VARIABLE {variable} = $value", value=value)
+    connection.database.execute((SQL_FOLDER / "viewers" / f"{name}.sql").read_text("utf-8"))
+
+
+def batches(connection: Connection, query: str) -> Iterator[pa.RecordBatch]:
+    yield from connection.sql(query).to_arrow_reader(BATCH_ROWS)
+
+
+def records(connection: Connection, query: str) -> list[Row]:
+    """A small result, by column name."""
+    rows = connection.sql(query)
+    return [dict(zip(rows.columns, row, strict=True)) for row in rows.fetchall()]
