@@ -71,8 +71,11 @@ def gather_text(data: Bytes, starts: Offsets, lengths: Offsets) -> pa.Dictionary
 def gather_lists(data: Bytes, starts: Offsets, counts: Offsets, dtype: DTypeLike) -> pa.ListArray:
     """Like `gather_bytes`, as a list of `count` numbers from each start."""
     dtype = np.dtype(dtype)
-    packed = gather_bytes(data, starts, counts * dtype.itemsize).buffers()[2]
     edges = np.concatenate([[0], np.cumsum(counts)])
+    if edges[-1] and (counts == counts[0]).all():  # The usual case, and several times as fast.
+        packed = gather(data, starts, f"V{counts[0] * dtype.itemsize}").data
+    else:
+        packed = gather_bytes(data, starts, counts * dtype.itemsize).buffers()[2]
     return pa.ListArray.from_arrays(edges, np.frombuffer(packed, dtype, edges[-1]))
 
 

@@ -55,7 +55,7 @@ def _join(column: Column, pieces: Sequence[Piece]) -> pa.ChunkedArray:
     parts: list[Any] = [piece.columns.get(column.name) for piece in pieces]
     # NumPy would join uint64 and int64 as float64, so only like arrays are joined by it.
     kinds = {(p.dtype, p.shape[1:]) if isinstance(p, np.ndarray) else None for p in parts}
-    if len(kinds) == 1 and None not in kinds:
+    if len(kinds) == 1 and None not in kinds and len(parts) > 1:
         return pa.chunked_array([_from_numpy(column, np.concatenate(parts))])
     chunks = []
     for piece, part in zip(pieces, parts, strict=True):

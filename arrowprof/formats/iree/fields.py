@@ -19,7 +19,7 @@ def ordinal(name: str, meaning: str) -> Column:
 
 
 def identifier(name: str, meaning: str) -> Column:
-    return Column(name, U64, meaning, absent=0, encoding=DELTA)
+    return Column(name, U64, meaning, absent=0)
 
 
 def flags(bits: str = "None is defined") -> Column:
@@ -49,7 +49,7 @@ def hash128(name: str) -> Field:
 
 DEVICE = ordinal("physical_device_ordinal", "The device.")
 QUEUE = ordinal("queue_ordinal", "The queue on that device.")
-STREAM = Column("stream_id", U64, "The queue's event stream; 0 is a real one.", encoding=DELTA)
+STREAM = Column("stream_id", U64, "The queue's event stream; 0 is a real one.")
 EVENT = identifier("event_id", "The event's id, which restarts per device or queue.")
 DISPATCH_EVENT = identifier("dispatch_event_id", "The dispatch's event_id, on the same queue.")
 SUBMISSION = identifier("submission_id", "The queue submission; ids restart per device.")
