@@ -38,15 +38,15 @@ def gather(data: Bytes, starts: Offsets, dtype: DTypeLike) -> NDArray[Any]:
     dtype = np.dtype(dtype)
     places = max(len(data) - dtype.itemsize + 1, 0)
     # An opaque item at every byte makes NumPy move each record with one memcpy.
-    items = np.ndarray((places,), f"V{dtype.itemsize}", data.data, strides=(1,))
-    return np.frombuffer(items[starts].data, dtype)
+    items = np.ndarray((places,), (np.void, dtype.itemsize), data, 0, (1,))
+    return np.frombuffer(items[starts], dtype)
 
 
 def spread(starts: Offsets, counts: Offsets, strides: Offsets | int) -> Offsets:
     """The offsets start, start + stride, ... of `count` items from each start, run after run."""
-    ordinals = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    steps = strides if isinstance(strides, int) else np.repeat(strides, counts)
-    offsets: Offsets = np.repeat(starts, counts) + ordinals * steps
+    firsts = (counts.cumsum() - counts).repeat(counts)
+    steps = strides if isinstance(strides, int) else strides.repeat(counts)
+    offsets: Offsets = starts.repeat(counts) + (np.arange(len(firsts)) - firsts) * steps
     return offsets
 
 

@@ -98,7 +98,11 @@ class Table:
 
     @cached_property
     def names(self) -> frozenset[str]:
-        return frozenset(column.name for column in self.columns)
+        return frozenset(self.types)
+
+    @cached_property
+    def types(self) -> dict[str, Type]:
+        return {column.name: column.type for column in self.columns}
 
     @property
     def is_shared(self) -> bool:

@@ -63,7 +63,7 @@ class ConvertTask:
     ) -> Converted | Failure:
         format, input = FORMATS[item.format], item.input
         try:
-            file = scratch.root / input.file
+            file = input.place(scratch.root)
             if not input.file.is_absolute() and not file.exists():  # Surveyed on another machine.
                 scratch.files_of(input.origin or input)
             data = input.load(scratch.root)

@@ -43,9 +43,12 @@ class Input:
         below = f"{self.below}/{name}" if self.below else name
         return Input(f"{self.path}/{name}", file, size, self.stamp, False, below, self)
 
+    def place(self, scratch: Path) -> Path:
+        return self.file if self.file.is_absolute() else scratch / self.file
+
     def load(self, scratch: Path) -> Bytes:
         """The first `size` bytes: a file that grows meanwhile is taken as it was found."""
-        with (scratch / self.file).open("rb") as file:
+        with self.place(scratch).open("rb") as file:
             if os.fstat(file.fileno()).st_size < self.size:
                 raise BadInput("file", None, "it shrank while it was being ingested")
             if self.size < MAPPED_FROM_BYTES:

@@ -70,7 +70,7 @@ class SurveyTask:
         try:
             data = input.load(scratch)
             head = data[:HEAD_BYTES].tobytes()
-            candidate = Candidate(scratch / input.file, head, input.size, input.named, self.options)
+            candidate = Candidate(input.place(scratch), head, input.size, input.named, self.options)
             guesses, unknown = [], Skip(UNKNOWN_FORMAT)
             for format in FORMATS.values():
                 match format.probe(candidate):

@@ -1,12 +1,13 @@
 """From what readers hand over to Arrow columns."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from arrowprof.schema import Column, Table
+from arrowprof.schema import Column, Table, Type
 
 Rows: TypeAlias = Mapping[str, Any]
 """Columns by name; one that is left out is NULL. Each is one of:
@@ -16,6 +17,9 @@ Rows: TypeAlias = Mapping[str, Any]
 - an Arrow array or a Python list;
 - a number or a string, which is repeated. If all are, they make one row.
 """
+
+_ARRAYS = (pa.Array, pa.ChunkedArray)
+_SMALL_CHUNK_ROWS = 1000
 
 
 class Piece(NamedTuple):
@@ -27,46 +31,72 @@ class Piece(NamedTuple):
 
 
 def make_piece(table: Table, rows: Rows) -> Piece:
-    if not table.names.issuperset(rows):
-        raise ValueError(f"{table.name} has no column {sorted(set(rows) - table.names)}")
-    arrays = (np.ndarray, pa.Array, pa.ChunkedArray, list)
-    lengths = {len(values) for values in rows.values() if isinstance(values, arrays)} or {1}
+    """Runs for every table of every small file, so it leaves to `join_pieces` all that can wait.
+
+    What cannot wait is finding a Python value that its column cannot hold: only now is that
+    still one source's failure.
+    """
+    columns, lengths, size, repeated_size = dict(rows), set(), 0, 0
+    for name, values in rows.items():
+        kind = table.types[name]
+        if type(values) is not np.ndarray:
+            if values is None:
+                continue
+            if type(values) is list:
+                values = columns[name] = pa.array(values, kind.arrow)
+            elif not isinstance(values, _ARRAYS):
+                repeated_size += _checked_size(kind, values)
+                continue
+        lengths.add(len(values))
+        size += values.nbytes
     if len(lengths) > 1:
         raise ValueError(f"the columns of {table.name} differ in length: {sorted(lengths)}")
-    (length,) = lengths
-    columns: dict[str, Any] = {}
-    for column in table.columns:
-        values = rows.get(column.name)
-        if isinstance(values, arrays):
-            is_list = isinstance(values, list)
-            columns[column.name] = pa.array(values, column.type.arrow) if is_list else values
-        elif isinstance(values, str | bytes):
-            columns[column.name] = pa.repeat(pa.scalar(values, column.type.arrow), length)
-        elif values is not None:
-            columns[column.name] = np.full(length, values, column.type.alias)
-    return Piece(length, sum(values.nbytes for values in columns.values()), columns)
+    length = lengths.pop() if lengths else 1
+    return Piece(length, size + repeated_size * length, columns)
+
+
+def _checked_size(kind: Type, value: Any) -> int:
+    if isinstance(value, str | bytes):
+        return 4 + len(value.encode() if isinstance(value, str) else value)
+    return int(np.dtype(kind.alias).type(value).itemsize)
 
 
 def join_pieces(table: Table, pieces: Sequence[Piece]) -> pa.Table:
     return pa.table([_join(column, pieces) for column in table.columns], schema=table.arrow)
 
 
-def _join(column: Column, pieces: Sequence[Piece]) -> pa.ChunkedArray:
-    parts: list[Any] = [piece.columns.get(column.name) for piece in pieces]
-    # NumPy would join uint64 and int64 as float64, so only like arrays are joined by it.
-    kinds = {(p.dtype, p.shape[1:]) if isinstance(p, np.ndarray) else None for p in parts}
-    if len(kinds) == 1 and None not in kinds and len(parts) > 1:
-        return pa.chunked_array([_from_numpy(column, np.concatenate(parts))])
+def _join(column: Column, pieces: Sequence[Piece]) -> pa.Array | pa.ChunkedArray:
     chunks = []
-    for piece, part in zip(pieces, parts, strict=True):
-        if part is None:
-            chunks.append(pa.nulls(piece.length, column.type.arrow))
-        elif isinstance(part, np.ndarray):
-            chunks.append(_from_numpy(column, part))
+    for kind, alike in groupby(pieces, lambda piece: _kind(piece.columns.get(column.name))):
+        parts, lengths = zip(
+            *((it.columns.get(column.name), it.length) for it in alike), strict=True
+        )
+        if kind is None:
+            chunks.append(_repeated(column, parts, lengths))
+        elif isinstance(kind, pa.DataType):
+            arrays = [it for part in parts for it in getattr(part, "chunks", [part])]
+            chunks += pa.chunked_array(arrays, kind).cast(column.type.arrow).chunks
         else:
-            part = part if part.type == column.type.arrow else part.cast(column.type.arrow)
-            chunks += part.chunks if isinstance(part, pa.ChunkedArray) else [part]
-    return pa.chunked_array(chunks, column.type.arrow)
+            chunks.append(_from_numpy(column, np.concatenate(parts) if parts[1:] else parts[0]))
+    joined = pa.chunked_array(chunks, column.type.arrow)
+    # The Parquet writer has a high price per chunk.
+    return joined.combine_chunks() if len(chunks) * _SMALL_CHUNK_ROWS > len(joined) else joined
+
+
+def _kind(values: Any) -> object:
+    """Equal for what can be joined before it is converted; None for a value to repeat."""
+    if isinstance(values, np.ndarray):
+        return values.dtype, values.shape[1:]  # NumPy would join uint64 and int64 as float64.
+    return values.type if isinstance(values, _ARRAYS) else None
+
+
+def _repeated(column: Column, values: Sequence[Any], lengths: Sequence[int]) -> pa.Array:
+    each = pa.array(values, column.type.arrow)
+    if each.null_count == len(each):
+        return pa.nulls(sum(lengths), each.type)
+    if pa.types.is_integer(each.type) and not each.null_count:
+        return pa.array(each.to_numpy().repeat(lengths))
+    return each.take(np.arange(len(each)).repeat(lengths))
 
 
 def _from_numpy(column: Column, values: np.ndarray[Any, Any]) -> pa.Array:

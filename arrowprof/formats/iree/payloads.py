@@ -16,6 +16,8 @@ from arrowprof.errors import BadInput
 from arrowprof.formats.iree.framing import WINDOW_BYTES
 from arrowprof.formats.iree.layout import Content
 
+FEW_RECORDS = 100
+"""Up to here, in a lone chunk, walking is quicker than guessing."""
 _LENGTH = struct.Struct("<I")
 
 
@@ -31,6 +33,12 @@ def find_records(
 ) -> Iterator[Records]:
     """The records in the payloads at `starts`, none of which is empty, in bounded batches."""
     fixed = content.fixed_bytes
+    if len(starts) == 1 and sizes[0] <= FEW_RECORDS * fixed and not content.one_per_chunk:
+        end = int(starts[0] + sizes[0])
+        found = _walk(data, content, int(starts[0]), end, end)[0]
+        edges = np.array([*found, end])
+        yield Records(edges[:-1], edges[1:] - edges[:-1], np.zeros(len(found), np.int64))
+        return
     require(sizes >= fixed, content.name, starts, lambda i: _too_short(content, sizes[i]))
     if content.one_per_chunk:
         lengths = gather(data, starts, "<u4")
