@@ -99,6 +99,7 @@ HOTSPOTS = Table(
         Column("metric", TEXT, "What was measured."),
         Column("unit", TEXT, "What value counts."),
         Column("value", I128, "The cost."),
+        Column("samples", I128, "How many samples value rests on; NULL if it was not sampled."),
     ),
 )
 

@@ -111,6 +111,16 @@ class Connection:
         self._set(f"SET VARIABLE selected_failures = {paths}::JSON::VARCHAR[]")
 
     @contextmanager
+    def narrowed(self, source_ids: Collection[int]) -> Iterator[None]:
+        """Within the block, SQL sees only these of the selected sources."""
+        statement = "SET VARIABLE selected_sources = $1::UINTEGER[]"
+        self.database.execute(statement, [sorted(source_ids)])
+        try:
+            yield
+        finally:
+            self.database.execute(statement, [self.source_ids])
+
+    @contextmanager
     def amend(self) -> Iterator[Transaction]:
         """Change the lake. Queries see its latest commit in the block, and the change after it."""
         from arrowprof.lake.lease import take_lease

@@ -75,7 +75,7 @@ FROM eu_stall_kernels UNPIVOT (stalls FOR reason IN (COLUMNS('Stall$')));
 
 CREATE VIEW _eu_stall_hotspots AS
 SELECT source_id, coalesce(kernel, 'unattributed') AS symbol, metric, 'samples' AS unit,
-       sum(value) AS value
+       sum(value) AS value, sum(value) AS samples
 FROM eu_stall_kernels
 UNPIVOT (value FOR metric IN (samples AS eu_samples, stalled_samples AS eu_stalled_samples))
 GROUP BY source_id, symbol, metric;
