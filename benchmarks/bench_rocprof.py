@@ -25,9 +25,7 @@ LOAD_JSON = "import sys, json; json.load(open(sys.argv[1]))"
 
 
 def run(bench: Bench) -> None:
-    # pandas stays out of our environment, where pyarrow would import it in every command.
-    pandas = [peer("uv"), "run", "--isolated", "--no-project", "--with", "pandas", "python", "-c"]
-    measure([*pandas, "import pandas"])
+    pandas = [_python_with_pandas(bench.folder / "peer"), "-c"]
     bench.generate("make_rocprof.py", bench.folder, "--dispatches", DISPATCHES * bench.scale)
     csv = bench.folder / "4242_counter_collection.csv"
     ingest = _compare(bench, "CSV", csv, "pandas read and pivot", [*pandas, PIVOT], goal=2.5)
@@ -49,6 +47,16 @@ def run(bench: Bench) -> None:
     _compare(bench, "rocpd", database, "SQLite summing it", [sys.executable, "-c", SUM_IN_SQLITE])
     bench.generate("make_rocprof_json.py", json, *fewer)
     _compare(bench, "JSON", json, "json.load", [sys.executable, "-c", LOAD_JSON])
+
+
+def _python_with_pandas(folder: Path) -> str:
+    """An environment of its own, as in ours pyarrow would import pandas in every command.
+
+    It is compiled ahead, so that the peer's time is not that of compiling pandas.
+    """
+    measure([peer("uv"), "venv", "--python", sys.executable, folder])
+    measure([peer("uv"), "pip", "install", "--python", folder, "--compile-bytecode", "pandas"])
+    return str(folder / "bin" / "python")
 
 
 def _compare(
