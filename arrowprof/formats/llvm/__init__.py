@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Skip, Source
 from arrowprof.formats.llvm.bounds import record_bounds
+from arrowprof.formats.llvm.device_files import parse_name
 from arrowprof.formats.llvm.exports import EXPORTS
 from arrowprof.formats.llvm.merge import has_device_profiles
 from arrowprof.formats.llvm.recognize import RAW_SUFFIX, recognize
@@ -31,9 +33,11 @@ class Llvm(Format):
         HOTSPOTS: "_llvm_hotspots",
     }
     exports = EXPORTS
-    # A log is tied to its device profiles only if all of them are there.
-    sidecar_names = ("*.log", "gfx*.profraw", "amdgpu.*.profraw")
     runs_can_be_identical = True
+
+    def neighbours(self, file: Path) -> str | None:
+        # A log may have any name, and is tied to its device profiles only if all of them are there.
+        return ".*" if parse_name(file) else None
 
     def probe(self, candidate: Candidate) -> Profile | Skip | None:
         return recognize(candidate)
