@@ -1,6 +1,6 @@
 """The formats and the analyses across them, put together: one catalog, one list of reports."""
 
-from arrowprof import analysis, tables
+from arrowprof import analysis, tables, viewers
 from arrowprof.formats import FORMATS
 from arrowprof.lake.definitions import Definitions, Subject
 from arrowprof.metrics import tables as metric_tables
@@ -11,6 +11,7 @@ _unions = (*tables.UNIONS, *(union for format in _formats for union in format.fe
 REPORTS = {it.name: it for format in _formats for it in format.reports}
 REPORTS |= {it.name: it for it in analysis.REPORTS}
 EXPORTS = {it.name: it for format in _formats for it in format.exports}
+EXPORTS |= {it.name: it for it in viewers.EXPORTS}
 DEFINITIONS = Definitions(
     core=Subject("core", tables.STORED, ("text",)),
     formats=[Subject(format.name, format.tables, format.sql) for format in _formats],
