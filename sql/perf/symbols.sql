@@ -42,14 +42,22 @@ FROM linked ASOF LEFT JOIN _perf_functions AS function
 
 -- The rows of `places`, which have a binary_id and an address, each with the lists of perf_runs.
 CREATE MACRO _perf_with_frames(places) AS TABLE
-WITH runs AS (SELECT binary_id, start_address, end_address FROM perf_runs),
+-- A sweep rather than an ASOF join, which the plain DuckDB shell may run as a nested loop.
+WITH edges AS (
+    SELECT DISTINCT binary_id, address, NULL AS run, NULL AS run_end FROM query_table(places)
+    UNION ALL
+    SELECT binary_id, start_address, start_address, end_address FROM perf_runs
+),
 covered AS (
-    SELECT place.*, if(address < end_address, start_address, NULL) AS start_address
-    FROM query_table(places) AS place ASOF LEFT JOIN runs
-        ON place.binary_id = runs.binary_id AND address >= runs.start_address
+    SELECT binary_id, address, max(run) OVER so_far AS start_address
+    FROM edges
+    WINDOW so_far AS (PARTITION BY binary_id ORDER BY address)
+    QUALIFY run IS NULL AND address < max(run_end) OVER so_far
 )
 SELECT * EXCLUDE (start_address, end_address, unit_id)
-FROM covered LEFT JOIN perf_runs USING (binary_id, start_address);
+FROM query_table(places)
+    LEFT JOIN covered USING (binary_id, address)
+    LEFT JOIN perf_runs USING (binary_id, start_address);
 
 -- What code without a symbol is called: its file, in brackets.
 CREATE MACRO _perf_label(demangled, path) AS coalesce(

@@ -6,6 +6,7 @@ import pytest
 
 from arrowprof import Lake
 from arrowprof.errors import QueryError
+from arrowprof.formats.perf import FORMAT
 from arrowprof.formats.perf.profile_writers import as_text
 from arrowprof.formats.perf.sample_profile import Frame, fold_counts
 from tests.perf import writer as w
@@ -61,6 +62,17 @@ def test_recordings_are_merged_and_refused_when_they_will_not_do(lake, tmp_path)
     export("--allow-incomplete", "--binary", "shapes")
     assert output.read_text() == "_ZNK3geo6Square4areaEl:13:0\n 0: 13\n"
     assert "6 of 6 samples" in export("--select", "run=a", status=1)
+
+
+def test_interrupted_ingest_is_reported_and_then_finished(lake, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(FORMAT, "finish_ingest", lambda *_: [])
+        lake.ingest(PERF / "threads.perf.data")
+    assert rows(lake, "SELECT code FROM diagnostics") == [("not_tallied",)]
+    with pytest.raises(QueryError, match="interrupted"):
+        lake.export("sample-text", tmp_path / "out")
+    lake.ingest(PERF / "threads.perf.data")
+    assert rows(lake, "SELECT sum(samples)::INT FROM perf_hot_functions") == [(467,)]
 
 
 def test_counts_with_explicit_stacks_fold_into_a_nested_profile():

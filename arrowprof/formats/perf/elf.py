@@ -1,6 +1,6 @@
 """What an ELF file says of itself. pyelftools reads the headers, and NumPy the symbols."""
 
-import mmap
+import hashlib
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import xxhash
 from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
 from elftools.elf.constants import P_FLAGS, SH_FLAGS
@@ -46,16 +45,14 @@ class Symbol(NamedTuple):
 
 
 class Elf:
-    """A program, a shared library, or the debug file of one."""
+    """A program, a library or a debug file. It is not kept open, as a folder may hold thousands."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        with path.open("rb") as file:
+        self.path, self._size = path, path.stat().st_size
+        with path.open("rb") as file, _reporting_damage():
             if file.read(len(MAGIC)) != MAGIC:
                 raise BadInput("ELF header", 0, "this is not an ELF file")
-            self._image = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        with _reporting_damage():
-            elf: Any = ELFFile(self._image)  # type: ignore[arg-type]
+            elf: Any = ELFFile(file)
             if not elf.little_endian:
                 raise BadInput("ELF header", 5, "big-endian binaries are not read")
             self._bits, self._is_arm = elf.elfclass, elf["e_machine"] == "EM_ARM"
@@ -75,7 +72,10 @@ class Elf:
 
     @cached_property
     def identity(self) -> str:
-        return self.build_id or xxhash.xxh3_128_hexdigest(self._image)
+        if self.build_id:
+            return self.build_id
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "blake2s").hexdigest()[:32]
 
     @property
     def code_span(self) -> range:
@@ -127,9 +127,13 @@ class Elf:
         return (layout.parse(table[at : at + size]) for at in range(0, len(table), size))
 
     def _bytes(self, start: int, size: int, name: str) -> bytes:
-        if size and start + size > len(self._image):
+        if not size:
+            return b""
+        if start + size > self._size:
             raise BadInput(name, start, f"its {size} bytes run past the end (truncated file?)")
-        return self._image[start : start + size]
+        with self.path.open("rb") as file:
+            file.seek(start)
+            return file.read(size)
 
     def _content(self, header: Any, name: str) -> bytes:
         content = self._bytes(header.sh_offset, header.sh_size, name or "section names")
@@ -184,5 +188,5 @@ def _reporting_damage() -> Iterator[None]:
     try:
         yield
     # pyelftools seeks to whatever offsets the file gives, and lets the failures through.
-    except (ELFError, ConstructError, ValueError, OverflowError, IndexError, TypeError) as error:
+    except (ELFError, ConstructError, OSError, ValueError, OverflowError, LookupError) as error:
         raise BadInput("ELF headers", None, str(error)) from error
