@@ -1,22 +1,27 @@
+-- The first and last clock records of each device, and what is said of those between.
+CREATE VIEW _iree_clock_ends AS
+SELECT source_id, physical_device_ordinal,
+       arg_min(clock, row_index) AS first, arg_max(clock, row_index) AS last,
+       arg_min(flags, row_index) & arg_max(flags, row_index) AS common_flags,
+       bit_or(flags) & 16 = 0 AS is_aligned
+FROM iree_clock_correlations AS clock
+GROUP BY source_id, physical_device_ordinal;
+
 -- One row per device whose clock can be fitted: the line through its first and last clock records.
 --   first_tick: The device's clock at the first record.
 --   first_ns: The driver's CPU clock then.
 --   span_ticks: Ticks from the first record to the last.
 --   span_ns: The same span on the driver's CPU clock.
 CREATE VIEW iree_clock_fits AS
-WITH ends AS (
-    SELECT source_id, physical_device_ordinal,
-           arg_min(device_tick, row_index)::HUGEINT AS first_tick,
-           arg_min(host_cpu_timestamp_ns, row_index)::HUGEINT AS first_ns,
-           arg_max(device_tick, row_index) - first_tick AS span_ticks,
-           arg_max(host_cpu_timestamp_ns, row_index) - first_ns AS span_ns
-    FROM iree_clock_correlations
-    GROUP BY source_id, physical_device_ordinal
-    -- Both ends need a tick and a CPU time, and no record between may be unaligned.
-    HAVING arg_min(flags, row_index) & arg_max(flags, row_index) & 3 = 3 AND bit_or(flags) & 16 = 0
-)
-FROM ends
-WHERE span_ticks > 0 AND span_ns > 0 AND first_ns + span_ns <= 9223372036854775807;
+SELECT source_id, physical_device_ordinal,
+       first.device_tick::HUGEINT AS first_tick,
+       first.host_cpu_timestamp_ns::HUGEINT AS first_ns,
+       last.device_tick - first_tick AS span_ticks,
+       last.host_cpu_timestamp_ns - first_ns AS span_ns
+FROM _iree_clock_ends
+-- Both ends need a tick and a CPU time.
+WHERE common_flags & 3 = 3 AND is_aligned
+    AND span_ticks > 0 AND span_ns > 0 AND first_ns + span_ns <= 9223372036854775807;
 
 -- One row per device whose ticks have a known length, as the fraction rate_ns / rate_ticks. A
 -- frequency that the device states (format 1.7) goes before the fit.

@@ -77,9 +77,8 @@ SELECT source_id, pair.row_index, sample_id, counter_set_id, counter_set, counte
        chunk.truncated, value, counter_values AS "values"
 FROM iree_counter_definitions
 JOIN _iree_counter_pairs(pattern, id) AS pair USING (source_id, counter_set_id, counter_ordinal)
-JOIN (
-    SELECT source_id, source_record_index, chunk_flags & 1 = 1 AS truncated FROM iree_file_records
-) AS chunk USING (source_id, source_record_index);
+JOIN (SELECT source_id, source_record_index, truncated FROM _iree_chunks) AS chunk
+    USING (source_id, source_record_index);
 
 -- The counter join: one row per sample and counter, with its set and function.
 CREATE VIEW iree_counter_values AS FROM iree_counter_values();
@@ -139,11 +138,11 @@ WITH matched AS (
     GROUP BY source_id
 )
 SELECT source_id,
-       (SELECT count(*) FROM iree_counter_samples WHERE source_id = file.source_id) AS total_samples,
+       _iree_rows_in('iree_counter_samples', file.source_id) AS total_samples,
        coalesce(samples, 0) AS matched_samples,
        coalesce(truncated_samples, 0) AS truncated_matched_samples,
-       (SELECT count(*) FROM _iree_counter_sets WHERE source_id = file.source_id) AS counter_sets,
-       (SELECT count(*) FROM iree_counter_definitions WHERE source_id = file.source_id) AS counters,
+       _iree_rows_in('_iree_counter_sets', file.source_id) AS counter_sets,
+       _iree_rows_in('iree_counter_definitions', file.source_id) AS counters,
        (SELECT count(*) FROM iree_counter_groups(pattern := pattern, id := id)
         WHERE source_id = file.source_id) AS aggregate_groups
 FROM iree_file_headers AS file LEFT JOIN matched USING (source_id)

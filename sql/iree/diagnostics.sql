@@ -75,7 +75,8 @@ GROUP BY ALL;
 CREATE VIEW _iree_dangling_references AS
 WITH referrers AS MATERIALIZED (FROM _iree_references),
 dangling AS (
-    SELECT referrers.*, 'queue' AS kind, concat_ws('/', physical_device_ordinal, queue_ordinal) AS id
+    SELECT referrers.*, 'queue' AS kind,
+           concat_ws('/', physical_device_ordinal, queue_ordinal) AS id
     FROM referrers
     ANTI JOIN iree_queues USING (source_id, physical_device_ordinal, queue_ordinal, stream_id)
     WHERE queue_ordinal IS NOT NULL

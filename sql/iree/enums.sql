@@ -61,3 +61,10 @@ CREATE MACRO iree_plot_hint_name(hint) AS _iree_enum(hint, 'none', [
 
 -- The name of a trace's format.
 CREATE MACRO iree_trace_format_name(format) AS _iree_enum(format, 'none', ['amdgpu_att']);
+
+-- The name of a status code, of a session or a host execution.
+CREATE MACRO iree_status_name(code) AS _iree_enum(code, 'OK', [
+    'CANCELLED', 'UNKNOWN', 'INVALID_ARGUMENT', 'DEADLINE_EXCEEDED', 'NOT_FOUND', 'ALREADY_EXISTS',
+    'PERMISSION_DENIED', 'RESOURCE_EXHAUSTED', 'FAILED_PRECONDITION', 'ABORTED', 'OUT_OF_RANGE',
+    'UNIMPLEMENTED', 'INTERNAL', 'UNAVAILABLE', 'DATA_LOSS', 'UNAUTHENTICATED', 'DEFERRED',
+    'INCOMPATIBLE']).replace('unknown', 'UNKNOWN_STATUS');

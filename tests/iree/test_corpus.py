@@ -2,14 +2,12 @@
 
 import json
 from collections import defaultdict
-from functools import cache
 
 import pytest
 
-from arrowprof import Lake
 from arrowprof.formats.iree.tables import CONTENTS
 from tests.iree.reference import REPORTS, assert_same_rows, load, of_type
-from tests.support import corpus, corpus_names
+from tests.support import corpus_names
 
 BUNDLES = [name.removesuffix(".ireeprof") for name in corpus_names("iree", "*.ireeprof")]
 every_bundle = pytest.mark.parametrize("bundle", BUNDLES)
@@ -48,37 +46,6 @@ UNCHECKED = {
 }
 # Format 1.7 states the tick rate. The 3.14 tool ignores it, and so has no nanoseconds.
 FROM_FREQUENCY = {"time_ns_available", "min_ns", "avg_ns", "stddev_ns", "max_ns", "total_ns"}
-
-
-class Corpus:
-    def __init__(self, lake, folder):
-        self.lake, self.folder = lake, folder
-        self.summary = lake.ingest(sorted(folder.glob("*.ireeprof")))
-        with lake.connect() as connection:
-            self.connection = connection
-        names = "SELECT parse_filename(path, true), source_id FROM sources"
-        self.ids = dict(connection.fetch(names))
-        self._by_source = cache(self._by_source)
-
-    def rows(self, bundle, query):
-        return self._by_source(query)[self.ids[bundle]]
-
-    def reference(self, bundle, command):
-        return load(self.folder / f"{bundle}.{command}.jsonl")
-
-    def exported(self, bundle, record_type):
-        return [it for it in self.reference(bundle, "export") if it["record_type"] == record_type]
-
-    def _by_source(self, query):
-        by_source = defaultdict(list)
-        for row in self.connection.sql(query).to_arrow_table().to_pylist():
-            by_source[row["source_id"]].append(row)
-        return by_source
-
-
-@pytest.fixture(scope="module")
-def iree(tmp_path_factory):
-    return Corpus(Lake(tmp_path_factory.mktemp("lake")), corpus("iree"))
 
 
 def flattened(row, prefix=""):
@@ -191,7 +158,7 @@ def test_groups_and_summary_equal_the_reports(iree, bundle):
             assert_same_rows(iree.rows(bundle, f"FROM iree_{kind}s"), theirs, ignore)
     summary = of_type(iree.reference(bundle, "counter"), "counter_summary")
     ours = iree.rows(bundle, "FROM iree_counter_summary")
-    assert_same_rows(ours, summary, ignore={"filter", "id_filter", "mode"})
+    assert_same_rows(ours, summary, ignore={"mode"})
 
 
 def test_filtered_reports_equal_the_references(iree):
@@ -213,7 +180,7 @@ def test_filtered_reports_equal_the_references(iree):
                 source=source_id,
             )
             ours = ours.to_arrow_table().to_pylist()
-            assert_same_rows(ours, summary, ignore={"filter", "id_filter", "mode"})
+            assert_same_rows(ours, summary, ignore={"mode"})
 
 
 def test_counter_join_equals_counter_samples(iree):

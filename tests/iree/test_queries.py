@@ -4,9 +4,8 @@ import re
 
 import pytest
 
-from arrowprof import Lake
 from tests.iree.writer import bundle, chunk, clock, counter, counter_set, dispatch, function, sample
-from tests.support import DATA, rows
+from tests.support import rows
 
 U64_MAX = 2**64 - 1
 
@@ -14,14 +13,6 @@ U64_MAX = 2**64 - 1
 def ingest(lake, tmp_path, *chunks):
     (tmp_path / "capture").write_bytes(bundle(*chunks))
     assert lake.ingest(tmp_path / "capture").failures == []
-
-
-@pytest.fixture(scope="module")
-def captures(tmp_path_factory):
-    lake = Lake(tmp_path_factory.mktemp("lake"))
-    for file in (DATA / "iree").glob("*.ireeprof"):
-        lake.ingest(file, labels={"name": file.stem})
-    return lake
 
 
 def test_ticks_convert_exactly_past_64_bits(lake, tmp_path):
@@ -129,6 +120,9 @@ def test_globs_match_bytes_and_know_only_two_wildcards(captures):
         ("iree-dispatch", "mlp_cpu", {}, "A CPU capture has host dispatches"),
         ("iree-host-dispatch", "mlp_vulkan", {}, "A GPU capture has device dispatches"),
         ("iree-counter", "mlp_cpu", {}, "no counter samples"),
+        ("iree-command", "mlp_cpu", {"rows": "execution"}, "try --rows host-execution"),
+        ("iree-queue", "mlp_cpu", {"rows": "device-event"}, "mode=device-queue-events"),
+        ("iree-memory", "mlp_cpu", {"id": 10**9}, "none matches --id 1000000000"),
         ("iree-dispatch", "mlp_vulkan", {"filter": "matmul"}, "of 60 records, none matches"),
         ("iree-dispatch", "mlp_vulkan", {"filter": "*" * 17}, "over 16 wildcards"),
         ("iree-dispatch", "mlp_vulkan", {"filter": "'; DROP VIEW sources --"}, "none matches"),

@@ -6,18 +6,19 @@ NONE = 0xFFFF_FFFF
 PREFIX = "application/vnd.iree.hal.profile."
 
 
-def file_record(content, payload=b"", *, kind=2, dropped=0):
+def file_record(content, payload=b"", *, kind=2, dropped=0, device=0, status=0):
     content_type = (PREFIX + content).encode()
     length = 104 + len(content_type) + len(payload)
     header = struct.pack("<3Q32x", length, len(payload), 1)
     header += struct.pack(
-        "<5I4x2Q4xH2x", 104, len(content_type), 0, 0, 0, dropped > 0, dropped, kind
+        "<5I4x2QIH2x", 104, len(content_type), 0, device, 0, dropped > 0, dropped, status, kind
     )
     return header + content_type + payload
 
 
-def bundle(*chunks):
-    body = file_record("session", kind=1) + b"".join(chunks) + file_record("session", kind=3)
+def bundle(*chunks, status=0):
+    begin, end = file_record("session", kind=1), file_record("session", kind=3, status=status)
+    body = b"".join((begin, *chunks, end))
     return struct.pack("<4sHHIIQ", b"IRPF", 1, 6, 24, 0, 24 + len(body)) + body
 
 
@@ -36,6 +37,10 @@ def clock(tick, ns):
 
 def dispatch(start, end, *, event_id=1, ordinal=0, excess=0):
     return record("4xQ16xQII24x2Q", event_id, 1, NONE, ordinal, start, end, tail=b"\xff" * excess)
+
+
+def memory_event(type, length, *, flags=0, device=0, allocation=1, pool=1):
+    return record("II12x8x2Q16xI36xQ48x", type, flags, allocation, pool, device, length)
 
 
 def counter_set(set_id, width):

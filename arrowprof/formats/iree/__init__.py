@@ -19,7 +19,11 @@ if TYPE_CHECKING:
 class Iree(Format):
     name = "iree"
     tables = TABLES
-    sql = ("enums", "functions", "clocks", "dispatches", "counters", "counter_model", "diagnostics")
+    sql = (
+        *("enums", "records", "functions", "clocks", "dispatches", "counters", "counter_model"),
+        *("executables", "commands", "queues", "balances", "memory", "statistics", "summary"),
+        "diagnostics",
+    )
     feeds = {
         QUERY_DIAGNOSTICS: "_iree_diagnostics",
         HOTSPOTS: "_iree_hotspots",

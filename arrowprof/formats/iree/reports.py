@@ -1,22 +1,21 @@
-"""The reports of `iree-profile`. The rows come from sql/iree; here is what is said beside them."""
+"""The reports of `iree-profile`: their help, their options, and the columns that fit a screen."""
 
 from __future__ import annotations
 
-import logging
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import click
 
 from arrowprof.formats.base import Report
-from arrowprof.health import warn_of_findings, warn_of_incomplete_inputs
-from arrowprof.wording import counted
+from arrowprof.formats.iree import listings
+from arrowprof.formats.iree.listings import Listing, list_rows
+from arrowprof.health import warn_of_findings
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
     from arrowprof.lake.connection import Connection
-
-log = logging.getLogger(__name__)
 
 
 def counter(connection: Connection, filter: str, id: int) -> DuckDBPyRelation:
@@ -30,8 +29,7 @@ def counter(connection: Connection, filter: str, id: int) -> DuckDBPyRelation:
       arrowprof report iree-counter --filter 'SQ_*'
     """
     warn_of_findings(connection, "_iree_unusable_samples")
-    absent = "there are no counter samples, which only IREE's amdgpu driver records"
-    return _groups(connection, "iree_counter_groups", filter, id, "iree_counter_samples", absent)
+    return list_rows(connection, listings.COUNTER, filter, id)
 
 
 def dispatch(connection: Connection, filter: str, id: int) -> DuckDBPyRelation:
@@ -43,13 +41,7 @@ def dispatch(connection: Connection, filter: str, id: int) -> DuckDBPyRelation:
     Example:
       arrowprof report iree-dispatch --filter '*matmul*'
     """
-    absent = "there are no device dispatches; capture with --device_profiling_mode=dispatch-events"
-    if _has_rows(connection, "iree_host_dispatches"):
-        absent = (
-            "there are no device dispatches. A CPU capture has host dispatches instead: "
-            "see `arrowprof report iree-host-dispatch`"
-        )
-    return _groups(connection, "iree_dispatch_groups", filter, id, "iree_dispatch_events", absent)
+    return list_rows(connection, listings.DISPATCH, filter, id)
 
 
 def host_dispatch(connection: Connection, filter: str, id: int) -> DuckDBPyRelation:
@@ -61,47 +53,91 @@ def host_dispatch(connection: Connection, filter: str, id: int) -> DuckDBPyRelat
     Example:
       arrowprof report iree-host-dispatch --select branch=main
     """
-    absent = "there are no host dispatches; capture with --device_profiling_mode=host-execution"
-    if _has_rows(connection, "iree_dispatch_events"):
-        absent = (
-            "there are no host dispatches. A GPU capture has device dispatches instead: "
-            "see `arrowprof report iree-dispatch`"
-        )
-    return _groups(
-        connection, "iree_host_dispatch_groups", filter, id, "iree_host_dispatches", absent
+    return list_rows(connection, listings.HOST_DISPATCH, filter, id)
+
+
+def summary(connection: Connection, rows: str) -> DuckDBPyRelation:
+    """What each IREE capture holds, and what it lost.
+
+    With --rows device: each device's clock, and the totals of its dispatches.
+
+    \b
+    Example:
+      arrowprof report iree-summary --rows device
+    """
+    return list_rows(connection, listings.SUMMARY[rows])
+
+
+def executable(connection: Connection, rows: str, filter: str, id: int) -> DuckDBPyRelation:
+    """IREE executables, their functions, and the time spent in each.
+
+    The glob is tried on the function, and the id on the executable.
+
+    \b
+    Example:
+      arrowprof report iree-executable --rows host-dispatch --id 1
+    """
+    return list_rows(connection, listings.EXECUTABLE[rows], filter, id)
+
+
+def command(connection: Connection, rows: str, filter: str, id: int) -> DuckDBPyRelation:
+    """IREE command buffers: their operations, and each time that they ran.
+
+    The glob is tried on the function and on an operation's type, and the id on the command buffer.
+
+    \b
+    Example:
+      arrowprof report iree-command --rows execution --filter '*matmul*'
+    """
+    return list_rows(connection, listings.COMMAND[rows], filter, id)
+
+
+def queue(connection: Connection, rows: str, filter: str, id: int) -> DuckDBPyRelation:
+    """What was submitted to IREE's queues, and how long it took.
+
+    The glob is tried on an event's type or, for --rows submission, on the function. The id is tried
+    on the submission.
+
+    \b
+    Example:
+      arrowprof report iree-queue --rows device-event --filter execute
+    """
+    return list_rows(connection, listings.QUEUE[rows], filter, id)
+
+
+def memory(connection: Connection, rows: str, filter: str, id: int) -> DuckDBPyRelation:
+    """IREE memory at its peak and at the end, per device, pool or allocation.
+
+    The glob is tried on an event's type, and the id on the event and its allocation. Balances are
+    of the events that pass. The kinds overlap, so they are not to be added up.
+
+    \b
+    Example:
+      arrowprof report iree-memory --rows pool
+    """
+    return list_rows(connection, listings.MEMORY[rows], filter, id)
+
+
+def statistics(connection: Connection, rows: str) -> DuckDBPyRelation:
+    """IREE event totals per function, command buffer, operation and type.
+
+    An event counts in several row types, so add up rows of one row_type only.
+
+    \b
+    Example:
+      arrowprof report iree-statistics --format csv
+    """
+    return list_rows(connection, listings.STATISTICS[rows])
+
+
+def _rows(choices: Mapping[str, Listing]) -> click.Option:
+    return click.Option(
+        ["--rows"],
+        type=click.Choice(tuple(choices), case_sensitive=False),
+        default=next(iter(choices)),
+        show_default=True,
+        help="What a row is.",
     )
-
-
-def _groups(
-    connection: Connection, macro: str, pattern: str, id: int, events: str, absent: str
-) -> DuckDBPyRelation:
-    """The macro's rows. If there are none it says why: `absent`, if there are no `events`."""
-    warn_of_incomplete_inputs(connection, "iree")
-    warn_of_findings(connection, "_iree_lost_events")
-    rows = connection.compute(
-        f"FROM {macro}(pattern := $pattern, id := $id)", pattern=pattern, id=id
-    )
-    if len(rows):
-        return rows
-    if not _has_rows(connection, "iree_file_headers"):
-        log.warning("no rows: there are no IREE sources")
-    elif not _has_rows(connection, events):
-        log.warning("no rows: %s", absent)
-    elif connection.fetch("SELECT _iree_glob_is_refused($pattern)", pattern=pattern) == [(True,)]:
-        log.warning("no rows: as in iree-profile, a glob with over 16 wildcards matches nothing")
-    else:
-        ((count,),) = connection.fetch(f"SELECT count(*) FROM {events}")
-        log.warning(
-            "no rows: of %s, none matches --filter %r%s. The glob must match a whole name.",
-            counted(count, "record"),
-            pattern,
-            f" and --id {id}" if id >= 0 else "",
-        )
-    return rows
-
-
-def _has_rows(connection: Connection, relation: str) -> bool:
-    return bool(connection.fetch(f"SELECT 1 FROM {relation} LIMIT 1"))
 
 
 _FILTERS = (
@@ -120,6 +156,8 @@ _FILTERS = (
     ),
 )
 _TIMES = ("source_id", "physical_device_ordinal", "key", "count", "min_ns", "max_ns", "total_ns")
+_SPANS = ("dispatches", "span_ns", "total_dispatch_ns", "total_dispatch_ticks")
+_MATCHED = ("matched_dispatches", "matched_host_dispatches")
 
 REPORTS = (
     Report(
@@ -133,4 +171,73 @@ REPORTS = (
     ),
     Report("iree-dispatch", dispatch, _FILTERS, brief=(*_TIMES, "total_ticks")),
     Report("iree-host-dispatch", host_dispatch, _FILTERS, brief=_TIMES),
+    Report(
+        "iree-summary",
+        summary,
+        (_rows(listings.SUMMARY),),
+        brief=(
+            *("source_id", "dispatch_event_records", "host_execution_event_records"),
+            *("queue_event_records", "memory_event_records", "counter_sample_records"),
+            *("dropped_records", "physical_device_ordinal", "queues", "ns_per_tick"),
+            *("dispatches", "invalid_dispatches", "total_dispatch_ns"),
+        ),
+    ),
+    Report(
+        "iree-executable",
+        executable,
+        (_rows(listings.EXECUTABLE), *_FILTERS),
+        brief=(
+            *("source_id", "physical_device_ordinal", "executable_id", "function_ordinal", "key"),
+            *("binding_count", "workgroup_size", "function_count", "code_object_hash"),
+            *("dispatches", "min_ns", "max_ns", "total_ns", "total_ticks"),
+            *("executables", "functions", *_MATCHED),
+        ),
+    ),
+    Report(
+        "iree-command",
+        command,
+        (_rows(listings.COMMAND), *_FILTERS),
+        brief=(
+            *("source_id", "command_buffer_id", "command_index", "op", "key", "workgroup_count"),
+            *("length", "physical_device_ordinal", "mode", "command_categories", "queue_affinity"),
+            *("submission_id", *_SPANS, "command_buffers", "executions", "host_executions"),
+            *("matched_command_operations", *_MATCHED),
+        ),
+    ),
+    Report(
+        "iree-queue",
+        queue,
+        (_rows(listings.QUEUE), *_FILTERS),
+        brief=(
+            *("source_id", "physical_device_ordinal", "queue_ordinal", "submission_id", "op"),
+            *("host_time_ns", "payload_length", "duration_ticks", "duration_ns", *_SPANS),
+            *("queues", "queue_events", "queue_device_events", "host_execution_events"),
+            *("submissions", "dropped_records"),
+        ),
+    ),
+    Report(
+        "iree-memory",
+        memory,
+        (_rows(listings.MEMORY), *_FILTERS),
+        brief=(
+            *("source_id", "physical_device_ordinal", "kind", "event_type", "pool_id"),
+            *("allocation_id", "host_time_ns", "length", "duration_ns"),
+            *("high_water_bytes", "current_bytes", "total_open_count", "partial_close_count"),
+            *("lifecycle_high_water_bytes", "lifecycle_current_bytes"),
+            *("slab_high_water_bytes", "pool_reserved_high_water_bytes"),
+            *("queue_inflight_high_water_bytes", "buffer_high_water_bytes"),
+            *("matched_events", "dropped_records", "pools", "allocation_lifecycles"),
+            "open_allocation_lifecycles",
+        ),
+    ),
+    Report(
+        "iree-statistics",
+        statistics,
+        (_rows(listings.STATISTICS),),
+        brief=(
+            *("source_id", "row_type", "physical_device_ordinal", "event_name"),
+            *("command_buffer_id", "command_index", "function_name", "sample_count"),
+            *("total_duration_ns", "payload_bytes", "row_count", "dropped_record_count"),
+        ),
+    ),
 )

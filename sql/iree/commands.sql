@@ -1,0 +1,130 @@
+-- The view of this name, kept to the command buffer with this id.
+CREATE MACRO iree_command_buffer_definitions(id := -1) AS TABLE
+SELECT source_id, command_buffer_id, physical_device_ordinal, mode, command_categories,
+       queue_affinity
+FROM iree_command_buffers
+WHERE _iree_has_id(command_buffer_id, id)
+QUALIFY row_number() OVER (PARTITION BY source_id, command_buffer_id ORDER BY row_index) = 1
+ORDER BY source_id, row_index;
+
+-- One row per command buffer: iree-profile's command_buffer. Of records with one key the first
+-- wins.
+CREATE VIEW iree_command_buffer_definitions AS FROM iree_command_buffer_definitions();
+
+-- The view of this name, kept to the operations whose op or key matches pattern, and to the command
+-- buffer with this id.
+--   op: What it does, such as dispatch, copy or barrier.
+--   key: The function's name, or where it is, for a dispatch that names one. Otherwise op.
+--   block_structure: Whether it has block ordinals.
+CREATE MACRO iree_commands(pattern := '*', id := -1) AS TABLE
+SELECT source_id, command_buffer_id, command_index, iree_command_name(type) AS op,
+       if(op = 'dispatch' AND executable_id IS NOT NULL AND function_ordinal IS NOT NULL,
+          iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal),
+          op) AS key,
+       operation.flags & 64 = 64 AS block_structure,
+       operation.* EXCLUDE (
+           source_id, source_record_index, row_index, type, command_buffer_id, command_index)
+FROM iree_command_operations AS operation
+LEFT JOIN iree_command_buffer_definitions USING (source_id, command_buffer_id)
+LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
+WHERE _iree_has_id(command_buffer_id, id)
+    AND (iree_matches(op, pattern) OR iree_matches(key, pattern))
+ORDER BY source_id, operation.row_index;
+
+-- One row per operation recorded in a command buffer, by name: iree-profile's command_operation.
+CREATE VIEW iree_commands AS FROM iree_commands();
+
+-- The device dispatches that match pattern, per submission and, if it is given, command buffer.
+--   dispatches: Its dispatches that pass the filters.
+--   valid: Those with a valid span. The times are over these.
+--   invalid: The others.
+--   span_ticks: From the earliest start to the latest end; NULL if none is valid.
+--   total_dispatch_ticks: The sum of their durations.
+--   total_dispatch_time_ns_available: Whether any is valid and the device has a tick rate.
+--   span_ns: span_ticks in nanoseconds.
+--   total_dispatch_ns: total_dispatch_ticks in nanoseconds.
+CREATE MACRO _iree_dispatch_spans(pattern, command_buffer) AS TABLE
+WITH spans AS (
+    SELECT source_id, command_buffer AS executed_buffer_id, submission_id,
+           physical_device_ordinal, queue_ordinal, stream_id,
+           min(row_index) AS first_row,
+           count(*) AS dispatches,
+           count(duration_ticks) AS valid,
+           dispatches - valid AS invalid,
+           max(end_tick) FILTER (duration_ticks IS NOT NULL)
+               - min(start_tick) FILTER (duration_ticks IS NOT NULL) AS span_ticks,
+           coalesce(sum(duration_ticks), 0) AS total_dispatch_ticks
+    FROM _iree_named_dispatches
+    WHERE iree_matches(key, pattern)
+    GROUP BY source_id, executed_buffer_id, submission_id,
+             physical_device_ordinal, queue_ordinal, stream_id
+)
+SELECT spans.*,
+       coalesce(rate.clock_fit_available, false) AS clock_fit_available,
+       rate_ns IS NOT NULL AND valid > 0 AS total_dispatch_time_ns_available,
+       span_ticks * (rate_ns / rate_ticks) AS span_ns,
+       iree_ticks_to_ns(total_dispatch_ticks, rate_ns, rate_ticks) AS total_dispatch_ns
+FROM spans LEFT JOIN iree_tick_rates AS rate USING (source_id, physical_device_ordinal);
+
+-- The view of this name, over the functions that match pattern, in the command buffer of this id.
+--   command_buffer_id: The command buffer.
+CREATE MACRO iree_command_executions(pattern := '*', id := -1) AS TABLE
+SELECT * EXCLUDE (first_row) RENAME (executed_buffer_id AS command_buffer_id)
+FROM _iree_dispatch_spans(pattern, command_buffer_id)
+WHERE executed_buffer_id IS NOT NULL AND _iree_has_id(executed_buffer_id, id)
+ORDER BY source_id, first_row;
+
+-- One row per run of a command buffer on a device: iree-profile's command_execution.
+CREATE VIEW iree_command_executions AS FROM iree_command_executions();
+
+-- The view of this name, over the functions that match pattern, in the command buffer of this id.
+--   dispatches: Its dispatches that pass the filters.
+--   valid: Those with a valid span. The times and tiles are over these.
+--   invalid: The others.
+--   span_ns: From the earliest start to the latest end; NULL if none is valid.
+--   total_dispatch_ns: The sum of their durations.
+--   total_tile_count: Tiles run.
+--   total_tile_duration_sum_ns: Time in tiles, over all workers.
+CREATE MACRO iree_command_host_executions(pattern := '*', id := -1) AS TABLE
+SELECT source_id, command_buffer_id, submission_id,
+       physical_device_ordinal, queue_ordinal, stream_id,
+       count(*) AS dispatches,
+       count(duration_ns) AS valid,
+       dispatches - valid AS invalid,
+       max(end_host_time_ns) FILTER (duration_ns IS NOT NULL)
+           - min(start_host_time_ns) FILTER (duration_ns IS NOT NULL) AS span_ns,
+       coalesce(sum(duration_ns), 0) AS total_dispatch_ns,
+       sum(if(duration_ns IS NULL, 0, tile_count)) AS total_tile_count,
+       sum(if(duration_ns IS NULL, 0, tile_duration_sum_ns)) AS total_tile_duration_sum_ns
+FROM iree_host_dispatches
+WHERE command_buffer_id IS NOT NULL AND _iree_has_id(command_buffer_id, id)
+    AND iree_matches(key, pattern)
+GROUP BY source_id, command_buffer_id, submission_id,
+         physical_device_ordinal, queue_ordinal, stream_id
+ORDER BY source_id, min(row_index);
+
+-- One row per run of a command buffer on the CPU: iree-profile's command_host_execution.
+CREATE VIEW iree_command_host_executions AS FROM iree_command_host_executions();
+
+-- The view of this name, with the filters of iree_commands(pattern, id).
+--   command_buffers: Distinct command buffers, before any filter.
+--   executions: Rows in iree_command_executions.
+--   host_executions: Rows in iree_command_host_executions.
+--   command_operations: Recorded operations, before any filter.
+--   matched_command_operations: Those that pass the filters.
+CREATE MACRO iree_command_summary(pattern := '*', id := -1) AS TABLE
+WITH on_device AS (FROM iree_command_executions(pattern, id)),
+on_host AS (FROM iree_command_host_executions(pattern, id)),
+matched AS (FROM iree_commands(pattern, id))
+SELECT source_id,
+       _iree_rows_in('iree_command_buffer_definitions', counts.source_id) AS command_buffers,
+       _iree_rows_in('on_device', counts.source_id) AS executions,
+       _iree_rows_in('on_host', counts.source_id) AS host_executions,
+       _iree_rows_in('iree_command_operations', counts.source_id) AS command_operations,
+       _iree_rows_in('matched', counts.source_id) AS matched_command_operations,
+       * EXCLUDE (source_id)
+FROM _iree_dispatch_counts(pattern, id, command_buffer_id) AS counts
+ORDER BY source_id;
+
+-- One row per source: iree-profile's command_summary.
+CREATE VIEW iree_command_summary AS FROM iree_command_summary();
