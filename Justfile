@@ -30,3 +30,7 @@ bench *arguments:
 # Fuzz the parsers, three minutes each; needs the fuzz extra.
 fuzz *arguments:
     python -m tests.fuzz "$@"
+
+# Write docs/schema from the declarations.
+schema:
+    python docs/write_schema.py

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Skip, Source
@@ -28,6 +29,9 @@ class Rocprof(Format):
         model.DISPATCH_DEVICES: "_rocprof_model_devices",
         model.COUNTER_DEFINITIONS: "_rocprof_model_counter_definitions",
     }
+
+    def neighbours(self, file: Path) -> str | None:
+        return files.neighbours(file)
 
     def probe(self, candidate: Candidate) -> Profile | Skip | None:
         return files.recognise(candidate)

@@ -51,6 +51,14 @@ def recognise(candidate: Candidate) -> Profile | Skip | None:
     return None
 
 
+def neighbours(file: Path) -> str | None:
+    """The sidecars, and in a pass the other ranks, by whose order this one is paired."""
+    names = [r".*agent_info\.csv", SYSTEM_FILE, MERGED_FILE] * (file.suffix.lower() == ".csv")
+    if _pass_folder(file) and (numbered := _NAMED_BY_PROCESS.fullmatch(file.name)):
+        names.append(r"\d+" + re.escape(numbered[2]))
+    return "|".join(names) or None
+
+
 def pass_number(file: Path) -> int:
     folder = _pass_folder(file)
     return int(folder.name.partition("_")[2]) if folder else 1
