@@ -15,6 +15,7 @@ demo:
 
 # Run the tests; arguments go to pytest.
 test *arguments:
+    @python -m compileall -q arrowprof  # Many tests start it, and the environment may forbid caching.
     pytest --numprocesses auto --maxprocesses 8 --dist loadfile "$@"
 
 # Check style and types.
