@@ -69,7 +69,7 @@ def test_a_table_says_when_it_leaves_columns_out(demo):
     result = cli(demo, "report", "iree-dispatch", "--select", "device=gpu")
     assert "total_ns" in result.stdout
     assert "stddev_ns" not in result.stdout
-    assert "14 more columns" in result.stderr
+    assert "15 more columns" in result.stderr
 
 
 def test_tables_lists_counts_and_meanings(demo):
