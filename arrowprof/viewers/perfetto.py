@@ -70,8 +70,8 @@ def trace(connection: Connection, counters: str, recorded_times: bool) -> Iterat
 
 
 def _check_what_is_timed(connection: Connection, recorded_times: bool) -> None:
-    [(untimed,)] = connection.fetch("SELECT count(*) FROM _dispatches WHERE NOT is_timed")
-    [(earliest_ns,)] = connection.fetch("SELECT min(origin_ns) FROM _time_spans")
+    [(untimed,)] = connection.fetch("SELECT count(*) FROM _viewer_dispatches WHERE NOT is_timed")
+    [(earliest_ns,)] = connection.fetch("SELECT min(origin_ns) FROM _viewer_time_spans")
     without_times = f"{counted(untimed, 'dispatch', 'dispatches')} with no time on the host's clock"
     if earliest_ns is None:
         found = f"only {without_times}" if untimed else "none"
@@ -83,7 +83,7 @@ def _check_what_is_timed(connection: Connection, recorded_times: bool) -> None:
         raise QueryError("a trace cannot hold times before 0: leave out --recorded-times")
     if untimed:
         log.warning("the trace leaves out %s", without_times)
-    formats = "SELECT DISTINCT format FROM sources SEMI JOIN _time_spans USING (source_id)"
+    formats = "SELECT DISTINCT format FROM sources SEMI JOIN _viewer_time_spans USING (source_id)"
     for (format,) in sorted(connection.fetch(formats)):
         warn_of_incomplete_inputs(connection, format)
 

@@ -55,7 +55,7 @@ def profile(connection: Connection, metric: str | None) -> Iterator[bytes]:
     ]
     gather_stacks(connection, metrics)
     if too_large := connection.fetch(
-        """SELECT metric FROM _metrics
+        """SELECT metric FROM _viewer_metrics
            WHERE list_contains(getvariable('metrics'), metric) AND total >= 1::HUGEINT << 63"""
     ):
         raise QueryError(

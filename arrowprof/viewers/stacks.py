@@ -16,7 +16,7 @@ class Metric(NamedTuple):
 def choose_metrics(connection: Connection, name: str | None) -> list[Metric]:
     """The metric of this name or, without one, all: the best default first."""
     run_script(connection, "metrics")
-    metrics = [Metric(*row) for row in connection.fetch("SELECT metric, unit FROM _metrics")]
+    metrics = [Metric(*row) for row in connection.fetch("SELECT metric, unit FROM _viewer_metrics")]
     names = [metric.name for metric in metrics]
     if not metrics:
         raise QueryError("nothing to export: no source gives a function or kernel any cost")
@@ -29,9 +29,9 @@ def choose_metrics(connection: Connection, name: str | None) -> list[Metric]:
 
 
 def gather_stacks(connection: Connection, metrics: list[Metric]) -> None:
-    """Fill the table `_stacks`."""
+    """Fill the table `_viewer_stacks`."""
     run_script(connection, "stacks", metrics=[metric.name for metric in metrics])
-    formats = """SELECT DISTINCT unnest(formats) FROM _metrics
+    formats = """SELECT DISTINCT unnest(formats) FROM _viewer_metrics
                  WHERE list_contains(getvariable('metrics'), metric) ORDER BY 1"""
     for (format,) in connection.fetch(formats):
         warn_of_incomplete_inputs(connection, format)

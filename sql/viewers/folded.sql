@@ -9,7 +9,7 @@ WITH folded AS (
         ';') AS raw,
         regexp_replace(
             regexp_replace(raw, '[\p{Cc}\p{Zl}\p{Zp}]', ' ', 'g'), ' ([0-9.]+ *)$', '_\1') AS stack
-    FROM _stacks
+    FROM _viewer_stacks
 )
 SELECT concat(stack, ' ', sum(value), chr(10)) AS line
 FROM folded

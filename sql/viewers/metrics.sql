@@ -1,12 +1,14 @@
-CREATE OR REPLACE TEMP TABLE _costs AS
+CREATE OR REPLACE TEMP TABLE _viewer_costs AS
 SELECT source_id, format, metric, unit, coalesce(symbol, '[unknown]') AS symbol, value
 FROM hotspots JOIN sources USING (source_id)
 WHERE value > 0;
 
 -- The first is the default: those that can have stacks lead, then times, then the commonest.
-CREATE OR REPLACE TEMP VIEW _metrics AS
+CREATE OR REPLACE TEMP VIEW _viewer_metrics AS
 SELECT metric, min(unit) AS unit, list(DISTINCT format) AS formats, sum(value) AS total,
-       count(DISTINCT source_id) AS sources, count(DISTINCT symbol) AS symbols
-FROM _costs
+       count(DISTINCT source_id) AS sources, count(DISTINCT symbol) AS symbols,
+       row_number() OVER (
+           ORDER BY bool_or(format = 'perf') DESC, min(unit) = 'ns' DESC, sources DESC, metric) AS rank
+FROM _viewer_costs
 GROUP BY metric
-ORDER BY list_contains(formats, 'perf') DESC, min(unit) = 'ns' DESC, sources DESC, metric;
+ORDER BY rank;

@@ -6,11 +6,11 @@
 
 CREATE OR REPLACE TEMP VIEW _trace_origins AS
 SELECT source_id, if(getvariable('recorded_times'), 0, origin_ns)::HUGEINT AS origin_ns
-FROM _time_spans;
+FROM _viewer_time_spans;
 
 CREATE OR REPLACE TEMP TABLE _trace_queues AS
 SELECT row_number() OVER (ORDER BY source_id, device, executor, queue) AS queue_id, *
-FROM (SELECT DISTINCT source_id, device, executor, queue FROM _dispatches WHERE is_timed);
+FROM (SELECT DISTINCT source_id, device, executor, queue FROM _viewer_dispatches WHERE is_timed);
 
 -- Slices on one track must nest, and dispatches on one queue need not. So a queue has several
 -- tracks of one name, its lanes, which Perfetto shows as one. If no dispatch is still running when
@@ -19,7 +19,7 @@ CREATE OR REPLACE TEMP TABLE _trace_dispatches AS
 WITH queued AS (
     SELECT run.source_id, queue_id, dispatch_id, kernel,
            (start_ns - origin_ns)::UBIGINT AS start_ns, (end_ns - origin_ns)::UBIGINT AS end_ns
-    FROM _dispatches AS run
+    FROM _viewer_dispatches AS run
     JOIN _trace_origins USING (source_id)
     JOIN _trace_queues AS it ON (it.source_id, it.device, it.executor, it.queue)
         IS NOT DISTINCT FROM (run.source_id, run.device, run.executor, run.queue)
@@ -45,18 +45,18 @@ GROUP BY ALL;
 -- A path is a track's name after those of its ancestors.
 CREATE OR REPLACE TEMP TABLE _trace_tracks AS
 WITH leaves AS (
-    SELECT source_id, device, queue_id, lane, [_queue_name(executor, queue)] AS names
+    SELECT source_id, device, queue_id, lane, [_viewer_queue_name(executor, queue)] AS names
     FROM (SELECT DISTINCT queue_id, lane FROM _trace_dispatches) JOIN _trace_queues USING (queue_id)
     UNION ALL BY NAME
     SELECT source_id, device, queue_id, counter,
-           [_queue_name(executor, queue) || ' counters', counter] AS names
+           [_viewer_queue_name(executor, queue) || ' counters', counter] AS names
     FROM (SELECT DISTINCT queue_id, counter FROM _trace_counters) JOIN _trace_queues USING (queue_id)
     UNION ALL BY NAME
-    SELECT DISTINCT source_id, device, kind, ['memory', kind] AS names FROM _balances
+    SELECT DISTINCT source_id, device, kind, ['memory', kind] AS names FROM _viewer_balances
 ),
 placed AS (
     SELECT leaves.* EXCLUDE (names),
-           [concat('source ', source_id, ': ', parse_filename(sources.path)), _device_name(device)]
+           [concat('source ', source_id, ': ', parse_filename(sources.path)), _viewer_device_name(device)]
                || names AS path
     FROM leaves JOIN sources USING (source_id)
 ),
@@ -94,7 +94,7 @@ ORDER BY uuid, turn;
 
 CREATE OR REPLACE TEMP VIEW _trace_balances AS
 SELECT uuid, (time_ns - origin_ns)::UBIGINT AS time_ns, bytes
-FROM _balances AS balance
+FROM _viewer_balances AS balance
 JOIN _trace_origins USING (source_id)
 JOIN _trace_tracks AS track ON (track.source_id, track.device, track.kind)
     IS NOT DISTINCT FROM (balance.source_id, balance.device, balance.kind)

@@ -1,4 +1,4 @@
--- The string table: the variable `words`, and every name in _stacks. The empty string, which is
+-- The string table: the variable `words`, and every name in _viewer_stacks. The empty string, which is
 -- one of the words, sorts first and so gets the id 0 that the format requires.
 CREATE OR REPLACE TEMP TABLE _pprof_strings AS
 SELECT text, row_number() OVER (ORDER BY text) - 1 AS id,
@@ -6,9 +6,9 @@ SELECT text, row_number() OVER (ORDER BY text) - 1 AS id,
 FROM (
     SELECT unnest(getvariable('words')) AS text, 'word' AS role
     UNION ALL
-    SELECT thread, 'thread' FROM _stacks WHERE thread IS NOT NULL
+    SELECT thread, 'thread' FROM _viewer_stacks WHERE thread IS NOT NULL
     UNION ALL
-    SELECT unnest(frames), 'frame' FROM _stacks
+    SELECT unnest(frames), 'frame' FROM _viewer_stacks
 )
 GROUP BY text;
 
@@ -20,7 +20,7 @@ SELECT id + 1 AS id, id AS name, text FROM _pprof_strings WHERE is_frame ORDER B
 CREATE OR REPLACE TEMP VIEW _pprof_samples AS
 WITH frames AS (
     SELECT rowid AS stack, unnest(frames) AS text, generate_subscripts(frames, 1) AS depth
-    FROM _stacks
+    FROM _viewer_stacks
 ),
 located AS (
     SELECT stack, list_transform(list_reverse_sort(list([depth, id])), lambda it: it[2]) AS locations
@@ -29,7 +29,7 @@ located AS (
 )
 SELECT locations, threads.id AS thread,
        list_transform(getvariable('metrics'), lambda it: if(it = metric, value::BIGINT, 0)) AS costs
-FROM _stacks
-JOIN located ON stack = _stacks.rowid
-LEFT JOIN _pprof_strings AS threads ON threads.text = _stacks.thread
+FROM _viewer_stacks
+JOIN located ON stack = _viewer_stacks.rowid
+LEFT JOIN _pprof_strings AS threads ON threads.text = _viewer_stacks.thread
 ORDER BY metric, thread, locations;

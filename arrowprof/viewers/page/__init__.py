@@ -1,0 +1,44 @@
+"""`html`: one page that needs no network.
+
+SQL reduces each picture to a bounded number of marks, `sections` words what that left out, and
+`page.js` draws the marks with the plotly.js that the plotly package carries.
+"""
+
+import gzip
+import hashlib
+from base64 import b64encode
+from importlib.resources import files
+
+import jinja2
+
+from arrowprof.labels import Label, spell
+from arrowprof.lake.connection import Connection
+from arrowprof.viewers.page import numbers, sections
+
+
+def render(connection: Connection, selection: tuple[Label, ...]) -> bytes:
+    shown = [section for section in sections.gather(connection) if section.panels or section.notes]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["quantity"] = numbers.quantity
+    script = (files(__name__) / "page.js").read_text("utf-8")
+    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+    page = environment.get_template("page.html").render(
+        lake=connection.store.name.rstrip("/").rpartition("/")[2],
+        selection=list(map(spell, selection)),
+        sections=shown,
+        script=script,
+        script_hashes=[_base64(hashlib.sha256(it).digest()) for it in (script.encode(), plotly)],
+        # This takes the library from 4.7 MB to 1.9.
+        plotly=_base64(gzip.compress(plotly, compresslevel=6, mtime=0)),
+    )
+    return page.encode()
+
+
+def _base64(content: bytes) -> str:
+    return b64encode(content).decode()

@@ -1,0 +1,165 @@
+"use strict";
+
+const COLOURS = [
+  "#4e79a7", "#f28e2b", "#59a14f", "#e15759", "#76b7b2",
+  "#edc948", "#b07aa1", "#9c755f", "#ff9da7", "#2f4b7c",
+];
+const GREY = "#a9aeb8";
+const TIME_UNITS = [["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]];
+
+// Plotly reads tags and entities in every label.
+const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+const label = (name, most = 48) => {
+  const letters = [...name];
+  return plain(letters.length > most ? [...letters.slice(0, most - 17), "…", ...letters.slice(-16)].join("") : name);
+};
+const tip = (name, ...lines) => [...(name.match(/.{1,90}/gsu) ?? []).map(plain), ...lines].join("<br>");
+const count = (number) => number.toLocaleString("en");
+const percent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
+const timeUnit = (ns) => TIME_UNITS.find(([, size]) => ns >= size) ?? TIME_UNITS.at(-1);
+const duration = (ns) => `${+(ns / timeUnit(ns)[1]).toFixed(2)} ${timeUnit(ns)[0]}`;
+const distinct = (values) => [...new Set(values)];
+
+// Rows go by number, since plotly would merge two names that are cut to the same label.
+const rowAxis = (names) => ({
+  tickvals: names.map((_, row) => row),
+  ticktext: names.map((name) => label(name)),
+  range: [names.length - 0.5, -0.5],
+  ticklabelstandoff: 6,
+  fixedrange: true,
+  showgrid: false,
+  zeroline: false,
+  automargin: true,
+});
+
+function timeAxis(lastNs) {
+  const [name, size] = timeUnit(lastNs);
+  return [{ ticklabelstandoff: 4, ticksuffix: ` ${name}`, rangemode: "tozero", zeroline: false, automargin: true }, size];
+}
+
+// Each of these makes plotly's traces and layout from a panel's content.
+const CHARTS = {
+  timeline(bars) {
+    const queues = distinct(bars.map((bar) => bar.queue));
+    const [xaxis, unit] = timeAxis(Math.max(...bars.map((bar) => bar.end_ns)));
+    const colourOf = (bar) => Math.min(bar.kernel_rank - 1, COLOURS.length);
+    const traces = distinct(bars.map(colourOf)).sort((a, b) => a - b).map((index) => {
+      const own = bars.filter((bar) => colourOf(bar) === index);
+      const color = COLOURS[index] ?? GREY;
+      return {
+        type: "bar",
+        orientation: "h",
+        name: index < COLOURS.length ? label(own[0].kernel) : "other kernels",
+        y: own.map((bar) => queues.indexOf(bar.queue)),
+        base: own.map((bar) => bar.start_ns / unit),
+        x: own.map((bar) => (bar.end_ns - bar.start_ns) / unit),
+        width: 0.7,
+        // The outline keeps a bar in sight when it is narrower than a pixel.
+        marker: { color, line: { color, width: 0.5 }, opacity: own.map((bar) => 0.25 + 0.75 * bar.busy_share) },
+        hovertext: own.map((bar) => bar.dispatches === 1
+          ? tip(bar.kernel, duration(bar.busy_ns))
+          : tip(bar.kernel, `ran longest of ${count(bar.dispatches)} dispatches, ${duration(bar.busy_ns)} in all`)),
+      };
+    });
+    return [traces, { xaxis, yaxis: rowAxis(queues), barmode: "overlay", height: 130 + 28 * queues.length }];
+  },
+
+  memory(lines) {
+    const [xaxis, unit] = timeAxis(Math.max(...lines.map((line) => line.times_ns.at(-1))));
+    const traces = lines.map((line, index) => ({
+      mode: line.bytes.length > 1 ? "lines" : "markers",
+      name: label(line.name),
+      x: line.times_ns.map((ns) => ns / unit),
+      y: line.bytes,
+      // Kinds often have equal balances, and one solid line would hide the others.
+      line: { shape: "hv", width: 1.5, dash: ["solid", "dash", "dot"][index % 3] },
+      hovertext: line.bytes.map((bytes) => tip(line.name, `${count(bytes)} bytes`)),
+    }));
+    const yaxis = { tickformat: "~s", ticksuffix: "B", ticklabelstandoff: 6, rangemode: "tozero", automargin: true };
+    return [traces, { xaxis, yaxis, height: 260 }];
+  },
+
+  stalls(bars) {
+    const kernels = distinct(bars.map((bar) => bar.kernel));
+    const traces = distinct(bars.map((bar) => bar.reason)).sort().map((reason) => {
+      const own = bars.filter((bar) => bar.reason === reason);
+      return {
+        type: "bar",
+        orientation: "h",
+        name: label(reason),
+        y: own.map((bar) => kernels.indexOf(bar.kernel)),
+        x: own.map((bar) => bar.samples),
+        hovertext: own.map((bar) =>
+          tip(bar.kernel, `${plain(bar.reason)}: ${count(bar.samples)} samples, ${percent(bar.share)} of its stalls`)),
+      };
+    });
+    const layout = { xaxis: { automargin: true }, yaxis: rowAxis(kernels), barmode: "stack" };
+    return [traces, { ...layout, height: 110 + 26 * kernels.length }];
+  },
+
+  flame({ unit, frames }) {
+    const total = frames[0].value;
+    const cost = (value) => (unit === "ns" ? duration(value) : `${count(value)} ${plain(unit)}`);
+    const hue = (name) => [...name].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 53, 0);
+    const trace = {
+      type: "icicle",
+      ids: frames.map((frame) => frame.id),
+      parents: frames.map((frame) => frame.parent),
+      labels: frames.map((frame) => label(frame.name, 80)),
+      values: frames.map((frame) => frame.value),
+      branchvalues: "total",
+      hovertext: frames.map((frame) => tip(frame.name, `${cost(frame.value)}, ${percent(frame.value / total)}`)),
+      marker: { colors: frames.map((frame) => `hsl(${hue(frame.name)}, 85%, 70%)`), line: { width: 0.5 } },
+      tiling: { orientation: "v", flip: "y" },
+      pathbar: { visible: false },
+      leaf: { opacity: 1 },
+      textposition: "middle center",
+    };
+    const rows = 1 + Math.max(...frames.map((frame) => frame.depth));
+    return [[trace], { height: 40 + 24 * rows, showlegend: false, uniformtext: { minsize: 8, mode: "hide" } }];
+  },
+};
+
+async function loadPlotly() {
+  const packed = Uint8Array.from(atob(document.getElementById("plotly").text), (it) => it.charCodeAt(0));
+  const unpacked = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const script = document.createElement("script");
+  script.text = await new Response(unpacked).text();
+  document.head.append(script);
+}
+
+let plotlyLoaded;
+
+async function draw(chart) {
+  await (plotlyLoaded ??= loadPlotly());
+  const [traces, layout] = CHARTS[chart.dataset.kind](JSON.parse(chart.nextElementSibling.text));
+  await Plotly.newPlot(
+    chart,
+    traces.map((trace) => ({ hoverinfo: "text", ...trace })),
+    {
+      colorway: COLOURS,
+      font: { family: "system-ui, sans-serif" },
+      margin: { l: 8, r: 8, t: 28, b: 8 },
+      hovermode: "closest",
+      hoverlabel: { align: "left" },
+      showlegend: true,
+      legend: { orientation: "h", traceorder: "normal", yref: "container", y: 0, yanchor: "bottom" },
+      ...layout,
+    },
+    { responsive: true, displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]] },
+  );
+  chart.classList.add("drawn");
+}
+
+// A chart is drawn when it is first shown, so that the page opens quickly however many it has.
+function show(menu) {
+  const panels = menu.closest("section").querySelectorAll(".panel");
+  panels.forEach((panel, index) => (panel.hidden = index !== menu.selectedIndex));
+  const chart = panels[menu.selectedIndex].querySelector(".chart:not(.drawn)");
+  if (chart) draw(chart).catch((error) => (chart.textContent = `This could not be drawn: ${error}`));
+}
+
+for (const menu of document.querySelectorAll("select")) {
+  menu.addEventListener("change", () => show(menu));
+  show(menu);
+}

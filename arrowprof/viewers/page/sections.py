@@ -1,0 +1,172 @@
+"""What the page shows, and what it says of the rest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from arrowprof.errors import QueryError
+from arrowprof.lake.connection import Connection
+from arrowprof.viewers.page.numbers import quantity
+from arrowprof.viewers.queries import Row, records, run_script
+from arrowprof.wording import counted
+
+LIMITS = {
+    "table_rows": 200,
+    "symbols": 20,
+    "panels": 12,
+    "queues": 32,
+    "bars": 2000,
+    "memory_steps": 400,
+    "flame_frames": 2000,
+    "flame_depth": 64,
+}
+"""The most that is shown of each, whatever the lake holds."""
+_NO_TIME = "no time on the host's clock"
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One table or chart. Its `kind` names a macro of page.html, or else a chart of page.js."""
+
+    kind: str
+    title: str
+    content: Any
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Section:
+    """Panels of one subject, of which the reader sees one at a time."""
+
+    title: str
+    panels: list[Panel]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def anchor(self) -> str:
+        return self.title.lower().replace(" ", "-")
+
+
+def gather(connection: Connection) -> Iterator[Section]:
+    if not connection.fetch("SELECT path FROM sources UNION ALL SELECT path FROM failures LIMIT 1"):
+        raise QueryError("nothing to show: the lake has no sources")
+    for script in ("metrics", "timed"):
+        run_script(connection, script)
+    run_script(connection, "page", **LIMITS)
+    for section in (_sources, _problems, _top_symbols, _timelines, _memory, _stalls, _flames):
+        yield section(connection)
+
+
+def _sources(connection: Connection) -> Section:
+    formats = Panel("formats", "By format", records(connection, "FROM _page_formats"), [])
+    sources = records(connection, "FROM _page_sources")
+    remarks = records(connection, "FROM _page_findings(['info'])")
+    return Section(
+        "Sources",
+        [
+            formats,
+            *_listing("sources", sources, "source", "the troubled, then the latest. See sources"),
+            *_listing("findings", remarks, "remark", "the latest. See diagnostics"),
+        ],
+    )
+
+
+def _problems(connection: Connection) -> Section:
+    rows = records(connection, "FROM _page_findings(['error', 'warning'])")
+    order = "errors, then the latest. See diagnostics"
+    return Section("Problems", _listing("findings", rows, "problem", order))
+
+
+def _listing(kind: str, rows: list[Row], noun: str, order: str) -> list[Panel]:
+    if not rows:
+        return []
+    total = counted(rows[0]["total"], noun)
+    notes = [f"{len(rows)} of {total}: {order} for all."] if len(rows) < rows[0]["total"] else []
+    return [Panel(kind, total, rows, notes)]
+
+
+def _top_symbols(connection: Connection) -> Section:
+    panels = []
+    for it in records(connection, "FROM _page_top_symbols"):
+        total = quantity(it["total"], it["unit"]) + f" {it['unit']}" * (it["unit"] != "ns")
+        notes = [f"{total} in all, over {counted(it['sources'], 'source')}."]
+        if hidden := it["symbols"] - len(it["top"]):
+            rest = counted(hidden, "smaller symbol")
+            notes.append(f"Not shown: {rest}, with {it['hidden_share']:.1%} of it.")
+        panels.append(Panel("symbols", f"{it['metric']} ({it['unit']})", it, notes))
+    return Section("Top symbols", panels)
+
+
+def _timelines(connection: Connection) -> Section:
+    charts = records(connection, "FROM _page_timelines")
+    panels = []
+    for it in charts:
+        notes = [f"{counted(it['dispatches'], 'dispatch', 'dispatches')}."]
+        if it["step_ns"]:
+            notes.append(
+                "A bar stands for all that start on its queue within "
+                f"{quantity(it['step_ns'], 'ns')}. It has the colour of the kernel that ran "
+                "longest, and is paler for idle time. The Perfetto export has each one."
+            )
+        if it["untimed"]:
+            notes.append(f"Not shown: {it['untimed']:,} more, with {_NO_TIME}.")
+        if it["hidden_queues"]:
+            notes.append(f"Not shown: the {counted(it['hidden_queues'], 'least busy queue')}.")
+        if it["first_source_id"] != it["source_id"]:
+            notes.append(f"This is a later pass of the run in source {it['first_source_id']}.")
+        panels.append(Panel("timeline", it["title"], it["bars"], notes))
+    notes = _more_sources(charts)
+    [(timeless,)] = connection.fetch(
+        """SELECT count(DISTINCT source_id) FROM _viewer_dispatches
+           ANTI JOIN _page_timed USING (source_id)"""
+    )
+    if timeless:
+        notes.append(f"Not shown: {counted(timeless, 'source')} whose dispatches have {_NO_TIME}.")
+    return Section("Dispatch timeline", panels, notes)
+
+
+def _memory(connection: Connection) -> Section:
+    charts = records(connection, "FROM _page_memory")
+    panels = []
+    for it in charts:
+        notes = ["The kinds overlap, so do not add them up."]
+        if it["points"] < it["changes"]:
+            notes.append(
+                f"{it['points']:,} of {it['changes']:,} changes: the highest, the lowest and the "
+                f"last of every {quantity(it['step_ns'], 'ns')}."
+            )
+        panels.append(Panel("memory", it["title"], it["lines"], notes))
+    return Section("Memory", panels, _more_sources(charts))
+
+
+def _stalls(connection: Connection) -> Section:
+    charts = records(connection, "FROM _page_stalls")
+    panels = []
+    for it in charts:
+        notes = ["Stalled samples, summed over the source's devices."]
+        if it["hidden_kernels"]:
+            notes.append(f"Not shown: {counted(it['hidden_kernels'], 'kernel')} with fewer.")
+        panels.append(Panel("stalls", it["title"], it["bars"], notes))
+    return Section("Stall reasons", panels, _more_sources(charts))
+
+
+def _flames(connection: Connection) -> Section:
+    panels = []
+    for it in records(connection, "FROM _page_flames"):
+        notes = ["By thread name, over all recordings. Click a frame to zoom in."]
+        if not it["has_chains"]:
+            notes.append("There are no callers, as these were recorded without -g.")
+        if hidden := it["all_frames"] - len(it["frames"]):
+            notes.append(
+                f"Not shown: {counted(hidden, 'frame')}, the narrowest and those over "
+                f"{LIMITS['flame_depth']} deep. Their callers include their cost."
+            )
+        content = {"unit": it["unit"], "frames": it["frames"]}
+        panels.append(Panel("flame", it["event"], content, notes))
+    return Section("Flame graph", panels)
+
+
+def _more_sources(charts: list[Row]) -> list[str]:
+    if not charts or len(charts) == charts[0]["sources"]:
+        return []
+    return [f"The latest {len(charts)} of {charts[0]['sources']:,} sources; --select picks others."]

@@ -1,0 +1,90 @@
+"""Made-up captures, each in a folder that says what it is for."""
+
+from tests.iree import writer as iree
+from tests.perf import writer as perf
+from tests.rocprof import writer as amd
+
+MARKUP = "</script><img src=x onerror=alert(1)><b>&lt;%{x}"
+AWKWARD = "a;b<'é'>(int) 2"
+EPOCH_NS = 1_800_000_000_000_000_001
+"""Too large for a double to hold."""
+OVERLAPPING_STARTS = [0, 30, 60, 60, 160, 500]
+"""Of dispatches that each take 100 ns."""
+MANY = 6000
+SPIKE_BYTES = 7_000_000
+HUGE_TICKS = 2**63 + 1
+BUFFER_ALLOCATE, BUFFER_FREE = 9, 10
+
+
+def write(root):
+    for make in (markup, overlap, many, huge, deep, fleet, base, head):
+        folder = root / make.__name__
+        folder.mkdir(parents=True)
+        make(folder)
+    return root
+
+
+def markup(folder):
+    runs = amd.dispatch(1, MARKUP, SQ_WAVES=1), amd.dispatch(2, AWKWARD, SQ_WAVES=2)
+    amd.write_csv(folder, *runs, name="<i>&amp;")
+    stalls = ("Control", "Pipe", "Send", "Dist", "Sbid", "Sync", "InstrFetch", "Other")
+    header = "IP[Address],Active[Events]," + "".join(f"{it}Stall[Events]," for it in stalls)
+    row = f"{MARKUP}!0x00000010,1,2,3,0,0,0,0,0,0,"
+    (folder / "stalls.csv").write_text(f"\n=== Device #0 Metrics ===\n\n{header}\n{row}\n")
+    threads = [perf.comm(MARKUP), perf.comm("two\nlines", pid=2)]
+    samples = [perf.sample(0x1000), perf.sample(0x1000, pid=2)]
+    (folder / "perf.data").write_bytes(perf.file([*threads, *samples]))
+    (folder / "<u>.ireeprof").write_bytes(b"IRPF" + bytes(40))
+
+
+def overlap(folder):
+    runs = (
+        amd.dispatch(id, f"k{id}", start=EPOCH_NS + start, SQ_WAVES=id, TCC_HIT=7)
+        for id, start in enumerate(OVERLAPPING_STARTS, 1)
+    )
+    amd.write_csv(folder, *runs)
+
+
+def many(folder):
+    """A dispatch and a short-lived buffer every microsecond, with 25 kernels. A tick is 1 ns."""
+    times = range(1000, 1000 * (MANY + 1), 1000)
+    kernels = (iree.function(index, f"k{index}".encode()) for index in range(25))
+    runs = (iree.dispatch(ns, ns + 100 + n % 25, ordinal=n % 25) for n, ns in enumerate(times))
+    events = (
+        iree.record("I16xq72xQ48x", kind, ns + delay, SPIKE_BYTES if ns == 4_321_000 else 100)
+        for ns in times
+        for kind, delay in ((BUFFER_ALLOCATE, 0), (BUFFER_FREE, 1))
+    )
+    content = iree.bundle(
+        iree.chunk("executable-functions", *kernels),
+        iree.chunk("clock-correlations", iree.clock(1, 1), iree.clock(10**9, 10**9)),
+        iree.chunk("dispatch-events", *runs),
+        iree.chunk("memory-events", *events),
+    )
+    (folder / "many.ireeprof").write_bytes(content)
+
+
+def huge(folder):
+    """It has no clock, so its dispatch has ticks and no time."""
+    kernels = iree.chunk("executable-functions", iree.function(0, b"slow"))
+    runs = iree.chunk("dispatch-events", iree.dispatch(1, 1 + HUGE_TICKS))
+    (folder / "huge.ireeprof").write_bytes(iree.bundle(kernels, runs))
+
+
+def deep(folder):
+    samples = [perf.sample(0x1000, chain=[0x1000] * depth) for depth in (3, 100)]
+    (folder / "perf.data").write_bytes(perf.file([perf.comm("deep"), *samples]))
+
+
+def fleet(folder):
+    for host in range(1, 15):
+        amd.write_csv(folder / str(host), amd.dispatch(1, start=host, SQ_WAVES=1), gpus=())
+
+
+def base(folder, kernels=(MARKUP, "same", "gone")):
+    runs = (amd.dispatch(id, kernel, SQ_WAVES=1) for id, kernel in enumerate(kernels, 1))
+    amd.write_csv(folder, *runs)
+
+
+def head(folder):
+    base(folder, (MARKUP, MARKUP, MARKUP, "same"))
