@@ -40,6 +40,17 @@ CREATE MACRO _lake_root() AS regexp_replace(
     '[\[*?]', '[\0]', 'g')
 """
 
+# A list of ids lets DuckDB pass over row groups, but a long one is slow to plan, once per table
+# that a query names. So many sources are given as a bit per id instead, from `selected_from` on.
+_SELECTION = """
+CREATE MACRO _is_listed(item, items) AS items IS NULL OR list_contains(items, item);
+CREATE MACRO _is_marked(id, first, bits) AS bits IS NULL OR (
+    id >= first AND id < first + length(bits)
+    AND get_bit(bits, least(greatest(id::BIGINT - first, 0), length(bits) - 1)::INTEGER) = 1);
+CREATE MACRO _is_selected(id) AS _is_listed(id, getvariable('selected_sources'))
+    AND _is_marked(id, getvariable('selected_from')::UINTEGER, getvariable('selected_bits')::BIT)
+"""
+
 
 def new_database() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"autoinstall_known_extensions": False})
@@ -108,6 +119,7 @@ def _fingerprint(definitions: Definitions) -> str:
 
 def _scripts(definitions: Definitions) -> Iterator[str]:
     yield _ROOT
+    yield _SELECTION
     for subject in (definitions.core, *definitions.formats):
         yield from _subject_scripts(subject)
     for union, feeds in definitions.unions.items():
@@ -128,10 +140,9 @@ def _subject_scripts(subject: Subject) -> Iterator[str]:
 
 def _selected(table: Table) -> str:
     """How --select reaches every query: all views rest on these, which keep to a variable."""
-    if table.owner is not SOURCE_ID and table is not FAILURES:
-        return "true"
-    chosen = f"getvariable('selected_{'failures' if table is FAILURES else 'sources'}')"
-    return f"{chosen} IS NULL OR list_contains({chosen}, {table.owner.name})"
+    if table is FAILURES:
+        return "_is_listed(path, getvariable('selected_failures'))"
+    return "_is_selected(source_id)" if table.owner is SOURCE_ID else "true"
 
 
 def _no_rows(table: Table) -> str:

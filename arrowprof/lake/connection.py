@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
     from arrowprof.lake.transaction import Transaction
 
+LONGEST_SOURCE_LIST = 100
+
 
 class Connection:
     """A DuckDB database with the catalog attached, and Polars scans of the same files.
@@ -39,12 +41,12 @@ class Connection:
         """The selected sources; None for all."""
         self._scratch = TemporaryDirectory(prefix="arrowprof-", ignore_cleanup_errors=True)
         self.database = catalog.new_database()
-        self._settings: list[str] = []
+        self._settings: dict[str, str] = {}
         self._serial = count()
-        self._set(f"SET temp_directory = {literal(self._scratch.name)}")
-        self._set(f"SET VARIABLE lake_root = {literal(store.root)}")
+        self._set("temp_directory", literal(self._scratch.name))
+        self._set("VARIABLE lake_root", literal(store.root))
         # DuckDB makes a nested loop of an ASOF join that it guesses is small, and guesses badly.
-        self._set("SET asof_loop_join_threshold = 0")
+        self._set("asof_loop_join_threshold", "0")
         store.open_to(self.database)
         self._attach(may_lock=True)
 
@@ -102,23 +104,33 @@ class Connection:
                 f"no source has the labels {', '.join(map(spell, labels))}. "
                 f"Labels in the lake: {', '.join(label for (label,) in known) or 'none'}"
             )
-        self.keep_to([source_id for (source_id,) in sources], [path for (path,) in failures])
+        self.keep_to([source_id for (source_id,) in sources])
+        paths = literal(json.dumps([path for (path,) in failures]))
+        self._set("VARIABLE selected_failures", f"{paths}::JSON::VARCHAR[]")
 
-    def keep_to(self, source_ids: Collection[int], failed_paths: Collection[str] = ()) -> None:
-        self.source_ids = sorted(source_ids)
-        self._set(f"SET VARIABLE selected_sources = '{self.source_ids}'::UINTEGER[]")
-        paths = literal(json.dumps(list(failed_paths)))
-        self._set(f"SET VARIABLE selected_failures = {paths}::JSON::VARCHAR[]")
+    def keep_to(self, source_ids: Collection[int] | None) -> None:
+        """Select these sources, or all."""
+        self.source_ids = ids = None if source_ids is None else sorted(source_ids)
+        listed = first = bits = "NULL"
+        if ids is not None and len(ids) <= LONGEST_SOURCE_LIST:
+            listed = f"{ids}::UINTEGER[]"
+        elif ids:
+            chosen = set(ids)
+            marks = "".join("01"[id in chosen] for id in range(ids[0], ids[-1] + 1))
+            first, bits = str(ids[0]), f"'{marks}'::BIT"
+        self._set("VARIABLE selected_sources", listed)
+        self._set("VARIABLE selected_from", first)
+        self._set("VARIABLE selected_bits", bits)
 
     @contextmanager
     def narrowed(self, source_ids: Collection[int]) -> Iterator[None]:
-        """Within the block, SQL sees only these of the selected sources."""
-        statement = "SET VARIABLE selected_sources = $1::UINTEGER[]"
-        self.database.execute(statement, [sorted(source_ids)])
+        """Within the block, keep to these of the selected sources."""
+        selected = self.source_ids
+        self.keep_to(source_ids)
         try:
             yield
         finally:
-            self.database.execute(statement, [self.source_ids])
+            self.keep_to(selected)
 
     @contextmanager
     def amend(self) -> Iterator[Transaction]:
@@ -133,11 +145,13 @@ class Connection:
 
     def script(self) -> str:
         """The statements that set up another DuckDB as this one is, for as long as this lives."""
-        return "".join(f"{statement};\n" for statement in (*self._settings, self._attachment))
+        return "".join(
+            f"{statement};\n" for statement in (*self._settings.values(), self._attachment)
+        )
 
-    def _set(self, statement: str) -> None:
-        self.database.execute(statement)
-        self._settings.append(statement)
+    def _set(self, name: str, value: str) -> None:
+        self._settings[name] = f"SET {name} = {value}"
+        self.database.execute(self._settings[name])
 
     def _attach(self, may_lock: bool) -> None:
         self.manifest = self.store.manifest()

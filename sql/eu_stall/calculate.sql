@@ -1,3 +1,27 @@
+CREATE MACRO _eu_stall_byte(word, place) AS (word >> (8 * place) & 255)::SMALLINT;
+
+-- One row per 64-byte hardware report. A report has no time, process or kernel.
+--   ControlStall: Samples of a thread that was stalled on control flow, such as a branch.
+--   PipeStall: Those stalled on a busy execution pipe or a register conflict.
+--   SendStall: Those stalled on a busy send unit.
+--   DistStall: Those stalled on the result of an earlier ALU instruction.
+--   SbidStall: Those stalled on a scoreboard token, typically of a memory access.
+--   SyncStall: Those stalled on a barrier or another synchronisation.
+--   InstrFetchStall: Those stalled on fetching the instruction.
+--   OtherStall: Those stalled for any other reason.
+CREATE VIEW eu_stall_reports AS
+SELECT source_id, sub_device, ip, Active, PSDepStall,
+       _eu_stall_byte(stalls_low, 1) AS ControlStall,
+       _eu_stall_byte(stalls_low, 2) AS PipeStall,
+       _eu_stall_byte(stalls_low, 3) AS SendStall,
+       _eu_stall_byte(stalls_high, 0) AS DistStall,
+       _eu_stall_byte(stalls_high, 1) AS SbidStall,
+       _eu_stall_byte(stalls_high, 2) AS SyncStall,
+       _eu_stall_byte(stalls_high, 3) AS InstrFetchStall,
+       _eu_stall_byte(stalls_low, 0) AS OtherStall,
+       ex_id, end_flag, sub_slice, flags
+FROM eu_stall_packed_reports;
+
 -- Level Zero's calculate operation for the scope of a tile: one row per source, tile and IP, with
 -- the sum of each counter.
 CREATE VIEW eu_stall_tile_sums AS

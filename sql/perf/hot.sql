@@ -84,6 +84,7 @@ WITH units AS (
     FROM perf_events
     GROUP BY ALL
 )
-SELECT source_id, function AS symbol, event AS metric, unit, sum(period) AS value
+SELECT source_id, function AS symbol, event AS metric, unit,
+       sum(period) AS value, sum(samples) AS samples
 FROM perf_sampled_addresses JOIN units USING (source_id, event)
 GROUP BY ALL;

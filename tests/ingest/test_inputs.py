@@ -146,3 +146,5 @@ def test_many_inputs_make_few_files(lake, tmp_path):
     lake.ingest(folder, jobs=2)
     assert numbers(lake) == list(range(1, 1501))
     assert len(lake_files(lake)) <= 12
+    lake.label("pick=me", source_ids=range(100, 1400, 3))  # Too many to be passed as a list.
+    assert numbers(lake, select="pick=me") == list(range(100, 1400, 3))

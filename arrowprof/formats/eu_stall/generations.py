@@ -43,7 +43,7 @@ class Bits(NamedTuple):
 class Generation:
     products: str
     fields: dict[str, Bits]
-    """By column of eu_stall_reports."""
+    """By column of eu_stall_packed_reports."""
 
     @property
     def hardware_bits(self) -> int:
@@ -62,13 +62,13 @@ def _packed(**widths: int) -> dict[str, Bits]:
 DRIVER_BITS_START = 384
 # Inserted by the out-of-tree i915 driver. Level Zero heeds them on Xe-HPC only.
 _DRIVER_FIELDS = {"sub_slice": Bits(DRIVER_BITS_START, 16), "flags": Bits(400, 16)}
-_STALLS = dict.fromkeys(
-    (
-        *("OtherStall", "ControlStall", "PipeStall", "SendStall"),
-        *("DistStall", "SbidStall", "SyncStall", "InstrFetchStall"),
-    ),
-    8,
-)
+STALL_WORDS = {
+    "stalls_low": ("OtherStall", "ControlStall", "PipeStall", "SendStall"),
+    "stalls_high": ("DistStall", "SbidStall", "SyncStall", "InstrFetchStall"),
+}
+"""Counters that lie side by side in every generation, and are stored so: Parquet's narrowest
+integer has 32 bits, and each column costs as much to write and to scan as the next."""
+_STALLS = dict.fromkeys(STALL_WORDS, 32)
 _AFTER_IP_SINCE_XE2 = {"PSDepStall": 8, **_STALLS, "Active": 8, "ex_id": 3, "end_flag": 1}
 
 GENERATIONS = {

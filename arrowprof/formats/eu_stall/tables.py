@@ -1,6 +1,6 @@
 """The tables of EU stall sampling. Counters keep Level Zero's metric names."""
 
-from arrowprof.formats.eu_stall.generations import COUNTERS
+from arrowprof.formats.eu_stall.generations import COUNTERS, STALL_WORDS
 from arrowprof.schema import DELTA, TEXT, U8, U16, U32, U64, Column, Table, Type
 
 
@@ -25,12 +25,17 @@ STREAMS = Table(
     ),
 )
 RAW_REPORTS = Table(
-    "eu_stall_reports",
-    "One row per 64-byte hardware report. A report has no time, process or kernel.",
+    "eu_stall_packed_reports",
+    "One row per 64-byte hardware report. eu_stall_reports has a column per counter.",
     (
         Column("sub_device", U32, "The tile, from 0; 0 for reports in no frame.", required=True),
         Column("ip", U64, "The instruction's address.", "8 bytes", required=True),
-        *(_counter(name, U8, required=name != "PSDepStall") for name in COUNTERS),
+        _counter("Active", U8, required=True),
+        _counter("PSDepStall", U8, required=False),
+        *(
+            Column(name, U32, f"A byte each, from the lowest: {', '.join(its)}.", required=True)
+            for name, its in STALL_WORDS.items()
+        ),
         Column("ex_id", U8, "The hardware's 3-bit ex_id field; NULL on Xe-HPC."),
         Column("end_flag", U8, "The hardware's end flag, 0 or 1; NULL on Xe-HPC."),
         Column("sub_slice", U16, "The sub-slice that was sampled; NULL after Xe-HPC."),

@@ -49,6 +49,9 @@ class Perf(Format):
     )
     rewritten_header_bytes = _FILE_HEADER_BYTES
 
+    def neighbours(self, file: Path) -> str | None:
+        return r"data\.\d+" if file.name == "data" else None
+
     def probe(self, candidate: Candidate) -> Profile | None:
         head = candidate.head
         if head.startswith(b"2ELIFREP"):

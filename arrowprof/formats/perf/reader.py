@@ -27,6 +27,8 @@ from arrowprof.wording import counted
 
 THREADS = 3
 """How many batches of samples are decoded at once. NumPy and Arrow release the GIL."""
+FEW_SAMPLES = 1000
+"""These take less time than starting a thread for them."""
 
 
 def read_recording(source: Source, sink: Sink) -> None:
@@ -119,17 +121,23 @@ class _Decoder:
                 self._warn("unknown_event", message, records.file_offsets[0])
                 continue
             self.samples += len(records)
-            self._decoding.append(self._pool.submit(decode_samples, records, event))
-            self._write_samples(leaving=THREADS)
+            if len(records) < FEW_SAMPLES and not self._decoding:
+                self._write(decode_samples(records, event))
+            else:
+                self._decoding.append(self._pool.submit(decode_samples, records, event))
+                self._write_samples(leaving=THREADS)
 
     def _write_samples(self, leaving: int) -> None:
         while len(self._decoding) > leaving:
-            event, tables, left_over = self._decoding.popleft().result()
-            for table, rows in tables.items():
-                self._sink.write(table, rows)
-            if len(left_over):
-                message = f"samples of {event.name} are longer than their known fields"
-                self._warn("unknown_sample_fields", f"{message}, and may be misread", left_over[0])
+            self._write(self._decoding.popleft().result())
+
+    def _write(self, samples: Samples) -> None:
+        event, tables, left_over = samples
+        for table, rows in tables.items():
+            self._sink.write(table, rows)
+        if len(left_over):
+            message = f"samples of {event.name} are longer than their known fields"
+            self._warn("unknown_sample_fields", f"{message}, and may be misread", left_over[0])
 
     def _by_event(
         self, records: Records, are_samples: bool

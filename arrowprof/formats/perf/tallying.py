@@ -22,19 +22,15 @@ class _Slice(NamedTuple):
 def tally(connection: Connection) -> None:
     if not connection.fetch(_UNTALLIED):
         return
-    selected = connection.source_ids
-    if selected is None:
-        selected = [it for (it,) in connection.fetch("SELECT source_id FROM perf_recordings")]
     with connection.amend() as change:
         # Asked again under the lock, since another ingest may have done the work meanwhile.
         for source_ids, first in _slices(connection.fetch(_UNTALLIED)):
-            connection.keep_to(source_ids)
             query = f"FROM _perf_tally({first}, {first + SLICE_RECORDS - 1}) ORDER BY source_id"
-            rows = connection.sql(query).to_arrow_table()
+            with connection.narrowed(source_ids):
+                rows = connection.sql(query).to_arrow_table()
             for table, measure in ((BRANCH_TALLIES, "count"), (ADDRESS_TALLIES, "samples")):
                 own = rows.select(table.arrow.names).filter(rows[measure].is_valid())
                 change.writer.write_arrow(table, own)
-    connection.keep_to(selected)
 
 
 def _slices(recordings: list[tuple[int, int]]) -> Iterator[_Slice]:
