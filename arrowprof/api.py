@@ -171,6 +171,13 @@ class Lake:
         with self.connect(select) as connection:
             save(Path(output), export.run(connection, **values))
 
+    def html(self, output: PathLike, *, select: Labels = None) -> None:
+        """Write one page of tables and charts, which needs no network."""
+        from arrowprof.viewers.page import render
+
+        with self.connect(select) as connection:
+            save(Path(output), [render(connection, label_syntax.parse(select))])
+
     def label(
         self,
         labels: Labels = None,

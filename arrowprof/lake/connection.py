@@ -104,12 +104,14 @@ class Connection:
                 f"no source has the labels {', '.join(map(spell, labels))}. "
                 f"Labels in the lake: {', '.join(label for (label,) in known) or 'none'}"
             )
-        self.keep_to([source_id for (source_id,) in sources])
-        paths = literal(json.dumps([path for (path,) in failures]))
+        self.keep_to([source_id for (source_id,) in sources], [path for (path,) in failures])
+
+    def keep_to(self, source_ids: Collection[int], failed_paths: Collection[str] = ()) -> None:
+        self._choose_sources(source_ids)
+        paths = literal(json.dumps(list(failed_paths)))
         self._set("VARIABLE selected_failures", f"{paths}::JSON::VARCHAR[]")
 
-    def keep_to(self, source_ids: Collection[int] | None) -> None:
-        """Select these sources, or all."""
+    def _choose_sources(self, source_ids: Collection[int] | None) -> None:
         self.source_ids = ids = None if source_ids is None else sorted(source_ids)
         listed = first = bits = "NULL"
         if ids is not None and len(ids) <= LONGEST_SOURCE_LIST:
@@ -126,11 +128,11 @@ class Connection:
     def narrowed(self, source_ids: Collection[int]) -> Iterator[None]:
         """Within the block, keep to these of the selected sources."""
         selected = self.source_ids
-        self.keep_to(source_ids)
+        self._choose_sources(source_ids)
         try:
             yield
         finally:
-            self.keep_to(selected)
+            self._choose_sources(selected)
 
     @contextmanager
     def amend(self) -> Iterator[Transaction]:
