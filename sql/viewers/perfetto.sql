@@ -38,8 +38,12 @@ SELECT * EXCLUDE (reach), turn % max(reach) OVER (PARTITION BY queue_id) AS lane
 CREATE OR REPLACE TEMP TABLE _trace_counters AS
 SELECT queue_id, counter, turn, start_ns, end_ns, arg_min(value, coalesce(pass, 0)) AS value
 FROM counter_values JOIN _trace_dispatches USING (source_id, dispatch_id)
-WHERE value IS NOT NULL
-    AND (getvariable('counters') = '*' OR matches_glob(counter, getvariable('counters')))
+-- The planner folds the first two cases, so that with '' no counter is read.
+WHERE value IS NOT NULL AND CASE
+    WHEN getvariable('counters') = '' THEN false
+    WHEN getvariable('counters') = '*' THEN true
+    ELSE matches_glob(counter, getvariable('counters'))
+END
 GROUP BY ALL;
 
 -- A path is a track's name after those of its ancestors.

@@ -5,13 +5,17 @@ const COLOURS = [
   "#edc948", "#b07aa1", "#9c755f", "#ff9da7", "#2f4b7c",
 ];
 const GREY = "#a9aeb8";
+const LETTER_PIXELS = 6.8;
 const TIME_UNITS = [["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]];
 
 // Plotly reads tags and entities in every label.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+// Both ends of a long name are kept, since templates and generated kernels often differ last.
 const label = (name, most = 48) => {
   const letters = [...name];
-  return plain(letters.length > most ? [...letters.slice(0, most - 17), "…", ...letters.slice(-16)].join("") : name);
+  const tail = Math.floor(most / 3);
+  if (letters.length > most) letters.splice(most - tail - 1, letters.length - most + 1, "…");
+  return plain(letters.join(""));
 };
 const tip = (name, ...lines) => [...(name.match(/.{1,90}/gsu) ?? []).map(plain), ...lines].join("<br>");
 const count = (number) => number.toLocaleString("en");
@@ -97,32 +101,60 @@ const CHARTS = {
     return [traces, { ...layout, height: 110 + 26 * kernels.length }];
   },
 
-  flame({ unit, frames }) {
-    const total = frames[0].value;
+  // Bars, since plotly's icicle chart cannot cut a name to fit, and draws frames too thin to see.
+  flame({ unit, frames }, width, focus = frames[0].id) {
+    const boxes = flameBoxes(frames, focus, 1 / width);
     const cost = (value) => (unit === "ns" ? duration(value) : `${count(value)} ${plain(unit)}`);
     const hue = (name) => [...name].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 53, 0);
+    const room = (box) => Math.floor((box.share * width) / LETTER_PIXELS) - 1;
     const trace = {
-      type: "icicle",
-      ids: frames.map((frame) => frame.id),
-      parents: frames.map((frame) => frame.parent),
-      labels: frames.map((frame) => label(frame.name, 80)),
-      values: frames.map((frame) => frame.value),
-      branchvalues: "total",
-      hovertext: frames.map((frame) => tip(frame.name, `${cost(frame.value)}, ${percent(frame.value / total)}`)),
-      marker: { colors: frames.map((frame) => `hsl(${hue(frame.name)}, 85%, 70%)`), line: { width: 0.5 } },
-      tiling: { orientation: "v", flip: "y" },
-      pathbar: { visible: false },
-      leaf: { opacity: 1 },
-      textposition: "middle center",
+      type: "bar",
+      orientation: "h",
+      y: boxes.map((box) => box.depth),
+      base: boxes.map((box) => box.left),
+      x: boxes.map((box) => box.share),
+      width: 0.94,
+      customdata: boxes.map((box) => box.id),
+      text: boxes.map((box) => (room(box) < 3 ? "" : label(box.name, room(box)))),
+      textposition: "inside",
+      insidetextanchor: "start",
+      textangle: 0,
+      constraintext: "none",
+      textfont: { family: "monospace", size: 11, color: "black" },
+      marker: { color: boxes.map((box) => `hsl(${hue(box.name)}, 85%, 70%)`), line: { width: 0.3, color: "white" } },
+      hovertext: boxes.map((box) => tip(box.name, `${cost(box.value)}, ${percent(box.value / frames[0].value)}`)),
     };
-    const rows = 1 + Math.max(...frames.map((frame) => frame.depth));
-    return [[trace], { height: 40 + 24 * rows, showlegend: false, uniformtext: { minsize: 8, mode: "hide" } }];
+    const rows = 1 + Math.max(...boxes.map((box) => box.depth));
+    const axis = (range) => ({ range, visible: false, fixedrange: true });
+    return [[trace], { xaxis: axis([0, 1]), yaxis: axis([rows - 0.5, -0.5]), height: 36 + 18 * rows, showlegend: false }];
   },
 };
 
+// The frame in focus and its callers fill the width. Its callees follow by name, if wide enough.
+function flameBoxes(frames, focusId, leastShare) {
+  const byId = new Map(frames.map((frame) => [frame.id, frame]));
+  const callees = new Map(frames.map((frame) => [frame.id, []]));
+  for (const frame of [...frames].sort((a, b) => a.name.localeCompare(b.name))) callees.get(frame.parent)?.push(frame);
+
+  const focus = byId.get(focusId);
+  const boxes = [];
+  for (let it = byId.get(focus.parent); it; it = byId.get(it.parent)) boxes.unshift({ ...it, left: 0, share: 1 });
+  (function place(frame, left) {
+    const share = frame.value / focus.value;
+    if (share < leastShare) return;
+    boxes.push({ ...frame, left, share });
+    for (const callee of callees.get(frame.id)) {
+      place(callee, left);
+      left += callee.value / focus.value;
+    }
+  })(focus, 0);
+  return boxes;
+}
+
 async function loadPlotly() {
-  const packed = Uint8Array.from(atob(document.getElementById("plotly").text), (it) => it.charCodeAt(0));
-  const unpacked = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const packed = atob(document.getElementById("plotly").text);
+  const bytes = new Uint8Array(packed.length).map((_, index) => packed.charCodeAt(index));
+  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   const script = document.createElement("script");
   script.text = await new Response(unpacked).text();
   document.head.append(script);
@@ -130,9 +162,13 @@ async function loadPlotly() {
 
 let plotlyLoaded;
 
-async function draw(chart) {
+async function draw(chart, focus) {
   await (plotlyLoaded ??= loadPlotly());
-  const [traces, layout] = CHARTS[chart.dataset.kind](JSON.parse(chart.nextElementSibling.text));
+  const content = JSON.parse(chart.nextElementSibling.text);
+  const width = chart.closest("section").clientWidth - 48;
+  const [traces, layout] = CHARTS[chart.dataset.kind](content, width, focus);
+  const zooming = layout.xaxis.fixedrange ? [] : ["zoom2d", "pan2d", "resetScale2d"];
+  chart.style.height = `${layout.height}px`;
   await Plotly.newPlot(
     chart,
     traces.map((trace) => ({ hoverinfo: "text", ...trace })),
@@ -146,8 +182,9 @@ async function draw(chart) {
       legend: { orientation: "h", traceorder: "normal", yref: "container", y: 0, yanchor: "bottom" },
       ...layout,
     },
-    { responsive: true, displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]] },
+    { responsive: true, displaylogo: false, modeBarButtons: [[...zooming, "toImage"]] },
   );
+  if (chart.dataset.kind === "flame") chart.on("plotly_click", ({ points }) => draw(chart, points[0].customdata));
   chart.classList.add("drawn");
 }
 

@@ -17,7 +17,7 @@ LIMITS = {
     "queues": 32,
     "bars": 2000,
     "memory_steps": 400,
-    "flame_frames": 2000,
+    "flame_frames": 4000,
     "flame_depth": 64,
 }
 """The most that is shown of each, whatever the lake holds."""
@@ -153,7 +153,7 @@ def _stalls(connection: Connection) -> Section:
 def _flames(connection: Connection) -> Section:
     panels = []
     for it in records(connection, "FROM _page_flames"):
-        notes = ["By thread name, over all recordings. Click a frame to zoom in."]
+        notes = ["Over all recordings. Click a frame to zoom to it, and see those under a pixel."]
         if not it["has_chains"]:
             notes.append("There are no callers, as these were recorded without -g.")
         if hidden := it["all_frames"] - len(it["frames"]):
