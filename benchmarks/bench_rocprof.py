@@ -10,11 +10,15 @@ DISPATCHES = 100_000
 DISPATCHES_WITH_INSTANCES = 5_000
 OWN_DEFINITIONS = Path(__file__).parents[1] / "data" / "rocprof" / "definitions.yaml"
 
+# As AMD's converter goes about it, less writing the result: a dispatch is its id and launch
+# columns, and of a counter that repeats the first value counts.
 PIVOT = """
 import sys, pandas
 rows = pandas.read_csv(sys.argv[1])
 launch = ["Dispatch_Id", "Agent_Id", "Queue_Id", "Kernel_Name", "Grid_Size", "Workgroup_Size"]
-rows.pivot_table(index=launch, columns="Counter_Name", values="Counter_Value", aggfunc="first")
+launch += ["LDS_Block_Size", "Scratch_Size", "VGPR_Count", "SGPR_Count"]
+firsts = rows.drop_duplicates([*launch, "Counter_Name"])
+firsts.pivot_table("Counter_Value", launch, "Counter_Name", "sum")
 """
 SUM_IN_SQLITE = """
 import sys, sqlite3
