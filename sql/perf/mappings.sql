@@ -95,17 +95,15 @@ mappings AS (
               greatest(start_address, file_offset), start_address) AS start_address
     FROM _perf_mapped_files AS mapping LEFT JOIN query_table(steps) USING (source_id, record_index)
 ),
--- Materialized, or the planner might join pages by range first, across all recordings.
-inherited AS MATERIALIZED (
-    SELECT space, mappings.*
+-- Going by pages first spares testing every address against every mapping. Materialized, or
+-- the planner might join addresses to pages by number alone, across all recordings.
+candidates AS MATERIALIZED (
+    SELECT space, page, mappings.*
     FROM (FROM lineage UNION SELECT source_id, space, 0, NULL FROM pages)
         JOIN mappings USING (source_id, ancestor)
-    WHERE until IS NULL OR step < until
-),
--- Going by pages first spares testing every address against every mapping.
-candidates AS (
-    FROM inherited JOIN pages USING (source_id, space)
-    WHERE page BETWEEN start_address >> 12 AND end_address >> 12
+        JOIN pages USING (source_id, space)
+    WHERE (until IS NULL OR step < until)
+        AND page BETWEEN start_address >> 12 AND end_address >> 12
 )
 SELECT it.source_id, it.space, it.step, address,
        arg_max(file_id, (mapping.step, record_index)) AS file_id,
