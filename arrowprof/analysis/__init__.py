@@ -2,5 +2,5 @@
 
 from arrowprof.analysis.call_targets import CALL_TARGETS_REPORT
 
-SQL = ("sources", "call_targets")
+SQL = ("sources", "call_targets", "top", "figures", "trend", "diff")
 REPORTS = (CALL_TARGETS_REPORT,)

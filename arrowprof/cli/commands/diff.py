@@ -1,0 +1,113 @@
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from arrowprof import labels
+from arrowprof.analysis.diff import MIN_IMPACT_PERCENT, SIGNIFICANCE, compare
+from arrowprof.analysis.markdown import ROWS_SHOWN, markdown
+from arrowprof.api import Lake
+from arrowprof.cli.figures import by_option, is_for_reading, metric_option, print_figures
+from arrowprof.cli.options import lake_option, output_option, select_option
+from arrowprof.cli.output import ROW_FORMATS
+from arrowprof.saving import save
+
+log = logging.getLogger(__name__)
+
+GATE_FAILED = 3
+_BRIEF = (
+    *("symbol", "metric", "unit", "base", "base_stddev", "head", "head_stddev"),
+    *("change_percent", "impact_percent", "verdict"),
+)
+
+
+@click.command()
+@click.option(
+    "--base", metavar="KEY=VALUE", multiple=True, required=True, help="The runs to compare with."
+)
+@click.option(
+    "--head", metavar="KEY=VALUE", multiple=True, required=True, help="The runs to judge."
+)
+@by_option
+@metric_option
+@click.option(
+    "--fail-above",
+    type=float,
+    metavar="PERCENT",
+    help="Exit with status 3 if a symbol, or a metric's total, got worse by more than this.",
+)
+@click.option(
+    "--more-is-worse", metavar="GLOB", multiple=True, help="Gate these metrics too, as costs are."
+)
+@click.option(
+    "--less-is-worse", metavar="GLOB", multiple=True, help="Gate a fall in these metrics."
+)
+@click.option(
+    "--min-impact",
+    metavar="PERCENT",
+    default=MIN_IMPACT_PERCENT,
+    show_default=True,
+    help="A change of less than this part of its metric's total is negligible.",
+)
+@click.option(
+    "--significance",
+    default=SIGNIFICANCE,
+    show_default=True,
+    help="The accepted chance, for each metric, of taking noise for a change.",
+)
+@click.option("--totals", is_flag=True, help="Add rows for each metric's totals.")
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    help=f"Rows to print; 0 for all. Default: {ROWS_SHOWN} in a table or Markdown, else all.",
+)
+@select_option
+@click.option(
+    "--format",
+    "row_format",
+    type=click.Choice((*ROW_FORMATS, "markdown"), case_sensitive=False),
+    help="How to write the rows. Default: by the suffix of -o, else table.",
+)
+@output_option
+@lake_option
+def diff(
+    base: tuple[str, ...],
+    head: tuple[str, ...],
+    limit: int | None,
+    select: tuple[str, ...],
+    row_format: str | None,
+    output: Path | None,
+    lake: Lake,
+    **options: Any,
+) -> None:
+    """Compare two sets of runs, and tell change from noise.
+
+    --base and --head can be repeated, as --select can.
+
+    \b
+    Example:
+      arrowprof diff --base branch=main --head branch=fix --fail-above 10
+    """
+    if not row_format and output and output.suffix.lower() == ".md":
+        row_format = "markdown"
+    if limit is None:
+        limit = ROWS_SHOWN if row_format == "markdown" or is_for_reading(row_format, output) else 0
+    with lake.connect(select) as connection:
+        comparison = compare(connection, labels.parse(base), labels.parse(head), **options)
+        rows = comparison.rows
+        if row_format != "markdown":
+            is_gate = comparison.fail_above is not None
+            brief = ("label",) * bool(options["by"]) + _BRIEF + ("fails_gate",) * is_gate
+            print_figures(rows.limit(limit) if limit else rows, row_format, output, brief)
+            if 0 < limit < len(rows):
+                log.info(
+                    "These are the first %d of %d rows; --limit 0 gives all.", limit, len(rows)
+                )
+        elif output:
+            save(output, [markdown(comparison, limit).encode()])
+        else:
+            click.echo(markdown(comparison, limit), nl=False)
+        log.info("%s. Base: %s. Head: %s.", comparison.outcome, comparison.base, comparison.head)
+        if len(comparison.failures):
+            raise click.exceptions.Exit(GATE_FAILED)

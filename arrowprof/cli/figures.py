@@ -1,0 +1,38 @@
+"""What the commands that rank and compare figures have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from arrowprof.cli.output import ROW_FORMATS, print_rows
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+
+metric_option = click.option(
+    "--metric", "metrics", metavar="GLOB", multiple=True, help="Keep to these metrics."
+)
+by_option = click.option("--by", metavar="KEY", help="Take each value of this label apart.")
+
+
+def is_for_reading(row_format: str | None, output: Path | None) -> bool:
+    suffix = output.suffix.lower().removeprefix(".") if output else ""
+    return (row_format or (suffix if suffix in ROW_FORMATS else "table")) == "table"
+
+
+def print_figures(
+    rows: DuckDBPyRelation, row_format: str | None, output: Path | None, brief: Sequence[str]
+) -> None:
+    """`print_rows`, with a table's fractions rounded for reading."""
+    if is_for_reading(row_format, output):
+        kinds = zip(rows.columns, map(str, rows.types), strict=True)
+        rounded = (
+            f"round({name}, if(abs({name}) < 1, 4, 1)) AS {name}" if kind == "DOUBLE" else name
+            for name, kind in kinds
+        )
+        rows = rows.project(", ".join(rounded))
+    print_rows(rows, row_format, output, brief)

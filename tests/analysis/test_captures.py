@@ -1,0 +1,84 @@
+"""The commands, on real captures."""
+
+from pathlib import Path
+from statistics import mean
+
+import pytest
+
+from arrowprof import Lake
+from tests.support import DATA, cli, json_lines, rows
+
+CAPTURES = Path(__file__).parent / "captures"
+
+
+@pytest.fixture(scope="module")
+def lake(tmp_path_factory):
+    lake = Lake(tmp_path_factory.mktemp("captures") / "test.lake")
+    files = [sorted(CAPTURES.glob(f"*/{build}/*")) for build in ("base", "slow", "again")]
+    lake.ingest(*files, layout="{tool}/{build}/{run}.*", binary=CAPTURES / "perf/stages", jobs=1)
+    killed = DATA / "iree/mlp_cpu_killed.ireeprof"
+    lake.ingest(killed, DATA / "rocprof/4242_results.db", labels="set=other", jobs=1)
+    return lake
+
+
+def gate(lake, base, head, *options, status):
+    sides = ("--base", base, "--head", head)
+    return cli(lake, "diff", *sides, "--fail-above", 10, *options, status=status)
+
+
+@pytest.mark.parametrize(
+    ("tool", "culprit"), [("iree", "main_dispatch_1_elementwise_D_f32"), ("perf", "checksum")]
+)
+def test_more_work_ranks_first_and_fails_the_gate(lake, tool, culprit):
+    options = ("--select", f"tool={tool}", "--format", "jsonl")
+    changes = json_lines(gate(lake, "build=base", "build=slow", *options, status=3).stdout)
+    assert (changes[0]["symbol"], changes[0]["verdict"]) == (culprit, "regressed")
+    assert [it["symbol"] for it in changes if it["fails_gate"] and not it["is_total"]] == [culprit]
+
+
+def test_the_same_build_passes(lake):
+    assert "Passed" in gate(lake, "build=base", "build=again", status=0).stderr
+
+
+def test_a_side_passes_against_itself_and_is_said_to_be_incomplete(lake):
+    result = gate(lake, "set=other", "set=other", "--format", "markdown", status=0)
+    assert "### Passed" in result.stdout
+    assert "mlp_cpu_killed.ireeprof (cut short)" in result.stderr
+
+
+def test_an_empty_side_is_an_error(lake):
+    assert "the head is empty" in gate(lake, "build=base", "build=typo", status=1).stderr
+
+
+def test_a_gate_with_nothing_in_common_is_an_error(lake):
+    assert "no metric in common" in gate(lake, "tool=iree", "tool=perf", status=1).stderr
+
+
+def test_top_and_trend_agree_with_the_vendors_report(lake):
+    report = lake.report("iree-host-dispatch", select="build=slow").to_pylist()
+    kernel = max(report, key=lambda row: row["total_ns"])["key"]
+    times = [int(row["total_ns"]) for row in report if row["key"] == kernel]
+    options = ("--metric", "host_time", "--format", "jsonl")
+
+    ranks = json_lines(cli(lake, "top", "--by", "build", "--limit", 1, *options).stdout)
+    assert [(it["symbol"], it["value"]) for it in ranks if it["label"] == "slow"] == [
+        (kernel, sum(times))
+    ]
+    points = json_lines(cli(lake, "trend", kernel, "--along", "build", *options).stdout)
+    assert [it["label"] for it in points] == ["base", "slow", "again"]
+    assert points[1]["mean"] == pytest.approx(mean(times))
+    assert points[1]["change_percent"] == pytest.approx(100 * (mean(times) / points[0]["mean"] - 1))
+
+
+def test_a_counter_is_its_mean_per_dispatch(lake):
+    values = lake.table("counter_values").to_pylist()
+    kernels = dict(
+        rows(lake, "SELECT dispatch_id, kernel FROM dispatches WHERE executor = 'device'")
+    )
+    figures = rows(lake, "SELECT symbol, metric, value FROM run_figures WHERE kind = 'counter'")
+    assert len(figures) > 10
+    for kernel, counter, figure in figures:
+        own = (
+            it for it in values if (kernels[it["dispatch_id"]], it["counter"]) == (kernel, counter)
+        )
+        assert figure == pytest.approx(mean(it["value"] for it in own))
