@@ -164,6 +164,34 @@ class Lake:
         with self.connect(select) as connection:
             return explain_metrics(connection, Request(metrics, **options))
 
+    def top(self, *, select: Labels = None, **options: Any) -> pa.Table:
+        """The costliest symbols of each metric. Options: by, metrics, filter and limit."""
+        from arrowprof.analysis.top import top
+
+        with self.connect(select) as connection:
+            return top(connection, **options).to_arrow_table()
+
+    def diff(
+        self, base: Labels, head: Labels, *, select: Labels = None, **options: Any
+    ) -> pa.Table:
+        """Two sets of runs, compared. The gate has failed if any row's `fails_gate` is true.
+
+        Options: by, metrics, fail_above, more_is_worse, less_is_worse, min_impact, significance
+        and totals.
+        """
+        from arrowprof.analysis.diff import diff
+
+        sides = label_syntax.parse(base), label_syntax.parse(head)
+        with self.connect(select) as connection:
+            return diff(connection, *sides, **options).to_arrow_table()
+
+    def trend(self, symbol: str, along: str, *, select: Labels = None, **options: Any) -> pa.Table:
+        """A symbol's figures at each value of a label. Options: metrics and sort_labels."""
+        from arrowprof.analysis.trend import trend
+
+        with self.connect(select) as connection:
+            return trend(connection, symbol, along, **options).to_arrow_table()
+
     def export(self, kind: str, output: PathLike, *, select: Labels = None, **options: Any) -> None:
         """Write a file for another tool. If that fails, `output` is left as it was."""
         export = _choose(EXPORTS, kind, "export")
