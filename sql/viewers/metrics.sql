@@ -8,7 +8,8 @@ CREATE OR REPLACE TEMP VIEW _viewer_metrics AS
 SELECT metric, min(unit) AS unit, list(DISTINCT format) AS formats, sum(value) AS total,
        count(DISTINCT source_id) AS sources, count(DISTINCT symbol) AS symbols,
        row_number() OVER (
-           ORDER BY bool_or(format = 'perf') DESC, min(unit) = 'ns' DESC, sources DESC, metric) AS rank
+           ORDER BY bool_or(format = 'perf') DESC, min(unit) = 'ns' DESC, sources DESC, metric
+       ) AS rank
 FROM _viewer_costs
 GROUP BY metric
 ORDER BY rank;

@@ -40,7 +40,8 @@ WITH costliest AS (
     SELECT metric, symbol, sum(value) AS cost
     FROM _viewer_costs
     GROUP BY metric, symbol
-    QUALIFY row_number() OVER (PARTITION BY metric ORDER BY cost DESC, symbol) <= getvariable('symbols')
+    QUALIFY row_number() OVER (PARTITION BY metric ORDER BY cost DESC, symbol)
+        <= getvariable('symbols')
 )
 SELECT metric, unit, total, sources, symbols, 1 - sum(cost) / total AS hidden_share,
        list({symbol: symbol, value: cost, share: cost / total} ORDER BY cost DESC, symbol) AS top
@@ -146,7 +147,8 @@ GROUP BY ALL
 ORDER BY source_id DESC;
 
 CREATE OR REPLACE TEMP TABLE _page_reasons AS
-SELECT source_id, coalesce(kernel, 'unattributed') AS kernel, reason, sum(stalled_samples) AS samples
+SELECT source_id, coalesce(kernel, 'unattributed') AS kernel, reason,
+       sum(stalled_samples) AS samples
 FROM eu_stall_reasons
 WHERE stalled_samples > 0
 GROUP BY ALL;

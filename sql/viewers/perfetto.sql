@@ -54,14 +54,15 @@ WITH leaves AS (
     UNION ALL BY NAME
     SELECT source_id, device, queue_id, counter,
            [_viewer_queue_name(executor, queue) || ' counters', counter] AS names
-    FROM (SELECT DISTINCT queue_id, counter FROM _trace_counters) JOIN _trace_queues USING (queue_id)
+    FROM (SELECT DISTINCT queue_id, counter FROM _trace_counters)
+    JOIN _trace_queues USING (queue_id)
     UNION ALL BY NAME
     SELECT DISTINCT source_id, device, kind, ['memory', kind] AS names FROM _viewer_balances
 ),
 placed AS (
     SELECT leaves.* EXCLUDE (names),
-           [concat('source ', source_id, ': ', parse_filename(sources.path)), _viewer_device_name(device)]
-               || names AS path
+           [concat('source ', source_id, ': ', parse_filename(sources.path)),
+            _viewer_device_name(device)] || names AS path
     FROM leaves JOIN sources USING (source_id)
 ),
 tracks AS (

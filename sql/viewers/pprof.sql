@@ -23,7 +23,8 @@ WITH frames AS (
     FROM _viewer_stacks
 ),
 located AS (
-    SELECT stack, list_transform(list_reverse_sort(list([depth, id])), lambda it: it[2]) AS locations
+    SELECT stack,
+           list_transform(list_reverse_sort(list([depth, id])), lambda it: it[2]) AS locations
     FROM frames JOIN _pprof_functions USING (text)
     GROUP BY stack
 )

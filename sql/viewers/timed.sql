@@ -21,7 +21,8 @@ FROM (
 )
 GROUP BY source_id;
 
-CREATE OR REPLACE TEMP MACRO _viewer_device_name(device) AS concat('device ', coalesce(device::VARCHAR, '?'));
+CREATE OR REPLACE TEMP MACRO _viewer_device_name(device) AS
+    concat('device ', coalesce(device::VARCHAR, '?'));
 
 CREATE OR REPLACE TEMP MACRO _viewer_queue_name(executor, queue) AS
     concat('queue ', coalesce(queue::VARCHAR, '?'), if(executor = 'host', ' (host)', ''));

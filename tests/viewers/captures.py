@@ -17,7 +17,7 @@ BUFFER_ALLOCATE, BUFFER_FREE = 9, 10
 
 
 def write(root):
-    for make in (markup, overlap, many, huge, deep, fleet, base, head):
+    for make in (markup, overlap, many, huge, deep, fleet, passes, base, head):
         folder = root / make.__name__
         folder.mkdir(parents=True)
         make(folder)
@@ -79,6 +79,11 @@ def deep(folder):
 def fleet(folder):
     for host in range(1, 15):
         amd.write_csv(folder / str(host), amd.dispatch(1, start=host, SQ_WAVES=1), gpus=())
+
+
+def passes(folder):
+    for number, counter in enumerate(("SQ_WAVES", "TCC_HIT"), 1):
+        amd.write_csv(folder / f"pmc_{number}", amd.dispatch(1, "twice", **{counter: 5}))
 
 
 def base(folder, kernels=(MARKUP, "same", "gone")):

@@ -161,6 +161,12 @@ def test_the_least_of_queues_kernels_and_frames_are_left_out(lake, tmp_path, mon
     assert {frame["parent"] for frame in frames} <= {""} | {frame["id"] for frame in frames}
 
 
+def test_a_later_pass_is_marked_and_not_counted_again(lake, tmp_path):
+    text, _ = source_of(lake, tmp_path, "passes")
+    assert text.count("This is a later pass of the run in source") == 1
+    assert "100 ns in all, over 1 source." in text
+
+
 def test_a_page_without_charts_has_no_library(lake, tmp_path):
     text, charts = source_of(lake, tmp_path, "huge")
     assert charts == {}
