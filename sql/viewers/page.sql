@@ -7,7 +7,7 @@ CREATE OR REPLACE TEMP VIEW _page_health AS
 SELECT sources.*, coalesce(warnings, 0) AS warnings,
        concat('source ', source_id, ': ', parse_filename(path)) AS title
 FROM sources LEFT JOIN (
-    SELECT source_id, count(*) AS warnings FROM _page_diagnostics WHERE severity <> 'info' GROUP BY 1
+    SELECT source_id, count_if(severity <> 'info') AS warnings FROM _page_diagnostics GROUP BY 1
 ) USING (source_id);
 
 CREATE OR REPLACE TEMP VIEW _page_formats AS
@@ -63,7 +63,8 @@ CREATE OR REPLACE TEMP VIEW _page_timed AS FROM _viewer_dispatches WHERE is_time
 CREATE OR REPLACE TEMP VIEW _page_timelines AS
 WITH runs AS MATERIALIZED (
     SELECT source_id, dispatch_id, kernel, first_source_id, (device, executor, queue) AS lane,
-           concat(_viewer_device_name(device), ', ', _viewer_queue_name(executor, queue)) AS queue_name,
+           concat(_viewer_device_name(device), ', ', _viewer_queue_name(executor, queue))
+               AS queue_name,
            start_ns::HUGEINT - origin_ns AS start_ns, end_ns::HUGEINT - origin_ns AS end_ns
     FROM _page_timed JOIN _viewer_time_spans USING (source_id)
     SEMI JOIN _page_latest('_page_timed') USING (source_id)

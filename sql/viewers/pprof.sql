@@ -1,4 +1,4 @@
--- The string table: the variable `words`, and every name in _viewer_stacks. The empty string, which is
+-- The string table: the variable `words`, and every name in _viewer_stacks. The empty string,
 -- one of the words, sorts first and so gets the id 0 that the format requires.
 CREATE OR REPLACE TEMP TABLE _pprof_strings AS
 SELECT text, row_number() OVER (ORDER BY text) - 1 AS id,

@@ -19,13 +19,14 @@ READINGS = f"""{PATHS} SELECT path, ts, value FROM counter JOIN paths USING (tra
 
 PLACES = """WITH places AS (
     SELECT source_id, format('source {}: {}/device ', source_id, parse_filename(path)) AS prefix
-    FROM sources SEMI JOIN (FROM labels WHERE value = 'data') USING (source_id))"""
+    FROM sources SEMI JOIN (FROM labels WHERE value IN ('data', 'overlap')) USING (source_id))"""
 
 
 @pytest.fixture(scope="module")
 def data_trace(lake, tmp_path_factory):
     file = tmp_path_factory.mktemp("trace") / "data.pftrace"
-    result = cli(lake, "export", "perfetto", "-o", file, "--select", "set=data", "--recorded-times")
+    selection = "--select=set=data", "--select=set=overlap"
+    result = cli(lake, "export", "perfetto", "-o", file, *selection, "--recorded-times")
     assert "leaves out 9 dispatches with no time on the host's clock" in result.stderr
     complaints, slices, readings = query(file, COMPLAINTS, SLICES, READINGS)
     assert complaints == []
@@ -40,7 +41,7 @@ def test_each_timed_dispatch_is_a_slice_on_its_device_and_queue(lake, data_trace
                 dispatch_id, kernel, start_ns, end_ns - start_ns
             FROM dispatches JOIN places USING (source_id) WHERE start_ns IS NOT NULL""",
     )
-    assert len(expected) > 300
+    assert len(expected) > 300 and EPOCH_NS in {start for *_, start, _ in expected}
     assert sorted(data_trace[0]) == sorted(expected)
 
 
@@ -79,10 +80,8 @@ def test_overlapping_dispatches_keep_their_exact_times(lake, tmp_path):
         *[(500, 6), (600, 0)],
     ]
 
-    lake.export("perfetto", file, select="set=overlap", counters="", recorded_times=True)
-    slices, readings = query(file, SLICES, READINGS)
-    assert [start - EPOCH_NS for *_, start, _ in slices] == OVERLAPPING_STARTS
-    assert readings == []
+    lake.export("perfetto", file, select="set=overlap", counters="")
+    assert b"k6" in file.read_bytes() and b"SQ_WAVES" not in file.read_bytes()
 
 
 @pytest.mark.parametrize(
