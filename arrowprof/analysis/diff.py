@@ -145,7 +145,11 @@ def _gaps(connection: Connection, side: Side) -> str | None:
                 UNION ALL
                 SELECT path, if(status = 'partial', 'cut short', string_agg(DISTINCT code, ', '))
                 FROM sources
-                LEFT JOIN (FROM reader_diagnostics WHERE severity <> 'info') USING (source_id)
+                LEFT JOIN (
+                    SELECT source_id, code FROM diagnostics
+                    -- A mismatch matters to a merge, and takes nothing from a run's own figures.
+                    WHERE severity <> 'info' AND NOT suffix(code, '_mismatch')
+                ) USING (source_id)
                 WHERE run_id IN (SELECT unnest($runs::UINTEGER[]))
                     AND (status = 'partial' OR code IS NOT NULL)
                 GROUP BY source_id, path, status)

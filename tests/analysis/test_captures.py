@@ -46,6 +46,12 @@ def test_a_side_passes_against_itself_and_is_said_to_be_incomplete(lake):
     assert "mlp_cpu_killed.ireeprof (cut short)" in result.stderr
 
 
+def test_dropped_records_make_a_side_incomplete(tmp_path):
+    lake = Lake(tmp_path / "test.lake")
+    lake.ingest(DATA / "iree/synthetic_amd_counters.ireeprof", labels="a=b")
+    assert "the head is incomplete" in gate(lake, "a=b", "a=b", status=0).stderr
+
+
 def test_an_empty_side_is_an_error(lake):
     assert "the head is empty" in gate(lake, "build=base", "build=typo", status=1).stderr
 
