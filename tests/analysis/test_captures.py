@@ -88,3 +88,17 @@ def test_a_counter_is_its_mean_per_dispatch(lake):
             it for it in values if (kernels[it["dispatch_id"]], it["counter"]) == (kernel, counter)
         )
         assert figure == pytest.approx(mean(it["value"] for it in own))
+
+
+def test_each_command_is_one_call_in_python(lake):
+    options = {"select": "tool=perf", "metrics": "cpu-clock*"}
+    costliest = lake.top(limit=1, **options)
+    assert costliest["symbol"].to_pylist() == ["transform"]
+
+    worst = lake.diff({"build": "base"}, "build=slow", by="tool", **options).to_pylist()[0]
+    assert (worst["label"], worst["symbol"]) == ("perf", "checksum")
+    assert worst["head"] / worst["base"] == pytest.approx(3, rel=0.05)
+
+    points = lake.trend("check*", "build", sort_labels=True, **options)
+    assert points["label"].to_pylist() == ["again", "base", "slow"]
+    assert points["mean"].to_pylist()[1:] == [worst["base"], worst["head"]]
