@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
+from duckdb import DuckDBPyRelation
 
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.definitions import SQL_FOLDER
@@ -25,6 +26,9 @@ def batches(connection: Connection, query: str) -> Iterator[pa.RecordBatch]:
 
 
 def records(connection: Connection, query: str) -> list[Row]:
+    return as_records(connection.sql(query))
+
+
+def as_records(rows: DuckDBPyRelation) -> list[Row]:
     """A small result, by column name."""
-    rows = connection.sql(query)
     return [dict(zip(rows.columns, row, strict=True)) for row in rows.fetchall()]

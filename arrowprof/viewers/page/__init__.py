@@ -7,6 +7,7 @@ SQL reduces each picture to a bounded number of marks, `sections` words what tha
 import gzip
 import hashlib
 from base64 import b64encode
+from collections.abc import Sequence
 from importlib.resources import files
 
 import jinja2
@@ -14,10 +15,17 @@ import jinja2
 from arrowprof.labels import Label, spell
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.page import numbers, sections
+from arrowprof.viewers.page.changes import changes
 
 
-def render(connection: Connection, selection: tuple[Label, ...]) -> bytes:
-    shown = [section for section in sections.gather(connection) if section.panels or section.notes]
+def render(
+    connection: Connection,
+    selection: Sequence[Label],
+    base: Sequence[Label] = (),
+    head: Sequence[Label] = (),
+) -> bytes:
+    shown = [changes(connection, base, head)] if base or head else []
+    shown += [section for section in sections.gather(connection) if section.panels or section.notes]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."),
         autoescape=True,

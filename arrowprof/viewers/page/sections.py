@@ -41,6 +41,7 @@ class Section:
     title: str
     panels: list[Panel]
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def anchor(self) -> str:

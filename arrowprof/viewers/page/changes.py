@@ -1,0 +1,26 @@
+"""The page's section on two sides: `diff`, with its default thresholds."""
+
+from collections.abc import Sequence
+
+from arrowprof.analysis.diff import compare
+from arrowprof.labels import Label
+from arrowprof.lake.connection import Connection
+from arrowprof.viewers.page.sections import LIMITS, Panel, Section
+from arrowprof.viewers.queries import as_records
+from arrowprof.wording import counted
+
+
+def changes(connection: Connection, base: Sequence[Label], head: Sequence[Label]) -> Section:
+    comparison = compare(connection, base, head)
+    panels = []
+    for noun, rows in (
+        ("significant change", comparison.rows.filter("is_significant")),
+        ("other figure", comparison.rows.filter("NOT is_significant")),
+    ):
+        shown = as_records(rows.limit(LIMITS["table_rows"]))
+        notes = ["Each figure is the mean over a side's runs."]
+        if hidden := len(rows) - len(shown):
+            notes.append(f"Not shown: {hidden:,} more. The diff command lists them.")
+        panels.append(Panel("changes", counted(len(rows), noun), shown, notes))
+    notes = [f"Base: {comparison.base}. Head: {comparison.head}."]
+    return Section("Diff", panels, notes, comparison.warnings)
