@@ -3,19 +3,25 @@ set positional-arguments
 
 export PATH := justfile_directory() / ".venv/bin:" + env("PATH")
 
+# Without cached bytecode, each of the many processes that tests start takes seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
+
 # List the recipes.
 default:
     @just --list
 
-# Ingest the captures in data/ and ask a few questions.
-demo:
-    arrowprof ingest data --lake demo.lake
-    arrowprof report iree-host-dispatch --lake demo.lake
-    arrowprof report iree-dispatch --lake demo.lake --filter '*matmul*'
+# Ingest the profiles in data/, and ask each format a question.
+demo $ARROWPROF_LAKE="demo.lake":
+    arrowprof ingest data --binary data/perf/bin --layout '{kind}/**'
+    arrowprof report iree-dispatch --filter '*matmul*_f32'
+    arrowprof report call-targets --filter 'measure*'
+    arrowprof sql 'SELECT event, function, samples FROM perf_hot_functions LIMIT 5'
+    arrowprof derive L2HitPercent --definitions data/rocprof/definitions.yaml --select kind=rocprof --save -o /dev/null
+    arrowprof sql 'SELECT dispatch_id, left(kernel, 60) AS kernel, metric, value FROM derived_metrics LIMIT 4'
+    arrowprof report eu-stall-summary --limit 1
 
 # Run the tests; arguments go to pytest.
 test *arguments:
-    @python -m compileall -q arrowprof  # Many tests start it, and the environment may forbid caching.
     pytest --numprocesses auto --maxprocesses 8 --dist loadfile "$@"
 
 # Check style and types.

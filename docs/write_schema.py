@@ -10,7 +10,7 @@ from arrowprof.formats import FORMATS
 FOLDER = Path(__file__).parent / "schema"
 NOTE = "Written by `just schema`. `arrowprof tables [NAME]` prints the same."
 COLUMNS = """SELECT table_name, column_name, data_type, comment FROM duckdb_columns
-             WHERE database_name = 'lake' ORDER BY column_index"""
+             WHERE database_name = 'lake' AND table_name NOT GLOB '_*' ORDER BY column_index"""
 PARAMETERS = """SELECT function_name, array_to_string(parameters, ', ') FROM duckdb_functions()
                 WHERE database_name = 'lake'"""
 

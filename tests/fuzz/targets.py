@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import lzma
 import shutil
 import tarfile
@@ -28,6 +29,7 @@ from arrowprof.lake.sink import Sink
 from arrowprof.metrics import syntax
 from arrowprof.metrics.definitions import Library
 from arrowprof.options import resolve
+from tests.rocprof import writer as rocprof_writer
 from tests.support import CORPUS, DATA, ROOT
 
 SEED_BYTES = 2**16
@@ -117,13 +119,18 @@ def archives():
     return [zipped.getvalue(), *(pack(tar.getvalue()) for pack in packers)]
 
 
+def results_json():
+    process = rocprof_writer.process(rocprof_writer.counter("A", [1, 2], "B*2", XCC=2))
+    return [json.dumps({"rocprofiler-sdk-tool": [process]}).encode()]
+
+
 def files(*patterns):
     """Seeds from the project's samples and, if it is here, the corpus."""
 
     def seeds():
         for root in (DATA, EU_STALL, CORPUS):
             for file in (file for pattern in patterns for file in sorted(root.glob(pattern))):
-                yield file.read_bytes()[: 2**19 if file.suffix in (".db", ".json") else SEED_BYTES]
+                yield file.read_bytes()[: 2**19 if file.suffix == ".db" else SEED_BYTES]
 
     return seeds
 
@@ -150,7 +157,7 @@ TARGETS = {
     "rocprof-agents": beside(
         "rocprof", DATA / "rocprof/4242_counter_collection.csv", "4242_agent_info.csv"
     ),
-    "rocprof-json": named("rocprof", "p", "rocprof*/**/*results.json"),
+    "rocprof-json": Target(partial(profile, "rocprof", "p"), results_json),
     "rocpd": named("rocprof", "p", "rocprof/*.db"),
     "expression": Target(
         expression,
