@@ -199,12 +199,14 @@ class Lake:
         with self.connect(select) as connection:
             save(Path(output), export.run(connection, **values))
 
-    def html(self, output: PathLike, *, select: Labels = None) -> None:
-        """Write one page of tables and charts, which needs no network."""
+    def html(
+        self, output: PathLike, *, base: Labels = None, head: Labels = None, select: Labels = None
+    ) -> None:
+        """Write one page that needs no network. Given `base` and `head`, it has their diff."""
         from arrowprof.viewers.page import render
 
         with self.connect(select) as connection:
-            save(Path(output), [render(connection, label_syntax.parse(select))])
+            save(Path(output), [render(connection, *map(label_syntax.parse, (select, base, head)))])
 
     def label(
         self,

@@ -23,7 +23,8 @@ def browser():
 @pytest.fixture(scope="module")
 def page(lake, browser, tmp_path_factory):
     file = tmp_path_factory.mktemp("page") / "page.html"
-    cli(lake, "html", "-o", file, "--select", "set=data", "--select", "set=markup")
+    selection = [f"--select=set={name}" for name in ("data", "markup", "base", "head")]
+    cli(lake, "html", "-o", file, *selection, "--base", "set=base", "--head", "set=head")
     with opened(browser, file) as page:
         yield page
 
@@ -107,6 +108,23 @@ def test_the_flame_graph_has_widths_by_cost_and_zooms(page):
     frame("green").click(force=True)
     frame("blue").wait_for(state="detached")
     assert width("worker") / width("all") == pytest.approx(71.5 / 78, abs=0.005)
+
+
+def test_the_diff_has_both_sides_and_its_warnings(page):
+    assert [row for row in cells(panel(page, "diff")) if row[1] == "device_time"] == [
+        [MARKUP, "device_time", "100 ns", "300 ns", "+200 ns", "+200.0%", "regressed"],
+        ["gone", "device_time", "100 ns", "0 ns", "-100 ns", "-100.0%", "vanished"],
+    ]
+    same = ["same", "device_time", "100 ns", "100 ns", "0 ns", "+0.0%", "unchanged"]
+    assert same in cells(panel(page, "diff", "other figure"))
+    text = page.inner_text("#diff")
+    assert "Base: set=base (1 run). Head: set=head (1 run)." in text
+    assert "the noise between runs is unknown" in text
+
+
+def test_a_diff_needs_both_sides(lake, tmp_path):
+    result = cli(lake, "html", "-o", tmp_path / "page.html", "--base", "set=base", status=2)
+    assert "the head needs at least one label" in result.stderr
 
 
 def test_names_with_markup_stay_text(page):

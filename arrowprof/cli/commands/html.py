@@ -14,9 +14,13 @@ from arrowprof.cli.options import lake_option, select_option
     required=True,
     help="The page to write.",
 )
+@click.option("--base", metavar="KEY=VALUE", multiple=True, help="Add a diff, from these runs.")
+@click.option("--head", metavar="KEY=VALUE", multiple=True, help="The runs to compare with them.")
 @select_option
 @lake_option
-def html(output: Path, select: tuple[str, ...], lake: Lake) -> None:
+def html(
+    output: Path, base: tuple[str, ...], head: tuple[str, ...], select: tuple[str, ...], lake: Lake
+) -> None:
     """Write one page of tables and charts, which needs no network.
 
     It shows the sources and their health, top symbols, a dispatch timeline, memory over time,
@@ -25,5 +29,6 @@ def html(output: Path, select: tuple[str, ...], lake: Lake) -> None:
     \b
     Example:
       arrowprof html -o profiles.html --select branch=main
+      arrowprof html -o review.html --base branch=main --head branch=fusion
     """
-    lake.html(output, select=select)
+    lake.html(output, base=base, head=head, select=select)
