@@ -1,16 +1,10 @@
-"""The formats that arrowprof reads: every package here, each with its `FORMAT`."""
+"""The formats that arrowprof reads."""
 
-from importlib import import_module
-from pkgutil import iter_modules
-
+from arrowprof.formats import eu_stall, iree, llvm, perf, rocprof
 from arrowprof.formats.base import Format
 
-FORMATS: dict[str, Format] = {
-    format.name: format
-    for format in (
-        import_module(f"{__name__}.{package.name}").FORMAT
-        for package in iter_modules(__path__)
-        if package.ispkg
-    )
-}
+# Probes run in this order: signatures first, then the formats that search text.
+_PACKAGES = (iree, perf, llvm, rocprof, eu_stall)
+
+FORMATS: dict[str, Format] = {package.FORMAT.name: package.FORMAT for package in _PACKAGES}
 INGEST_OPTIONS = tuple(option for format in FORMATS.values() for option in format.ingest_options)

@@ -8,6 +8,7 @@ A commit copies that and replaces the macros, whose parameter keeps DuckDB from 
 
 from __future__ import annotations
 
+import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -28,6 +29,8 @@ from arrowprof.tables import FAILURES
 
 if TYPE_CHECKING:
     from arrowprof.lake.manifest import Manifest
+
+log = logging.getLogger(__name__)
 
 # A view cannot name a path relative to its database. But `temp_directory` defaults to the
 # database's path plus ".tmp", which gives the lake's folder wherever it has been moved.
@@ -85,6 +88,7 @@ def _empty_catalog(definitions: Definitions) -> bytes:
     cached = user_cache_path("arrowprof") / name
     with suppress(OSError):
         return cached.read_bytes()
+    log.info("Preparing the views, which takes some seconds once.")
     with TemporaryDirectory(prefix="arrowprof-") as scratch:
         file = Path(scratch, name)
         with _editing(file) as database:
