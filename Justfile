@@ -22,7 +22,7 @@ demo $ARROWPROF_LAKE="demo.lake":
 
 # Run the tests; arguments go to pytest.
 test *arguments:
-    pytest --numprocesses auto --maxprocesses 8 --dist loadfile "$@"
+    pytest --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder "$@"
 
 # Check style and types.
 lint:

@@ -8,6 +8,7 @@
 import time
 from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from arrowprof.formats import FORMATS
 from arrowprof.ingest.discover import NOT_FOUND, discover
@@ -19,7 +20,7 @@ from arrowprof.ingest.tally import Tally
 from arrowprof.ingest.unchanged import drop_unchanged
 from arrowprof.ingest.wave import Wave
 from arrowprof.ingest.workers import new_scratch, start_workers
-from arrowprof.lake.connection import Connection, reporting_query_errors
+from arrowprof.lake import catalog
 from arrowprof.lake.lease import Lease, take_lease
 from arrowprof.lake.store import Store
 from arrowprof.lake.transaction import transaction
@@ -39,7 +40,9 @@ def ingest(store: Store, paths: Sequence[str], request: Request) -> IngestSummar
         tally.failed(failures)  # A mistyped path should not leave an empty lake behind.
         return tally.summary
     store.initialize()
-    with take_lease(store) as lease:
+    with take_lease(store) as lease, ThreadPoolExecutor(1) as background:
+        # DuckDB is not needed before the first commit, so it loads while files are being read.
+        background.submit(catalog.prepare, DEFINITIONS)
         _take_in(lease, inputs, failures, request, tally)
     _finish(store, request, tally, everything=not paths)
     tally.summary.seconds = time.perf_counter() - started
@@ -76,6 +79,8 @@ def _next_wave(waiting: deque[Input], workers: int) -> list[Input]:
 
 
 def _finish(store: Store, request: Request, tally: Tally, everything: bool) -> None:
+    from arrowprof.lake.connection import Connection, reporting_query_errors
+
     warnings = tally.summary.warnings
     if tally.identical:
         message = (

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import logging
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -17,7 +18,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-import duckdb
 import xxhash
 from platformdirs import user_cache_path
 
@@ -28,9 +28,13 @@ from arrowprof.schema import SOURCE_ID, Table
 from arrowprof.tables import FAILURES
 
 if TYPE_CHECKING:
+    import duckdb
+
     from arrowprof.lake.manifest import Manifest
 
 log = logging.getLogger(__name__)
+
+_PREPARING = threading.Lock()
 
 # A view cannot name a path relative to its database. But `temp_directory` defaults to the
 # database's path plus ".tmp", which gives the lake's folder wherever it has been moved.
@@ -56,6 +60,8 @@ CREATE MACRO _is_selected(id) AS _is_listed(id, getvariable('selected_sources'))
 
 
 def new_database() -> duckdb.DuckDBPyConnection:
+    import duckdb
+
     return duckdb.connect(config={"autoinstall_known_extensions": False})
 
 
@@ -76,14 +82,22 @@ def build(definitions: Definitions, manifest: Manifest) -> bytes:
         )
     with TemporaryDirectory(prefix="arrowprof-") as scratch:
         file = Path(scratch, "catalog.duckdb")
-        file.write_bytes(_empty_catalog(definitions))
+        file.write_bytes(prepare(definitions))
         with _editing(file) as database:
             database.execute(";".join(statements))
         return file.read_bytes()
 
 
+def prepare(definitions: Definitions) -> bytes:
+    """The part of `build` that needs no manifest, so another thread may do it ahead of time."""
+    with _PREPARING:
+        return _empty_catalog(definitions)
+
+
 @cache
 def _empty_catalog(definitions: Definitions) -> bytes:
+    import duckdb
+
     name = f"{_fingerprint(definitions)}-{duckdb.__version__}.duckdb"
     cached = user_cache_path("arrowprof") / name
     with suppress(OSError):
@@ -103,6 +117,8 @@ def _empty_catalog(definitions: Definitions) -> bytes:
 
 @contextmanager
 def _editing(file: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    import duckdb
+
     try:
         with new_database() as database:
             database.execute(f"ATTACH {literal(str(file))} AS lake (BLOCK_SIZE 16384)")
