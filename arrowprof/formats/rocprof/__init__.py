@@ -52,6 +52,9 @@ class Rocprof(Format):
             read_csv(source, sink)
 
     def finish_ingest(self, connection: Connection, options: Options) -> list[Finding]:
+        runs = "SELECT count(DISTINCT run_id) = count(*) FROM sources"
+        if connection.fetch(runs) == [(True,)]:  # No passes to match, so no dispatch need be read.
+            return []
         unmatched = """SELECT path, code, message
             FROM _rocprof_unmatched_dispatches JOIN sources USING (source_id) ORDER BY source_id"""
         return [Finding(*row) for row in connection.fetch(unmatched)]

@@ -103,7 +103,9 @@ class Capture:
             self._has_reused_ids = True
             self.sink.diagnose("warning", "reused_dispatch_ids", _REUSED_IDS)
         fresh = np.flatnonzero(new)
-        if len(fresh) < len(ids):
+        if len(fresh) == len(ids) - 1 and not new[0]:  # The last block ended within a dispatch.
+            rows = {name: column[1:] for name, column in rows.items()}
+        elif len(fresh) < len(ids):
             rows = {name: column.take(fresh) for name, column in rows.items()}
         self.sink.write(
             DISPATCHES, {**rows, "dispatch_id": ids[fresh], "execution": executions[fresh] + 1}
