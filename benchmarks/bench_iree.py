@@ -1,6 +1,6 @@
 """IREE: ingest against `iree-profile export`, and a query against `iree-profile counter`."""
 
-from benchmarks.harness import Bench, measure, peer
+from benchmarks.harness import Bench, measure, peer, show
 
 STORED_CAPTURES = 40
 
@@ -18,6 +18,9 @@ def run(bench: Bench) -> None:
         before=bench.remove_lake,
     )
     bench.show_lake_size(bundle)
+    bench.generate("make_ireeprof.py", bundle, "--dispatches", 3_200_000 * bench.scale)
+    larger = bench.time(bench.arrowprof("ingest", bundle), before=bench.remove_lake)
+    show("at ten times the size", larger)
     bundle.unlink()
     bench.remove_lake()
 

@@ -62,6 +62,8 @@ def arrowprof() -> None:
 def main() -> None:
     # NumPy would start a BLAS thread per core, here and in every worker, and nothing needs one.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator keeps freed blocks per thread, so that a long ingest creeps upward.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports make most of our objects, and none of them is garbage, on the way in or out.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

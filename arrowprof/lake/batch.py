@@ -18,7 +18,7 @@ from arrowprof.schema import SOURCE_ID, Table
 
 ROW_GROUP_BYTES = 16 * 2**20
 """Decoded bytes at which a table's rows are written. With the next, this bounds memory."""
-BUFFERED_BYTES = 48 * 2**20
+BUFFERED_BYTES = 32 * 2**20
 """Decoded bytes, over all tables, at which the fullest table is written early."""
 MOST_THREADS = 8
 """One reader cannot keep more busy, and each may hold a row group."""

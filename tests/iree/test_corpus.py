@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import pytest
 
+from arrowprof import registry
 from arrowprof.formats.iree.tables import CONTENTS
 from tests.iree.reference import REPORTS, assert_same_rows, load, of_type
 from tests.support import corpus_names
@@ -169,8 +170,11 @@ def test_filtered_reports_equal_the_references(iree):
         theirs, filters = load(iree.folder / query["output"]), (query["filter"], query["id"])
         source_id = iree.ids[query["bundle"].removesuffix(".ireeprof")]
         for report, kind in REPORTS[query["command"]].items():
-            ours = iree.lake.report(report, filter=filters[0], id=filters[1]).to_pylist()
-            ours = [row for row in ours if row["source_id"] == source_id]
+            with iree.connection.narrowed([source_id]):
+                rows = registry.REPORTS[report].run(
+                    iree.connection, filter=filters[0], id=filters[1]
+                )
+                ours = rows.to_arrow_table().to_pylist()
             assert_same_rows(ours, of_type(theirs, kind))
         if summary := of_type(theirs, "counter_summary"):
             ours = iree.connection.sql(
