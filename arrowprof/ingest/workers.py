@@ -95,7 +95,9 @@ class _Cores(Workers):
             count = min(self.count, len(tasks))
             pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),))
             try:
-                for future in [pool.submit(_run_in, scratch, task) for task in tasks]:
+                with _ctrl_c_deferred():
+                    futures = [pool.submit(_run_in, scratch, task) for task in tasks]
+                for future in futures:
                     yield future.result()
                     tasks.popleft()
                     deaths = 0
@@ -128,6 +130,24 @@ class _Cluster(Workers):
             raise ArrowprofError(f"the Dask cluster failed: {error!r}") from error
 
     convert = survey
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """A pool that is half started cannot be shut down, and a worker would print a traceback."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Workers inherit it.
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGINT, handler)
+    if pressed:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _run_in(scratch: Path, task: Task[T]) -> T:
