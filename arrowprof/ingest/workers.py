@@ -135,11 +135,14 @@ class _Cluster(Workers):
 @contextmanager
 def _ctrl_c_deferred() -> Iterator[None]:
     """A pool that is half started cannot be shut down, and a worker would print a traceback."""
+    from multiprocessing import resource_tracker
+
     if threading.current_thread() is not threading.main_thread():
         yield
         return
     pressed: list[int] = []
     handler = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    resource_tracker.ensure_running()  # Left to the first worker's start, this undoes the mask.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Workers inherit it.
     try:
         yield
