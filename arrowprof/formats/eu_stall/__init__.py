@@ -11,7 +11,7 @@ from arrowprof.formats.base import HEAD_BYTES, Candidate, Format, Options, Profi
 from arrowprof.formats.eu_stall.containers import CONTAINERS
 from arrowprof.formats.eu_stall.generations import CHOICES, GENERATIONS
 from arrowprof.formats.eu_stall.kernel_properties import PROPERTIES_NAME, RAW_NAME
-from arrowprof.formats.eu_stall.recognition import csv_separator, recognise
+from arrowprof.formats.eu_stall.recognition import csv_separator, recognize
 from arrowprof.formats.eu_stall.reports import REPORTS
 from arrowprof.formats.eu_stall.tables import TABLES
 from arrowprof.ingest.summary import Finding
@@ -47,7 +47,7 @@ class EuStall(Format):
         return PROPERTIES_NAME.pattern if RAW_NAME.fullmatch(file.name) else None
 
     def probe(self, candidate: Candidate) -> Profile | Skip | None:
-        return recognise(candidate)
+        return recognize(candidate)
 
     def read(self, source: Source, sink: Sink) -> None:
         from arrowprof.formats.eu_stall.csv_reader import read_csv

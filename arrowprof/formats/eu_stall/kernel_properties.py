@@ -8,10 +8,10 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from arrowprof.folders import once_per_folder
 from arrowprof.formats.eu_stall.generations import GROUP
 from arrowprof.formats.eu_stall.lines import Line, numbered_lines
 from arrowprof.formats.eu_stall.tables import KERNEL_PROPERTIES
@@ -34,7 +34,7 @@ def find_kernel_properties(raw: Path, device: str, pid: str) -> tuple[Path, ...]
     Their pids are the traced processes' and the raw file's is unitrace's, so these need not agree.
     But where several runs were copied into one folder, the pid is all that tells them apart.
     """
-    raw_files, properties = _listing(raw.parent, raw.parent.stat().st_mtime_ns)
+    raw_files, properties = _listing(raw.parent)
     is_only_run = len(raw_files[device]) <= 1
     return tuple(raw.parent / it[0] for it in properties[device] if is_only_run or it["pid"] == pid)
 
@@ -42,8 +42,8 @@ def find_kernel_properties(raw: Path, device: str, pid: str) -> tuple[Path, ...]
 _ByDevice = dict[str, list[re.Match[str]]]
 
 
-@lru_cache(maxsize=64)
-def _listing(folder: Path, modified_ns: int) -> tuple[_ByDevice, _ByDevice]:
+@once_per_folder
+def _listing(folder: Path) -> tuple[_ByDevice, _ByDevice]:
     raw_files: _ByDevice = defaultdict(list)
     properties: _ByDevice = defaultdict(list)
     for file in sorted(folder.iterdir()):

@@ -21,7 +21,7 @@ from arrowprof.formats.eu_stall.kernel_properties import (
 _CONTROL_CHARACTER = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
-def recognise(candidate: Candidate) -> Profile | Skip | None:
+def recognize(candidate: Candidate) -> Profile | Skip | None:
     file, head = candidate.file, candidate.head
     if raw := RAW_NAME.fullmatch(file.name):
         if raw["group"] != GROUP:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Skip, Source
-from arrowprof.formats.rocprof import files
+from arrowprof.formats.rocprof import recognition
 from arrowprof.formats.rocprof.tables import TABLES
 from arrowprof.ingest.summary import Finding
 from arrowprof.metrics import tables as model
@@ -31,18 +31,18 @@ class Rocprof(Format):
     }
 
     def neighbours(self, file: Path) -> str | None:
-        return files.neighbours(file)
+        return recognition.neighbours(file)
 
     def probe(self, candidate: Candidate) -> Profile | Skip | None:
-        return files.recognise(candidate)
+        return recognition.recognize(candidate)
 
     def read(self, source: Source, sink: Sink) -> None:
-        start = source.data[: files.SIGNATURE_BYTES].tobytes()
-        if files.is_sqlite(start):
+        start = source.data[: recognition.SIGNATURE_BYTES].tobytes()
+        if recognition.is_sqlite(start):
             from arrowprof.formats.rocprof.rocpd_reader import read_rocpd
 
             read_rocpd(source, sink)
-        elif files.is_results_json(start):
+        elif recognition.is_results_json(start):
             from arrowprof.formats.rocprof.json_reader import read_json
 
             read_json(source, sink)

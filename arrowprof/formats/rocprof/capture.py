@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arrowprof.errors import BadInput
-from arrowprof.formats.rocprof.files import pass_number
+from arrowprof.formats.rocprof.recognition import pass_number
 from arrowprof.formats.rocprof.tables import AGENTS, DISPATCHES, READINGS, REUSED_ID_STEP
 from arrowprof.lake.sink import Sink
 from arrowprof.schema import Table

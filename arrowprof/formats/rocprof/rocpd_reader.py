@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from arrowprof.errors import BadInput
 from arrowprof.formats.base import Source
 from arrowprof.formats.rocprof.capture import Capture, Integers, Keys, Record, columns_of
-from arrowprof.formats.rocprof.files import open_database
+from arrowprof.formats.rocprof.recognition import open_database
 from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCHES, KERNEL_SYMBOLS
 from arrowprof.lake.sink import Sink
 from arrowprof.wording import counted

@@ -7,10 +7,11 @@ workload/pmc_perf.csv, and single passes      beside sysinfo.csv
 
 import re
 import sqlite3
+from collections import defaultdict
 from contextlib import closing
-from functools import lru_cache
 from pathlib import Path
 
+from arrowprof.folders import once_per_folder
 from arrowprof.formats.base import Candidate, Profile, Skip
 from arrowprof.formats.rocprof import header
 
@@ -38,7 +39,7 @@ def open_database(file: Path) -> closing[sqlite3.Connection]:
     return closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro&immutable=1", uri=True))
 
 
-def recognise(candidate: Candidate) -> Profile | Skip | None:
+def recognize(candidate: Candidate) -> Profile | Skip | None:
     file, head = candidate.file, candidate.head
     if is_results_json(head) or (is_sqlite(head) and _is_rocpd(candidate)):
         return Profile(collection=_passes(file))
@@ -99,13 +100,15 @@ def _passes(file: Path) -> Path | None:
         return None
     place = folder.parent.resolve() / file.relative_to(folder)
     if numbered := _NAMED_BY_PROCESS.fullmatch(file.name):
-        ranks = _ranks(file.parent, numbered[2], file.parent.stat().st_mtime_ns)
-        return place.with_name(f"process-{ranks.get(int(numbered[1]), 0)}{numbered[2]}")
+        return place.with_name(f"process-{_ranks(file.parent).get(file.name, 0)}{numbered[2]}")
     return place
 
 
-@lru_cache(maxsize=256)
-def _ranks(folder: Path, suffix: str, _modified_ns: int) -> dict[int, int]:
-    names = (_NAMED_BY_PROCESS.fullmatch(file.name) for file in folder.iterdir())
-    process_ids = sorted(int(name[1]) for name in names if name and name[2] == suffix)
-    return {process_id: rank for rank, process_id in enumerate(process_ids)}
+@once_per_folder
+def _ranks(folder: Path) -> dict[str, int]:
+    """For each name, its place among those that differ from it only in the process id."""
+    alike = defaultdict(list)
+    for file in folder.iterdir():
+        if numbered := _NAMED_BY_PROCESS.fullmatch(file.name):
+            alike[numbered[2]].append((int(numbered[1]), file.name))
+    return {name: rank for names in alike.values() for rank, (_, name) in enumerate(sorted(names))}
