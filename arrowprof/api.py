@@ -98,18 +98,18 @@ class Lake:
         """Run DuckDB SQL, with keyword arguments as its `$name` parameters."""
         import pyarrow as pa
 
-        with self.connect(select) as connection:
+        with opened(self, select) as connection:
             rows = connection.sql(query, **parameters)
             return pa.table({}) if rows is None else rows.to_arrow_table()
 
     def table(self, name: str, *, select: Labels = None) -> pa.Table:
         """A whole table or view."""
-        with self.connect(select) as connection:
+        with opened(self, select) as connection:
             return connection.relation(name).to_arrow_table()
 
     def scan(self, name: str, *, select: Labels = None) -> pl.LazyFrame:
         """A table or view, to query with Polars."""
-        with self.connect(select) as connection:
+        with opened(self, select) as connection:
             return connection.scan(name)
 
     def tables(
@@ -118,14 +118,14 @@ class Lake:
         """The tables, views and macros that have something to show, or one table's columns."""
         from arrowprof.lake.contents import describe
 
-        with self.connect(select) as connection:
+        with opened(self, select) as connection:
             return describe(connection, name, all).to_arrow_table()
 
     def report(self, name: str, *, select: Labels = None, **options: Any) -> pa.Table:
         """A report's rows. Its options are those of the command line, with `_` for `-`."""
         report = _choose(REPORTS, name, "report")
         values = resolve(report.options, options, name)
-        with self.connect(select) as connection:
+        with opened(self, select) as connection:
             return report.run(connection, **values).to_arrow_table()
 
     def derive(
@@ -145,7 +145,7 @@ class Lake:
         from arrowprof.metrics.request import Request
 
         request = Request(metrics, **options)
-        with self.connect(select) as connection:
+        with opened(self, select) as connection:
             return derive(connection, request, by_kernel, save)
 
     def list_metrics(self, *metrics: str, select: Labels = None, **options: Any) -> pl.DataFrame:
@@ -153,7 +153,7 @@ class Lake:
         from arrowprof.metrics.explaining import list_metrics
         from arrowprof.metrics.request import Request
 
-        with self.connect(select) as connection:
+        with opened(self, select) as connection:
             return list_metrics(connection, Request(metrics, **options))
 
     def explain_metrics(self, *metrics: str, select: Labels = None, **options: Any) -> pl.DataFrame:
@@ -161,14 +161,14 @@ class Lake:
         from arrowprof.metrics.explaining import explain_metrics
         from arrowprof.metrics.request import Request
 
-        with self.connect(select) as connection:
+        with opened(self, select) as connection:
             return explain_metrics(connection, Request(metrics, **options))
 
     def top(self, *, select: Labels = None, **options: Any) -> pa.Table:
         """The costliest symbols of each metric. Options: by, metrics, filter and limit."""
         from arrowprof.analysis.top import top
 
-        with self.connect(select) as connection:
+        with opened(self, select) as connection:
             return top(connection, **options).to_arrow_table()
 
     def diff(
@@ -182,21 +182,21 @@ class Lake:
         from arrowprof.analysis.diff import diff
 
         sides = label_syntax.parse(base), label_syntax.parse(head)
-        with self.connect(select) as connection:
+        with opened(self, select) as connection:
             return diff(connection, *sides, **options).to_arrow_table()
 
     def trend(self, symbol: str, along: str, *, select: Labels = None, **options: Any) -> pa.Table:
         """A symbol's figures at each value of a label. Options: metrics and sort_labels."""
         from arrowprof.analysis.trend import trend
 
-        with self.connect(select) as connection:
+        with opened(self, select) as connection:
             return trend(connection, symbol, along, **options).to_arrow_table()
 
     def export(self, kind: str, output: PathLike, *, select: Labels = None, **options: Any) -> None:
         """Write a file for another tool. If that fails, `output` is left as it was."""
         export = _choose(EXPORTS, kind, "export")
         values = resolve(export.options, options, kind)
-        with self.connect(select) as connection:
+        with opened(self, select) as connection:
             save(Path(output), export.run(connection, **values))
 
     def html(
@@ -205,7 +205,7 @@ class Lake:
         """Write one page that needs no network. Given `base` and `head`, it has their diff."""
         from arrowprof.viewers.page import render
 
-        with self.connect(select) as connection:
+        with opened(self, select) as connection:
             save(Path(output), [render(connection, *map(label_syntax.parse, (select, base, head)))])
 
     def label(
@@ -226,7 +226,7 @@ class Lake:
 
         choice = Choice(_flattened([paths]), label_syntax.parse(select), list(source_ids))
         removed = [remove] if isinstance(remove, str) else list(remove)
-        with self.connect() as connection:
+        with opened(self) as connection:
             return label(connection, choice, label_syntax.parse(labels), removed, add)
 
     def forget(
@@ -240,33 +240,40 @@ class Lake:
         from arrowprof.curation import Choice, forget
 
         choice = Choice(_flattened(paths), label_syntax.parse(select), list(source_ids))
-        with self.connect() as connection:
+        with opened(self) as connection:
             return forget(connection, choice, dry_run).to_arrow_table()
 
     def compact(self, *, keep_hours: float = RETENTION_HOURS) -> Compaction:
         """Merge small files, and delete those that left the lake over `keep_hours` ago."""
         from arrowprof.lake.upkeep import compact
 
-        with self.connect() as connection:
+        with opened(self) as connection:
             return compact(connection, keep_hours)
 
     def check(self) -> Checkup:
         """Verify every file, and clear what killed commands left. Damage is in `problems`."""
         from arrowprof.lake.upkeep import check
 
-        with self.connect() as connection:
+        with opened(self) as connection:
             return check(connection)
 
     @contextmanager
     def connect(self, select: Labels = None) -> Iterator[Connection]:
         """For several queries on one commit, or results too large to hold at once."""
-        from arrowprof.lake.connection import Connection, reporting_query_errors
-
-        selection = label_syntax.parse(select)
-        with reporting_query_errors():
-            connection = Connection(self._store, DEFINITIONS)
-            connection.select(selection)
+        with opened(self, select) as connection:
             yield connection
+
+
+@contextmanager
+def opened(lake: Lake, select: Labels = None) -> Iterator[Connection]:
+    """The lake's latest commit, as arrowprof's own code queries and amends it. Not public."""
+    from arrowprof.lake.connection import Connection, reporting_query_errors
+
+    selection = label_syntax.parse(select)
+    with reporting_query_errors():
+        connection = Connection(lake._store, DEFINITIONS)
+        connection.select(selection)
+        yield connection
 
 
 def _flattened(paths: Iterable[Paths]) -> list[str]:

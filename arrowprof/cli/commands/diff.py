@@ -7,7 +7,7 @@ import click
 from arrowprof import labels
 from arrowprof.analysis.diff import MIN_IMPACT_PERCENT, SIGNIFICANCE, compare
 from arrowprof.analysis.markdown import ROWS_SHOWN, markdown
-from arrowprof.api import Lake
+from arrowprof.api import Lake, opened
 from arrowprof.cli.figures import by_option, is_for_reading, metric_option, print_figures
 from arrowprof.cli.options import lake_option, output_option, select_option
 from arrowprof.cli.output import ROW_FORMATS
@@ -93,7 +93,7 @@ def diff(
         row_format = "markdown"
     if limit is None:
         limit = ROWS_SHOWN if row_format == "markdown" or is_for_reading(row_format, output) else 0
-    with lake.connect(select) as connection:
+    with opened(lake, select) as connection:
         comparison = compare(connection, labels.parse(base), labels.parse(head), **options)
         rows = comparison.rows
         if row_format != "markdown":

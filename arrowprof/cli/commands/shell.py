@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from arrowprof.api import Lake
+from arrowprof.api import Lake, opened
 from arrowprof.cli.options import lake_option, select_option
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def shell(duckdb_arguments: tuple[str, ...], select: tuple[str, ...], lake: Lake
     Example:
       arrowprof shell --select branch=main
     """
-    with lake.connect(select) as connection, TemporaryDirectory(prefix="arrowprof-") as scratch:
+    with opened(lake, select) as connection, TemporaryDirectory(prefix="arrowprof-") as scratch:
         if not connection.store.folder:
             log.info("On S3 the shell needs DuckDB's httpfs and a secret; see docs/batch-etl.md.")
         script = Path(scratch, "lake.sql")

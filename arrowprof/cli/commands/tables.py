@@ -3,7 +3,7 @@ from shutil import get_terminal_size
 
 import click
 
-from arrowprof.api import Lake
+from arrowprof.api import Lake, opened
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
 from arrowprof.cli.output import print_rows
 
@@ -33,7 +33,7 @@ def tables(
     """
     from arrowprof.lake.contents import describe
 
-    with lake.connect(select) as connection:
+    with opened(lake, select) as connection:
         rows = describe(connection, name, everything)
         if row_format or output:
             print_rows(rows, row_format, output)

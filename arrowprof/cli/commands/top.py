@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from arrowprof.analysis import top as ranking
-from arrowprof.api import Lake
+from arrowprof.api import Lake, opened
 from arrowprof.cli.figures import by_option, metric_option, print_figures
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
 
@@ -32,7 +32,7 @@ def top(
     Example:
       arrowprof top --by branch --metric device_time
     """
-    with lake.connect(select) as connection:
+    with opened(lake, select) as connection:
         rows = ranking.top(connection, **options)
         brief = [name for name in rows.columns if name != "label" or options["by"]]
         print_figures(rows, row_format, output, brief)

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from arrowprof.analysis.trend import trend as follow
-from arrowprof.api import Lake
+from arrowprof.api import Lake, opened
 from arrowprof.cli.figures import metric_option, print_figures
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
 
@@ -29,5 +29,5 @@ def trend(
     Example:
       arrowprof trend '*matmul*' --along commit --select branch=main
     """
-    with lake.connect(select) as connection:
+    with opened(lake, select) as connection:
         print_figures(follow(connection, **options), row_format, output, brief=())
