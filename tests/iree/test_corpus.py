@@ -82,7 +82,7 @@ def test_tables_equal_the_export(iree, bundle):
     by_type = defaultdict(list)
     for row in iree.reference(bundle, "export"):
         by_type[row["record_type"]].append(row)
-    for table in {content.table for content in CONTENTS.values()}:
+    for table in {content.table for content in CONTENTS}:
         if table.name in NOT_EXPORTED:
             continue
         words = "".join(

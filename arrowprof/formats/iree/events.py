@@ -1,7 +1,7 @@
 """Records that say what happened: events, samples and traces."""
 
 from arrowprof.formats.iree import fields as f
-from arrowprof.formats.iree.layout import ROW_INDEX, Content, Items, Tail, array
+from arrowprof.formats.iree.layout import ROW_INDEX, Content, Items, Tail
 from arrowprof.schema import I32, I64, U64, Column, Table, list_of
 
 CLOCK_CORRELATIONS = Content(
@@ -138,7 +138,7 @@ COMMAND_REGION_EVENTS = Content(
         88: f.u32("tail_count", "Visits that found none while tiles were still running."),
         92: f.u32("tail_min", "Fewest tiles remaining at such a visit."),
         96: f.u32("tail_max", "Most tiles remaining at such a visit."),
-        100: array("tail_bucket_counts", 8, "Such visits, by tiles remaining."),
+        100: f.array("tail_bucket_counts", 8, "Such visits, by tiles remaining."),
         136: f.host_time("tail_first_start_host_time_ns", "When the first such visit began."),
         144: f.host_time("tail_last_end_host_time_ns", "When the last one ended."),
         152: Column("tail_start_offset_ns", I64, "Sum of their starts, from the region's.", "ns"),

@@ -1,7 +1,7 @@
 """The fields that several kinds of record have, under IREE's names."""
 
-from arrowprof.formats.iree.layout import Field, array
-from arrowprof.schema import DELTA, I64, TEXT, U32, U64, Column
+from arrowprof.formats.iree.layout import Array, Flagged
+from arrowprof.schema import DELTA, I64, TEXT, U32, U64, Column, list_of
 
 NONE = 0xFFFF_FFFF
 
@@ -42,9 +42,13 @@ def text(name: str, meaning: str) -> Column:
     return Column(name, TEXT, meaning)
 
 
-def hash128(name: str) -> Field:
+def array(name: str, length: int, meaning: str) -> Array:
+    return Array(Column(name, list_of(U32), meaning), length)
+
+
+def hash128(name: str) -> Flagged:
     column = text(name, "32 hexadecimal digits; NULL if the driver gave no hash.")
-    return Field(column, items=2, hex_word_bytes=8, valid_if_flag=1)
+    return Flagged(column, flag=1, size_bytes=16)
 
 
 DEVICE = ordinal("physical_device_ordinal", "The device.")

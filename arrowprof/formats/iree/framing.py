@@ -43,12 +43,14 @@ _RECORD_LENGTH = struct.Struct("<Q")
 class Window:
     """Consecutive file records, which are whole and whose lengths add up."""
 
-    first_index: int
+    indices: Offsets
+    """Their places in the file, from 0."""
     starts: Offsets
     headers: NDArray[Any]
     content_types: pa.DictionaryArray
     names: pa.DictionaryArray
     payload_starts: Offsets
+    payload_sizes: Offsets
     end: int
 
 
@@ -72,13 +74,13 @@ def read_file_header(data: Bytes) -> NDArray[Any]:
 def windows(data: Bytes, position: int) -> Iterator[Window]:
     """The whole records from `position` on. The last may be cut off, but not inconsistent."""
     index, last_header = 0, len(data) - RECORD_HEADER.itemsize
-    buffer, length_at = data.data, _RECORD_LENGTH.unpack_from
+    buffer, length_at, shortest = data.data, _RECORD_LENGTH.unpack_from, RECORD_HEADER.itemsize
     while position <= last_header:
         starts, limit = [], min(position + WINDOW_BYTES, last_header)
         while position <= limit:
             starts.append(position)
             (length,) = length_at(buffer, position)
-            position += max(length, RECORD_HEADER.itemsize)  # Too short a one fails just below.
+            position += length if length > shortest else shortest  # Too short a one fails below.
         offsets = np.array(starts, np.int64)
         headers = gather(data, offsets, RECORD_HEADER)
         _check(offsets, headers)
@@ -118,11 +120,12 @@ def _window(data: Bytes, first_index: int, starts: Offsets, headers: NDArray[Any
     type_starts = starts + headers["header_length"]
     name_starts = type_starts + type_lengths
     return Window(
-        first_index,
+        np.arange(first_index, first_index + len(starts)),
         starts,
         headers,
         content_types=gather_text(data, type_starts, type_lengths),
         names=gather_text(data, name_starts, name_lengths),
         payload_starts=name_starts + name_lengths,
+        payload_sizes=headers["payload_length"].astype(np.int64),
         end=int(starts[-1]) + int(headers["record_length"][-1]),
     )

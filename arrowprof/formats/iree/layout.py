@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from arrowprof.schema import DELTA, U32, U64, Column, Table, Type, list_of
+from arrowprof.schema import DELTA, U32, U64, Column, Table, Type
 
 CONTENT_TYPE_PREFIX = "application/vnd.iree.hal.profile."
 
@@ -19,24 +19,33 @@ ROW_INDEX = Column(
 )
 
 
-class Field(NamedTuple):
-    """A column that is more than one number that is always there."""
+class Array(NamedTuple):
+    """A fixed number of u32, stored as a list."""
 
     column: Column
-    items: int = 1
-    hex_word_bytes: int = 0
-    """If set, it is `items` little-endian words of this size, stored as hexadecimal text."""
-    valid_if_flag: int = 0
-    """If set, it is NULL unless the record has this flag and is long enough to hold it."""
+    length: int
 
 
-def array(name: str, count: int, meaning: str) -> Field:
-    return Field(Column(name, list_of(U32), meaning), count)
+class Flagged(NamedTuple):
+    """A field that is NULL unless the record has a flag, and is long enough to hold it.
+
+    In a text column, its little-endian words are spelled in hexadecimal.
+    """
+
+    column: Column
+    flag: int
+    size_bytes: int = 8
+    word_bytes: int = 8
 
 
-def placed(columns: Mapping[int, Column]) -> list[tuple[int, str, str]]:
-    """Columns of single numbers, by offset, as `binary.structure` takes them."""
-    return [(at, column.name, column.type.alias) for at, column in columns.items()]
+def placed(fields: Mapping[int, Column | Array]) -> list[tuple[int, str, str]]:
+    """Numbers by offset, as `binary.structure` takes them."""
+    return [
+        (at, it.column.name, f"({it.length},)u4")
+        if isinstance(it, Array)
+        else (at, it.name, it.type.alias)
+        for at, it in fields.items()
+    ]
 
 
 class Tail(NamedTuple):
@@ -64,7 +73,7 @@ class Content:
     name: str
     fixed_bytes: int
     meaning: str
-    fields: Mapping[int, Column | Field]
+    fields: Mapping[int, Column | Array | Flagged]
     """By offset."""
     tails: tuple[Tail, ...] = ()
     from_chunk: tuple[Column, ...] = ()
@@ -73,9 +82,16 @@ class Content:
     """The record's length leaves out its tail, which runs to the end of the payload."""
 
     @cached_property
-    def plain_fields(self) -> dict[int, Field]:
-        fields = self.fields.items()
-        return {at: field if isinstance(field, Field) else Field(field) for at, field in fields}
+    def numbers(self) -> dict[int, Column | Array]:
+        return {at: it for at, it in self.fields.items() if not isinstance(it, Flagged)}
+
+    @cached_property
+    def number_names(self) -> list[str]:
+        return [name for _, name, _ in placed(self.numbers)]
+
+    @cached_property
+    def flagged(self) -> dict[int, Flagged]:
+        return {at: it for at, it in self.fields.items() if isinstance(it, Flagged)}
 
     @cached_property
     def table(self) -> Table:
@@ -83,7 +99,7 @@ class Content:
             RECORD_INDEX,
             ROW_INDEX,
             *self.from_chunk,
-            *(field.column for field in self.plain_fields.values()),
+            *(it if isinstance(it, Column) else it.column for it in self.fields.values()),
             *(tail.into for tail in self.tails if isinstance(tail.into, Column)),
         )
         return Table(f"iree_{self.name.replace('-', '_')}", self.meaning, columns, ("row_index",))

@@ -1,7 +1,7 @@
 """Records that say what exists: devices, code, command buffers, counters and sensors."""
 
 from arrowprof.formats.iree import fields as f
-from arrowprof.formats.iree.layout import Content, Field, Tail
+from arrowprof.formats.iree.layout import Content, Flagged, Tail
 from arrowprof.schema import I64, U64, Column
 
 DEVICES = Content(
@@ -12,16 +12,16 @@ DEVICES = Content(
         4: f.flags("1 UUID valid, 2 timestamp frequency valid"),
         8: f.DEVICE,
         12: f.u32("queue_count", "Queues that it declares."),
-        16: Field(
+        16: Flagged(
             f.text("physical_device_uuid", "32 hexadecimal digits; NULL if the driver gave none."),
-            items=16,
-            hex_word_bytes=1,
-            valid_if_flag=1,
+            flag=1,
+            size_bytes=16,
+            word_bytes=1,
         ),
         # Added by format 1.7, which AMD's fork writes.
-        32: Field(
+        32: Flagged(
             f.u64("timestamp_frequency_hz", "Rate of its ticks; NULL before format 1.7.", "Hz"),
-            valid_if_flag=2,
+            flag=2,
         ),
     },
 )

@@ -44,7 +44,9 @@ FILE_RECORDS = Table(
     key=(RECORD_INDEX.name,),
 )
 
-CONTENTS = {CONTENT_TYPE_PREFIX + content.name: content for content in (*METADATA, *EVENTS)}
-TABLES = (FILE_HEADERS, FILE_RECORDS, *(it.table for it in CONTENTS.values()), METRIC_VALUES)
+CONTENTS = (*METADATA, *EVENTS)
+TABLES = (FILE_HEADERS, FILE_RECORDS, *(content.table for content in CONTENTS), METRIC_VALUES)
+KINDS = {CONTENT_TYPE_PREFIX + content.name: kind for kind, content in enumerate(CONTENTS)}
+"""The place in `CONTENTS` of each content type."""
 # Builds from 21 April to 19 May 2026 wrote the same records under this name.
-CONTENTS[CONTENT_TYPE_PREFIX + "executable-exports"] = FUNCTIONS
+KINDS[CONTENT_TYPE_PREFIX + "executable-exports"] = CONTENTS.index(FUNCTIONS)
