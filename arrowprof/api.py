@@ -6,11 +6,15 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from arrowprof import labels as label_syntax
 from arrowprof import s3
-from arrowprof.errors import UsageError, did_you_mean
+from arrowprof.analysis.diff import MIN_IMPACT_PERCENT, SIGNIFICANCE, compare
+from arrowprof.analysis.top import SYMBOLS_PER_METRIC, top
+from arrowprof.analysis.trend import trend
+from arrowprof.arguments import Constants, PathLike, Paths, Texts, as_list, path_list
+from arrowprof.errors import MetricsRefused, UsageError, choices_hint
 from arrowprof.formats import INGEST_OPTIONS
 from arrowprof.ingest.summary import IngestSummary
 from arrowprof.labels import Labels, Layout
@@ -32,8 +36,6 @@ if TYPE_CHECKING:
 DEFAULT_LAKE = "profiles.lake"
 LAKE_VARIABLE = "ARROWPROF_LAKE"
 
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
 T = TypeVar("T")
 
 
@@ -69,11 +71,12 @@ class Lake:
         run: str | None = None,
         skip_identical: bool = False,
         progress: bool = False,
-        **format_options: Any,
+        **format_options: object,
     ) -> IngestSummary:
         """Convert files, folders, archives, globs and s3:// URLs.
 
-        A file that cannot be read raises nothing: it is in the summary's `failures`.
+        A file that cannot be read raises nothing: it is in the summary's `failures`. Formats add
+        options of their own, such as `binary` and `intel_gpu`, named as on the command line.
         """
         from arrowprof.ingest.pipeline import ingest
         from arrowprof.ingest.request import Request
@@ -92,9 +95,9 @@ class Lake:
             options=resolve(INGEST_OPTIONS, format_options, "ingest"),
             progress=progress,
         )
-        return ingest(self._store, _flattened(paths), request)
+        return ingest(self._store, path_list(*paths), request)
 
-    def sql(self, query: str, /, *, select: Labels = None, **parameters: Any) -> pa.Table:
+    def sql(self, query: str, /, *, select: Labels = None, **parameters: object) -> pa.Table:
         """Run DuckDB SQL, with keyword arguments as its `$name` parameters."""
         import pyarrow as pa
 
@@ -121,7 +124,7 @@ class Lake:
         with opened(self, select) as connection:
             return describe(connection, name, all).to_arrow_table()
 
-    def report(self, name: str, *, select: Labels = None, **options: Any) -> pa.Table:
+    def report(self, name: str, *, select: Labels = None, **options: object) -> pa.Table:
         """A report's rows. Its options are those of the command line, with `_` for `-`."""
         report = _choose(REPORTS, name, "report")
         values = resolve(report.options, options, name)
@@ -131,69 +134,134 @@ class Lake:
     def derive(
         self,
         *metrics: str,
-        select: Labels = None,
+        definitions: Paths = (),
+        arch: str | None = None,
+        constants: Constants = (),
+        dialect: Literal["sdk", "legacy"] | None = None,
+        approximate: bool = False,
         by_kernel: bool = False,
         save: bool = False,
-        **options: Any,
+        select: Labels = None,
     ) -> pl.DataFrame:
         """Metrics, each NAME or NAME=EXPRESSION; without any, all that the counters give.
 
-        Options: definitions, arch, constants, dialect and approximate. If a metric is refused,
-        this raises `MetricsRefused`, whose `rows` has the others.
+        If a metric is refused, this raises `MetricsRefused`, whose `rows` has the others.
         """
+        import polars as pl
+
         from arrowprof.metrics.derive import derive
         from arrowprof.metrics.request import Request
 
-        request = Request(metrics, **options)
+        request = Request(metrics, definitions, arch, constants, dialect, approximate)
         with opened(self, select) as connection:
-            return derive(connection, request, by_kernel, save)
+            rows, refusals = derive(connection, request, by_kernel=by_kernel, save=save)
+        rows = rows.with_columns(pl.col(pl.Categorical).cast(pl.String))
+        if refusals:
+            raise MetricsRefused(refusals, rows)
+        return rows
 
-    def list_metrics(self, *metrics: str, select: Labels = None, **options: Any) -> pl.DataFrame:
-        """Which metrics the counters give, and why not the others. Options are as for `derive`."""
+    def list_metrics(
+        self,
+        *metrics: str,
+        definitions: Paths = (),
+        arch: str | None = None,
+        constants: Constants = (),
+        dialect: Literal["sdk", "legacy"] | None = None,
+        approximate: bool = False,
+        select: Labels = None,
+    ) -> pl.DataFrame:
+        """Which metrics `derive` can give, and why not the others."""
         from arrowprof.metrics.explaining import list_metrics
         from arrowprof.metrics.request import Request
 
+        request = Request(metrics, definitions, arch, constants, dialect, approximate)
         with opened(self, select) as connection:
-            return list_metrics(connection, Request(metrics, **options))
+            return list_metrics(connection, request)
 
-    def explain_metrics(self, *metrics: str, select: Labels = None, **options: Any) -> pl.DataFrame:
-        """Expanded formulas, with their inputs and constants. Options are as for `derive`."""
+    def explain_metrics(
+        self,
+        *metrics: str,
+        definitions: Paths = (),
+        arch: str | None = None,
+        constants: Constants = (),
+        dialect: Literal["sdk", "legacy"] | None = None,
+        approximate: bool = False,
+        select: Labels = None,
+    ) -> pl.DataFrame:
+        """The formulas that `derive` would evaluate, with their inputs and constants."""
         from arrowprof.metrics.explaining import explain_metrics
         from arrowprof.metrics.request import Request
 
+        request = Request(metrics, definitions, arch, constants, dialect, approximate)
         with opened(self, select) as connection:
-            return explain_metrics(connection, Request(metrics, **options))
+            return explain_metrics(connection, request)
 
-    def top(self, *, select: Labels = None, **options: Any) -> pa.Table:
-        """The costliest symbols of each metric. Options: by, metrics, filter and limit."""
-        from arrowprof.analysis.top import top
-
+    def top(
+        self,
+        *,
+        by: str | None = None,
+        metrics: Texts = (),
+        filter: str = "*",
+        limit: int = SYMBOLS_PER_METRIC,
+        select: Labels = None,
+    ) -> pa.Table:
+        """The costliest symbols of each metric, and of each value of the label `by`."""
         with opened(self, select) as connection:
-            return top(connection, **options).to_arrow_table()
+            rows = top(connection, by=by, metrics=metrics, filter=filter, limit=limit)
+            return rows.to_arrow_table()
 
     def diff(
-        self, base: Labels, head: Labels, *, select: Labels = None, **options: Any
+        self,
+        base: Labels,
+        head: Labels,
+        *,
+        by: str | None = None,
+        metrics: Texts = (),
+        fail_above: float | None = None,
+        more_is_worse: Texts = (),
+        less_is_worse: Texts = (),
+        min_impact: float = MIN_IMPACT_PERCENT,
+        significance: float = SIGNIFICANCE,
+        totals: bool = False,
+        select: Labels = None,
     ) -> pa.Table:
-        """Two sets of runs, compared. The gate has failed if any row's `fails_gate` is true.
-
-        Options: by, metrics, fail_above, more_is_worse, less_is_worse, min_impact, significance
-        and totals.
-        """
-        from arrowprof.analysis.diff import diff
-
+        """Two sets of runs, compared. The gate has failed if any row's `fails_gate` is true."""
         sides = label_syntax.parse(base), label_syntax.parse(head)
         with opened(self, select) as connection:
-            return diff(connection, *sides, **options).to_arrow_table()
+            return compare(
+                connection,
+                *sides,
+                by=by,
+                metrics=metrics,
+                fail_above=fail_above,
+                more_is_worse=more_is_worse,
+                less_is_worse=less_is_worse,
+                min_impact=min_impact,
+                significance=significance,
+                totals=totals,
+            ).rows.to_arrow_table()
 
-    def trend(self, symbol: str, along: str, *, select: Labels = None, **options: Any) -> pa.Table:
-        """A symbol's figures at each value of a label. Options: metrics and sort_labels."""
-        from arrowprof.analysis.trend import trend
-
+    def trend(
+        self,
+        symbol: str,
+        along: str,
+        *,
+        metrics: Texts = (),
+        sort_labels: bool = False,
+        select: Labels = None,
+    ) -> pa.Table:
+        """The figures of the symbols that match a glob, at each value of the label `along`."""
         with opened(self, select) as connection:
-            return trend(connection, symbol, along, **options).to_arrow_table()
+            rows = trend(connection, symbol, along, metrics=metrics, sort_labels=sort_labels)
+            return rows.to_arrow_table()
 
-    def export(self, kind: str, output: PathLike, *, select: Labels = None, **options: Any) -> None:
-        """Write a file for another tool. If that fails, `output` is left as it was."""
+    def export(
+        self, kind: str, output: PathLike, *, select: Labels = None, **options: object
+    ) -> None:
+        """Write a file for another tool. If that fails, `output` is left as it was.
+
+        Its options are those of the command line, with `_` for `-`.
+        """
         export = _choose(EXPORTS, kind, "export")
         values = resolve(export.options, options, kind)
         with opened(self, select) as connection:
@@ -212,7 +280,7 @@ class Lake:
         self,
         labels: Labels = None,
         *,
-        remove: Iterable[str] | str = (),
+        remove: Texts = (),
         add: bool = False,
         paths: Paths = (),
         select: Labels = None,
@@ -224,10 +292,9 @@ class Lake:
         """
         from arrowprof.curation import Choice, label
 
-        choice = Choice(_flattened([paths]), label_syntax.parse(select), list(source_ids))
-        removed = [remove] if isinstance(remove, str) else list(remove)
+        choice = Choice(path_list(paths), label_syntax.parse(select), list(source_ids))
         with opened(self) as connection:
-            return label(connection, choice, label_syntax.parse(labels), removed, add)
+            return label(connection, choice, label_syntax.parse(labels), as_list(remove), add)
 
     def forget(
         self,
@@ -239,7 +306,7 @@ class Lake:
         """Remove the sources and failed inputs that meet every condition given, and list them."""
         from arrowprof.curation import Choice, forget
 
-        choice = Choice(_flattened(paths), label_syntax.parse(select), list(source_ids))
+        choice = Choice(path_list(*paths), label_syntax.parse(select), list(source_ids))
         with opened(self) as connection:
             return forget(connection, choice, dry_run).to_arrow_table()
 
@@ -276,13 +343,7 @@ def opened(lake: Lake, select: Labels = None) -> Iterator[Connection]:
         yield connection
 
 
-def _flattened(paths: Iterable[Paths]) -> list[str]:
-    groups = ([group] if isinstance(group, str | os.PathLike) else group for group in paths)
-    return [os.fspath(path) for group in groups for path in group]
-
-
 def _choose(choices: Mapping[str, T], name: str, what: str) -> T:
     if name not in choices:
-        hint = did_you_mean(name, choices) or f" There are: {', '.join(choices)}."
-        raise UsageError(f"there is no {what} {name!r}.{hint}")
+        raise UsageError(f"there is no {what} {name!r}.{choices_hint(name, choices)}")
     return choices[name]

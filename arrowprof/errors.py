@@ -1,7 +1,13 @@
 """Errors that are the user's to act on. The command line prints them without a traceback."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class ArrowprofError(Exception):
@@ -24,6 +30,17 @@ class QueryError(ArrowprofError):
     """A query failed, or its answer would not be sound."""
 
 
+class MetricsRefused(QueryError):
+    """Some metrics cannot be given, for these `reasons`. `rows` has the others."""
+
+    def __init__(self, reasons: list[str], rows: pl.DataFrame) -> None:
+        super().__init__(reasons, rows)
+        self.reasons, self.rows = reasons, rows
+
+    def __str__(self) -> str:
+        return "\n".join(self.reasons)
+
+
 class BadInput(ArrowprofError):
     """A profile cannot be read. Ingest adds the path, and goes on with the other files."""
 
@@ -43,6 +60,11 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     near = [by_lower_case[match] for match in get_close_matches(name.lower(), by_lower_case)]
     return f" Did you mean {' or '.join(near)}?" if near else ""
+
+
+def choices_hint(name: str, known: Collection[str]) -> str:
+    """`did_you_mean`, or else the choices."""
+    return did_you_mean(name, known) or f" There are: {', '.join(known) or 'none'}."
 
 
 def missing_extra(feature: str, extra: str) -> ArrowprofError:

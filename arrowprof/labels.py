@@ -1,23 +1,23 @@
 """Labels: KEY=VALUE pairs on sources, by which they are selected and compared."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import ClassVar
 
+from arrowprof.arguments import Texts, as_list
 from arrowprof.errors import UsageError
 
 Label = tuple[str, str]
-Labels = Mapping[str, object] | Iterable[str] | str | None
-"""A mapping, or KEY=VALUE strings, of which several may have one key."""
+Labels = Mapping[str, object] | Texts | None
+"""A mapping from key to a value or a list of them, or KEY=VALUE strings."""
 
 
 def parse(labels: Labels) -> tuple[Label, ...]:
     if isinstance(labels, Mapping):
         if any("=" in key for key in labels):
             raise UsageError("a label's key cannot contain '='")
-        labels = [f"{key}={value}" for key, value in labels.items()]
-    texts = [labels] if isinstance(labels, str) else labels or ()
-    return tuple(dict.fromkeys(map(_parse_one, texts)))
+        labels = [f"{key}={it}" for key, values in labels.items() for it in _values(key, values)]
+    return tuple(dict.fromkeys(map(_parse_one, as_list(labels or ()))))
 
 
 def spell(label: Label) -> str:
@@ -50,6 +50,13 @@ class Layout:
         """The labels; none if the whole path, or else its last names, do not match."""
         match = re.fullmatch("(?:.*?/)??" * from_the_end + self._regex, path, re.DOTALL)
         return tuple(zip(self._keys, match.groups(), strict=True)) if match else ()
+
+
+def _values(key: str, given: object) -> list[object]:
+    values = list(given) if isinstance(given, list | tuple | set | frozenset) else [given]
+    if not values:  # To leave the key out would select every source.
+        raise UsageError(f"the label {key!r} needs at least one value")
+    return values
 
 
 def _parse_one(text: str) -> Label:

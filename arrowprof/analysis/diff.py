@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from arrowprof.analysis.selection import Globs, as_list, require_label_key, require_metrics
+from arrowprof.analysis.selection import require_label_key, require_metrics
+from arrowprof.arguments import Texts, as_list
 from arrowprof.errors import QueryError, UsageError
 from arrowprof.health import EXAMPLES
 from arrowprof.labels import Label, spell
@@ -58,23 +59,16 @@ class Comparison:
         return f"Passed: no regression above {self.fail_above:g}%"
 
 
-def diff(
-    connection: Connection, base: Sequence[Label], head: Sequence[Label], **options: Any
-) -> DuckDBPyRelation:
-    """The rows of `compare`."""
-    return compare(connection, base, head, **options).rows
-
-
 def compare(
     connection: Connection,
     base: Sequence[Label],
     head: Sequence[Label],
     *,
     by: str | None = None,
-    metrics: Globs = (),
+    metrics: Texts = (),
     fail_above: float | None = None,
-    more_is_worse: Globs = (),
-    less_is_worse: Globs = (),
+    more_is_worse: Texts = (),
+    less_is_worse: Texts = (),
     min_impact: float = MIN_IMPACT_PERCENT,
     significance: float = SIGNIFICANCE,
     totals: bool = False,

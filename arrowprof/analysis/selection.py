@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from arrowprof.errors import QueryError, did_you_mean
+from arrowprof.errors import QueryError, choices_hint
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
-
-Globs = str | Iterable[str]
-
-
-def as_list(globs: Globs) -> list[str]:
-    return [globs] if isinstance(globs, str) else list(globs)
 
 
 def require_label_key(connection: Connection, key: str | None) -> None:
@@ -22,8 +15,7 @@ def require_label_key(connection: Connection, key: str | None) -> None:
         return
     keys = [known for (known,) in connection.fetch("SELECT DISTINCT key FROM labels ORDER BY 1")]
     if key not in keys:
-        hint = did_you_mean(key, keys) or f" Their keys are: {', '.join(keys) or 'none'}."
-        raise QueryError(f"no source has a label with the key {key!r}.{hint}")
+        raise QueryError(f"no source has a label with the key {key!r}.{choices_hint(key, keys)}")
 
 
 def require_metrics(connection: Connection, globs: list[str], rows: str) -> None:
@@ -37,6 +29,5 @@ def require_metrics(connection: Connection, globs: list[str], rows: str) -> None
     )
     if unmatched:
         pattern, metrics = unmatched[0]
-        known = metrics or []
-        hint = did_you_mean(pattern, known) or f" There are: {', '.join(known) or 'none'}."
+        hint = choices_hint(pattern, metrics or [])
         raise QueryError(f"no metric here matches {pattern!r}.{hint}")

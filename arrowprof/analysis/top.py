@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING
 
-from arrowprof.analysis.selection import Globs, as_list, require_label_key, require_metrics
+from arrowprof.analysis.selection import require_label_key, require_metrics
+from arrowprof.arguments import Texts, as_list
 from arrowprof.errors import UsageError
 from arrowprof.health import warn_of_incomplete_inputs
 
@@ -23,7 +24,7 @@ def top(
     connection: Connection,
     *,
     by: str | None = None,
-    metrics: Globs = (),
+    metrics: Texts = (),
     filter: str = "*",
     limit: int = SYMBOLS_PER_METRIC,
 ) -> DuckDBPyRelation:

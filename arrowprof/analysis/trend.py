@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING
 
-from arrowprof.analysis.selection import Globs, as_list, require_label_key, require_metrics
+from arrowprof.analysis.selection import require_label_key, require_metrics
+from arrowprof.arguments import Texts, as_list
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -20,7 +21,7 @@ def trend(
     symbol: str,
     along: str,
     *,
-    metrics: Globs = (),
+    metrics: Texts = (),
     sort_labels: bool = False,
 ) -> DuckDBPyRelation:
     """The figures of the symbols that match a glob, at each value of the label `along`."""

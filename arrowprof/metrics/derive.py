@@ -5,13 +5,12 @@ from __future__ import annotations
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
 from arrowprof.errors import QueryError
 from arrowprof.health import warn_of_findings, warn_of_incomplete_inputs
-from arrowprof.metrics.errors import MetricsRefused
 from arrowprof.metrics.evaluation import Results, evaluate
 from arrowprof.metrics.layouts import Layout, spell_sources
 from arrowprof.metrics.operands import Fault, Vector
@@ -30,17 +29,23 @@ METRICS_NAMED = 5
 _COLUMNS = {
     "source_id": pl.UInt32,
     "dispatch_id": pl.UInt64,
-    "kernel": pl.String,
-    "metric": pl.String,
+    "kernel": pl.Categorical,
+    "metric": pl.Categorical,
     "value": pl.Float64,
-    "basis": pl.String,
+    "basis": pl.Categorical,
     "mixed_passes": pl.Boolean,
 }
 
 
+class Derived(NamedTuple):
+    rows: pl.DataFrame
+    """Its text is categorical, which is several times as quick to gather, group and write."""
+    refusals: list[str]
+
+
 def derive(
-    connection: Connection, request: Request, by_kernel: bool = False, save: bool = False
-) -> pl.DataFrame:
+    connection: Connection, request: Request, *, by_kernel: bool = False, save: bool = False
+) -> Derived:
     plans = make_plans(connection, request)
     _warn_of_gaps(connection, plans)
     rows, given = pl.DataFrame(schema=_COLUMNS), set()
@@ -54,9 +59,7 @@ def derive(
     elif not request.names:
         raise QueryError("these counters give no defined metric. `derive --list` says why.")
     rows = _per_kernel(rows) if by_kernel else rows
-    if request.names and (reasons := _refusals(plans, given)):
-        raise MetricsRefused(reasons, rows)
-    return rows
+    return Derived(rows, _refusals(plans, given) if request.names else [])
 
 
 def _named(results: Results) -> pl.DataFrame:
@@ -65,9 +68,9 @@ def _named(results: Results) -> pl.DataFrame:
         "source_id",
         "dispatch_id",
         "kernel",
-        pl.Series("metric", [it.metric for it in results.formulas]).gather(index),
+        pl.Series("metric", [it.metric for it in results.formulas], pl.Categorical).gather(index),
         pl.exclude("source_id", "dispatch_id", "kernel", "formula_index", "mixed_passes"),
-        pl.Series("basis", [it.basis for it in results.formulas]).gather(index),
+        pl.Series("basis", [it.basis for it in results.formulas], pl.Categorical).gather(index),
         "mixed_passes",
     )
 

@@ -7,11 +7,11 @@ Polars query on that frame.
 
 from __future__ import annotations
 
+import json
 import logging
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from arrowprof.metrics.formula import Formula
@@ -26,6 +26,16 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_MEMBERS = """
+CREATE OR REPLACE TEMP TABLE _members AS
+SELECT it[1]::UINTEGER AS layout, it[2] AS run_id, it[3] AS device
+FROM unnest($members::JSON::BIGINT[][]) AS _(it)"""
+_SLOTS = """
+CREATE OR REPLACE TEMP TABLE _slots AS
+SELECT (place - 1)::UINTEGER AS slot, unnest(it)
+FROM unnest($slots::JSON::STRUCT(
+    layout UINTEGER, pass_number UINTEGER, part BIGINT, counter VARCHAR, instances UINTEGER,
+    per_instance BOOLEAN)[]) WITH ORDINALITY AS _(it, place)"""
 # The passes over a dispatch share a row, and rows are in the order of the output.
 _ROWS = """
 CREATE OR REPLACE TEMP TABLE _derive_rows AS
@@ -36,23 +46,22 @@ _DISPATCHES = """
 SELECT row, layout, _derive_rows.source_id, _derive_rows.dispatch_id, kernel
 FROM _derive_rows JOIN _run_dispatches ON origin = _run_dispatches.rowid
 WHERE _derive_rows.source_id = _derive_rows.first_source_id"""
+# Slots are matched first, by source. Joined to the rows instead, they would multiply them.
 _READINGS = """
-SELECT slot, row, value {lists}
-FROM counter_values AS reading
-JOIN _derive_rows USING (source_id, dispatch_id)
-JOIN _slots ON _slots.layout = _derive_rows.layout AND _slots.part = _derive_rows.part
-    AND _slots.counter = reading.counter
-    AND _slots.pass_number IS NOT DISTINCT FROM reading.pass
-    AND _slots.instances IS NOT DISTINCT FROM reading.instances"""
+WITH source_slots AS MATERIALIZED (
+    FROM _slots
+    JOIN (SELECT DISTINCT source_id, layout, part FROM _derive_rows) USING (layout, part)
+),
+wanted AS (
+    SELECT slot, layout, reading.source_id, dispatch_id, value {lists}
+    FROM counter_values AS reading JOIN source_slots AS it
+        ON it.source_id = reading.source_id AND it.counter = reading.counter
+        AND it.pass_number IS NOT DISTINCT FROM reading.pass
+        AND it.instances IS NOT DISTINCT FROM reading.instances
+)
+SELECT row, wanted.* EXCLUDE (layout, source_id, dispatch_id)
+FROM wanted JOIN _derive_rows USING (layout, source_id, dispatch_id)"""
 _LISTS = ', CASE WHEN per_instance THEN "values" END AS "values"'
-_SLOT_COLUMNS = {
-    "layout": pl.UInt32,
-    "pass_number": pl.UInt32,
-    "part": pl.Int64,
-    "counter": pl.String,
-    "instances": pl.UInt32,
-    "per_instance": pl.Boolean,
-}
 
 Ways = Sequence[Formula]
 """A metric's formulas in one layout, the best first."""
@@ -85,7 +94,8 @@ def evaluate(connection: Connection, metrics: Sequence[Ways]) -> Results:
     ]
     values = pl.concat(parts, how="diagonal").sort("row", maintain_order=True)
     coordinates = [column.name for column in COORDINATES if column.name in values.columns]
-    values = dispatches.select("source_id", "dispatch_id", "kernel")[values["row"]].hstack(
+    kernel = pl.col("kernel").cast(pl.Categorical)
+    values = dispatches.select("source_id", "dispatch_id", kernel)[values["row"]].hstack(
         values.select("formula_index", "value", *coordinates, "mixed_passes")
     )
     return Results(formulas, values, [it for it in left_out if it[1]])
@@ -104,18 +114,17 @@ def _read_inputs(
             for reading in formula.scope.readings[counter]:
                 slot = Slot(formula.scope.layout, reading)
                 per_instance[slot] = per_instance.get(slot) or column.startswith(INSTANCES_OF)
-    members = [(number, *member) for it, number in layouts.items() for member in it.members]
-    slots = [(layouts[it.layout], *it.reading, lists) for it, lists in per_instance.items()]
-    database = connection.database
-    database.register(
-        "_members", pl.DataFrame(members, ["layout", "run_id", "device"], orient="row").to_arrow()
-    )
-    database.register(
-        "_slots", pl.DataFrame(slots, _SLOT_COLUMNS, orient="row").with_row_index("slot").to_arrow()
-    )
-    database.execute(_ROWS)
-    dispatches = connection.sql(_DISPATCHES).pl().sort("row")
-    readings = connection.sql(_READINGS.format(lists=_LISTS * any(per_instance.values()))).pl()
+    members = [[number, *member] for it, number in layouts.items() for member in it.members]
+    slots = [
+        {"layout": layouts[it.layout], **it.reading._asdict(), "per_instance": lists}
+        for it, lists in per_instance.items()
+    ]
+    connection.fetch(_MEMBERS, members=json.dumps(members))
+    connection.fetch(_SLOTS, slots=json.dumps(slots))
+    connection.fetch(_ROWS)
+    dispatches = pl.DataFrame(connection.sql(_DISPATCHES)).sort("row")
+    query = _READINGS.format(lists=_LISTS * any(per_instance.values()))
+    readings = pl.DataFrame(connection.sql(query))
     by_slot = readings.partition_by("slot", as_dict=True)
     by_layout = dispatches.select("layout", "row").partition_by("layout", as_dict=True)
     columns = {layout: [by_layout[(number,)]["row"]] for layout, number in layouts.items()}
@@ -131,18 +140,16 @@ def _read_inputs(
 
 def _aligned(slot: Slot, readings: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
     """One of `readings` for each of the sorted `rows`, or NULLs."""
-    places = np.searchsorted(rows.to_numpy(), readings["row"].to_numpy())
-    absent = len(readings)
-    indices = np.full(len(rows), absent, np.uint32)
-    np.minimum.at(indices, places, np.arange(absent, dtype=np.uint32))
-    if repeats := absent - int(np.count_nonzero(indices != absent)):
+    readings = readings.sort("row", maintain_order=True)
+    if readings["row"].equals(rows):
+        return readings
+    distinct = readings.unique("row", keep="first")
+    if repeats := len(readings) - len(distinct):
         log.warning(
             "source %s: %s of %s repeat a dispatch within one pass, and only one of each is used",
             *(spell_sources([slot.layout]), counted(repeats, "value"), slot.reading.counter),
         )
-    return readings.select(
-        pl.exclude("slot", "row").gather(pl.Series(indices).replace(absent, None))
-    )
+    return rows.to_frame().join(distinct, "row", "left", maintain_order="left")
 
 
 def _column(kind: str, reading: Reading) -> str:
@@ -198,11 +205,12 @@ def _unnested(rows: pl.DataFrame, index: int, formula: Formula) -> pl.DataFrame:
     rows, shape = rows.with_columns(formula_index=pl.lit(index, pl.UInt32)), formula.operand.shape
     if not isinstance(shape, Vector):
         return rows
-    each = np.array(shape.coordinates, np.uint16).reshape(
-        len(shape.coordinates), len(shape.dimensions)
-    )
-    coordinates = np.tile(each, (len(rows), 1))
-    return rows.explode("value", empty_as_null=False).with_columns(
-        pl.Series(name.removeprefix("DIMENSION_").lower(), coordinates[:, axis])
+    rows = rows.explode("value", empty_as_null=False)
+    places = pl.int_range(len(rows), dtype=pl.UInt32, eager=True) % len(shape.coordinates)
+    coordinates = (
+        pl.Series(name.removeprefix("DIMENSION_").lower(), [it[axis] for it in shape.coordinates])
+        .cast(pl.UInt16)
+        .gather(places)
         for axis, name in enumerate(shape.dimensions)
     )
+    return rows.with_columns(coordinates)

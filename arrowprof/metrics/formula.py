@@ -8,9 +8,7 @@ from typing import Literal
 from arrowprof.metrics.layouts import Execution
 from arrowprof.metrics.operands import Operand
 from arrowprof.metrics.scope import Scope
-from arrowprof.metrics.tree import (
-    names,
-)
+from arrowprof.metrics.tree import names
 
 Basis = Literal["computed", "total", "recorded", "approximate"]
 

@@ -1,12 +1,12 @@
 """What a user asks of `derive`, checked before the lake is read."""
 
 import math
-import os
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
+from arrowprof.arguments import Constants, Paths, as_list, path_list
 from arrowprof.errors import UsageError
 from arrowprof.metrics.definitions import Library, installed_files
 from arrowprof.metrics.definitions.model import Definition
@@ -15,8 +15,6 @@ from arrowprof.metrics.tree import Dialect
 
 GIVEN = "given"
 """The origin of a formula that the request itself holds."""
-
-PathLike = str | os.PathLike[str]
 
 _NAME = re.compile(r"[A-Za-z_]\w*(\[\d{1,4}\])?", re.ASCII)
 
@@ -27,10 +25,9 @@ class Request:
     def __init__(
         self,
         metrics: Iterable[str] = (),
-        *,
-        definitions: PathLike | Iterable[PathLike] = (),
+        definitions: Paths = (),
         arch: str | None = None,
-        constants: Mapping[str, float] | Iterable[str] = (),
+        constants: Constants = (),
         dialect: str | None = None,
         approximate: bool = False,
     ) -> None:
@@ -41,11 +38,10 @@ class Request:
         self.approximate = approximate
         if isinstance(constants, Mapping):
             constants = [f"{name}={value}" for name, value in constants.items()]
-        self.constants = dict(map(_constant, constants))
+        self.constants = dict(map(_constant, as_list(constants)))
         self.formulas: dict[str, Definition] = {}
         self.names = list(dict.fromkeys(map(self._add_metric, metrics)))
-        files = [definitions] if isinstance(definitions, str | os.PathLike) else definitions
-        self.files = [Path(file).expanduser().absolute() for file in files]
+        self.files = [Path(file).expanduser().absolute() for file in path_list(definitions)]
 
     @cached_property
     def library(self) -> Library:

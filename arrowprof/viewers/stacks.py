@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from arrowprof.errors import QueryError, did_you_mean
+from arrowprof.errors import QueryError, choices_hint
 from arrowprof.health import warn_of_incomplete_inputs
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.queries import run_script
@@ -23,7 +23,7 @@ def choose_metrics(connection: Connection, name: str | None) -> list[Metric]:
     if name is None:
         return metrics
     if name not in names:
-        hint = did_you_mean(name, names) or f" There are: {', '.join(names)}."
+        hint = choices_hint(name, names)
         raise QueryError(f"nothing to export: no source has a cost in {name!r}.{hint}")
     return [metrics[names.index(name)]]
 

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from arrowprof import Lake
+from arrowprof.api import opened
 from tests.support import DATA, ROOT
 
 RECIPES = re.findall(
@@ -23,7 +24,7 @@ def answers(tmp_path_factory):
         exec(code, names)
         return names["answer"]
 
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         return {
             question: connection.sql(code).pl() if language == "sql" else in_polars(code)
             for question, language, code in RECIPES

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from arrowprof import Lake
+from arrowprof.api import opened
 from arrowprof.metrics.definitions import Library
 from arrowprof.metrics.derive import derive
-from arrowprof.metrics.errors import MetricsRefused
 from arrowprof.metrics.explaining import list_metrics
 from arrowprof.metrics.printing import dump, spell
 from arrowprof.metrics.request import Request
@@ -39,10 +39,7 @@ def folder():
 
 def attempt(connection, *metrics, **options):
     """The rows, and the reasons for any refusals."""
-    try:
-        return derive(connection, Request(metrics, **options)), []
-    except MetricsRefused as refused:
-        return refused.rows, refused.reasons
+    return derive(connection, Request(metrics, **options))
 
 
 @pytest.mark.parametrize("case", cases("ast-cases.json", "cases"), ids=by("expression"))
@@ -135,7 +132,7 @@ def outcomes(tmp_path_factory):
     for dialect in Dialect:
         sources = [n for n, case in enumerate(EVALUATIONS, 1) if case["dialect"] == dialect]
         options = {"definitions": definitions, "dialect": dialect}
-        with lake.connect() as connection:
+        with opened(lake) as connection:
             connection.keep_to(sources)
             rows, _ = attempt(connection, "RESULT", **options)
             listed = list_metrics(connection, Request(["RESULT"], **options))
@@ -170,7 +167,7 @@ def connect(folder, tmp_path_factory):
     """Gives a connection that keeps to one of expected.json's files."""
     lake = Lake(tmp_path_factory.mktemp("real") / "lake")
     assert not lake.ingest(folder / it["file"] for it in cases("expected.json", "files")).failures
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         paths = connection.fetch("SELECT source_id, path FROM sources")
 
         def to(file):

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import io
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from arrowprof import saving
-from arrowprof.api import Lake
+from arrowprof.api import Lake, opened
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
 from arrowprof.cli.output import print_table
-from arrowprof.metrics.errors import MetricsRefused
+from arrowprof.errors import QueryError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -89,33 +88,34 @@ def derive(
     if dump and (everything or row_format or output):
         raise click.UsageError("--dump prints the metrics named, without --format or -o.")
 
-    if dump:
-        from arrowprof.metrics.explaining import dump_trees
-        from arrowprof.metrics.request import Request
+    from arrowprof.metrics import explaining
+    from arrowprof.metrics.derive import derive as compute
+    from arrowprof.metrics.request import Request
 
-        click.echo("\n".join(dump_trees(Request(metrics, **options), dump)))
-    elif listing:
-        rows = lake.list_metrics(*metrics, select=select, **options)
-        _print(rows, row_format, output, LIST_ON_SCREEN)
-    elif explain:
-        _print(lake.explain_metrics(*metrics, select=select, **options), row_format, output)
-    else:
-        try:
-            rows = lake.derive(*metrics, select=select, by_kernel=by_kernel, save=save, **options)
-        except MetricsRefused as refused:
-            if len(refused.rows) or output:
-                _print(refused.rows, row_format, output)
-            click.echo("\n".join(f"error: {reason}" for reason in refused.reasons), err=True)
-            sys.exit(refused.exit_status)
-        _print(rows, row_format, output)
+    request = Request(metrics, **options)
+    if dump:
+        click.echo("\n".join(explaining.dump_trees(request, dump)))
+        return
+    with opened(lake, select) as connection:
+        if listing:
+            _print(explaining.list_metrics(connection, request), row_format, output, LIST_ON_SCREEN)
+        elif explain:
+            _print(explaining.explain_metrics(connection, request), row_format, output)
+        else:
+            rows, refusals = compute(connection, request, by_kernel=by_kernel, save=save)
+            if len(rows) or output or not refusals:
+                _print(rows, row_format, output)
+            if refusals:
+                raise QueryError("\nerror: ".join(refusals))
 
 
 def _print(
     rows: pl.DataFrame, row_format: str | None, output: Path | None, brief: Sequence[str] = ()
 ) -> None:
     if output and (row_format or output.suffix.lower().removeprefix(".")) == "parquet":
-        # Polars writes its own strings several times as fast as DuckDB does.
-        rows.write_parquet(content := io.BytesIO())
+        # Polars writes its own text several times as fast as DuckDB does. Every row group has
+        # every metric, so statistics would prune little, and they double the time.
+        rows.write_parquet(content := io.BytesIO(), statistics=False)
         saving.save(output, [content.getbuffer()])
     else:
         print_table(rows, row_format, output, brief)

@@ -21,6 +21,8 @@ MOST_DEFINITIONS = 500_000
 
 _ROOT_KEY = "rocprofiler-sdk"
 
+_Members = dict[str, Node]
+
 
 class _Misshapen(Exception):
     def __init__(self, place: Node | yaml.Event, cause: str) -> None:
@@ -30,13 +32,14 @@ class _Misshapen(Exception):
 def read_yaml(file: Path, content: bytes, dialect: Dialect | None) -> ByArch:
     by_arch: ByArch = {}
     try:
-        for count, (arch, name, about, body) in enumerate(_entries(content)):
+        count = 0
+        for archs, name, about, body in _entries(content):
             fields = {
                 key: _text(body[key]) or None for key in ("expression", "block") if key in body
             }
             if not any(fields.values()):
                 raise _Misshapen(name, f"{_text(name)} has neither an expression nor a block")
-            if count == MOST_DEFINITIONS:
+            if (count := count + max(len(archs), 1)) > MOST_DEFINITIONS:
                 raise _Misshapen(name, f"it has more than {MOST_DEFINITIONS:,} definitions")
             description = _text(about["description"]) if "description" in about else None
             definition = Definition(
@@ -46,7 +49,8 @@ def read_yaml(file: Path, content: bytes, dialect: Dialect | None) -> ByArch:
                 description=description,
                 dialect=dialect or Dialect.SDK,
             )
-            by_arch.setdefault(arch.strip().lower(), {}).setdefault(definition.name, definition)
+            for arch in archs:
+                by_arch.setdefault(arch.strip().lower(), {}).setdefault(definition.name, definition)
     except _Misshapen as error:
         raise DefinitionsError(file, error.cause, error.line) from None
     except yaml.MarkedYAMLError as error:
@@ -57,8 +61,8 @@ def read_yaml(file: Path, content: bytes, dialect: Dialect | None) -> ByArch:
     return by_arch
 
 
-def _entries(content: bytes) -> Iterator[tuple[str, Node, dict[str, Node], dict[str, Node]]]:
-    """Each architecture and name, with what is said of the name and what of the pair."""
+def _entries(content: bytes) -> Iterator[tuple[list[str], Node, _Members, _Members]]:
+    """Architectures and a name, with what is said of the name, and what of it on those."""
     _limit_nesting(content)
     for root in yaml.compose_all(content, yaml.CBaseLoader):
         if isinstance(root, ScalarNode) and not root.value:
@@ -67,14 +71,12 @@ def _entries(content: bytes) -> Iterator[tuple[str, Node, dict[str, Node], dict[
             for counter in _sequence(_member(_member(root, _ROOT_KEY), "counters")):
                 name, about = _member(counter, "name"), _mapping(counter)
                 for body in _sequence(_member(counter, "definitions")):
-                    fields = _mapping(body)
-                    for arch in _sequence(_member(body, "architectures")):
-                        yield _text(arch), name, about, fields
+                    archs = _sequence(_member(body, "architectures"))
+                    yield list(map(_text, archs)), name, about, _mapping(body)
         else:
             for name, counter in root.value:
-                for archs, body in _mapping(_member(counter, "architectures")).items():
-                    for each in archs.split("/"):
-                        yield each, name, _mapping(counter), _mapping(body)
+                for joined, body in _mapping(_member(counter, "architectures")).items():
+                    yield joined.split("/"), name, _mapping(counter), _mapping(body)
 
 
 def _limit_nesting(content: bytes) -> None:
@@ -87,7 +89,7 @@ def _limit_nesting(content: bytes) -> None:
             raise _Misshapen(event, f"it nests more than {DEEPEST_NESTING} levels deep")
 
 
-def _mapping(node: Node) -> dict[str, Node]:
+def _mapping(node: Node) -> _Members:
     if not isinstance(node, MappingNode):
         raise _Misshapen(node, "expected keys with values, as in rocprofiler's counter_defs.yaml")
     for key, _ in node.value if node.flow_style else ():
