@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
+from operator import is_
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,9 @@ Record = Mapping[str, Any]
 
 IDENTITY = ("guid", "process_id", "agent_id", "kernel_name", "grid_size")
 """Rows with one dispatch id are the same dispatch only if they agree in these."""
+
+Execution = tuple[object, ...]
+"""The values of `IDENTITY`, and then the start."""
 
 _REUSED_AGENT_STEP = 1000
 _REUSED_IDS = (
@@ -59,9 +63,9 @@ class Capture:
         self.sink = sink
         self._first_pass = pass_number(file)
         self._agents: dict[int, tuple[object, ...]] = {}
-        self._launches: dict[tuple[object, ...], tuple[object, ...]] = {}
-        self._launch_by_id: dict[int, tuple[object, ...]] = {}
-        self._starts: dict[int, tuple[int | None, ...]] = {}
+        self._firsts: dict[int, Execution] = {}
+        self._starts: dict[int, dict[object, int]] = {}
+        """For the dispatches that came again, the number of the execution with each start."""
         self._has_reused_ids = False
 
     def write(self, table: Table, records: Sequence[Record]) -> None:
@@ -87,18 +91,15 @@ class Capture:
         recorded_ids = rows["dispatch_id"].to_pylist()
         if None in recorded_ids or max(recorded_ids, default=0) >= REUSED_ID_STEP:
             raise BadInput("dispatches", None, "a dispatch id is missing, or is over 10^12")
-        launches = zip(*(_few_values(rows.get(name)) for name in IDENTITY), strict=False)
-        starts = _values(rows.get("start_timestamp"))
-        keys: list[int] = []
-        for dispatch_id, launch, start in zip(recorded_ids, launches, starts, strict=False):
-            launch = self._launches.setdefault(launch, launch)
-            while self._launch_by_id.setdefault(dispatch_id, launch) is not launch:
-                dispatch_id += REUSED_ID_STEP
-            known = self._starts.get(dispatch_id, ())
-            if is_new := start not in known:
-                known = self._starts[dispatch_id] = (*known, start)
-            keys += (dispatch_id, known.index(start), is_new)
-        ids, executions, new = np.array(keys, np.int64).reshape(-1, 3).T
+        columns = (_values(rows.get(name)) for name in (*IDENTITY, "start_timestamp"))
+        executions = list(zip(*columns, strict=False))
+        # Nearly every id is met for the first time, and this tells which without a Python loop.
+        firsts = map(self._firsts.setdefault, recorded_ids, executions)
+        keys = np.zeros((3, len(executions)), np.int64)
+        ids, numbers, new = keys
+        ids[:], new[:] = recorded_ids, list(map(is_, firsts, executions))
+        if again := np.flatnonzero(new == 0).tolist():
+            keys.T[again] = [self._met_again(recorded_ids[at], executions[at]) for at in again]
         if not self._has_reused_ids and ids.max(initial=0) >= REUSED_ID_STEP:
             self._has_reused_ids = True
             self.sink.diagnose("warning", "reused_dispatch_ids", _REUSED_IDS)
@@ -108,9 +109,17 @@ class Capture:
         elif len(fresh) < len(ids):
             rows = {name: column.take(fresh) for name, column in rows.items()}
         self.sink.write(
-            DISPATCHES, {**rows, "dispatch_id": ids[fresh], "execution": executions[fresh] + 1}
+            DISPATCHES, {**rows, "dispatch_id": ids[fresh], "execution": numbers[fresh] + 1}
         )
-        return Keys(ids, executions + self._first_pass)
+        return Keys(ids, numbers + self._first_pass)
+
+    def _met_again(self, dispatch_id: int, execution: Execution) -> tuple[int, int, bool]:
+        """The id to give it, its number among that dispatch's executions, and whether it is new."""
+        while (first := self._firsts.setdefault(dispatch_id, execution))[:-1] != execution[:-1]:
+            dispatch_id += REUSED_ID_STEP
+        starts = self._starts.setdefault(dispatch_id, {first[-1]: 0})
+        is_new = first is execution or execution[-1] not in starts
+        return dispatch_id, starts.setdefault(execution[-1], len(starts)), is_new
 
     def add_totals(self, keys: Keys, counters: pa.Array, totals: pa.Array) -> None:
         columns = {"dispatch_id": keys.dispatch_ids, "pass": keys.passes, "counter": counters}
@@ -155,13 +164,10 @@ def columns_of(table: Table, records: Sequence[Record]) -> dict[str, pa.Array]:
     return columns
 
 
-def _few_values(column: pa.Array | None) -> Iterable[Any]:
-    """`_values`, making each distinct one once: kernel names are long."""
-    if column is None or column.type != pa.string():
-        return _values(column)
-    encoded = column.dictionary_encode(null_encoding="encode")
-    return map(encoded.dictionary.to_pylist().__getitem__, encoded.indices.to_numpy().tolist())
-
-
 def _values(column: pa.Array | None) -> Iterable[Any]:
-    return repeat(None) if column is None else column.to_pylist()
+    if column is None:
+        return repeat(None)
+    if column.type != pa.string():
+        return cast(list[Any], column.to_pylist())
+    encoded = column.dictionary_encode(null_encoding="encode")  # Kernel names are long, and few.
+    return map(encoded.dictionary.to_pylist().__getitem__, encoded.indices.to_pylist())

@@ -1,15 +1,13 @@
-"""The cells of a CSV file as text, a chunk of lines at a time."""
+"""The cells of a CSV file, a chunk of lines at a time."""
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from arrowprof.binary import Bytes
@@ -21,17 +19,8 @@ LONGEST_LINE_BYTES = 2**20
 
 _LINE = re.compile(rb"[^\r\n]+")
 
-Text = dict[int, pa.Array]
-"""Cells, by the number of their column."""
-
-
-class Stretches(NamedTuple):
-    firsts: Text
-    """The first line of each stretch."""
-    owners: NDArray[np.int64]
-    """For each line, its stretch."""
-    names: pa.Array
-    values: pa.Array
+Cells = dict[int, pa.Array]
+"""By the number of their column."""
 
 
 @dataclass(frozen=True)
@@ -43,51 +32,30 @@ class Chunk:
     end: int
     header: Header
 
-    def parse(self, columns: Sequence[int], quoted_column: int) -> Text:
+    def parse(self, columns: Sequence[int], quoted_column: int) -> Cells:
         """Some columns, as text. The writer did not escape the quotes in `quoted_column`."""
-        lines = self.data[self.start : self.end]
+        types = dict.fromkeys(columns, pa.string())
         try:
-            return self._parse(pa.py_buffer(lines), columns)
+            return self.parse_strictly(self.data[self.start : self.end], types)
         except pa.ArrowInvalid:
             tidied = b"\n".join(line for _, line in self._rows(quoted_column))
         try:
-            return self._parse(pa.py_buffer(tidied + b"\n"), columns)
+            return self.parse_strictly(tidied + b"\n", types)
         except pa.ArrowInvalid:
             self._refuse_first_bad_line(quoted_column)
 
-    def parse_stretches(self, columns: Sequence[int], varying: int) -> Stretches | None:
-        """Parse only the lines that differ from the one above in more than two adjacent cells.
-
-        Those two, at `varying`, are cut from the end of each line, which leaves the long kernel
-        name unread. None if the lines are not so regular that this gives what `parse` would.
-        """
-        data = self.data[self.start : self.end]
-        edges = np.flatnonzero(data == ord("\n")).astype(np.int32)
-        if len(edges) < 2 or data[: edges[0]].tobytes().strip():
-            return None
-        if edges[-1] < len(data) - 1:
-            edges = np.append(edges, np.int32(len(data)))
-        count, width = len(edges) - 1, len(self.header.names) - varying + 1
-        buffers = [None, pa.py_buffer(edges), pa.py_buffer(data)]
-        lines = pa.Array.from_buffers(pa.binary(), count, buffers)
-        parts = pc.split_pattern(lines, self.header.separator, max_splits=width - 1, reverse=True)
-        if len(parts := parts.values) != count * width:
-            return None
-        # Each line is now what precedes the two cells, those two, and the cells after them.
-        changes = pc.not_equal(parts[width:], parts[:-width]).to_numpy(zero_copy_only=False)
-        begins = np.append(True, changes[::width])
-        for after in range(3, width):
-            begins[1:] |= changes[after::width]
-        firsts = lines.take(heads := np.flatnonzero(begins))
-        try:
-            text = self._parse(firsts.buffers()[2][: firsts.total_values_length], columns)
-            pair = [parts.take(np.arange(at, len(parts), width)).cast(pa.string()) for at in (1, 2)]
-        except pa.ArrowInvalid:
-            return None
-        pair = [pc.ascii_trim(cells, '"\r ') for cells in pair]
-        if not all(it.take(heads).equals(text[varying + at]) for at, it in enumerate(pair)):
-            return None
-        return Stretches(text, begins.cumsum(dtype=np.int64) - 1, *pair)
+    def parse_strictly(self, lines: Bytes | bytes, types: Mapping[int, pa.DataType]) -> Cells:
+        """Some columns of some lines, or `ArrowInvalid`. No cell is taken for NULL."""
+        names = list(map(str, range(len(self.header.names))))
+        wanted = {str(column): type for column, type in types.items()}
+        table = arrow_csv.read_csv(
+            pa.py_buffer(lines),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(lines) + 1),
+            arrow_csv.ParseOptions(delimiter=self.header.separator),
+            arrow_csv.ConvertOptions(column_types=wanted, include_columns=wanted, null_values=[]),
+        )
+        columns = table.combine_chunks().columns
+        return {number: column.chunk(0) for number, column in zip(types, columns, strict=True)}
 
     def refuse(self, column: int, cell: str, cause: str) -> NoReturn:
         """Fail at the first line that has this text in this column."""
@@ -95,21 +63,6 @@ class Chunk:
             if cell.encode() in line and self._cells(line)[column : column + 1] == [cell]:
                 self._refuse_at(offset, f"{self.header.names[column]} is {cell[:40]!r}, {cause}")
         self._refuse_at(self.start, f"below, {self.header.names[column]} is {cell[:40]!r}, {cause}")
-
-    def _parse(self, lines: pa.Buffer, columns: Sequence[int]) -> Text:
-        names, wanted = list(map(str, range(len(self.header.names)))), list(map(str, columns))
-        table = arrow_csv.read_csv(
-            lines,
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(lines) + 1),
-            arrow_csv.ParseOptions(delimiter=self.header.separator),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
-            ),
-        )
-        arrays = (
-            it.chunk(0) if it.num_chunks == 1 else it.combine_chunks() for it in table.columns
-        )
-        return dict(zip(columns, arrays, strict=True))
 
     def _rows(self, quoted_column: int | None) -> Iterator[tuple[int, bytes]]:
         """Each line that is neither blank nor a comment, as strict CSV, with its offset."""

@@ -1,8 +1,4 @@
-"""Converting a chunk of a counter CSV, long or wide.
-
-A long file repeats a dispatch's launch columns on each of its rows. Only the first row of each
-such stretch is parsed whole.
-"""
+"""Converting a chunk of a counter CSV, long or wide."""
 
 import re
 from dataclasses import dataclass, field
@@ -13,12 +9,15 @@ import pyarrow.compute as pc
 
 from arrowprof.formats.rocprof import header, numbers
 from arrowprof.formats.rocprof.capture import Integers
-from arrowprof.formats.rocprof.cells import Chunk, Stretches, Text
+from arrowprof.formats.rocprof.cells import Cells, Chunk
 from arrowprof.formats.rocprof.numbers import BadCell
+from arrowprof.formats.rocprof.stretches import Stretches, find_stretches
 from arrowprof.formats.rocprof.tables import DISPATCHES
 from arrowprof.schema import TEXT
 
 _TYPES = {column.name: column.type for column in DISPATCHES.fields}
+# What the profilers write. An agent may have a word before its number.
+_AS_WRITTEN = {name: type.arrow for name, type in _TYPES.items() if name != "agent_id"}
 _EMPTY = pa.scalar("", pa.string())
 WARNINGS = {
     "ruined_timestamps": "{} is one of the timestamps that were rounded, as by a spreadsheet. "
@@ -61,13 +60,14 @@ def convert(chunk: Chunk, columns: header.Columns) -> Block:
     return block
 
 
-def _read_long(chunk: Chunk, columns: header.Columns, block: Block) -> Text:
+def _read_long(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
     """Put the counters in `block`, and return the rows that are its dispatches."""
     name, value = columns.fields["counter_name"], columns.fields["counter_value"]
     stretches = None
     if value == name + 1 and "dispatch_id" in columns.fields:
-        stretches = chunk.parse_stretches(list(columns.fields.values()), name)
-    if stretches is None or _filler(stretches.firsts, chunk, columns).true_count:
+        types = {at: _AS_WRITTEN.get(field, pa.string()) for field, at in columns.fields.items()}
+        stretches = find_stretches(chunk, types, name)
+    if stretches is None:
         text = _rows(chunk, columns)
         names = pc.ascii_trim_whitespace(text[name])
         stretches = Stretches(text, np.arange(len(names)), names, text[value])
@@ -76,7 +76,7 @@ def _read_long(chunk: Chunk, columns: header.Columns, block: Block) -> Text:
     return stretches.firsts
 
 
-def _read_wide(chunk: Chunk, columns: header.Columns, block: Block) -> Text:
+def _read_wide(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
     text = _rows(chunk, columns)
     length = len(text[columns.fields["kernel_name"]])
     if length and (counters := _numeric(columns.counters, text, block)):
@@ -90,7 +90,7 @@ def _read_wide(chunk: Chunk, columns: header.Columns, block: Block) -> Text:
     return text
 
 
-def _rows(chunk: Chunk, columns: header.Columns) -> Text:
+def _rows(chunk: Chunk, columns: header.Columns) -> Cells:
     wanted = [*columns.fields.values(), *(it.column for it in columns.counters)]
     text = chunk.parse(wanted, columns.fields["kernel_name"])
     if not (filler := _filler(text, chunk, columns)).true_count:
@@ -98,7 +98,7 @@ def _rows(chunk: Chunk, columns: header.Columns) -> Text:
     return {column: values.filter(pc.invert(filler)) for column, values in text.items()}
 
 
-def _filler(text: Text, chunk: Chunk, columns: header.Columns) -> pa.Array:
+def _filler(text: Cells, chunk: Chunk, columns: header.Columns) -> pa.Array:
     """Which rows are empty, or are the headers that remain where files were joined."""
     column = columns.fields["kernel_name"]
     filler = pc.equal(text[column], pa.scalar(chunk.header.names[column], pa.string()))
@@ -109,7 +109,7 @@ def _filler(text: Text, chunk: Chunk, columns: header.Columns) -> pa.Array:
 
 
 def _numeric(
-    counters: list[header.CounterColumn], text: Text, block: Block
+    counters: list[header.CounterColumn], text: Cells, block: Block
 ) -> list[header.CounterColumn]:
     """The columns that are not somebody's notes."""
     kept = []
@@ -158,6 +158,8 @@ def _drop_empty_values(block: Block) -> None:
 def _field(name: str, text: pa.Array, block: Block) -> pa.Array:
     if _TYPES[name] is TEXT:
         return pc.ascii_trim_whitespace(text)
+    if text.type != pa.string():
+        return text
     is_plain = not pc.ascii_is_decimal(text).false_count
     if name == "agent_id":
         block.counts_gpus = text[0].as_py().strip().upper().startswith("GPU")
