@@ -53,7 +53,8 @@ class ConvertTask:
         # A folder per attempt: a worker that was given up for lost may still be writing.
         folder = f"{self.folder}-{uuid4().hex[:6]}"
         with BatchWriter(self.store, folder, self.threads) as writer:
-            for source_id, item in self.sources.items():
+            # A format at a time, while its reader is in the processor's caches.
+            for source_id, item in sorted(self.sources.items(), key=lambda it: it[1].format):
                 sink = Sink(writer, source_id, shares)
                 outcomes[source_id] = self._convert(source_id, item, scratch, sink)
             return Result(writer.finish(), outcomes)

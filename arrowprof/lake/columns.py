@@ -1,7 +1,8 @@
 """From what readers hand over to Arrow columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,6 +20,7 @@ Rows: TypeAlias = Mapping[str, Any]
 """
 
 _ARRAYS = (pa.Array, pa.ChunkedArray)
+_SMALL_ARRAY_BYTES = 2**15
 _SMALL_CHUNK_ROWS = 1000
 
 
@@ -47,8 +49,10 @@ def make_piece(table: Table, rows: Rows) -> Piece:
             elif not isinstance(values, _ARRAYS):
                 repeated_size += _checked_size(kind, values)
                 continue
+            size += _arrow_size(values)
+        else:
+            size += values.nbytes
         lengths.add(len(values))
-        size += values.nbytes
     if len(lengths) > 1:
         raise ValueError(f"the columns of {table.name} differ in length: {sorted(lengths)}")
     length = lengths.pop() if lengths else 1
@@ -58,36 +62,49 @@ def make_piece(table: Table, rows: Rows) -> Piece:
 def _checked_size(kind: Type, value: Any) -> int:
     if isinstance(value, str | bytes):
         return 4 + len(value.encode() if isinstance(value, str) else value)
-    return int(np.dtype(kind.alias).type(value).itemsize)
+    return int(np.sctypeDict[kind.alias](value).itemsize)
+
+
+def _arrow_size(values: pa.Array | pa.ChunkedArray) -> int:
+    """Leaving out what a slice does not use takes longer than all else about a small array."""
+    whole = values.get_total_buffer_size()
+    return int(whole if whole < _SMALL_ARRAY_BYTES else values.nbytes)
 
 
 def join_pieces(table: Table, pieces: Sequence[Piece]) -> pa.Table:
-    return pa.table([_join(column, pieces) for column in table.columns], schema=table.arrow)
+    lengths, _, given = zip(*pieces, strict=True)
+    columns = [
+        _join(column, [columns.get(column.name) for columns in given], lengths)
+        for column in table.columns
+    ]
+    return pa.table(columns, schema=table.arrow)
 
 
-def _join(column: Column, pieces: Sequence[Piece]) -> pa.Array | pa.ChunkedArray:
-    chunks = []
-    for kind, alike in groupby(pieces, lambda piece: _kind(piece.columns.get(column.name))):
-        parts, lengths = zip(
-            *((it.columns.get(column.name), it.length) for it in alike), strict=True
-        )
-        if kind is None:
-            chunks.append(_repeated(column, parts, lengths))
-        elif isinstance(kind, pa.DataType):
-            arrays = [it for part in parts for it in getattr(part, "chunks", [part])]
-            chunks += pa.chunked_array(arrays, kind).cast(column.type.arrow).chunks
+def _join(column: Column, parts: list[Any], lengths: Sequence[int]) -> pa.Array | pa.ChunkedArray:
+    chunks, start = [], 0
+    for alike in _alike(parts):
+        if isinstance(alike[0], np.ndarray):
+            chunks.append(_from_numpy(column, np.concatenate(alike) if alike[1:] else alike[0]))
+        elif isinstance(alike[0], _ARRAYS):
+            arrays = [it for part in alike for it in getattr(part, "chunks", [part])]
+            chunks += pa.chunked_array(arrays, alike[0].type).cast(column.type.arrow).chunks
         else:
-            chunks.append(_from_numpy(column, np.concatenate(parts) if parts[1:] else parts[0]))
+            chunks.append(_repeated(column, alike, lengths[start : start + len(alike)]))
+        start += len(alike)
     joined = pa.chunked_array(chunks, column.type.arrow)
     # The Parquet writer has a high price per chunk.
     return joined.combine_chunks() if len(chunks) * _SMALL_CHUNK_ROWS > len(joined) else joined
 
 
-def _kind(values: Any) -> object:
-    """Equal for what can be joined before it is converted; None for a value to repeat."""
-    if isinstance(values, np.ndarray):
-        return values.dtype, values.shape[1:]  # NumPy would join uint64 and int64 as float64.
-    return values.type if isinstance(values, _ARRAYS) else None
+def _alike(parts: list[Any]) -> Iterator[list[Any]]:
+    """Runs of parts that can be joined before they are converted."""
+    for kind, run in groupby(parts, type):
+        if kind is np.ndarray:  # NumPy would join uint64 and int64 as float64.
+            yield from (list(it) for _, it in groupby(run, lambda it: (it.dtype, it.shape[1:])))
+        elif issubclass(kind, _ARRAYS):
+            yield from (list(it) for _, it in groupby(run, attrgetter("type")))
+        else:
+            yield list(run)
 
 
 def _repeated(column: Column, values: Sequence[Any], lengths: Sequence[int]) -> pa.Array:

@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import zstandard
@@ -22,6 +23,7 @@ from arrowprof.formats.base import HEAD_BYTES, Candidate, Profile, Source
 from arrowprof.formats.perf.binaries import Binary, Build
 from arrowprof.formats.perf.dwarf.runs import NOBODY
 from arrowprof.formats.perf.elf import Elf
+from arrowprof.formats.rocprof import csv_blocks
 from arrowprof.ingest.inputs import Input
 from arrowprof.ingest.scratch import Scratch
 from arrowprof.lake.columns import join_pieces, make_piece
@@ -78,6 +80,11 @@ def sidecar(format, original, name, content, folder):
         shutil.copytree(original.parent, folder, dirs_exist_ok=True)
     written(folder / name, content)
     read(format, folder / original.name)
+
+
+def stretches(content, folder):
+    with patch.object(csv_blocks, "SHORTEST_CHUNK", 0):
+        profile("rocprof", "p.csv", content, folder)
 
 
 def elf(content, folder):
@@ -154,6 +161,7 @@ TARGETS = {
     "perf": named("perf", "p", "perf/**/*.perf.data"),
     "elf": Target(elf, files("perf/bin/*")),
     "rocprof-csv": named("rocprof", "p.csv", "rocprof*/**/*collection.csv", "**/pmc_perf.csv"),
+    "rocprof-stretches": Target(stretches, files("rocprof*/**/*collection.csv")),
     "rocprof-agents": beside(
         "rocprof", DATA / "rocprof/4242_counter_collection.csv", "4242_agent_info.csv"
     ),

@@ -3,7 +3,7 @@
 import pytest
 
 from arrowprof import Lake
-from arrowprof.formats.rocprof import cells
+from arrowprof.formats.rocprof import cells, csv_blocks
 from tests.rocprof.writer import HEADER, MI250X, MI300X, csv_text, dispatch, write_csv
 from tests.support import rows
 
@@ -151,7 +151,9 @@ def test_a_merged_file_shows_its_passes_and_channels(query):
     ]
 
 
-def test_dispatches_that_straddle_chunks_stay_whole(lake, tmp_path, monkeypatch):
+@pytest.mark.parametrize("shortest", [0, 1000], ids=["by stretches", "line by line"])
+def test_dispatches_that_straddle_chunks_stay_whole(lake, tmp_path, monkeypatch, shortest):
+    monkeypatch.setattr(csv_blocks, "SHORTEST_CHUNK", shortest)
     monkeypatch.setattr(cells, "CHUNK_BYTES", 700)
     dispatches = [dispatch(id, A=id, B=10 * id, C=100 * id) for id in range(1, 51)]
     lake.ingest(write_csv(tmp_path, *dispatches), jobs=1)

@@ -1,9 +1,12 @@
 """Checking and converting the cells of unitrace's CSV, a column at a time."""
 
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import numpy as np
+from numpy.typing import NDArray
 
 from arrowprof.formats.eu_stall.generations import COUNTERS
 from arrowprof.formats.eu_stall.lines import Line
@@ -13,7 +16,10 @@ IP_UNIT_BYTES = 8
 _UNKNOWN = {"source_location": "NA", "instruction": "unknown", "dependency": "NA"}
 # As many digits as are sure to fit the column.
 _DIGITS = {"pid": 9, "kernel_id": 19} | dict.fromkeys(COUNTERS, 19)
+_HEXADECIMAL = re.compile(r"(0x)?[0-9a-f]{1,16}", re.IGNORECASE)
 _SPREADSHEET = "(did a spreadsheet take it for a number?)"
+
+Cells = Sequence[str]
 
 
 @dataclass
@@ -28,44 +34,42 @@ class Rows:
         self.lines.append(line)
         self.cells.append(cells)
 
-    def convert(self) -> dict[str, pa.Array]:
-        texts = {
-            name: pa.array(cells, pa.string())
-            for name, cells in zip(self.columns, zip(*self.cells, strict=True), strict=True)
-        }
+    def convert(self) -> dict[str, Any]:
+        texts = dict(zip(self.columns, zip(*self.cells, strict=True), strict=True))
         if "kernel" not in texts:
-            texts |= self._split_name_from_offset(texts["kernel_offset"])
-        rows = {
-            "csv_line": pa.array([line.number for line in self.lines], pa.uint32()),
-            # The quotes are still there if a spreadsheet has saved the file.
-            "kernel": pc.replace_substring_regex(texts["kernel"], '^"(.*)"$', r"\1"),
+            addresses = texts["kernel_offset"]
+            names, marks, offsets = zip(*(it.rpartition("!") for it in addresses), strict=True)
+            self._require(marks, "the address", addresses, "KERNEL!OFFSET, and no kernel is named")
+            texts |= {"kernel": names, "kernel_offset": offsets}
+        rows: dict[str, Any] = {
+            "csv_line": np.array([line.number for line in self.lines]),
+            "kernel": list(map(_unquoted, texts["kernel"])),
             "kernel_offset": self._offsets(texts["kernel_offset"]),
         }
-        for name, text in texts.items():
-            if name in _DIGITS:
-                is_number = pc.match_substring_regex(text, f"^[0-9]{{1,{_DIGITS[name]}}}$")
-                self._require(is_number, name, text, f"1 to {_DIGITS[name]} decimal digits")
-                rows[name] = text.cast(pa.uint64())
+        for name, cells in texts.items():
+            if digits := _DIGITS.get(name):
+                is_number = map(re.compile(f"[0-9]{{1,{digits}}}").fullmatch, cells)
+                self._require(is_number, name, cells, f"1 to {digits} decimal digits")
+                rows[name] = np.fromiter(map(int, cells), np.uint64)
             elif name in _UNKNOWN:
-                rows[name] = pc.if_else(pc.equal(text, _UNKNOWN[name]), None, text)
+                rows[name] = [None if cell == _UNKNOWN[name] else cell for cell in cells]
         return rows
 
-    def _split_name_from_offset(self, text: pa.Array) -> dict[str, pa.Array]:
-        parts = pc.extract_regex(text, "^(?P<kernel>.*)!(?P<kernel_offset>[^!]*)$")
-        self._require(
-            parts.is_valid(), "the address", text, "KERNEL!OFFSET, and no kernel is named"
-        )
-        return {name: parts.field(name) for name in ("kernel", "kernel_offset")}
-
-    def _offsets(self, text: pa.Array) -> pa.Array:
+    def _offsets(self, cells: Cells) -> NDArray[np.uint64]:
         """Always hexadecimal: without its 0x, 100 is still 256 and 1e0 is 480."""
-        parts = pc.extract_regex(text, "^(?i:0x)?(?P<digits>[[:xdigit:]]{1,16})$")
-        self._require(parts.is_valid(), "the offset", text, f"hexadecimal {_SPREADSHEET}")
-        offsets = pc.binary_join_element_wise("0x", parts.field("digits"), "").cast(pa.uint64())
-        is_aligned = pa.array(offsets.to_numpy() % IP_UNIT_BYTES == 0)
-        self._require(is_aligned, "the offset", text, f"a multiple of 8 {_SPREADSHEET}")
+        is_number = map(_HEXADECIMAL.fullmatch, cells)
+        self._require(is_number, "the offset", cells, f"hexadecimal {_SPREADSHEET}")
+        offsets = np.array([int(cell, 16) for cell in cells], np.uint64)
+        is_aligned = offsets % IP_UNIT_BYTES == 0
+        self._require(is_aligned, "the offset", cells, f"a multiple of 8 {_SPREADSHEET}")
         return offsets
 
-    def _require(self, holds: pa.Array, name: str, text: pa.Array, expected: str) -> None:
-        if (row := holds.index(False).as_py()) >= 0:
-            raise self.lines[row].error(f"{name} is {text[row].as_py()[:40]!r}, not {expected}")
+    def _require(self, holds: Iterable[object], name: str, cells: Cells, expected: str) -> None:
+        if not all(outcomes := list(holds)):
+            row = list(map(bool, outcomes)).index(False)
+            raise self.lines[row].error(f"{name} is {cells[row][:40]!r}, not {expected}")
+
+
+def _unquoted(name: str) -> str:
+    """The quotes are still there if a spreadsheet has saved the file."""
+    return name[1:-1] if len(name) > 1 and name[0] == name[-1] == '"' else name

@@ -96,7 +96,7 @@ class _Reader:
             (cells,) = csv.reader([line.text], delimiter=self._separator, skipinitialspace=True)
         except csv.Error as error:
             raise line.error(str(error)) from error
-        cells = [cell.strip() for cell in cells]
+        cells = list(map(str.strip, cells))
         while cells and not cells[-1]:
             cells.pop()
         return cells

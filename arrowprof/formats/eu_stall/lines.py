@@ -30,7 +30,7 @@ def numbered_lines(data: bytes | memoryview, file: str) -> Iterator[Line]:
     """The lines that are not blank. `file` is what messages call the file."""
     for number, match in enumerate(_LINE.finditer(data), 1):
         try:
-            text = match[1].decode("utf-8-sig").strip()
+            text = match[1].decode().removeprefix("\ufeff").strip()
         except UnicodeDecodeError as error:
             place = match.start() + error.start
             raise BadInput(f"{file} line {number}", place, "not UTF-8; save it as that") from error

@@ -82,7 +82,7 @@ class Capture:
             self.write(AGENTS, [Agent.of(agent_id, type, properties)._asdict()])
         return agent_id
 
-    def add_dispatches(self, rows: Mapping[str, pa.Array]) -> Keys:
+    def add_dispatches(self, rows: dict[str, pa.Array]) -> Keys:
         """Write those of the rows that are new.
 
         An id may come again: with the same start, as more of that execution; with another start,
@@ -104,10 +104,8 @@ class Capture:
             self._has_reused_ids = True
             self.sink.diagnose("warning", "reused_dispatch_ids", _REUSED_IDS)
         fresh = np.flatnonzero(new)
-        if len(fresh) == len(ids) - 1 and not new[0]:  # The last block ended within a dispatch.
-            rows = {name: column[1:] for name, column in rows.items()}
-        elif len(fresh) < len(ids):
-            rows = {name: column.take(fresh) for name, column in rows.items()}
+        if len(fresh) < len(ids):
+            rows = dict(zip(rows, pa.record_batch(rows).take(fresh).columns, strict=True))
         self.sink.write(
             DISPATCHES, {**rows, "dispatch_id": ids[fresh], "execution": numbers[fresh] + 1}
         )

@@ -32,11 +32,15 @@ class Chunk:
     end: int
     header: Header
 
+    @property
+    def lines(self) -> Bytes:
+        return self.data[self.start : self.end]
+
     def parse(self, columns: Sequence[int], quoted_column: int) -> Cells:
         """Some columns, as text. The writer did not escape the quotes in `quoted_column`."""
         types = dict.fromkeys(columns, pa.string())
         try:
-            return self.parse_strictly(self.data[self.start : self.end], types)
+            return self.parse_strictly(self.lines, types)
         except pa.ArrowInvalid:
             tidied = b"\n".join(line for _, line in self._rows(quoted_column))
         try:
@@ -54,8 +58,8 @@ class Chunk:
             arrow_csv.ParseOptions(delimiter=self.header.separator),
             arrow_csv.ConvertOptions(column_types=wanted, include_columns=wanted, null_values=[]),
         )
-        columns = table.combine_chunks().columns
-        return {number: column.chunk(0) for number, column in zip(types, columns, strict=True)}
+        (rows,) = table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
+        return dict(zip(types, rows.columns, strict=True))
 
     def refuse(self, column: int, cell: str, cause: str) -> NoReturn:
         """Fail at the first line that has this text in this column."""
@@ -76,7 +80,7 @@ class Chunk:
             rb"(?:%b%b){%d}" % (mark, cell, after),
         )
         quoted = re.compile(rb'(%b")(.*)("%b)' % (left, right))
-        for found in _LINE.finditer(self.data[self.start : self.end].tobytes()):
+        for found in _LINE.finditer(self.lines.tobytes()):
             if (line := found[0]).strip(separator + b' \t"\x1a') and not line.startswith(b"#"):
                 line = padding.sub(rb"\1", line)
                 if quoted_column is not None and (parts := quoted.fullmatch(line)):

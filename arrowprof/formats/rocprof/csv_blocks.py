@@ -1,6 +1,7 @@
 """Converting a chunk of a counter CSV, long or wide."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,12 +12,12 @@ from arrowprof.formats.rocprof import header, numbers
 from arrowprof.formats.rocprof.capture import Integers
 from arrowprof.formats.rocprof.cells import Cells, Chunk
 from arrowprof.formats.rocprof.numbers import BadCell
-from arrowprof.formats.rocprof.stretches import Stretches, find_stretches
+from arrowprof.formats.rocprof.stretches import SHORTEST_CHUNK, Stretches, find_stretches
 from arrowprof.formats.rocprof.tables import DISPATCHES
 from arrowprof.schema import TEXT
 
 _TYPES = {column.name: column.type for column in DISPATCHES.fields}
-# What the profilers write. An agent may have a word before its number.
+# An agent may have a word before its number.
 _AS_WRITTEN = {name: type.arrow for name, type in _TYPES.items() if name != "agent_id"}
 _EMPTY = pa.scalar("", pa.string())
 WARNINGS = {
@@ -64,14 +65,12 @@ def _read_long(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
     """Put the counters in `block`, and return the rows that are its dispatches."""
     name, value = columns.fields["counter_name"], columns.fields["counter_value"]
     stretches = None
-    if value == name + 1 and "dispatch_id" in columns.fields:
-        types = {at: _AS_WRITTEN.get(field, pa.string()) for field, at in columns.fields.items()}
-        stretches = find_stretches(chunk, types, name)
+    if value == name + 1 and "dispatch_id" in columns.fields and len(chunk.lines) >= SHORTEST_CHUNK:
+        stretches = find_stretches(chunk, _types(columns), name)
     if stretches is None:
         text = _rows(chunk, columns)
-        names = pc.ascii_trim_whitespace(text[name])
-        stretches = Stretches(text, np.arange(len(names)), names, text[value])
-    block.owners, block.counters = stretches.owners, stretches.names
+        stretches = Stretches(text, np.arange(len(text[name])), text[name], text[value])
+    block.owners, block.counters = stretches.owners, pc.ascii_trim_whitespace(stretches.names)
     block.values = _values(chunk, stretches.values, [value], block)
     return stretches.firsts
 
@@ -90,9 +89,18 @@ def _read_wide(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
     return text
 
 
+def _types(columns: header.Columns) -> dict[int, pa.DataType]:
+    """The columns that are read, with the types that they have in a profiler's own file."""
+    fields = {at: _AS_WRITTEN.get(name, TEXT.arrow) for name, at in columns.fields.items()}
+    return fields | {it.column: TEXT.arrow for it in columns.counters}
+
+
 def _rows(chunk: Chunk, columns: header.Columns) -> Cells:
-    wanted = [*columns.fields.values(), *(it.column for it in columns.counters)]
-    text = chunk.parse(wanted, columns.fields["kernel_name"])
+    types = _types(columns)
+    if "dispatch_id" in columns.fields:  # No filler has a number there.
+        with suppress(pa.ArrowInvalid):
+            return chunk.parse_strictly(chunk.lines, types)
+    text = chunk.parse(list(types), columns.fields["kernel_name"])
     if not (filler := _filler(text, chunk, columns)).true_count:
         return text
     return {column: values.filter(pc.invert(filler)) for column, values in text.items()}
@@ -158,7 +166,7 @@ def _drop_empty_values(block: Block) -> None:
 def _field(name: str, text: pa.Array, block: Block) -> pa.Array:
     if _TYPES[name] is TEXT:
         return pc.ascii_trim_whitespace(text)
-    if text.type != pa.string():
+    if text.type != TEXT.arrow:
         return text
     is_plain = not pc.ascii_is_decimal(text).false_count
     if name == "agent_id":

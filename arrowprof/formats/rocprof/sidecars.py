@@ -26,10 +26,10 @@ class Agents(NamedTuple):
 
 def read_agents(file: Path, used: Collection[int], counts_gpus: bool) -> Agents:
     """The agents, under the ids that dispatches use; `counts_gpus` if those read "GPU 0"."""
-    with file.open("rb") as stream:
-        content = stream.read(LARGEST_SIDECAR_BYTES + 1)
+    if file.stat().st_size > LARGEST_SIDECAR_BYTES:
+        raise BadInput(file.name, None, f"it is larger than {LARGEST_SIDECAR_BYTES:,} bytes")
     try:
-        return _converted(content, frozenset(used), counts_gpus)
+        return _converted(file.read_bytes(), frozenset(used), counts_gpus)
     except (ValueError, csv.Error) as error:
         raise BadInput(file.name, None, str(error)) from error
 
@@ -42,8 +42,6 @@ def _converted(content: bytes, used: frozenset[int], counts_gpus: bool) -> Agent
 
 
 def _agents(content: bytes, used: frozenset[int], counts_gpus: bool) -> tuple[Agent, ...]:
-    if len(content) > LARGEST_SIDECAR_BYTES:
-        raise ValueError(f"it is larger than {LARGEST_SIDECAR_BYTES:,} bytes")
     if found := header.find_header(content, header.is_agents):
         agents = [it for it in _records(content, found) if it.get("agent_type")]
         return _numbered(agents, used, counts_gpus)

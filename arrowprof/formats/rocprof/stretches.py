@@ -21,6 +21,9 @@ from numpy.typing import NDArray
 from arrowprof.binary import Bytes, Offsets, gather_bytes
 from arrowprof.formats.rocprof.cells import Cells, Chunk
 
+SHORTEST_CHUNK = 2**17
+"""Fewer bytes are parsed sooner than their stretches are found."""
+
 
 class Stretches(NamedTuple):
     firsts: Cells
@@ -33,7 +36,7 @@ class Stretches(NamedTuple):
 
 def find_stretches(chunk: Chunk, types: Mapping[int, pa.DataType], pair: int) -> Stretches | None:
     """`pair` is the column of the counter's name. None if `Chunk.parse` might give other rows."""
-    data, separator = chunk.data[chunk.start : chunk.end], chunk.header.separator
+    data, separator = chunk.lines, chunk.header.separator
     cells_after = len(chunk.header.names) - pair - 2
     starts, ends = _lines(data)
     if not len(starts):
@@ -103,7 +106,7 @@ def _packed(data: Bytes, starts: Offsets, ends: Offsets) -> tuple[Bytes, Offsets
 
 
 def _halves(pairs: Bytes, edges: Offsets, separator: str) -> list[pa.Array]:
-    """The text on each side of the separator; nothing unless each pair has exactly one."""
+    """The text on each side of the separator; nothing unless each pair is two plain cells."""
     starts, ends, marks = edges[:-1], edges[1:], (pairs == ord(separator)).nonzero()[0]
     if len(marks) != len(starts) or (marks < starts).any() or (marks >= ends).any():
         return []
@@ -112,6 +115,8 @@ def _halves(pairs: Bytes, edges: Offsets, separator: str) -> list[pa.Array]:
         gather_bytes(pairs, marks + 1, ends - marks - 1),
     )
     try:
-        return [pc.ascii_trim(side.cast(pa.string()), '" ') for side in sides]
+        cells = [pc.ascii_trim(side.cast(pa.string()), '"') for side in sides]
     except pa.ArrowInvalid:
         return []
+    text = b"".join(it.buffers()[2] for it in cells)
+    return [] if b'"' in text or b"\r" in text else cells
