@@ -1,0 +1,84 @@
+"""Typed records to rows, as their `Content` declares them."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from arrowprof.binary import Bytes, gather, gather_lists, gather_text, require, spread, structure
+from arrowprof.formats.iree.framing import Window
+from arrowprof.formats.iree.layout import RECORD_INDEX, ROW_INDEX, Content, Flagged, Items, placed
+from arrowprof.formats.iree.payloads import Records
+from arrowprof.lake.sink import Sink
+from arrowprof.schema import TEXT, Column
+
+
+def write_records(
+    data: Bytes, records: Records, window: Window, first_row: int, sink: Sink
+) -> None:
+    content = records.content
+    fixed = gather(data, records.starts, _fixed_part(content))
+    rows: dict[str, Any] = {name: fixed[name] for name in content.number_names}
+    rows[RECORD_INDEX.name] = window.indices[records.chunks]
+    rows[ROW_INDEX.name] = np.arange(first_row, first_row + len(fixed), dtype=np.uint64)
+    for column in content.from_chunk:
+        rows[column.name] = window.headers[column.name][records.chunks]
+    for at, field in content.flagged.items():
+        rows[field.column.name] = _flagged(data, records, fixed["flags"], at, field)
+    if content.tails:
+        _add_tails(data, records, fixed, rows, sink)
+    sink.write(content.table, rows)
+
+
+def _flagged(
+    data: Bytes, records: Records, flags: NDArray[np.uint32], at: int, field: Flagged
+) -> pa.Array:
+    absent = (flags & field.flag == 0) | (records.lengths < at + field.size_bytes)
+    starts = np.where(absent, 0, records.starts + at)
+    values = gather(data, starts, f"V{field.size_bytes}").view(f"<u{field.word_bytes}")
+    if field.column.type is TEXT:
+        digits = values.byteswap().tobytes().hex().encode()
+        values = np.frombuffer(digits, f"S{2 * field.size_bytes}")
+    return pa.array(values, field.column.type.arrow, mask=absent)
+
+
+def _add_tails(
+    data: Bytes, records: Records, fixed: NDArray[Any], rows: dict[str, Any], sink: Sink
+) -> None:
+    content = records.content
+    # A count above the file's size is wrong however large it is; capped, no sum can overflow.
+    counts = [
+        np.minimum(fixed[f"tail_{index}"], np.uint64(len(data))).astype(np.int64)
+        for index in range(len(content.tails))
+    ]
+    sizes = [count * tail.item_bytes for count, tail in zip(counts, content.tails, strict=True)]
+    room = records.lengths - content.fixed_bytes
+    require(
+        room == sum(sizes),
+        content.name,
+        records.starts,
+        lambda i: f"the lengths in the record do not add up to the {room[i]} bytes of its tail",
+    )
+    starts = records.starts + content.fixed_bytes
+    for tail, count, size in zip(content.tails, counts, sizes, strict=True):
+        match tail.into:
+            case Column(name, kind) if kind is TEXT:
+                rows[name] = gather_text(data, starts, count)
+            case Column(name):
+                rows[name] = gather_lists(data, starts, count, "<u8")
+            case Items(table, fields):
+                layout = structure(placed(fields), tail.item_bytes)
+                items = gather(data, spread(starts, count, tail.item_bytes), layout)
+                parents = {table.fields[0].name: rows[ROW_INDEX.name].repeat(count)}
+                sink.write(table, parents | {it.name: items[it.name] for it in fields.values()})
+        starts = starts + size
+
+
+@cache
+def _fixed_part(content: Content) -> np.dtype[np.void]:
+    """A record's numbers. The counts of its tails are named tail_0, tail_1 and so on."""
+    tails = enumerate(content.tails)
+    counts = [(tail.count_at, f"tail_{index}", tail.count_type.alias) for index, tail in tails]
+    return structure([*placed(content.numbers), *counts], content.fixed_bytes)
