@@ -4,6 +4,7 @@ import tracemalloc
 
 import pytest
 
+from arrowprof.api import opened
 from arrowprof.formats.iree import framing, payloads
 from tests.iree.writer import bundle, chunk, dispatch, file_record, function, record, sample
 from tests.support import DATA, rows
@@ -117,7 +118,7 @@ def test_corruption_anywhere_gives_a_source_or_a_positioned_error(lake, tmp_path
         ("damaged", False)
     ]
     # Nor may any value, however wild, make a query overflow.
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         views = [it.name for it in connection.definitions.entries if it.kind == "view"]
         for view in (name for name in views if name.startswith(("iree", "diagnostics"))):
             connection.relation(view).to_arrow_table()

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from arrowprof.api import Lake
+from arrowprof.api import Lake, opened
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
 from arrowprof.cli.output import print_rows
 from arrowprof.formats.base import Report
@@ -23,7 +23,7 @@ def _command(report: Report) -> click.Command:
         lake: Lake,
         **options: Any,
     ) -> None:
-        with lake.connect(select) as connection:
+        with opened(lake, select) as connection:
             print_rows(report.run(connection, **options), row_format, output, report.brief)
 
     return command
