@@ -5,10 +5,12 @@ they can say what is wrong.
 """
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import DTypeLike, NDArray
 
 from arrowprof.errors import BadInput
@@ -21,7 +23,7 @@ def require(
     holds: NDArray[np.bool_], section: str, offsets: Offsets, cause: Callable[[int], str]
 ) -> None:
     """Fail at the first record for which a rule does not hold; `cause` is given its index."""
-    if not holds.all():
+    if np.count_nonzero(holds) < len(holds):
         index = int(holds.argmin())
         raise BadInput(section, int(offsets[index]), cause(index))
 
@@ -37,35 +39,57 @@ def gather(data: Bytes, starts: Offsets, dtype: DTypeLike) -> NDArray[Any]:
     """Copy out the value of `dtype`, which may be structured, that begins at each offset."""
     dtype = np.dtype(dtype)
     places = max(len(data) - dtype.itemsize + 1, 0)
-    # An opaque item at every byte makes NumPy move each record with one memcpy.
-    items = np.ndarray((places,), (np.void, dtype.itemsize), data, 0, (1,))
+    items = np.ndarray((places,), _opaque(dtype.itemsize), data, 0, (1,))
     return np.frombuffer(items[starts], dtype)
+
+
+@lru_cache
+def _opaque(size: int) -> np.dtype[np.void]:
+    """With such an item at every byte, NumPy moves each record with one memcpy."""
+    return np.dtype((np.void, size))
+
+
+def run_starts(sizes: Offsets) -> Offsets:
+    """Where each run starts, if runs of these sizes are laid end to end."""
+    starts: Offsets = sizes.cumsum() - sizes
+    return starts
+
+
+def run_places(sizes: Offsets) -> tuple[Offsets, Offsets]:
+    """For runs of these sizes laid end to end: the run of each item, and its place in the run."""
+    runs = np.arange(len(sizes)).repeat(sizes)
+    return runs, np.arange(len(runs)) - run_starts(sizes)[runs]
 
 
 def spread(starts: Offsets, counts: Offsets, strides: Offsets | int) -> Offsets:
     """The offsets start, start + stride, ... of `count` items from each start, run after run."""
-    firsts = (counts.cumsum() - counts).repeat(counts)
+    origins = (starts - run_starts(counts) * strides).repeat(counts)
     steps = strides if isinstance(strides, int) else strides.repeat(counts)
-    offsets: Offsets = starts.repeat(counts) + (np.arange(len(firsts)) - firsts) * steps
+    offsets: Offsets = origins + np.arange(len(origins)) * steps
     return offsets
 
 
 def gather_bytes(data: Bytes, starts: Offsets, lengths: Offsets) -> pa.LargeBinaryArray:
     """Copy out byte ranges, which must ascend and not overlap."""
-    # Seen as an Arrow array, the file alternates between a wanted range and the gap to the next.
-    edges = np.zeros(2 * len(starts) + 1, np.int64)
-    edges[1::2] = starts
-    edges[2::2] = starts + lengths
-    buffers = [None, pa.py_buffer(edges), pa.py_buffer(data)]
-    gaps_and_ranges = pa.Array.from_buffers(pa.large_binary(), 2 * len(starts), buffers)
-    return gaps_and_ranges.take(np.arange(1, len(edges), 2))
+    return pc.call_function("drop_null", [_gaps_and_ranges(data, starts, lengths)])
 
 
 def gather_text(data: Bytes, starts: Offsets, lengths: Offsets) -> pa.DictionaryArray:
     """Like `gather_bytes`, as text. Each distinct string is decoded once."""
-    encoded = gather_bytes(data, starts, lengths).dictionary_encode()
-    strings = [decode(raw) for raw in encoded.dictionary.to_pylist()]
-    return pa.DictionaryArray.from_arrays(encoded.indices, pa.array(strings, pa.string()))
+    encoded = _gaps_and_ranges(data, starts, lengths).dictionary_encode()
+    codes = np.frombuffer(encoded.indices.buffers()[1] or b"", np.int32, len(encoded))[1::2]
+    strings = pa.array([decode(raw) for raw in encoded.dictionary.to_pylist()], pa.string())
+    return pa.DictionaryArray.from_arrays(pa.array(codes), strings, safe=False)
+
+
+def _gaps_and_ranges(data: Bytes, starts: Offsets, lengths: Offsets) -> pa.LargeBinaryArray:
+    """The data, uncopied, as items that alternate between a gap, which is NULL, and a range."""
+    edges = np.zeros(2 * len(starts) + 1, np.int64)
+    edges[1::2] = starts
+    edges[2::2] = starts + lengths
+    every_second = b"\xaa" * (len(starts) // 4 + 1)
+    buffers = [pa.py_buffer(it) for it in (every_second, edges, data)]
+    return pa.Array.from_buffers(pa.large_binary(), 2 * len(starts), buffers, len(starts))
 
 
 def gather_lists(data: Bytes, starts: Offsets, counts: Offsets, dtype: DTypeLike) -> pa.ListArray:

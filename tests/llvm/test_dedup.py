@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from arrowprof import Lake
+from arrowprof.api import opened
 from arrowprof.errors import QueryError, UsageError
 from arrowprof.formats.llvm import record_bounds
 from tests.llvm.reference import merged, read
@@ -45,7 +46,7 @@ def test_a_logged_double_drain_counts_once_unless_told_otherwise(lake):
         (False, "same_bounds", 3),
         (True, "last_drain", None),
     ]
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         files = list(GPU.glob("*.profraw"))
         assert (
             merged(connection, *files) == merged(connection, *files, dedup="drains") == read(ONCE)
@@ -150,9 +151,9 @@ def test_every_part_of_the_callers_key_tells_drains_apart_and_nulls_are_equal(dr
     record_bounds(drains, bounds)
     dropped = "SELECT source_id, repeats_source_id FROM llvm_dedup WHERE NOT counted ORDER BY 1"
     assert rows(drains, dropped) == [(2, 1), (8, 9)]
-    with drains.connect() as before:
+    with opened(drains) as before:
         record_bounds(drains, bounds.to_arrow())
-        with drains.connect() as after:
+        with opened(drains) as after:
             assert after.manifest.commit == before.manifest.commit
 
 

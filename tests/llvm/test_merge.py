@@ -6,6 +6,7 @@ import struct
 import pytest
 
 from arrowprof import Lake
+from arrowprof.api import opened
 from arrowprof.errors import QueryError
 from tests.llvm.reference import EXTERNAL, export, llvm_merge, merged, read
 from tests.llvm.writer import Record, raw, save, text
@@ -75,7 +76,7 @@ def test_random_clashing_profiles_merge_as_in_llvm(lake, tmp_path):
     files = save(tmp_path, "proftext", **contents, again=contents["part0"])
     lake.ingest(files)
     expected = llvm_merge(*files, "--failure-mode=all")
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         assert merged(connection, *files) == expected
         (tmp_path / "ours").write_bytes(export(connection, "profdata", *files))
         counts = """SELECT (name, func_hash), list(count ORDER BY counter)
@@ -118,7 +119,7 @@ def test_outside_targets_are_not_pooled_above_the_one_to_promote(lake, tmp_path)
     segment = raw([Record("caller", [1], calls=calls), Record("callee", [6])])
     files = save(tmp_path, "profraw", one=segment, two=segment)
     lake.ingest(files)
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         site = f"3\ncallee:12\n{EXTERNAL}:10\n{EXTERNAL}:8\n"
         assert site.encode() in export(connection, "proftext", *files)
     shares = "SELECT target, share FROM llvm_merged_values ORDER BY count DESC"
@@ -136,7 +137,7 @@ def test_unlike_kinds_of_profile_are_refused(lake, tmp_path):
     assert rows(lake, "FROM diagnostics") == []
     with pytest.raises(QueryError, match="front-end and IR"):
         lake.table("llvm_merged_counters")
-    with pytest.raises(QueryError, match="entry counters first"), lake.connect() as connection:
+    with pytest.raises(QueryError, match="entry counters first"), opened(lake) as connection:
         export(connection, "proftext", ir, entry_first)
 
 
@@ -174,7 +175,7 @@ def test_the_version_suits_the_oldest_compiler_unless_content_or_the_user_says(
 ):
     lake.ingest(LLVM / "versions")
     clang16, clang23 = LLVM / "versions/c16-ir.profraw", LLVM / "versions/c23-ir.profraw"
-    with lake.connect() as connection:
+    with opened(lake) as connection:
 
         def version(*files, **options):
             (tmp_path / "out").write_bytes(export(connection, "profdata", *files, **options))

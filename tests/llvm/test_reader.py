@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from arrowprof import leb128
+from arrowprof.api import opened
 from arrowprof.errors import QueryError
 from tests.llvm.reference import export, merged, read
 from tests.llvm.writer import Record, raw, save, text
@@ -27,7 +28,7 @@ def test_real_files_of_every_version_match_llvm(lake):
     summary = lake.ingest(LLVM)
     assert (summary.failures, summary.added) == ([], {"llvm": 15})
     assert summary.skipped["merged LLVM profiles, which are read only when named"] == 12
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         for file in (LLVM / "versions").iterdir():
             assert merged(connection, file) == read(LLVM / f"reference/{file.stem}.proftext")
 
@@ -68,7 +69,7 @@ def test_names_stay_bytes_and_a_text_export_refuses_those_it_would_garble(lake, 
     )
     lake.ingest(latin, comment)
     assert (r"caf\xe9.c;f(int)",) in rows(lake, "SELECT demangled FROM llvm_names")
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         assert b"\ncaf\xe9.c;_Z1fi\n" in export(connection, "proftext", latin)
         assert b"#1\n2" in export(connection, "profdata", comment)
         with pytest.raises(QueryError, match="cannot hold the name '#1"):
@@ -84,7 +85,7 @@ def test_text_reads_the_same_however_it_was_saved(lake, tmp_path):
         unfinished_line=TEXT.rstrip(),
     )
     lake.ingest(files)
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         for file in files:
             assert merged(connection, file) == read(LLVM / "reference/runs.proftext")
 
@@ -160,7 +161,7 @@ def test_corrupt_files_are_refused_or_read_and_what_is_read_can_be_merged(lake, 
     plain_ir = """SELECT path FROM sources JOIN llvm_segments USING (source_id)
                   WHERE flags = 1::UBIGINT << 56"""
     survivors = [Path(path) for (path,) in rows(lake, plain_ir)]
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         options = {"allow_incomplete": True, "indexed_version": 13}
         (tmp_path / "merged").write_bytes(export(connection, "profdata", *survivors, **options))
         ((functions,),) = connection.fetch(

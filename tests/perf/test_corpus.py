@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from arrowprof import Lake
+from arrowprof.api import opened
 from arrowprof.formats.perf.autofdo import make_profile
 from arrowprof.formats.perf.profile_writers import as_extbinary, as_text
 from tests.support import corpus, corpus_names
@@ -70,7 +71,7 @@ def recordings(tmp_path_factory):
     assert summary.failures == []
     partial = {Path(it.path).name for it in summary.warnings if it.code == "cut_short"}
     assert partial == {"unfinished.perf.data", "sleep_zstd2_pipe.perf.data"}
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         yield Corpus(connection)
 
 

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from arrowprof import Lake
+from arrowprof.api import opened
 from arrowprof.formats.perf import tallying
 from tests.perf import writer as w
 from tests.support import DATA, rows
@@ -134,7 +135,7 @@ def connection(tmp_path_factory):
     lake = Lake(folder / "lake")
     real = [PERF / "shapes.perf.data", PERF / "threads.perf.data"]
     lake.ingest(real, w.save(folder / "in", recordings), binary=PERF / "bin")
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         yield connection
 
 

@@ -7,6 +7,7 @@ import pytest
 import zstandard
 
 from arrowprof import Lake
+from arrowprof.api import opened
 from arrowprof.formats.perf import framing
 from tests.perf import writer as w
 from tests.perf.writer import Event, record, words
@@ -34,7 +35,7 @@ def test_every_sample_field_is_read(lake, tmp_path):
     body += words(70, 71, 72, 73) + words(8, 0)
     lake.ingest(w.save(tmp_path / "in", [w.pipe([record(9, body, misc=1)], [event])]))
 
-    with lake.connect() as connection:
+    with opened(lake) as connection:
 
         def table(name):
             return connection.fetch(f"SELECT * EXCLUDE (source_id, record_index) FROM {name}")
@@ -123,7 +124,7 @@ BOMB = zstandard.compress(record(200, bytes(65_000)) * 40)
 DAMAGE = {
     "big-endian": b"2ELIFREP" + bytes(200),
     "header at offset 0x8: its size is 40": b"PERFILE2" + words(40) + bytes(200),
-    "attribute table at offset 0x68: it needs 128 bytes": w.file([])[:40] + words(104) + bytes(99),
+    "attribute table at offset 0x68: needs 128 bytes": w.file([])[:40] + words(104) + bytes(99),
     "record at offset 0xe8: its size of 0 is less": w.file([bytes(16)]),
     "record at offset 0xe8: it runs past the end of the data": w.file([w.sample(1)[:-8]]),
     "record at offset 0x10: no event is declared": w.pipe([w.sample(1)], events=()),
@@ -173,7 +174,7 @@ def test_cut_and_corrupt_recordings_never_fault_the_reader_or_a_query(lake, tmp_
     summary = lake.ingest(folder, binary=DATA / "perf" / "bin", jobs=1)
     assert {it.code for it in summary.failures} == {"damaged"}
     assert summary.added.total() + len(summary.failures) == len(damaged)
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         [(samples,)] = connection.fetch("SELECT count(*) FROM perf_samples")
         for view in ("perf_stacks", "perf_hot_functions"):
             assert connection.fetch(f"SELECT sum(samples) FROM {view}") == [(samples,)]

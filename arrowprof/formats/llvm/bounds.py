@@ -45,6 +45,8 @@ def record_bounds(lake: Lake, frame: Any) -> None:
     """
     import pyarrow as pa
 
+    from arrowprof.api import opened
+
     given = pa.table(frame)
     if missing := [name for name in REQUIRED if name not in given.column_names]:
         raise UsageError(f"the frame of bounds has no column {', '.join(missing)}")
@@ -54,7 +56,7 @@ def record_bounds(lake: Lake, frame: Any) -> None:
         )
     given = given.select([name for name in (*REQUIRED, "segment") if name in given.column_names])
     given = given.append_column("drain_order", pa.array(range(len(given)), pa.uint32()))
-    with lake.connect() as connection, connection.amend() as change:
+    with opened(lake) as connection, connection.amend() as change:
         connection.database.register("given", given)
         segment = "segment" if "segment" in given.column_names else "0"
         connection.fetch(f"CREATE TEMP TABLE bounds AS {_NORMALIZED.format(segment=segment)}")

@@ -6,7 +6,7 @@ import numpy as np
 import xxhash
 
 from arrowprof.formats.base import Source
-from arrowprof.formats.llvm.device_files import folder_of, parse_name
+from arrowprof.formats.llvm.device_files import list_folder, parse_name
 from arrowprof.formats.llvm.drain_log import Untied, find_drain
 from arrowprof.formats.llvm.raw_sections import Segment
 from arrowprof.formats.llvm.tables import BOUNDS
@@ -60,7 +60,7 @@ def write_logged_bounds(source: Source, segment: Segment, sink: Sink) -> None:
         return
     sections = (segment.counters, segment.record_bytes, segment.names)
     try:
-        drain = find_drain(file, folder_of(source.file), source.sidecars)
+        drain = find_drain(file, list_folder(source.file.parent), source.sidecars)
         if drain.sizes != tuple(len(section.data) for section in sections):
             raise Untied("the drain in this file's place has sections of other sizes")
     except Untied as doubt:

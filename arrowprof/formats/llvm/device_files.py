@@ -7,10 +7,10 @@ Each drain writes `TARGET.HOST`, beside the process's own profile `HOST`. TARGET
 import re
 from collections import defaultdict
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from arrowprof.folders import once_per_folder
 from arrowprof.formats.base import HEAD_BYTES
 from arrowprof.formats.llvm.signatures import RAW_MAGICS
 
@@ -47,12 +47,8 @@ def is_log(head: bytes) -> bool:
     return LOG_MARK.encode() in head and b"\0" not in head
 
 
-def folder_of(file: Path) -> Folder:
-    return _list_folder(file.parent, file.parent.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=16)
-def _list_folder(folder: Path, _modified_ns: int) -> Folder:
+@once_per_folder
+def list_folder(folder: Path) -> Folder:
     logs, device_files = [], defaultdict(list)
     for file in sorted(folder.iterdir()):
         if (device_file := parse_name(file)) and _head(file, 8) in RAW_MAGICS:

@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arrowprof.binary import Bytes, Offsets, gather, require, spread
+from arrowprof.binary import Bytes, Offsets, gather, require, run_places, spread
+from arrowprof.cursor import Cursor
 from arrowprof.errors import BadInput
 from arrowprof.formats.llvm import indexed_sections as sections
 from arrowprof.formats.llvm import values
-from arrowprof.formats.llvm.cursor import Cursor, padded
+from arrowprof.formats.llvm.binary_ids import read_binary_ids
 from arrowprof.formats.llvm.merged_input import MergedInput, Trace
 from arrowprof.formats.llvm.names import name_refs, read_names
-from arrowprof.formats.llvm.signatures import NEWEST_INDEXED_VERSION, Variant, split_version
+from arrowprof.formats.llvm.signatures import NEWEST_INDEXED_VERSION, Variant, padded, split_version
 from arrowprof.formats.llvm.tables import UNIFORMITY
 from arrowprof.lake.sink import Sink
 
@@ -33,16 +34,18 @@ class Record(NamedTuple):
 
 
 def read_indexed(data: Bytes, sink: Sink) -> None:
-    cursor = Cursor(data)
+    cursor = Cursor(data.data, "header")
     header, version, flags = _read_header(cursor)
     if version >= sections.SUMMARY_FROM:
+        cursor.section = "summary"
         for _ in range(2 if Variant.CONTEXT_SENSITIVE in flags else 1):
-            fields, cutoffs = cursor.words(2, "summary")
-            cursor.skip(8 * (fields + CUTOFF_WORDS * cutoffs), "summary")
-    table = Cursor(data, header["table"])
-    buckets, items = table.words(2, "hash table")
-    table.skip(8 * buckets, "hash table")
-    names, found = _walk_buckets(Cursor(data[: header["table"]], cursor.position), items, version)
+            fields, cutoffs = cursor.words(2)
+            cursor.skip(8 * (fields + CUTOFF_WORDS * cutoffs))
+    table = Cursor(data.data, "hash table", header["table"])
+    buckets, items = table.words(2)
+    table.skip(8 * buckets)
+    records = Cursor(data.data[: header["table"]], RECORDS, cursor.position)
+    names, found = _walk_buckets(records, items, version)
     columns = np.array(found, np.int64).reshape(-1, len(Record._fields)).T
     at = dict(zip(Record._fields, columns, strict=True))
 
@@ -72,13 +75,13 @@ def read_indexed(data: Bytes, sink: Sink) -> None:
 
 
 def _read_header(cursor: Cursor) -> tuple[dict[str, int], int, Variant]:
-    _, version_word = Cursor(cursor.data).words(2, "header")
+    _, version_word = Cursor(cursor.data, "header").words(2)
     version, flags = split_version(version_word, 8)
     if not 1 <= version <= NEWEST_INDEXED_VERSION:
         cause = f"indexed version {version} is not read, only 1 to {NEWEST_INDEXED_VERSION}"
         raise BadInput("header", 8, cause)
     fields = sections.header_fields(version)
-    header = dict(zip(fields, cursor.words(len(fields), "header"), strict=True))
+    header = dict(zip(fields, cursor.words(len(fields)), strict=True))
     if header["hash_type"]:
         raise BadInput("header", 24, f"its names have hash type {header['hash_type']}, not MD5")
     return header, version, flags
@@ -90,15 +93,15 @@ def _walk_buckets(cursor: Cursor, items: int, version: int) -> tuple[list[bytes]
     records: list[Record] = []
     stored_refs: list[int] = []
     while items > 0:
-        in_bucket = int.from_bytes(cursor.take(2, RECORDS).tobytes(), "little")
+        in_bucket = cursor.integer(2)
         if not 0 < in_bucket <= items:
             raise BadInput(RECORDS, cursor.position - 2, f"a bucket claims {in_bucket} names")
         items -= in_bucket
         for _ in range(in_bucket):
-            name_ref, name_size, data_size = cursor.words(3, RECORDS)
-            name = cursor.take(name_size, RECORDS).tobytes()
-            start = cursor.skip(data_size, RECORDS)
-            item = Cursor(cursor.data[: cursor.position], start)
+            name_ref, name_size, data_size = cursor.words(3)
+            name = cursor.take(name_size)
+            start = cursor.skip(data_size)
+            item = Cursor(cursor.data[: cursor.position], RECORDS, start)
             while item.remaining:
                 records.append(_walk_record(item, version))
                 names.append(name)
@@ -113,14 +116,14 @@ def _walk_buckets(cursor: Cursor, items: int, version: int) -> tuple[list[bytes]
 
 def _walk_record(item: Cursor, version: int) -> Record:
     def part(since: int, item_bytes: int) -> tuple[int, int]:
-        count = item.word(RECORDS) if version >= since else 0
-        return item.skip(padded(count * item_bytes), RECORDS), count
+        count = item.integer(8) if version >= since else 0
+        return item.skip(padded(count * item_bytes)), count
 
-    start = item.skip(8, RECORDS)
-    count = item.word(RECORDS) if version >= sections.COUNTER_COUNTS_FROM else item.remaining // 8
+    start = item.skip(8)
+    count = item.integer(8) if version >= sections.COUNTER_COUNTS_FROM else item.remaining // 8
     if count == 0:
         raise BadInput(RECORDS, start, "a record has no counters")
-    counters_at = item.skip(8 * count, RECORDS)
+    counters_at = item.skip(8 * count)
     bitmap, uniformity = part(sections.BITMAPS_FROM, 8), part(sections.UNIFORMITY_FROM, 1)
     values_at = item.position
     values.walk_blocks(item, version >= sections.VALUES_FROM)
@@ -128,7 +131,7 @@ def _walk_record(item: Cursor, version: int) -> Record:
 
 
 def _write_uniformity(data: Bytes, at: dict[str, Offsets], sink: Sink) -> None:
-    record, counter = values.places(np.minimum(at["num_counters"], 8 * at["num_uniformity_bytes"]))
+    record, counter = run_places(np.minimum(at["num_counters"], 8 * at["num_uniformity_bytes"]))
     bits = data[at["uniformity_at"][record] + counter // 8] >> counter % 8 & 1
     rows = {"record": record, "counter": counter, "is_uniform": bits == 1}
     sink.write(UNIFORMITY, {"segment": 0, **rows})
@@ -137,24 +140,24 @@ def _write_uniformity(data: Bytes, at: dict[str, Offsets], sink: Sink) -> None:
 def _read_binary_ids(data: Bytes, header: dict[str, int]) -> list[str]:
     if not header.get("binary_ids"):
         return []
-    cursor = Cursor(data, header["binary_ids"])
-    return cursor.binary_ids(cursor.word("binary ids"))
+    cursor = Cursor(data.data, "binary ids", header["binary_ids"])
+    return read_binary_ids(cursor, cursor.integer(8))
 
 
 def _read_vtable_names(data: Bytes, header: dict[str, int]) -> list[bytes]:
     if not header.get("vtable_names"):
         return []
-    cursor, title = Cursor(data, header["vtable_names"]), "vtable names"
-    size = cursor.word(title)
-    return read_names(cursor.take(size, title), cursor.position - size, title).names
+    cursor = Cursor(data.data, "vtable names", header["vtable_names"])
+    start = cursor.skip(cursor.integer(8))
+    return read_names(data[start : cursor.position], start, cursor.section).names
 
 
 def _read_traces(data: Bytes, offset: int, flags: Variant) -> tuple[list[Trace], int]:
     if not (offset and Variant.TEMPORAL in flags):
         return [], 0
-    cursor, title, traces = Cursor(data, offset), "temporal traces", []
-    count, seen = cursor.words(2, title)
+    cursor, traces = Cursor(data.data, "temporal traces", offset), []
+    count, seen = cursor.words(2)
     for _ in range(count):
-        weight, length = cursor.words(2, title)
-        traces.append(Trace(weight, cursor.take(8 * length, title).view("<u8").copy()))
+        weight, length = cursor.words(2)
+        traces.append(Trace(weight, np.frombuffer(cursor.take(8 * length), "<u8")))
     return traces, seen

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from arrowprof.binary import Offsets, spread
+from arrowprof.binary import Offsets, run_places, run_starts, spread
 from arrowprof.formats.llvm import indexed_sections as sections
 from arrowprof.formats.llvm.merged_input import WARM_MARK
 from arrowprof.formats.llvm.merged_profile import MergedProfile
 from arrowprof.formats.llvm.names import plain_chunk
 from arrowprof.formats.llvm.signatures import INDEXED_MAGIC, Variant
-from arrowprof.formats.llvm.values import HEADER_BYTES, PAIR_BYTES, VTABLE, Entries, places
+from arrowprof.formats.llvm.values import HEADER_BYTES, PAIR_BYTES, VTABLE, Entries
 from arrowprof.profile_summary import CUTOFFS_PER_MILLION, cutoffs
 
 CONTEXT_SENSITIVE_HASH = 1 << 60
@@ -60,17 +60,13 @@ def _sized(content: bytes) -> bytes:
     return _words(len(content)) + content + bytes(-len(content) % 8)
 
 
-def _starts(sizes: Offsets) -> Offsets:
-    return np.cumsum(sizes) - sizes
-
-
 def _traces(profile: MergedProfile) -> bytes:
     traces = (_words(weight, len(names), *names.tolist()) for weight, names in profile.traces)
     return _words(len(profile.traces), profile.traces_seen) + b"".join(traces)
 
 
 def _summaries(profile: MergedProfile) -> bytes:
-    unmarked = profile.counts[_starts(profile.num_counters)] < WARM_MARK
+    unmarked = profile.counts[run_starts(profile.num_counters)] < WARM_MARK
     # As in LLVM, this holds even for front-end hashes, which have the bit by chance.
     second = profile.func_hashes & CONTEXT_SENSITIVE_HASH != 0
     summary = _summary(profile, unmarked & ~second)
@@ -81,7 +77,7 @@ def _summaries(profile: MergedProfile) -> bytes:
 
 def _summary(profile: MergedProfile, chosen: NDArray[np.bool_]) -> bytes:
     counts = profile.counts[np.repeat(chosen, profile.num_counters)]
-    firsts = _starts(profile.num_counters[chosen])
+    firsts = run_starts(profile.num_counters[chosen])
     distinct, times = np.unique(counts, return_counts=True)
     histogram = list(zip(distinct[::-1].tolist(), times[::-1].tolist(), strict=True))
     fields = (
@@ -112,7 +108,7 @@ def _records(profile: MergedProfile, version: int) -> Part:
 
 def _interleave(parts: Sequence[Part]) -> Part:
     sizes = np.sum([part.sizes for part in parts], axis=0)
-    words, positions = np.empty(sizes.sum(), "<u8"), _starts(sizes)
+    words, positions = np.empty(sizes.sum(), "<u8"), run_starts(sizes)
     for part in parts:
         words[spread(positions, part.sizes, 1)] = part.words
         positions += part.sizes
@@ -121,13 +117,13 @@ def _interleave(parts: Sequence[Part]) -> Part:
 
 def _uniformity(profile: MergedProfile) -> tuple[Offsets, Part]:
     """The bytes that each record has, and those: a bit per counter, with spare bits set."""
-    function, counter = places(profile.num_counters)
+    function, counter = run_places(profile.num_counters)
     known = np.isin(np.arange(len(profile.names)), function[profile.uniformity >= 0])
     num_bytes = (profile.num_counters + 7) // 8 * known
     sizes = (num_bytes + 7) // 8
     bits = np.zeros(64 * sizes.sum(), np.bool_)
-    bits[spread(64 * _starts(sizes), 8 * num_bytes, 1)] = True
-    bits[(64 * _starts(sizes)[function] + counter)[profile.uniformity == 0]] = False
+    bits[spread(64 * run_starts(sizes), 8 * num_bytes, 1)] = True
+    bits[(64 * run_starts(sizes)[function] + counter)[profile.uniformity == 0]] = False
     return num_bytes, Part(np.packbits(bits, bitorder="little").view("<u8"), sizes)
 
 
@@ -140,7 +136,7 @@ def _value_blocks(site_counts: Offsets, entries: Entries) -> Part:
     entry_group = group_of[entries.record, entries.value_kind]
 
     site_words = (sites + 7) // 8
-    site_places = 8 * _starts(site_words)[entry_group] + entries.site
+    site_places = 8 * run_starts(site_words)[entry_group] + entries.site
     per_site = np.bincount(site_places, minlength=8 * site_words.sum()).astype(np.uint8)
     pairs = np.stack([entries.value, entries.times], axis=1).ravel()
     groups = _interleave(
@@ -159,7 +155,7 @@ def _hash_table(profile: MergedProfile, records: Part, start: int) -> tuple[memo
     """The buckets, which begin at `start` in the file, and the table of their offsets."""
     _, firsts = np.unique(profile.name_refs, return_index=True)
     names, name_refs = profile.names.take(firsts).cast(pa.large_binary()), profile.name_refs[firsts]
-    data_sizes = 8 * np.diff(_starts(records.sizes)[firsts], append=len(records.words))
+    data_sizes = 8 * np.diff(run_starts(records.sizes)[firsts], append=len(records.words))
     name_sizes = pc.binary_length(names).to_numpy()
     headers = np.stack([name_refs, name_sizes, data_sizes], axis=1, dtype="<u8", casting="unsafe")
 
@@ -177,7 +173,7 @@ def _hash_table(profile: MergedProfile, records: Part, start: int) -> tuple[memo
     )
     item_sizes = pc.binary_length(joined).to_numpy()
     offsets = np.zeros(num_buckets, "<u8")
-    offsets[used] = start + _starts(item_sizes)[leaders]
+    offsets[used] = start + run_starts(item_sizes)[leaders]
     content = memoryview(joined.buffers()[2] or b"")[: item_sizes.sum()]
     return content, _words(num_buckets, len(names)) + offsets.tobytes()
 

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrowprof.binary import Offsets
+from arrowprof.binary import Offsets, run_places
 from arrowprof.formats.llvm import tables
-from arrowprof.formats.llvm.values import places
 
 if TYPE_CHECKING:
     from arrowprof.lake.columns import Rows
@@ -20,10 +19,10 @@ class Cells:
     """The record and index of each counter, or bitmap byte, when all are laid end to end."""
 
     def __init__(self, sizes: Offsets) -> None:
-        self.record, self.index = (part.astype(np.uint32) for part in places(sizes))
+        self.record, self.index = (part.astype(np.uint32) for part in run_places(sizes))
 
     def nonzero(self, values: NDArray[Any], index_column: str, value_column: str) -> Rows:
-        live = np.flatnonzero(values != 0)
+        (live,) = (values != 0).nonzero()
         return {
             "record": self.record.take(live),
             index_column: self.index.take(live),

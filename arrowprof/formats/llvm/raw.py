@@ -10,7 +10,6 @@ from arrowprof.binary import Bytes, gather, require
 from arrowprof.errors import BadInput
 from arrowprof.formats.base import Source
 from arrowprof.formats.llvm import tables, values
-from arrowprof.formats.llvm.cursor import Cursor
 from arrowprof.formats.llvm.device import describe_device, write_logged_bounds
 from arrowprof.formats.llvm.raw_layout import RawLayout, layout_of
 from arrowprof.formats.llvm.raw_sections import Segment, read_segment
@@ -64,8 +63,8 @@ def _segments(data: Bytes) -> Iterator[Framed]:
         segment, cursor = read_segment(data, start)
         layout = layout_of(segment)
         blocks = []
-        if not _ends_here(cursor):
-            blocks = values.walk_blocks(cursor, len(layout.records_with_sites))
+        if not _ends_here(data, cursor.position):
+            blocks = values.walk_blocks(cursor, len(layout.records_with_sites), segment.order)
         yield Framed(segment, layout, blocks)
         start = _after_zeros(data, cursor.position)
 
@@ -77,12 +76,12 @@ def _after_zeros(data: Bytes, position: int) -> int:
     return position
 
 
-def _ends_here(cursor: Cursor) -> bool:
+def _ends_here(data: Bytes, position: int) -> bool:
     """Continuous mode has no flag, and writes no value data even for records that have sites."""
-    following = _after_zeros(cursor.data, cursor.position)
-    if following == len(cursor.data):
-        return (following - cursor.position) % 8 == 0  # Or a big-endian size was cut short.
-    return cursor.data[following : following + 8].tobytes() in RAW_MAGICS
+    following = _after_zeros(data, position)
+    if following == len(data):
+        return (following - position) % 8 == 0  # Or a big-endian size was cut short.
+    return data[following : following + 8].tobytes() in RAW_MAGICS
 
 
 def _header_row(segment: Segment, layout: RawLayout) -> dict[str, Any]:
@@ -140,34 +139,42 @@ def _value_entries(
         starts,
         lambda block: f"a block's sites are not those that record {records[block]} declares",
     )
-    functions, vtables = segment.records, segment.vtables
     resolved = entries.value.copy()
-    for kind, begins, sizes, name_refs in (
-        (values.INDIRECT_CALL, functions["function_ptr"], 1, layout.functions["name_ref"]),
-        (values.VTABLE, vtables["start"], vtables["size"], vtables["name_ref"]),
-    ):
-        if (wanted := entries.value_kind == kind).any():
-            resolved[wanted] = _resolve(entries.value[wanted], begins, sizes, name_refs)
+    for kind, resolve in ((values.INDIRECT_CALL, _functions_at), (values.VTABLE, _vtables_at)):
+        if len(wanted := (entries.value_kind == kind).nonzero()[0]):
+            resolved[wanted] = resolve(entries.value[wanted], segment)
     addresses = np.where(resolved == 0, entries.value, np.uint64(0))
     return {**entries.columns(), "value": resolved, "address": addresses}
 
 
-def _resolve(
-    addresses: NDArray[np.uint64],
-    begins: NDArray[Any],
-    sizes: NDArray[Any] | int,
-    name_refs: NDArray[Any],
+def _functions_at(addresses: NDArray[np.uint64], segment: Segment) -> NDArray[np.uint64]:
+    """The name of the first function that starts at each address, or 0."""
+    starts = segment.records["function_ptr"].astype(np.uint64)
+    # Few of a large program's functions are targets. Sifting by some bits spares sorting them all.
+    sieve = np.zeros(2**16, np.bool_)
+    sieve[(addresses >> 4).astype(np.uint16)] = True
+    (likely,) = sieve.take((starts >> 4).astype(np.uint16)).nonzero()
+    starts = starts[likely]
+    return _name_ranges(addresses, starts, starts, segment.records["name_ref"][likely])
+
+
+def _vtables_at(addresses: NDArray[np.uint64], segment: Segment) -> NDArray[np.uint64]:
+    starts = segment.vtables["start"].astype(np.uint64)
+    lasts = starts + segment.vtables["size"] - np.uint64(1)
+    return _name_ranges(addresses, starts, lasts, segment.vtables["name_ref"])
+
+
+def _name_ranges(
+    addresses: NDArray[np.uint64], starts: NDArray[Any], lasts: NDArray[Any], names: NDArray[Any]
 ) -> NDArray[np.uint64]:
     """The name of the range that each address is in, or 0. Of equal ranges the first wins."""
-    begins = begins.astype(np.uint64)
-    lasts = begins + (np.asarray(sizes, np.uint64) - np.uint64(1))
-    recorded = np.flatnonzero((begins != 0) & (lasts >= begins))
+    (recorded,) = ((starts != 0) & (lasts >= starts)).nonzero()
     if not len(recorded):
         return np.zeros_like(addresses)
-    order = recorded[np.argsort(lasts[recorded], kind="stable")]
-    found = order.take(np.searchsorted(lasts[order], addresses), mode="clip")
-    inside = (begins[found] <= addresses) & (addresses <= lasts[found])
-    return np.where(inside, name_refs[found], np.uint64(0))
+    order = recorded[lasts[recorded].argsort(kind="stable")]
+    found = order.take(lasts[order].searchsorted(addresses), mode="clip")
+    inside = (starts[found] <= addresses) & (addresses <= lasts[found])
+    return np.where(inside, names[found], np.uint64(0))
 
 
 def _suspicions(

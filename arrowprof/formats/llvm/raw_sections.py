@@ -7,16 +7,17 @@ Version 9 (LLVM 18) added the bitmap, 10 (LLVM 19) vtables, and 11 (LLVM 23) uni
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arrowprof.binary import Bytes
+from arrowprof.cursor import Cursor
 from arrowprof.errors import BadInput
-from arrowprof.formats.llvm.cursor import Cursor, padded
-from arrowprof.formats.llvm.signatures import RAW_MAGICS, Variant, split_version
+from arrowprof.formats.llvm.binary_ids import read_binary_ids
+from arrowprof.formats.llvm.signatures import RAW_MAGICS, Variant, padded, split_version
 
 VERSIONS = range(8, 12)
 
@@ -98,7 +99,7 @@ class Segment:
     vtables: NDArray[np.void]
     vtable_names: Section
 
-    @property
+    @cached_property
     def records(self) -> NDArray[np.void]:
         return self.record_bytes.data.view(
             record_type(self.version, self.order, self.pointer_bytes)
@@ -107,32 +108,33 @@ class Segment:
 
 def read_segment(data: Bytes, start: int) -> tuple[Segment, Cursor]:
     """The segment at `start`, and a cursor at its value data."""
-    cursor = Cursor(data, start)
+    cursor = Cursor(data.data, "header", start)
     magic = data[start : start + 8].tobytes()
     if magic not in RAW_MAGICS or start % 8:
         place = "after the last segment there is" if start else "the file starts with"
         raise BadInput("header", start, f"{place} {magic!r}, which is no raw profile's magic")
-    cursor.order, pointer_bytes = RAW_MAGICS[magic]
-    _, version_word = cursor.words(2, "header")
+    order, pointer_bytes = RAW_MAGICS[magic]
+    _, version_word = cursor.words(2, order)
     version, flags = split_version(version_word, start + 8)
     if version not in VERSIONS:
         cause = f"raw version {version} is not read, only 8 (LLVM 14) to 11 (LLVM 23)"
         raise BadInput("header", start + 8, cause)
     fields = [name for name, since in HEADER_FIELDS.items() if version >= since]
-    header = dict(zip(fields, cursor.words(len(fields), "header"), strict=True))
+    header = dict(zip(fields, cursor.words(len(fields), order), strict=True))
     _check_header(header, version, flags, start)
 
     def section(title: str, size: int, padding: str | None = None) -> Section:
-        whole = size + header.get(padding, 0) if padding else padded(size)
-        return Section(cursor.position, cursor.take(whole, title)[:size])
+        cursor.section = title
+        at = cursor.skip(size + header.get(padding, 0) if padding else padded(size))
+        return Section(at, data[at : at + size])
 
-    record_bytes = header["num_data"] * record_type(version, cursor.order, pointer_bytes).itemsize
+    record_bytes = header["num_data"] * record_type(version, order, pointer_bytes).itemsize
     counter_bytes = header["num_counters"] * (1 if Variant.BYTE_COVERAGE in flags else 8)
     uniform_bytes = header.get("num_uniform_counters", 0) * 8
-    vtable = vtable_type(cursor.order, pointer_bytes)
+    vtable = vtable_type(order, pointer_bytes)
     segment = Segment(
-        *(start, cursor.order, pointer_bytes, version, flags, header),
-        cursor.binary_ids(header["binary_ids_size"]),
+        *(start, order, pointer_bytes, version, flags, header),
+        read_binary_ids(cursor, header["binary_ids_size"], order),
         section("function records", record_bytes, "padding_before_counters"),
         section("counters", counter_bytes, "padding_after_counters"),
         section("bitmap", header.get("num_bitmap_bytes", 0), "padding_after_bitmap"),

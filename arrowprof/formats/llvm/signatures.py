@@ -33,6 +33,8 @@ class Variant(IntFlag):
     TEMPORAL = 1 << 63
 
 
+_KNOWN_FLAGS = sum(flag.value for flag in Variant)
+
 DIRECTIVES = {
     b":fe": Variant(0),
     b":ir": Variant.IR,
@@ -48,6 +50,11 @@ DIRECTIVES = {
 
 def split_version(word: int, byte_offset: int) -> tuple[int, Variant]:
     version = word % 2**32
-    if unknown := (word - version) & ~sum(Variant):
+    if unknown := (word - version) & ~_KNOWN_FLAGS:
         raise BadInput("header", byte_offset, f"it has unknown variant flags {unknown:#x}")
     return version, Variant(word - version)
+
+
+def padded(size: int) -> int:
+    """Sections and their parts end on a multiple of 8."""
+    return size + -size % 8

@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arrowprof.binary import Bytes, Offsets, gather, require, spread
+from arrowprof.binary import Bytes, Offsets, gather, require, run_places, spread
+from arrowprof.cursor import Cursor
 from arrowprof.errors import BadInput
-from arrowprof.formats.llvm.cursor import Cursor
 
 INDIRECT_CALL, MEMOP_SIZE, VTABLE = KINDS = range(3)
 HEADER_BYTES = 8
 PAIR_BYTES = 16
 SECTION = "value data"
+_PAIR_OF = {it: np.dtype((it, 2)) for it in ("<u4", ">u4", "<u8", ">u8")}
 
 
 class Entries(NamedTuple):
@@ -40,10 +41,10 @@ class Entries(NamedTuple):
 NO_ENTRIES = Entries(*(np.empty(0, np.uint8),) * 4, np.empty(0, np.uint64), np.empty(0, np.uint64))
 
 
-def walk_blocks(cursor: Cursor, count: int) -> list[int]:
+def walk_blocks(cursor: Cursor, count: int, order: str = "<") -> list[int]:
     """Pass over blocks, and return where each starts. Only its size tells where the next does."""
-    read_size = struct.Struct(f"{cursor.order}I4x").unpack_from
-    data, position, starts = cursor.data.data, cursor.position, []
+    read_size = struct.Struct(f"{order}I4x").unpack_from
+    data, position, starts = cursor.data, cursor.position, []
     with suppress(struct.error):  # The end of the data, which is reported below.
         for _ in range(count):
             (size,) = read_size(data, position)
@@ -51,10 +52,11 @@ def walk_blocks(cursor: Cursor, count: int) -> list[int]:
                 raise BadInput(SECTION, position, f"a block cannot have a size of {size:,} bytes")
             starts.append(position)
             position += size
-    cursor.position = starts[-1] if starts else position
-    cursor.skip(position - cursor.position, SECTION)
+    last = Cursor(data, SECTION, starts[-1] if starts else position)
+    last.skip(position - last.position)
     if len(starts) < count:
-        cursor.skip(HEADER_BYTES, SECTION)
+        last.skip(HEADER_BYTES)
+    cursor.position = position
     return starts
 
 
@@ -63,47 +65,42 @@ def read_blocks(
 ) -> tuple[Offsets, Entries]:
     """The number of sites, by block and kind, and the entries of blocks that have been walked."""
 
-    def pairs_at(offsets: Offsets, dtype: str) -> tuple[NDArray[Any], NDArray[Any]]:
-        pairs = gather(data, offsets, [("first", order + dtype), ("second", order + dtype)])
-        wide = np.int64 if dtype == "u4" else np.uint64
-        return pairs["first"].astype(wide), pairs["second"].astype(wide)
+    def header_at(offsets: Offsets) -> Offsets:
+        return gather(data, offsets, _PAIR_OF[order + "u4"]).T.astype(np.int64)
 
-    def check(holds: NDArray[np.bool_], blocks: Offsets, cause: str) -> None:
-        require(holds, SECTION, starts[blocks], lambda _: cause)
-
-    sizes, kind_counts = pairs_at(starts, "u4")
-    every_block = np.arange(len(starts))
-    check(kind_counts <= len(KINDS), every_block, "a block has more kinds of value than there are")
+    sizes, kind_counts = header_at(starts)
+    _check(kind_counts <= len(KINDS), starts, "a block has more kinds of value than there are")
     positions, ends = starts + HEADER_BYTES, starts + sizes
     site_counts = np.zeros((len(starts), len(KINDS)), np.int64)
-    parts = [NO_ENTRIES]
-    # Each round reads the next kind of every block that has one more.
-    for done in range(kind_counts.max(initial=0)):
-        blocks = np.flatnonzero(kind_counts > done)
-        sites_at = positions[blocks] + HEADER_BYTES
-        check(sites_at <= ends[blocks], blocks, "a block ends before its kinds of value do")
-        kinds, sites = pairs_at(positions[blocks], "u4")
-        check(kinds < len(KINDS), blocks, "a block has an unknown kind of value")
-        check(site_counts[blocks, kinds] == 0, blocks, "a block has one kind of value twice")
+    rounds: list[tuple[NDArray[Any], ...]] = []
+    # Each round reads the sites of the next kind, in every block that has one more.
+    while len(blocks := (kind_counts > len(rounds)).nonzero()[0]):
+        own, at, end = starts[blocks], positions[blocks], ends[blocks]
+        _check(at < end, own, "a block ends before its kinds of value do")
+        kinds, sites = header_at(at)
+        _check(kinds < len(KINDS), own, "a block has an unknown kind of value")
+        _check(site_counts[blocks, kinds] == 0, own, "a block has one kind of value twice")
         site_counts[blocks, kinds] = sites
-        pairs_start = sites_at + sites + -sites % 8
-        check(pairs_start <= ends[blocks], blocks, "a block ends before its sites do")
+        sites_at = at + HEADER_BYTES
+        pairs_at = sites_at + (sites + 7 & -8)
+        _check(pairs_at <= end, own, "a block ends before its sites do")
 
-        site_owner, site = places(sites)
-        per_site = data[sites_at[site_owner] + site].astype(np.int64)
-        per_block = np.bincount(site_owner, per_site, len(blocks)).astype(np.int64)
-        positions[blocks] = pairs_start + PAIR_BYTES * per_block
-        check(positions[blocks] <= ends[blocks], blocks, "a block ends before its values do")
+        owner, site = run_places(sites)
+        per_site = data[sites_at[owner] + site]
+        per_block = np.bincount(owner, per_site, len(blocks)).astype(np.int64)
+        positions[blocks] = after = pairs_at + PAIR_BYTES * per_block
+        _check(after <= end, own, "a block ends before its values do")
+        rounds.append((blocks[owner], kinds[owner], site, per_site, pairs_at, per_block))
+    _check(positions == ends, starts, "a block is longer than its values")
+    if not rounds:
+        return site_counts, NO_ENTRIES
 
-        entry_site, entry = places(per_site)
-        owner = site_owner[entry_site]
-        pairs = pairs_at(spread(pairs_start, per_block, PAIR_BYTES), "u8")
-        parts.append(Entries(records[blocks[owner]], kinds[owner], site[entry_site], entry, *pairs))
-    check(positions == ends, every_block, "a block is longer than its values")
-    return site_counts, Entries(*map(np.concatenate, zip(*parts, strict=True)))
+    *site_columns, per_site, pairs_at, per_block = map(np.concatenate, zip(*rounds, strict=True))
+    owner, entry = run_places(per_site.astype(np.int64))
+    block, kind, site = (column[owner] for column in site_columns)
+    pairs = gather(data, spread(pairs_at, per_block, PAIR_BYTES), _PAIR_OF[order + "u8"])
+    return site_counts, Entries(records[block], kind, site, entry, *pairs.T.astype(np.uint64))
 
 
-def places(sizes: Offsets) -> tuple[Offsets, Offsets]:
-    """For runs of these sizes laid end to end: the run of each item, and its place in the run."""
-    runs = np.repeat(np.arange(len(sizes)), sizes)
-    return runs, np.arange(len(runs)) - (np.cumsum(sizes) - sizes)[runs]
+def _check(holds: NDArray[np.bool_], block_starts: Offsets, cause: str) -> None:
+    require(holds, SECTION, block_starts, lambda _: cause)

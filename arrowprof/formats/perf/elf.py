@@ -15,8 +15,8 @@ from elftools.elf.constants import P_FLAGS, SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from arrowprof.binary import structure
+from arrowprof.cursor import Cursor
 from arrowprof.errors import BadInput
-from arrowprof.formats.perf.cursor import Cursor
 
 MAGIC = b"\x7fELF"
 LARGEST_SECTION_BYTES = 4 * 2**30

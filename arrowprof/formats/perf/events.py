@@ -1,21 +1,22 @@
 """A recording's events: their attributes, their names, and which of them a record belongs to."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from arrowprof.binary import gather
+from arrowprof.binary import gather, structure
+from arrowprof.errors import BadInput
 from arrowprof.formats.perf.framing import HEADER_BYTES, Records
 from arrowprof.formats.perf.tables import ATTRIBUTE_FIELDS
-from arrowprof.schema import U32
 
 WORD = 8
 SMALLEST_ATTRIBUTE_BYTES = 64
-UNKNOWN_EVENT = -1
 
+_ATTRIBUTE = structure(((at, it.name, it.type.alias) for at, it in ATTRIBUTE_FIELDS.items()), 104)
 _SAMPLE_ID_ALL = 1 << 18
 _GENERIC_NAMES = {
     0: (
@@ -62,6 +63,32 @@ class Field(IntEnum):
 
 
 _TRAILER = (Field.TID, Field.TIME, Field.ID, Field.STREAM_ID, Field.CPU, Field.IDENTIFIER)
+_WORD_COLUMNS = {
+    Field.IDENTIFIER: ((0, "id", "u8"),),
+    Field.TID: ((0, "pid", "i4"), (4, "tid", "i4")),
+    Field.TIME: ((0, "time_ns", "u8"),),
+    Field.CPU: ((0, "cpu", "u4"),),
+    Field.WEIGHT_STRUCT: ((0, "weight", "u8"),),
+}
+"""The fields of one word that are not simply a u64 under their own name."""
+
+
+@lru_cache
+def word_layout(fields: tuple[Field, ...]) -> np.dtype[np.void]:
+    """The columns of fields that are a word each, and follow one another."""
+    columns = {
+        name: (WORD * place + at, name, kind)
+        for place, field in enumerate(fields)
+        for at, name, kind in _WORD_COLUMNS.get(field, [(0, field.name.lower(), "u8")])
+    }
+    return structure(columns.values(), WORD * len(fields))
+
+
+@lru_cache
+def _fields_of(sample_type: int) -> tuple[Field, ...]:
+    if sample_type >> Field.WEIGHT & 1:  # Both kinds of weight are the same word.
+        sample_type &= ~(1 << Field.WEIGHT_STRUCT)
+    return tuple(field for field in Field if sample_type >> field & 1)
 
 
 @dataclass
@@ -73,13 +100,11 @@ class Event:
     given_name: str | None = None
 
     def __post_init__(self) -> None:
-        self.values = {
-            column.name: int.from_bytes(self.attr[at:][: 4 if column.type is U32 else 8], "little")
-            for at, column in ATTRIBUTE_FIELDS.items()
-        }
-        self.fields = [field for field in Field if self.values["sample_type"] >> field & 1]
+        known = np.frombuffer(self.attr.ljust(_ATTRIBUTE.itemsize, b"\0"), _ATTRIBUTE, 1)
+        self.values: dict[str, int] = dict(zip(_ATTRIBUTE.names or (), known.item(), strict=True))
+        self.fields = _fields_of(self.values["sample_type"])
         has_trailer = self.values["flags"] & _SAMPLE_ID_ALL
-        self.trailer = [field for field in _TRAILER if has_trailer and field in self.fields]
+        self.trailer = tuple(field for field in _TRAILER if has_trailer and field in self.fields)
         """The words that end each of the kernel's records but a sample."""
 
     @property
@@ -103,21 +128,25 @@ class Event:
         return "" if len(letters) == len(exclusion_bits) else letters
 
 
-def route(events: list[Event], records: Records, are_samples: bool) -> NDArray[Any]:
-    """The index of each record's event, or `UNKNOWN_EVENT`."""
+def by_event(
+    events: list[Event], records: Records, are_samples: bool
+) -> Iterator[tuple[Event | None, Records]]:
+    """The records of each event, and under None those that are no event's."""
+    if not events:
+        raise BadInput("record", records.file_offsets[0], "no event is declared before it")
     first = events[0]
     layout = first.fields if are_samples else first.trailer[::-1]
     places = [layout.index(field) for field in (Field.IDENTIFIER, Field.ID) if field in layout]
-    if len(events) == 1 or not (places or are_samples):
-        return np.zeros(len(records), np.int64)
-    if not places:
-        return np.full(len(records), UNKNOWN_EVENT)
+    if len(events) == 1 or not places:
+        yield None if len(events) > 1 and are_samples else first, records
+        return
     # Events may differ in layout, but the kernel has them all keep the id in one place.
     before = WORD * places[0]
     records.require_size(HEADER_BYTES + before + WORD, "SAMPLE" if are_samples else "side-band")
     at = records.starts + HEADER_BYTES + before if are_samples else records.ends - before - WORD
     ids, inverse = np.unique(gather(records.data, at, "<u8"), return_inverse=True)
-    owners = np.where(ids == 0, 0, UNKNOWN_EVENT)  # perf gives id 0 to the records it makes up.
-    for event in events:
-        owners[np.isin(ids, event.ids)] = event.index
-    return owners[inverse]
+    # perf gives id 0 to the records that it makes up.
+    owner_of = {0: 0} | {id: event.index for event in events for id in event.ids.tolist()}
+    owners = np.array([owner_of.get(id, len(events)) for id in ids.tolist()])
+    for index, own in records.grouped(owners[inverse]):
+        yield events[index] if index < len(events) else None, own

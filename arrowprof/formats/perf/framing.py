@@ -24,7 +24,7 @@ ZSTD_SLICE_BYTES = 1024
 HEADER_BYTES = 8
 _HEADER = structure([(0, "type", "u4"), (4, "misc", "u2"), (6, "size", "u2")], HEADER_BYTES)
 _TYPE_AND_SIZE = struct.Struct("<I2xH")
-_ALIKE_BEFORE_LEAPING = 16
+_STEPS, _LEAP = 32, 1024
 
 
 class RecordType(IntEnum):
@@ -47,17 +47,18 @@ class RecordType(IntEnum):
 
 
 KNOWN_TYPES = frozenset((*range(1, 23), *range(64, 85)))
-_COMPRESSED = (RecordType.COMPRESSED, RecordType.COMPRESSED2)
+_COMPRESSED = (RecordType.COMPRESSED.value, RecordType.COMPRESSED2.value)
 # A trace follows these records, outside their size. Their first field, this wide, says how long.
 _TRACE_LENGTH_BYTES: dict[int, int] = {RecordType.TRACING_DATA: 4, RecordType.AUXTRACE: 8}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Records:
     """Whole records in one buffer, in order."""
 
     data: Bytes
     starts: Offsets
+    ends: Offsets
     headers: NDArray[Any]
     indexes: Offsets
     """Their places in the recording."""
@@ -67,14 +68,12 @@ class Records:
     def __len__(self) -> int:
         return len(self.starts)
 
-    @property
-    def ends(self) -> Offsets:
-        ends: Offsets = self.starts + self.headers["size"]
-        return ends
-
-    def where(self, chosen: NDArray[np.bool_]) -> "Records":
-        columns = (self.starts, self.headers, self.indexes, self.file_offsets)
-        return Records(self.data, *(column[chosen] for column in columns))
+    def grouped(self, keys: NDArray[Any]) -> Iterator[tuple[int, "Records"]]:
+        """The records of each key, a small number, from the lowest key up."""
+        columns = (self.starts, self.ends, self.headers, self.indexes, self.file_offsets)
+        for key in np.bincount(keys).nonzero()[0].tolist():
+            (chosen,) = (keys == key).nonzero()
+            yield key, Records(self.data, *[column.take(chosen) for column in columns])
 
     def require(self, holds: NDArray[np.bool_], name: str, cause: Callable[[int], str]) -> None:
         require(holds, f"{name} record", self.file_offsets, cause)
@@ -106,15 +105,17 @@ class RecordStream:
             if not len(starts):
                 return
             headers = gather(self._data, starts, _HEADER)
-            if np.isin(headers["type"], _COMPRESSED).any():
+            if any(kind in headers["type"] for kind in _COMPRESSED):
                 yield from self._unpacked(starts, headers)
             else:
-                yield self._numbered(self._data, starts, starts)
+                yield self._numbered(self._data, starts, headers, starts)
 
-    def _numbered(self, data: Bytes, starts: Offsets, file_offsets: Offsets) -> Records:
+    def _numbered(
+        self, data: Bytes, starts: Offsets, headers: NDArray[Any], file_offsets: Offsets
+    ) -> Records:
         indexes = np.arange(self.next_index, self.next_index + len(starts))
         self.next_index += len(starts)
-        return Records(data, starts, gather(data, starts, _HEADER), indexes, file_offsets)
+        return Records(data, starts, starts + headers["size"], headers, indexes, file_offsets)
 
     def _unpacked(self, starts: Offsets, headers: NDArray[Any]) -> Iterator[Records]:
         """Join plain and unpacked records in their order, since each piece may be tiny."""
@@ -129,8 +130,8 @@ class RecordStream:
             origins.append(np.full(len(inner_starts), start))
             joined += piece
             if len(joined) >= BATCH_BYTES or (joined and start == starts[-1]):
-                data = np.frombuffer(joined, np.uint8)
-                yield self._numbered(data, np.concatenate(places), np.concatenate(origins))
+                data, at = np.frombuffer(joined, np.uint8), np.concatenate(places)
+                yield self._numbered(data, at, gather(data, at, _HEADER), np.concatenate(origins))
                 joined, places, origins = bytearray(), [], []
 
     def _unpack(self, kind: int, record: memoryview, offset: int) -> tuple[bytearray, Offsets]:
@@ -167,27 +168,27 @@ def _walk(data: Bytes, position: int, span: int) -> tuple[Offsets, int]:
     view, unpack, length = data.data, _TYPE_AND_SIZE.unpack_from, len(data)
     stop = min(position + span, length - HEADER_BYTES + 1)
     starts: list[int] = []
-    previous, alike = None, 0
     while position < stop:
-        kind, size = header = unpack(view, position)
-        if size < HEADER_BYTES:
-            raise BadInput("record", position, f"its size of {size} is less than its header's")
-        if kind in _TRACE_LENGTH_BYTES:
-            field = view[position + HEADER_BYTES : position + size][: _TRACE_LENGTH_BYTES[kind]]
-            size, header = size + int.from_bytes(field, "little"), ()
-        if position + size > length:
-            break
-        alike = alike + 1 if header and header == previous else 0
-        previous = header
-        if alike < _ALIKE_BEFORE_LEAPING:
+        first = position
+        for _ in range(_STEPS):
+            kind, size = unpack(view, position)
+            if size < HEADER_BYTES:
+                raise BadInput("record", position, f"its size of {size} is less than its header's")
             starts.append(position)
+            if kind in _TRACE_LENGTH_BYTES:
+                field = view[position + HEADER_BYTES : position + size][: _TRACE_LENGTH_BYTES[kind]]
+                position += int.from_bytes(field, "little")
             position += size
-            continue
-        # Samples tend to be of one size. Test a stretch of them at once, a longer one each time.
-        count = min(8 * alike, (length - position) // size, (stop - position) // size + 1)
-        ahead = np.ndarray((count,), _HEADER, view, position, (size,))
-        differs = (ahead["type"] != kind) | (ahead["size"] != size)
-        count = int(differs.argmax()) or count
-        starts += range(position, position + count * size, size)
-        position, alike = position + count * size, alike + count
+            if position >= stop:
+                break
+        else:
+            # Samples tend to be of one size. If those were, test a stretch of the next at once.
+            if position - first == _STEPS * size and kind not in _TRACE_LENGTH_BYTES:
+                alike = range(position, stop, size)[:_LEAP]
+                ahead = np.ndarray((len(alike),), _HEADER, view, position, (size,))
+                differs = np.append((ahead["type"] != kind) | (ahead["size"] != size), True)
+                starts += alike[: differs.argmax()]
+                position = starts[-1] + size
+    if position > length:
+        position = starts.pop()
     return np.array(starts, np.int64), position

@@ -4,18 +4,17 @@ A file has them in sections around its records. A pipe has them as records of th
 """
 
 import struct
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from arrowprof.binary import Bytes
+from arrowprof.cursor import Cursor
 from arrowprof.errors import BadInput
-from arrowprof.formats.perf.cursor import Cursor
 from arrowprof.formats.perf.events import SMALLEST_ATTRIBUTE_BYTES, WORD, Event
 from arrowprof.formats.perf.framing import RecordType
 from arrowprof.formats.perf.tables import BUILD_IDS, EVENTS, FEATURES
 from arrowprof.lake.sink import Sink
-from arrowprof.schema import Table
 
 PIPE_HEADER_BYTES = 16
 MOST_EVENTS = 65_536
@@ -57,12 +56,12 @@ class Description:
         self._build_ids: list[tuple[int, int, str, str]] = []
 
     def read_header(self, data: Bytes) -> Layout:
-        size = Cursor(data[:PIPE_HEADER_BYTES].tobytes(), "header", 8).integer(8)
+        size = Cursor(data.data, "header", 8).integer(8)
         if size == PIPE_HEADER_BYTES:
             return Layout("pipe", size, None)
         if size < _FILE_HEADER.size:
             raise BadInput("header", 8, f"its size is {size}; a file's is 104, a pipe's 16")
-        header = _FILE_HEADER.unpack(_section(data, "header", 0, _FILE_HEADER.size).data)
+        header = _FILE_HEADER.unpack(Cursor(data.data, "header").take(_FILE_HEADER.size))
         entry_size, table_start, table_size, data_start, data_size, features = header
         if entry_size < SMALLEST_ATTRIBUTE_BYTES + _SECTION.size:
             raise BadInput("header", 16, f"{entry_size} bytes are too few for an attribute")
@@ -80,34 +79,32 @@ class Description:
         if kind == RecordType.BUILD_ID:
             self._read_build_id(record)
             return
-        record.take(WORD)
+        record.skip(WORD)
         if kind == RecordType.FEATURE:
             self._read_feature(record.integer(WORD), record)
         elif kind == RecordType.ATTR:
             size = int.from_bytes(record.data[12:16], "little") or SMALLEST_ATTRIBUTE_BYTES
             attr = record.take(max(size, SMALLEST_ATTRIBUTE_BYTES))
-            self._add_event(record, attr, record.data[record.position :])
+            self._add_event(record, attr, record.take(record.remaining))
         elif record.integer(WORD) == _UPDATE_OF_NAME:
             event_id = record.integer(WORD)
-            self._name_event(event_id, record.padded_text(len(record.data) - record.position))
+            self._name_event(event_id, record.padded_text(record.remaining))
 
     def write(self, sink: Sink) -> None:
-        events = [(e.index, e.name, *e.values.values(), e.ids, e.attr) for e in self.events]
-        tables: dict[Table, list[Any]] = {
-            EVENTS: events,
-            FEATURES: self._features,
-            BUILD_IDS: self._build_ids,
-        }
-        for table, rows in tables.items():
+        for event in self.events:
+            named = {"event_index": event.index, "event": event.name, "attr": event.attr}
+            sink.write(EVENTS, {**named, **event.values, "ids": event.ids[np.newaxis]})
+        for table, rows in ((FEATURES, self._features), (BUILD_IDS, self._build_ids)):
             if rows:
                 columns = zip(table.fields, zip(*rows, strict=True), strict=True)
                 sink.write(table, {column.name: list(values) for column, values in columns})
 
     def _read_attributes(self, data: Bytes, start: int, size: int, entry_size: int) -> None:
-        table, ids_bytes = _section(data, "attribute table", start, size), 0
-        while not table.at_end:
+        table, ids_bytes = Cursor(data.data, "attribute table", start).part(size), 0
+        while table.remaining:
             attr = table.take(entry_size - _SECTION.size)
-            ids = _section(data, "event ids", *_SECTION.unpack(table.take(_SECTION.size))).data
+            ids_start, ids_size = table.words(2)
+            ids = Cursor(data.data, "event ids", ids_start).take(ids_size)
             if (ids_bytes := ids_bytes + len(ids)) > len(data):
                 table.fail("the events have more ids than the file could hold")
             self._add_event(table, attr, ids)
@@ -129,24 +126,27 @@ class Description:
         table_end, total = table_start + _SECTION.size * len(numbers), 0
         if table_end > len(data):
             return False
-        sections = _SECTION.iter_unpack(data.data[table_start:table_end])
+        view = data.data
+        sections = _SECTION.iter_unpack(view[table_start:table_end])
         for number, (start, size) in zip(numbers, sections, strict=True):
             if start + size > len(data):
                 return False
             if (total := total + size) > len(data):
                 raise BadInput("feature table", table_start, "its sections overlap")
-            self._read_feature(number, _section(data, f"feature {number}", start, size))
+            feature = Cursor(view[start : start + size], f"feature {number}", base=start)
+            self._read_feature(number, feature)
         return True
 
     def _read_feature(self, number: int, feature: Cursor) -> None:
-        name, value, content = _FEATURE_NAMES.get(number), None, feature.data[feature.position :]
+        name, value = _FEATURE_NAMES.get(number), None
+        content = bytes(feature.data[feature.position :])
         match content and name:
             case "hostname" | "osrelease" | "version" | "arch" | "cpudesc" | "cpuid":
                 value = _string(feature)
             case "cmdline":
                 value = " ".join(_string(feature) for _ in range(feature.integer(4)))
             case "build_id":
-                while not feature.at_end:
+                while feature.remaining:
                     self._read_build_id(feature)
             case "event_desc":
                 self._read_event_names(feature)
@@ -155,9 +155,9 @@ class Description:
     def _read_event_names(self, feature: Cursor) -> None:
         count, attr_size = feature.integer(4), feature.integer(4)
         for event in self.events[:count]:
-            feature.take(attr_size)
+            feature.skip(attr_size)
             id_count, event.given_name = feature.integer(4), _string(feature)
-            feature.take(WORD * id_count)
+            feature.skip(WORD * id_count)
 
     def _read_build_id(self, entry: Cursor) -> None:
         _, misc, size, pid, digits, length = struct.unpack(
@@ -171,14 +171,6 @@ class Description:
 DESCRIBING_TYPES = frozenset(
     (RecordType.ATTR, RecordType.BUILD_ID, RecordType.EVENT_UPDATE, RecordType.FEATURE)
 )
-
-
-def _section(data: Bytes, name: str, start: int, size: int) -> Cursor:
-    if size and start + size > len(data):
-        remaining = max(len(data) - start, 0)
-        cause = f"it needs {size} bytes, and {remaining} remain (truncated file?)"
-        raise BadInput(name, min(start, len(data)), cause)
-    return Cursor(data[start : start + size].tobytes(), name, base=start)
 
 
 def _string(cursor: Cursor) -> str:

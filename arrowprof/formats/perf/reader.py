@@ -7,16 +7,15 @@
 """
 
 from collections import deque
-from collections.abc import Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import numpy as np
 
 from arrowprof.binary import Bytes
+from arrowprof.cursor import Cursor
 from arrowprof.errors import BadInput
 from arrowprof.formats.base import Source
-from arrowprof.formats.perf.cursor import Cursor
-from arrowprof.formats.perf.events import UNKNOWN_EVENT, Event, Field, route
+from arrowprof.formats.perf.events import Field, by_event
 from arrowprof.formats.perf.framing import KNOWN_TYPES, Records, RecordStream, RecordType
 from arrowprof.formats.perf.header import DESCRIBING_TYPES, Description, Layout
 from arrowprof.formats.perf.samples import Samples, decode_samples
@@ -29,6 +28,12 @@ THREADS = 3
 """How many batches of samples are decoded at once. NumPy and Arrow release the GIL."""
 FEW_SAMPLES = 1000
 """These take less time than starting a thread for them."""
+
+_OTHER = 0
+"""The group of all types that have no table of their own. It goes first, as it declares events."""
+_GROUP_OF_TYPE = np.array(
+    [kind if kind in (RecordType.SAMPLE, *LAYOUTS) else _OTHER for kind in range(256)], np.uint8
+)
 
 
 def read_recording(source: Source, sink: Sink) -> None:
@@ -87,32 +92,30 @@ class _Decoder:
         return stream
 
     def _decode_batch(self, batch: Records) -> None:
-        types = batch.headers["type"]
-        present = set(np.unique(types).tolist())
-        if describing := present & DESCRIBING_TYPES:
-            self._describe(batch.where(np.isin(types, list(describing))))
-        if RecordType.SAMPLE in present:
-            self._decode_samples(batch.where(types == RecordType.SAMPLE))
-        for kind in LAYOUTS:
-            if kind in present:
-                for event, records in self._by_event(batch.where(types == kind), False):
-                    write_sideband(records, kind, event or self._description.events[0], self._sink)
-        if others := present - {RecordType.SAMPLE, *LAYOUTS}:
-            write_others(batch.where(np.isin(types, list(others))), self._sink)
-        if unknown := present - KNOWN_TYPES:
-            message = f"records of an unknown type, such as {min(unknown)}, were not decoded"
-            first = batch.file_offsets[types == min(unknown)][0]
-            self._warn("unknown_record", f"{message}; perf_other_records has them", first)
+        events = self._description.events
+        for kind, records in batch.grouped(_GROUP_OF_TYPE.take(batch.headers["type"], mode="clip")):
+            if kind == _OTHER:
+                self._decode_others(records)
+            elif kind == RecordType.SAMPLE:
+                self._decode_samples(records)
+            else:
+                for event, own in by_event(events, records, are_samples=False):
+                    write_sideband(own, RecordType(kind), event or events[0], self._sink)
 
-    def _describe(self, records: Records) -> None:
-        places = zip(records.starts, records.ends, records.file_offsets.tolist(), strict=True)
-        for kind, (start, end, offset) in zip(records.headers["type"], places, strict=True):
-            section = f"{RecordType(kind).name} record"
-            record = Cursor(records.data[start:end].tobytes(), section, base=offset)
-            self._description.read_record(kind, record)
+    def _decode_others(self, records: Records) -> None:
+        write_others(records, self._sink)
+        for i, kind in enumerate(records.headers["type"].tolist()):
+            if kind in DESCRIBING_TYPES:
+                content = records.data.data[records.starts[i] : records.ends[i]]
+                section, offset = f"{RecordType(kind).name} record", records.file_offsets.item(i)
+                self._description.read_record(kind, Cursor(content, section, base=offset))
+            elif kind not in KNOWN_TYPES:
+                message = f"records of an unknown type, such as {kind}, were not decoded"
+                offset = records.file_offsets[i]
+                self._warn("unknown_record", f"{message}; perf_other_records has them", offset)
 
     def _decode_samples(self, samples: Records) -> None:
-        for event, records in self._by_event(samples, True):
+        for event, records in by_event(self._description.events, samples, are_samples=True):
             if event is None:
                 write_others(records, self._sink)
                 message = (
@@ -138,16 +141,6 @@ class _Decoder:
         if len(left_over):
             message = f"samples of {event.name} are longer than their known fields"
             self._warn("unknown_sample_fields", f"{message}, and may be misread", left_over[0])
-
-    def _by_event(
-        self, records: Records, are_samples: bool
-    ) -> Iterator[tuple[Event | None, Records]]:
-        events = self._description.events
-        if not events:
-            raise BadInput("record", records.file_offsets[0], "no event is declared before it")
-        owners = route(events, records, are_samples)
-        for index in np.unique(owners).tolist():
-            yield None if index == UNKNOWN_EVENT else events[index], records.where(owners == index)
 
     def _warn(self, code: str, message: str, offset: int) -> None:
         if code not in self._reported:

@@ -4,14 +4,16 @@ Which fields a sample has is up to its event, and several vary in length. So eac
 position of its own, and reading a field moves them all.
 """
 
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from arrowprof.binary import Offsets, gather, gather_bytes, gather_lists, spread
+from arrowprof.binary import Offsets, gather, gather_bytes, gather_lists, run_places
 from arrowprof.formats.perf import tables
 from arrowprof.formats.perf.branches import Words, branch_rows
-from arrowprof.formats.perf.events import WORD, Event, Field
+from arrowprof.formats.perf.events import WORD, Event, Field, word_layout
 from arrowprof.formats.perf.framing import HEADER_BYTES, Records
 from arrowprof.lake.columns import Rows
 from arrowprof.schema import Table
@@ -23,7 +25,13 @@ _GROUP = 1 << 3
 # Bits of branch_sample_type.
 _HW_INDEX, _COUNTERS = 1 << 17, 1 << 19
 
-_RENAMED = {Field.IDENTIFIER: "id", Field.TIME: "time_ns", Field.WEIGHT_STRUCT: "weight"}
+_VARYING = frozenset(
+    (
+        *(Field.READ, Field.CALLCHAIN, Field.RAW, Field.BRANCH_STACK),
+        *(Field.REGS_USER, Field.STACK_USER, Field.REGS_INTR, Field.AUX),
+    )
+)
+"""The others are a word each."""
 
 
 class Samples(NamedTuple):
@@ -42,14 +50,17 @@ class _SampleReader:
         self._records, self._event = records, event
         self._rows: dict[Table, Rows] = {}
         self._at, self._ends = records.starts + HEADER_BYTES, records.ends
-        self._field = ""
+        self._reading: tuple[Field, ...] = ()
         self._columns: dict[str, Any] = {"period": event.values["sample_period"]}
 
     def read(self) -> Samples:
         records, event = self._records, self._event
-        for field in event.fields:
-            self._field = field.name
-            self._read_field(field)
+        for vary, fields in groupby(event.fields, _VARYING.__contains__):
+            if vary:
+                for field in fields:
+                    self._read_varying(field)
+            else:
+                self._read_words(tuple(fields))
         misc, key = records.headers["misc"], {"record_index": records.indexes}
         common = {k: v for k, v in self._columns.items() if k in tables.SAMPLES.names}
         header = {"misc": misc, "cpu_mode": misc & 7}
@@ -59,18 +70,18 @@ class _SampleReader:
             self._rows[tables.SAMPLE_DETAILS] = key | rare
         return Samples(event, self._rows, records.file_offsets[self._ends - self._at >= WORD])
 
-    def _read_field(self, field: Field) -> None:
-        columns = self._columns
+    def _read_words(self, fields: tuple[Field, ...]) -> None:
+        self._reading, layout = fields, word_layout(fields)
+        words = gather(self._records.data, self._skip(layout.itemsize), layout)
+        self._columns |= {name: words[name] for name in layout.names or ()}
+
+    def _read_varying(self, field: Field) -> None:
+        self._reading, columns = (field,), self._columns
         match field:
-            case Field.TID:
-                columns["pid"], columns["tid"] = self._words().view("<i4").reshape(-1, 2).T
-            case Field.CPU:
-                columns["cpu"] = self._words().astype(np.uint32)
             case Field.READ:
                 self._read_counters()
             case Field.CALLCHAIN:
-                counts, addresses = self._items(self._words(), 1)
-                self._rows[tables.CALLCHAINS] = self._keys(counts) | {"ip": addresses[:, 0]}
+                _, self._rows[tables.CALLCHAINS] = self._items(self._words(), ["ip"])
             case Field.RAW:
                 sizes = gather(self._records.data, self._skip(4), "<u4").astype(np.int64)
                 columns["raw"] = gather_bytes(self._records.data, self._skip(sizes), sizes)
@@ -88,10 +99,6 @@ class _SampleReader:
             case Field.AUX:
                 columns["aux_bytes"] = self._words()
                 self._skip(_capped(columns["aux_bytes"]))
-            case Field.WEIGHT_STRUCT if "weight" in columns:
-                pass  # Both kinds of weight are one word.
-            case _:
-                columns[_RENAMED.get(field, field.name.lower())] = self._words()
 
     def _read_counters(self) -> None:
         read_format = self._event.values["read_format"]
@@ -99,28 +106,24 @@ class _SampleReader:
         first = self._words()
         times = {name: self._words() for name, bit in _TIMES.items() if read_format & bit}
         if read_format & _GROUP:
-            counts, words = self._items(first, 1 + len(extras))
-            values = dict(zip(("value", *extras), words.T, strict=True))
+            samples, rows = self._items(first, ["value", *extras])
+            rows |= {name: time[samples] for name, time in times.items()}
         else:
-            counts = np.ones(len(first), np.int64)
-            values = {"value": first} | {name: self._words() for name in extras}
-        repeated = {name: np.repeat(time, counts) for name, time in times.items()}
-        self._rows[tables.SAMPLE_COUNTERS] = self._keys(counts) | values | repeated
+            rows = {"record_index": self._records.indexes, "position": 0, "value": first}
+            rows |= times | {name: self._words() for name in extras}
+        self._rows[tables.SAMPLE_COUNTERS] = rows
 
     def _read_branches(self) -> None:
-        branch_type, declared = self._event.values["branch_sample_type"], self._words()
+        branch_type, counts = self._event.values["branch_sample_type"], _capped(self._words())
         if branch_type & _HW_INDEX:
             self._columns["branch_hw_index"] = self._words()
-        counts, entries = self._items(declared, 3)
-        counters = self._items(declared, 1)[1][:, 0] if branch_type & _COUNTERS else None
+        entries = self._lists(3 * counts).values.to_numpy().reshape(-1, 3)
+        counters = self._lists(counts).values.to_numpy() if branch_type & _COUNTERS else None
         self._rows |= branch_rows(self._records.indexes, counts, entries, counters)
 
     def _read_registers(self, name: str, mask: int) -> None:
         abi = self._columns[f"{name}_abi"] = self._words()
-        counts = np.where(abi > 0, mask.bit_count(), 0)
-        self._columns[name] = gather_lists(
-            self._records.data, self._skip(WORD * counts), counts, "<u8"
-        )
+        self._columns[name] = self._lists(np.where(abi > 0, mask.bit_count(), 0))
 
     def _skip(self, sizes: Offsets | int) -> Offsets:
         """Move past a field, and return where it starts."""
@@ -129,7 +132,7 @@ class _SampleReader:
             self._at <= self._ends,
             "SAMPLE",
             lambda i: (
-                f"its {self._field} field needs more than the "
+                f"its {'|'.join(field.name for field in self._reading)} field needs more than the "
                 f"{self._ends[i] - starts[i]} bytes that remain"
             ),
         )
@@ -138,16 +141,18 @@ class _SampleReader:
     def _words(self) -> Words:
         return gather(self._records.data, self._skip(WORD), "<u8")
 
-    def _items(self, declared: Words, words: int) -> tuple[Offsets, Words]:
-        """How many items each record has, and a row of `words` words for each item."""
-        counts = _capped(declared)
-        starts = self._skip(WORD * words * counts)
-        packed = gather_lists(self._records.data, starts, words * counts, "<u8").values
-        return counts, packed.to_numpy().reshape(-1, words)
+    def _lists(self, counts: Offsets) -> pa.ListArray:
+        return gather_lists(self._records.data, self._skip(WORD * counts), counts, "<u8")
 
-    def _keys(self, counts: Offsets) -> dict[str, Any]:
-        positions = spread(np.zeros_like(counts), counts, 1)
-        return {"record_index": np.repeat(self._records.indexes, counts), "position": positions}
+    def _items(self, declared: Words, names: list[str]) -> tuple[Offsets, dict[str, Any]]:
+        """Items of a word per name: which of the samples has each, and their rows."""
+        counts, size = _capped(declared), WORD * len(names)
+        starts = self._skip(size * counts)
+        samples, positions = run_places(counts)
+        at = starts[samples] + size * positions
+        rows = {it: gather(self._records.data, at + WORD * i, "<u8") for i, it in enumerate(names)}
+        key = {"record_index": self._records.indexes[samples], "position": positions}
+        return samples, key | rows
 
 
 def _capped(counts: Words) -> Offsets:

@@ -4,10 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from arrowprof.binary import Offsets, gather, gather_bytes, gather_text, structure
-from arrowprof.formats.perf.events import WORD, Event, Field
+from arrowprof.binary import Offsets, decode, gather, gather_bytes, structure
+from arrowprof.formats.perf.events import WORD, Event, word_layout
 from arrowprof.formats.perf.framing import HEADER_BYTES, Records, RecordType
 from arrowprof.formats.perf.tables import LOST_RECORDS, MAPPINGS, OTHER_RECORDS, PROCESS_RECORDS
 from arrowprof.lake.sink import Sink
@@ -44,14 +43,6 @@ LAYOUTS = {
     RecordType.LOST: _layout(LOST_RECORDS, 24, {8: "id", 16: "lost"}),
     RecordType.LOST_SAMPLES: _layout(LOST_RECORDS, 16, {8: "lost"}),
 }
-# Each column's place in its word of the trailer.
-_TRAILER_COLUMNS = {
-    Field.TID: (("pid", 0, "<i4"), ("tid", 4, "<i4")),
-    Field.TIME: (("time_ns", 0, "<u8"),),
-    Field.ID: (("id", 0, "<u8"),),
-    Field.CPU: (("cpu", 0, "<u4"),),
-    Field.IDENTIFIER: (("id", 0, "<u8"),),
-}
 
 
 def write_sideband(records: Records, kind: RecordType, event: Event, sink: Sink) -> None:
@@ -61,14 +52,15 @@ def write_sideband(records: Records, kind: RecordType, event: Event, sink: Sink)
     trailers, misc = records.ends - WORD * len(event.trailer), records.headers["misc"]
     fixed = gather(data, records.starts, layout)
     rows: dict[str, Any] = {name: fixed[name] for name in layout.names or ()}
-    for place, field in enumerate(event.trailer):
-        for name, at, dtype in _TRAILER_COLUMNS.get(field, ()):
-            # The trailer's thread is the one that was running, but its time is the one to sort by.
+    if event.trailer:
+        trailer = gather(data, trailers, word_layout(event.trailer))
+        # The trailer's thread is the one that was running, but its time is the one to sort by.
+        for name in trailer.dtype.names or ():
             if name not in rows or name == "time_ns":
-                rows[name] = gather(data, trailers + WORD * place + at, dtype)
+                rows[name] = trailer[name]
     if text:
         rows[text] = _terminated_text(records, records.starts + layout.itemsize, trailers)
-    if kind == RecordType.MMAP2 and (misc & _HAS_BUILD_ID).any():
+    if kind == RecordType.MMAP2 and np.count_nonzero(misc & _HAS_BUILD_ID):
         _take_build_ids(records, rows)
     rows |= {"record_index": records.indexes, "record_type": kind.name}
     rows |= {"misc": misc, "is_exec": misc & _EXEC > 0}
@@ -88,10 +80,9 @@ def write_others(records: Records, sink: Sink) -> None:
     )
 
 
-def _terminated_text(records: Records, starts: Offsets, ends: Offsets) -> pa.Array:
-    padded = gather_bytes(records.data, starts, ends - starts)
-    lengths = pc.find_substring(padded, b"\0").to_numpy()
-    return gather_text(records.data, starts, np.where(lengths < 0, ends - starts, lengths))
+def _terminated_text(records: Records, starts: Offsets, ends: Offsets) -> list[str]:
+    view, spans = records.data.data, zip(starts.tolist(), ends.tolist(), strict=True)
+    return [decode(view[start:end].tobytes().partition(b"\0")[0]) for start, end in spans]
 
 
 def _take_build_ids(records: Records, rows: dict[str, Any]) -> None:

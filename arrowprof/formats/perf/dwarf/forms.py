@@ -5,8 +5,8 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from arrowprof.cursor import Cursor
 from arrowprof.errors import BadInput
-from arrowprof.formats.perf.cursor import Cursor
 
 
 class Form(IntEnum):

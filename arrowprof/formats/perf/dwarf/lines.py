@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arrowprof.formats.perf.cursor import Cursor
+from arrowprof.cursor import Cursor
 from arrowprof.formats.perf.dwarf.forms import Attribute, Encoding, read_value
 from arrowprof.formats.perf.dwarf.units import Unit, read_length
 
@@ -40,8 +40,7 @@ def read_lines(unit: Unit) -> LineTable:
     if (offset := unit.root.values.get(Attribute.STMT_LIST)) is not None:
         section = unit.dwarf.cursor(".debug_line", offset)
         end, offset_bytes = read_length(section)
-        start = section.position
-        cursor = Cursor(section.data[start:end], section.section, base=start)
+        cursor = section.part(end - section.position)
         program, files = _read_header(cursor, unit, offset_bytes)
         try:
             sequences = sorted(_run(cursor, program), key=lambda sequence: sequence[0])
@@ -60,10 +59,10 @@ def _read_header(
 ) -> tuple[_Program, list[str | None]]:
     if not 2 <= (version := cursor.integer(2)) <= 5:
         cursor.fail(f"line table version {version} is not handled")
-    cursor.take(2 if version == 5 else 0)
+    cursor.skip(2 if version == 5 else 0)
     program_start = cursor.integer(offset_bytes) + cursor.position
     instruction_bytes = cursor.integer(1)
-    cursor.take(2 if version >= 4 else 1)
+    cursor.skip(2 if version >= 4 else 1)
     line_base = int.from_bytes(cursor.take(1), signed=True)
     line_range, opcode_base = cursor.take(2)
     if not (line_range and opcode_base):

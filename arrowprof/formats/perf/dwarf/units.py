@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
+from arrowprof.cursor import Cursor
 from arrowprof.errors import BadInput
-from arrowprof.formats.perf.cursor import Cursor
 from arrowprof.formats.perf.dwarf.forms import (
     ADDRESS_INDEXES,
     STRING_INDEXES,
@@ -45,7 +45,7 @@ class Dwarf:
         self.function_at = cache(self._function_at)
         self.units: list[Unit] = []
         cursor = self.cursor(".debug_info", 0)
-        while not cursor.at_end:
+        while cursor.remaining:
             self.units.append(Unit(self, cursor))
         self._offsets = [unit.offset for unit in self.units]
 
@@ -87,7 +87,7 @@ def read_length(cursor: Cursor) -> tuple[int, int]:
     length, offset_bytes = cursor.integer(4), 4
     if length == 0xFFFFFFFF:
         length, offset_bytes = cursor.integer(8), 8
-    if cursor.position + length > len(cursor.data):
+    if length > cursor.remaining:
         cursor.fail(f"a length of {length} runs past the end of the section")
     return cursor.position + length, offset_bytes
 
@@ -102,7 +102,7 @@ class Unit:
         if version == 5:
             kind, address_bytes = cursor.integer(1), cursor.integer(1)
             table = cursor.integer(offset_bytes)
-            cursor.take(8 + offset_bytes if kind in _TYPE_UNITS else 8 * (kind in _SKELETON_UNITS))
+            cursor.skip(8 + offset_bytes if kind in _TYPE_UNITS else 8 * (kind in _SKELETON_UNITS))
         else:
             table, address_bytes = cursor.integer(offset_bytes), cursor.integer(1)
         if address_bytes not in (4, 8):

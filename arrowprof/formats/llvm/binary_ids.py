@@ -1,0 +1,16 @@
+"""Build ids, as raw and indexed files have them: a length, the bytes, and zeros to 8."""
+
+from arrowprof.cursor import Cursor
+from arrowprof.errors import BadInput
+from arrowprof.formats.llvm.signatures import padded
+
+
+def read_binary_ids(cursor: Cursor, size: int, order: str = "<") -> list[str]:
+    cursor.section, start = "binary ids", cursor.position
+    section, ids = cursor.part(size), []
+    while section.remaining:
+        (length,) = section.words(1, order)
+        if length == 0:
+            raise BadInput(section.section, start + section.position - 8, "an id has no bytes")
+        ids.append(section.take(padded(length))[:length].hex())
+    return ids
