@@ -118,7 +118,7 @@ class Lake:
     def tables(
         self, name: str | None = None, *, all: bool = False, select: Labels = None
     ) -> pa.Table:
-        """The tables, views and macros that have something to show, or one table's columns."""
+        """The tables, views and macros that have something to show, or one's columns."""
         from arrowprof.lake.contents import describe
 
         with opened(self, select) as connection:

@@ -6,8 +6,10 @@ import sys
 import click
 import pytest
 
+from arrowprof.api import opened
 from arrowprof.cli import arrowprof as command_line
 from arrowprof.formats import FORMATS
+from arrowprof.lake.contents import columns_of
 from arrowprof.registry import DEFINITIONS
 from tests.support import DATA, ROOT, rows, run
 
@@ -32,7 +34,9 @@ def all_commands(command):
 def test_help_starts_without_the_heavy_libraries():
     script = """if True:
         import sys
-        from arrowprof.cli import arrowprof
+        from arrowprof.api import opened
+from arrowprof.lake.contents import columns_of
+from arrowprof.cli import arrowprof
         arrowprof(["--help"], standalone_mode=False)
         print(*sys.modules)"""
     help_text, _, modules = run(sys.executable, "-c", script).rstrip().rpartition("\n")
@@ -60,6 +64,11 @@ def test_every_command_has_an_example():
 def test_every_public_name_and_column_has_a_meaning(lake):
     lake.ingest(DATA / "iree" / "mlp_cpu.ireeprof")
     assert [entry.name for entry in DEFINITIONS.entries if not entry.meaning] == []
+    with opened(lake) as connection:
+        views = {it.name for it in DEFINITIONS.entries if it.kind == "view"}
+        macros = (it for it in DEFINITIONS.entries if it.kind == "macro" and it.name not in views)
+        columns = [(it.name, *column) for it in macros for column in columns_of(connection, it)]
+    assert [it for it in columns if not it[-1]] == []
     unexplained = """SELECT table_name, column_name FROM duckdb_columns
         WHERE database_name = 'lake' AND table_name NOT GLOB '_*' AND comment IS NULL"""
     assert rows(lake, unexplained) == []

@@ -34,7 +34,8 @@ def test_schema_pages_are_current(schema_pages, name):
 
 @pytest.fixture(scope="module")
 def schema_pages():
-    return write_schema.pages()
+    with write_schema.empty_lake() as connection:
+        return write_schema.pages(connection)
 
 
 def test_the_python_examples_of_the_lake_run(tmp_path):

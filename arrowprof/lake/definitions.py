@@ -14,7 +14,7 @@ starts with `_` is internal.
 import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -26,6 +26,7 @@ SQL_FOLDER = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.paren
 
 _STATEMENT = re.compile(r"((?:^--.*\n)*)^CREATE (VIEW|MACRO) (\w+)((?s:.*?));$", re.MULTILINE)
 _COLUMN_LINE = re.compile(r"\n--   (\*?\w+): ")
+_MACRO_HEAD = re.compile(r"\((.*?)\) AS(\s+TABLE\b)?", re.DOTALL)
 _LINE_COMMENT = re.compile(r"--.*")
 
 
@@ -52,6 +53,18 @@ class Entry:
     meaning: str
     columns: Mapping[str, str]
     """Meanings by column name. For a view, these include names that it does not pass on."""
+    parameters: str | None = None
+    """A macro's, with their defaults."""
+    has_rows: bool = True
+    """False for a macro that gives one value."""
+
+    @property
+    def usage(self) -> str:
+        return self.name if self.parameters is None else f"{self.name}({self.parameters})"
+
+    @property
+    def required_parameters(self) -> int:
+        return len(re.findall(r"\w+", re.sub(r"\w+ :=.*", "", self.parameters or "")))
 
     def meaning_of(self, column: str) -> str | None:
         families = (it for it in self.columns if it[0] == "*" and column.endswith(it[1:]))
@@ -105,4 +118,7 @@ def _scripted(subject: Subject, known: Mapping[str, Mapping[str, str]]) -> Itera
         own = dict(zip(columns[::2], columns[1::2], strict=True))
         words = dict.fromkeys(re.findall(r"\w+", _LINE_COMMENT.sub("", body)))
         inherited = (dict(known[word]) for word in words if word in known)
-        yield Entry(name, kind.lower(), subject.name, meaning, dict(ChainMap(own, *inherited)))
+        entry = Entry(name, kind.lower(), subject.name, meaning, dict(ChainMap(own, *inherited)))
+        if head := _MACRO_HEAD.match(body):
+            entry = replace(entry, parameters=" ".join(head[1].split()), has_rows=bool(head[2]))
+        yield entry

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
 
 
-def _pprof(connection: Connection, metric: str | None) -> Iterable[bytes | memoryview]:
+def _pprof(connection: Connection, metric: str) -> Iterable[bytes | memoryview]:
     """A profile for pprof, with a sample type per metric.
 
     perf recordings give call stacks. Every other format gives a flat profile.
@@ -27,7 +27,7 @@ def _pprof(connection: Connection, metric: str | None) -> Iterable[bytes | memor
     return profile(connection, metric)
 
 
-def _folded(connection: Connection, metric: str | None) -> Iterable[bytes | memoryview]:
+def _folded(connection: Connection, metric: str) -> Iterable[bytes | memoryview]:
     """Folded stacks of one metric, for flamegraph.pl, inferno or speedscope.
 
     perf recordings give call stacks. Every other format gives a flat profile.
@@ -57,7 +57,10 @@ def _perfetto(
 
 def _metric_option(default: str) -> click.Option:
     return click.Option(
-        ["--metric"], metavar="NAME", help=f"Keep to this metric of hotspots. Default: {default}."
+        ["--metric"],
+        metavar="GLOB",
+        default="*",
+        help=f"Keep to these metrics. Default: {default}.",
     )
 
 

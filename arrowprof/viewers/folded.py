@@ -11,7 +11,7 @@ from arrowprof.viewers.stacks import choose_metrics, gather_stacks
 log = logging.getLogger(__name__)
 
 
-def lines(connection: Connection, metric: str | None) -> Iterator[bytes]:
+def lines(connection: Connection, metric: str) -> Iterator[bytes]:
     chosen, *others = choose_metrics(connection, metric)
     if others:
         log.warning(

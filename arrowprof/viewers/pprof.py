@@ -49,7 +49,7 @@ _UNITS = {"ns": "nanoseconds"}
 _GZIP = zlib.MAX_WBITS | 16
 
 
-def profile(connection: Connection, metric: str | None) -> Iterator[bytes]:
+def profile(connection: Connection, metric: str) -> Iterator[bytes]:
     metrics = [
         Metric(name, _UNITS.get(unit, unit)) for name, unit in choose_metrics(connection, metric)
     ]

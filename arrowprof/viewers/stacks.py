@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from arrowprof.errors import QueryError, choices_hint
+from arrowprof.analysis.selection import require_metrics
+from arrowprof.errors import QueryError
 from arrowprof.health import warn_of_incomplete_inputs
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.queries import run_script
@@ -13,19 +14,14 @@ class Metric(NamedTuple):
     unit: str
 
 
-def choose_metrics(connection: Connection, name: str | None) -> list[Metric]:
-    """The metric of this name or, without one, all: the best default first."""
+def choose_metrics(connection: Connection, glob: str) -> list[Metric]:
+    """The metrics that match, the best default first."""
     run_script(connection, "metrics")
-    metrics = [Metric(*row) for row in connection.fetch("SELECT metric, unit FROM _viewer_metrics")]
-    names = [metric.name for metric in metrics]
-    if not metrics:
+    if not connection.fetch("FROM _viewer_costs LIMIT 1"):
         raise QueryError("nothing to export: no source gives a function or kernel any cost")
-    if name is None:
-        return metrics
-    if name not in names:
-        hint = choices_hint(name, names)
-        raise QueryError(f"nothing to export: no source has a cost in {name!r}.{hint}")
-    return [metrics[names.index(name)]]
+    require_metrics(connection, [glob], "_viewer_costs")
+    matching = "SELECT metric, unit FROM _viewer_metrics WHERE matches_glob(metric, $glob)"
+    return [Metric(*row) for row in connection.fetch(f"{matching} ORDER BY rank", glob=glob)]
 
 
 def gather_stacks(connection: Connection, metrics: list[Metric]) -> None:

@@ -4,11 +4,14 @@ CREATE MACRO _natural_order(text) AS list_transform(
 
 -- One row per value of the label `along`, and per symbol and metric that match the globs. Values
 -- come in the order of their first ingest, or with sort_labels in their own, numbers as numbers.
+--   symbol: The function or kernel; for a call target, `caller @ site -> target`.
+--   unit: What mean and stddev count.
 --   label: The value of the label.
 --   runs: How many runs with that value measured the figure.
 --   mean: The figure's mean over those runs.
 --   stddev: Its sample standard deviation; NULL for a single run.
 --   change_percent: From the row before; NULL for the first, and after a 0.
+--   kind: cost, dispatch, counter, derived or call_target.
 CREATE MACRO trend(pattern, along, metrics := ['*'], sort_labels := false) AS TABLE
 WITH members AS (
     SELECT DISTINCT run_id, label FROM _label_values(along) WHERE label IS NOT NULL

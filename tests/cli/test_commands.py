@@ -84,6 +84,20 @@ def test_tables_lists_counts_and_meanings(demo):
     assert "Did you mean sources" in cli(demo, "tables", "Source", status=2).stderr
 
 
+def test_tables_explains_macros(demo):
+    columns = {it["column"]: it for it in demo.tables("diff").to_pylist()}
+    assert list(columns) == demo.sql("FROM diff(['device=gpu'], ['device=gpu'])").column_names
+    assert columns["fails_gate"]["type"] == "BOOLEAN"
+    assert "top(by_label := NULL) (macro): One row per" in cli(demo, "tables", "top").stdout
+    assert cli(demo, "tables", "matches_glob").stdout.startswith("matches_glob(text, pattern)")
+
+
+def test_a_list_of_values_selects_any_of_them(demo):
+    assert len(demo.table("sources", select={"device": ["cpu", "gpu"]})) == 1
+    with pytest.raises(UsageError, match="at least one value"):
+        demo.table("sources", select={"device": []})
+
+
 def test_polars_scans_tables_and_views_alike(demo):
     events = demo.scan("iree_dispatch_events", select="device=gpu")
     ticks = events.select((pl.col("end_tick") - pl.col("start_tick")).sum()).collect().item()

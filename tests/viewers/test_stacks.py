@@ -94,7 +94,7 @@ def test_pprof_keeps_names_as_they_are(lake, tmp_path):
 
 def test_an_unknown_metric_is_an_error_that_suggests_one(lake, tmp_path):
     result = cli(lake, "export", "folded", "-o", tmp_path / "out", "--metric", "hosttime", status=1)
-    assert "no source has a cost in 'hosttime'. Did you mean host_time?" in result.stderr
+    assert "no metric here matches 'hosttime'. Did you mean host_time?" in result.stderr
     assert not (tmp_path / "out").exists()
 
 

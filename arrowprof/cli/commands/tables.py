@@ -10,7 +10,12 @@ from arrowprof.cli.output import print_rows
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--all", "everything", is_flag=True, help="List what is empty too.")
+@click.option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="List what is empty too, and the macros that give one value.",
+)
 @select_option
 @format_option
 @output_option
@@ -23,15 +28,15 @@ def tables(
     output: Path | None,
     lake: Lake,
 ) -> None:
-    """List the tables, or explain one's columns.
+    """List the tables, views and macros, or explain one's columns.
 
     Stored tables have a row count. Views and macros are computed when they are queried.
 
     \b
     Example:
-      arrowprof tables iree_dispatch_groups
+      arrowprof tables hotspots
     """
-    from arrowprof.lake.contents import describe
+    from arrowprof.lake.contents import describe, entries_named
 
     with opened(lake, select) as connection:
         rows = describe(connection, name, everything)
@@ -39,11 +44,15 @@ def tables(
             print_rows(rows, row_format, output)
             return
         # Meanings are sentences, which read better wrapped, as in a help page, than in a box.
+        page = click.HelpFormatter(width=get_terminal_size((120, 0)).columns - 1)
         if name:
             terms = "\"column\" || ' ' || lower(type)"
+            for entry in entries_named(connection, name):
+                page.write_text(f"{entry.usage} ({entry.kind}): {entry.meaning}")
+                page.write_paragraph()
         else:
             size = "format('{:,} row{}', rows, if(rows = 1, '', 's'))"
             terms = f"name || ' (' || coalesce({size}, kind) || ')'"
-        page = click.HelpFormatter(width=get_terminal_size((120, 0)).columns - 1)
-        page.write_dl(rows.project(f"{terms}, meaning").fetchall(), col_max=44)
-        click.echo(page.getvalue(), nl=False)
+        if definitions := rows.project(f"{terms}, meaning").fetchall():
+            page.write_dl(definitions, col_max=44)
+        click.echo(page.getvalue().rstrip())
