@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from arrowprof.api import Lake
 from arrowprof.errors import ArrowprofError, LakeError, MetricsRefused, QueryError, UsageError
-from arrowprof.ingest.summary import Finding, IngestSummary
+from arrowprof.findings import Finding
+from arrowprof.ingest.summary import IngestSummary
 
 if TYPE_CHECKING:
     from arrowprof.curation import Relabelled

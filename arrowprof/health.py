@@ -40,7 +40,7 @@ def require_complete_inputs(connection: Connection, format: str, allow_incomplet
 
 
 def warn_of_findings(connection: Connection, view: str) -> None:
-    """Log the first few rows of a view that has the columns of `query_diagnostics`."""
+    """Log the first few rows of a view that has the columns of `_query_diagnostics`."""
     findings = connection.fetch(
         f"""SELECT source_id, message, count(*) OVER () FROM {view}
             ORDER BY source_id, byte_offset, message LIMIT {EXAMPLES}"""

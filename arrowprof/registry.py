@@ -16,7 +16,7 @@ DEFINITIONS = Definitions(
     core=Subject("core", tables.STORED, ("text",)),
     formats=[Subject(format.name, format.tables, format.sql) for format in _formats],
     unions={
-        union: [format.feeds[union] for format in _formats if union in format.feeds]
+        union: {format.name: format.feeds[union] for format in _formats if union in format.feeds}
         for union in _unions
     },
     across=Subject("across", metric_tables.STORED, ("metrics", *analysis.SQL)),

@@ -61,19 +61,19 @@ READER_DIAGNOSTICS = Table(
     "One row per finding made while converting a source. All are in diagnostics too.",
     (SEVERITY, CODE, BYTE_OFFSET, MESSAGE),
 )
-SHARES = Table(
-    "shares",
+SHARED_SETS = Table(
+    "shared_sets",
     "One row per source and set of rows that it shares with others, such as a binary's names.",
     (SHARE_ID,),
     key=("share_id",),
 )
 
-STORED = (SOURCES, LABELS, INPUTS, ARCHIVES, FAILURES, READER_DIAGNOSTICS, SHARES)
+STORED = (SOURCES, LABELS, INPUTS, ARCHIVES, FAILURES, READER_DIAGNOSTICS, SHARED_SETS)
 
 # These are not stored. Each is the union of the views that formats name in `Format.feeds`.
 
 QUERY_DIAGNOSTICS = Table(
-    "query_diagnostics",
+    "_query_diagnostics",
     "One row per finding that a query makes in the stored rows. All are in diagnostics too.",
     READER_DIAGNOSTICS.fields,
 )

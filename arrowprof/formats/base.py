@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
     from arrowprof.binary import Bytes
-    from arrowprof.ingest.summary import Finding
+    from arrowprof.findings import Finding
     from arrowprof.lake.connection import Connection
     from arrowprof.lake.sink import Sink
 

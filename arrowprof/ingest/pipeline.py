@@ -10,12 +10,13 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from arrowprof.findings import Finding, Refusal
 from arrowprof.formats import FORMATS
 from arrowprof.ingest.discover import NOT_FOUND, discover
 from arrowprof.ingest.inputs import Failure, Input
 from arrowprof.ingest.progress import progress_bar
 from arrowprof.ingest.request import Request
-from arrowprof.ingest.summary import Finding, IngestSummary, Refusal
+from arrowprof.ingest.summary import IngestSummary
 from arrowprof.ingest.tally import Tally
 from arrowprof.ingest.unchanged import drop_unchanged
 from arrowprof.ingest.wave import Wave

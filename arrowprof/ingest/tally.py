@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from arrowprof.findings import Finding
 from arrowprof.ingest.inputs import Failure, Input
 from arrowprof.ingest.ledger import Known
 from arrowprof.ingest.request import Request
-from arrowprof.ingest.summary import Finding, IngestSummary
+from arrowprof.ingest.summary import IngestSummary
 from arrowprof.lake.sink import Diagnostic
 
 

@@ -11,7 +11,7 @@ from __future__ import annotations
 import logging
 import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -80,6 +80,7 @@ def build(definitions: Definitions, manifest: Manifest) -> bytes:
             f"list_transform([{paths}], lambda path: root || path), "
             "hive_partitioning = false)"
         )
+    statements += [_feeds(definitions, union, manifest.tables) for union in definitions.unions]
     with TemporaryDirectory(prefix="arrowprof-") as scratch:
         file = Path(scratch, "catalog.duckdb")
         file.write_bytes(prepare(definitions))
@@ -142,12 +143,21 @@ def _scripts(definitions: Definitions) -> Iterator[str]:
     yield _SELECTION
     for subject in (definitions.core, *definitions.formats):
         yield from _subject_scripts(subject)
-    for union, feeds in definitions.unions.items():
-        stacked = " UNION ALL BY NAME FROM ".join([_no_rows(union), *feeds])
+    for union in definitions.unions:
+        yield f"CREATE VIEW _no_{union.name} AS {_no_rows(union)}"
+        yield _feeds(definitions, union, definitions.tables)
+        stacked = f"query_table(_feeds_{union.name}(), true)"
         types = {identifier(column.name): column.type.sql for column in union.columns}
         columns = ", ".join(f"{name}::{type} AS {name}" for name, type in types.items())
-        yield f"CREATE VIEW {union.name} AS SELECT {columns} FROM ({stacked})"
+        yield f"CREATE VIEW {union.name} AS SELECT {columns} FROM {stacked}"
     yield from _subject_scripts(definitions.across)
+
+
+def _feeds(definitions: Definitions, union: Table, stored: Container[str]) -> str:
+    """A union leaves out the formats that have no rows, as their views are slow to plan."""
+    present = {it.name for it in definitions.formats if any(t.name in stored for t in it.tables)}
+    views = [view for format, view in definitions.unions[union].items() if format in present]
+    return f"CREATE OR REPLACE MACRO _feeds_{union.name}() AS {[f'_no_{union.name}', *views]}"
 
 
 def _subject_scripts(subject: Subject) -> Iterator[str]:

@@ -44,10 +44,12 @@ def _listing(connection: Connection, everything: bool) -> list[tuple[object, ...
     counts = {name: _count(connection, name) for name in definitions.tables}
     common = {definitions.core.name, definitions.across.name}
     present = {it.subject for it in definitions.entries if counts.get(it.name)} | common
+    unfed = {union.name for union, feeds in definitions.unions.items() if not present & set(feeds)}
+    empty = unfed | {name for name, count in counts.items() if not count}
     return [
         (it.name, it.kind, counts.get(it.name), it.meaning, it.parameters)
         for it in sorted(definitions.entries, key=lambda entry: entry.subject not in common)
-        if everything or (it.has_rows and counts.get(it.name) != 0 and it.subject in present)
+        if everything or (it.has_rows and it.name not in empty and it.subject in present)
     ]
 
 

@@ -77,8 +77,8 @@ class Definitions:
 
     core: Subject
     formats: Sequence[Subject]
-    unions: Mapping[Table, Sequence[str]]
-    """Views that stack the rows of the views named."""
+    unions: Mapping[Table, Mapping[str, str]]
+    """Views that stack the rows of others, which are named by format."""
     across: Subject
 
     @cached_property
@@ -117,6 +117,8 @@ def _scripted(subject: Subject, known: Mapping[str, Mapping[str, str]]) -> Itera
         meaning, *columns = (" ".join(re.sub(r"(?m)^--", "", part).split()) for part in parts)
         own = dict(zip(columns[::2], columns[1::2], strict=True))
         words = dict.fromkeys(re.findall(r"\w+", _LINE_COMMENT.sub("", body)))
+        if "query_table" in words:  # What it reads may be named only in its comment.
+            words |= dict.fromkeys(re.findall(r"\w+", meaning))
         inherited = (dict(known[word]) for word in words if word in known)
         entry = Entry(name, kind.lower(), subject.name, meaning, dict(ChainMap(own, *inherited)))
         if head := _MACRO_HEAD.match(body):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from arrowprof.lake.batch import BatchWriter
 from arrowprof.lake.columns import Rows
 from arrowprof.schema import SOURCE_ID, Table
-from arrowprof.tables import READER_DIAGNOSTICS, SHARES
+from arrowprof.tables import READER_DIAGNOSTICS, SHARED_SETS
 
 Severity = Literal["info", "warning", "error"]
 
@@ -44,7 +44,7 @@ class Sink:
             self._stored_shares.add(share_id)
         if share_id not in self._used_shares:
             self._used_shares.add(share_id)
-            self.write(SHARES, {"share_id": share_id})
+            self.write(SHARED_SETS, {"share_id": share_id})
 
     def diagnose(
         self, severity: Severity, code: str, message: str, byte_offset: int | None = None

@@ -16,7 +16,7 @@ from arrowprof.lake.manifest import RETENTION_HOURS, DataFile, Manifest
 from arrowprof.lake.sink import Sink
 from arrowprof.lake.store import CATALOG, MANIFEST, reporting_write_errors
 from arrowprof.schema import SOURCE_ID, Table
-from arrowprof.tables import SHARES, SOURCES
+from arrowprof.tables import SHARED_SETS, SOURCES
 
 
 class Transaction:
@@ -50,14 +50,16 @@ class Transaction:
     def sink(self, source_id: int) -> Sink:
         """Add rows to a source that is in the lake."""
         if self._sink_shares is None:
-            self._sink_shares = self._shares(self.files[SHARES.name])
+            self._sink_shares = self._shares(self.files[SHARED_SETS.name])
         return Sink(self.writer, source_id, self._sink_shares)
 
     def add(self, batch: Batch) -> None:
         """Take in a batch that was written aside, less the shared rows that the lake has."""
         known: set[int] = set()
-        if SHARES.name in batch:
-            known = self._shares([batch[SHARES.name]]) & self._shares(self.files[SHARES.name])
+        if SHARED_SETS.name in batch:
+            known = self._shares([batch[SHARED_SETS.name]]) & self._shares(
+                self.files[SHARED_SETS.name]
+            )
         for name, file in batch.items():
             table = self._definitions.tables[name]
             repeated = Match(table, {table.owner.name: known if table.is_shared else ()})
@@ -68,12 +70,12 @@ class Transaction:
         """Delete sources from every table, with the shared rows that only they used."""
         if not source_ids:
             return
-        unused = {share for _, share in self.read(SHARES, source_id=source_ids)}
+        unused = {share for _, share in self.read(SHARED_SETS, source_id=source_ids)}
         tables = self._definitions.tables.values()
         for table in tables:
             if table.owner is SOURCE_ID:
                 self.delete(table, source_id=source_ids)
-        unused -= {share for _, share in self.read(SHARES, share_id=unused)}
+        unused -= {share for _, share in self.read(SHARED_SETS, share_id=unused)}
         for table in tables:
             if table.is_shared:
                 self.delete(table, **{table.owner.name: unused})

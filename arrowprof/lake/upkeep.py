@@ -18,7 +18,7 @@ from arrowprof.lake.lease import clear_leftovers
 from arrowprof.lake.manifest import DataFile
 from arrowprof.lake.store import Store, reporting_write_errors
 from arrowprof.schema import SOURCE_ID, Table
-from arrowprof.tables import SHARES, SOURCES
+from arrowprof.tables import SHARED_SETS, SOURCES
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +118,7 @@ def _broken_links(connection: Connection) -> Iterator[str]:
         if table.owner is SOURCE_ID:
             owners = f"SELECT source_id FROM {SOURCES.name}"
         elif table.is_shared:
-            owners = f"SELECT share_id FROM {SHARES.name}"
+            owners = f"SELECT share_id FROM {SHARED_SETS.name}"
         else:
             continue
         if connection.manifest.files(name):

@@ -6,5 +6,5 @@
     compiler, operands        a tree to a Polars expression, or a refusal with its reason
     evaluation, derive        the expressions over the lake
 
-Formats feed the unions in `tables`, which is all that they import from here.
+Its inputs are the unions of `arrowprof.counter_model`.
 """

@@ -148,4 +148,5 @@ def _warn_of_gaps(connection: Connection, plans: Sequence[Plan]) -> None:
         warn_of_incomplete_inputs(connection, format)
     readings = (it for layout in layouts for copies in layout.readings.values() for it in copies)
     if any(reading.part > 1 for reading in readings):
-        warn_of_findings(connection, "(FROM query_diagnostics WHERE code = 'unmatched_dispatches')")
+        unmatched = "(FROM _query_diagnostics WHERE code = 'unmatched_dispatches')"
+        warn_of_findings(connection, unmatched)

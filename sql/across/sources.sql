@@ -10,6 +10,6 @@ WHERE inputs.path <> sources.path;
 --   source_id: The source concerned; NULL for a file that failed, which is no source.
 CREATE VIEW diagnostics AS
 SELECT source_id, path, severity, code, byte_offset, message
-FROM (FROM reader_diagnostics UNION ALL FROM query_diagnostics) JOIN sources USING (source_id)
+FROM (FROM reader_diagnostics UNION ALL FROM _query_diagnostics) JOIN sources USING (source_id)
 UNION ALL
 SELECT NULL, path, 'error', code, byte_offset, message FROM failures;

@@ -49,7 +49,7 @@ END;
 
 -- Level Zero's calculate operation: sums per IP, ascending, for the scope 'tile' or 'device'.
 -- `metrics` is a list of names; they come out once each, in the group's order. The default is the
--- whole group, in which PSDepStall is NULL for Xe-HPC.
+-- whole group, in which PSDepStall is NULL for Xe-HPC. The columns are those of eu_stall_tile_sums.
 CREATE MACRO eu_stall_calculate(metrics := ['EuStallSampling'], scope := 'tile') AS TABLE
 SELECT COLUMNS(lambda name:
     name IN ('source_id', 'sub_device', 'ip')

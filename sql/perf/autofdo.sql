@@ -61,7 +61,7 @@ kept AS MATERIALIZED (
 -- Only the selected recordings' units, so that other recordings cannot add lines with count 0.
 runs AS MATERIALIZED (
     SELECT binary_id, start_address, end_address FROM perf_runs
-    WHERE list_contains(binary_ids, binary_id) AND unit_id IN (SELECT share_id FROM shares)
+    WHERE list_contains(binary_ids, binary_id) AND unit_id IN (SELECT share_id FROM shared_sets)
 ),
 -- Sweep over the addresses. Between two edges, every byte has one count, one run and one function.
 edges AS (

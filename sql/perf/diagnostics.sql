@@ -16,7 +16,7 @@ FROM perf_file_binaries JOIN perf_binaries USING (binary_id) JOIN (
     SELECT source_id, binary_id, dwarf_problem AS problem
     FROM perf_file_binaries JOIN perf_binaries USING (binary_id)
     UNION ALL
-    SELECT source_id, binary_id, problem FROM shares JOIN perf_units ON share_id = unit_id
+    SELECT source_id, binary_id, problem FROM shared_sets JOIN perf_units ON share_id = unit_id
 ) USING (source_id, binary_id)
 WHERE problem IS NOT NULL;
 

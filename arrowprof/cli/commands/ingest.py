@@ -9,8 +9,9 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.options import lake_option
+from arrowprof.findings import Finding
 from arrowprof.formats import INGEST_OPTIONS
-from arrowprof.ingest.summary import Finding, IngestSummary
+from arrowprof.ingest.summary import IngestSummary
 from arrowprof.wording import counted, megabytes
 
 WARNINGS_SHOWN_PER_CODE = 5

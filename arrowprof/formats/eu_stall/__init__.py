@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arrowprof.findings import Finding
 from arrowprof.formats.base import HEAD_BYTES, Candidate, Format, Options, Profile, Skip, Source
 from arrowprof.formats.eu_stall.containers import CONTAINERS
 from arrowprof.formats.eu_stall.generations import CHOICES, GENERATIONS
@@ -14,7 +15,6 @@ from arrowprof.formats.eu_stall.kernel_properties import PROPERTIES_NAME, RAW_NA
 from arrowprof.formats.eu_stall.recognition import csv_separator, recognize
 from arrowprof.formats.eu_stall.reports import REPORTS
 from arrowprof.formats.eu_stall.tables import TABLES
-from arrowprof.ingest.summary import Finding
 from arrowprof.tables import HOTSPOTS
 
 if TYPE_CHECKING:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from arrowprof.counter_model import COUNTER_DEFINITIONS, COUNTER_VALUES, DISPATCHES
+from arrowprof.findings import Finding
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Source
 from arrowprof.formats.iree.reports import REPORTS
 from arrowprof.formats.iree.tables import TABLES
-from arrowprof.ingest.summary import Finding
-from arrowprof.metrics.tables import COUNTER_DEFINITIONS, COUNTER_VALUES, DISPATCHES
 from arrowprof.tables import HOTSPOTS, QUERY_DIAGNOSTICS
 
 if TYPE_CHECKING:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from arrowprof.findings import Finding
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Skip, Source
 from arrowprof.formats.llvm.bounds import record_bounds
 from arrowprof.formats.llvm.device_files import parse_name
@@ -13,7 +14,6 @@ from arrowprof.formats.llvm.merge import has_device_profiles
 from arrowprof.formats.llvm.recognize import RAW_SUFFIX, recognize
 from arrowprof.formats.llvm.signatures import INDEXED_MAGIC, RAW_MAGICS
 from arrowprof.formats.llvm.tables import TABLES
-from arrowprof.ingest.summary import Finding
 from arrowprof.tables import CALL_TARGETS, HOTSPOTS, QUERY_DIAGNOSTICS
 
 if TYPE_CHECKING:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import click
 
 from arrowprof.errors import BadInput
+from arrowprof.findings import Finding
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Source
 from arrowprof.formats.perf.derived_tables import DERIVED_TABLES
 from arrowprof.formats.perf.exports import EXPORTS
 from arrowprof.formats.perf.tables import RECORD_TABLES
-from arrowprof.ingest.summary import Finding
 from arrowprof.tables import CALL_TARGETS, HOTSPOTS, QUERY_DIAGNOSTICS
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arrowprof.errors import QueryError, UsageError, did_you_mean
+from arrowprof.findings import Finding, Refusal
 from arrowprof.formats.perf.paths import file_name, is_library
 from arrowprof.formats.perf.sample_profile import SampleProfile
 from arrowprof.health import require_complete_inputs
-from arrowprof.ingest.summary import Finding, Refusal
 from arrowprof.lake.connection import Connection
 from arrowprof.wording import counted
 

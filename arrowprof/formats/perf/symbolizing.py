@@ -10,15 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from arrowprof.errors import BadInput
+from arrowprof.findings import Finding, Refusal
 from arrowprof.formats.perf.binaries import Binary, Share
 from arrowprof.formats.perf.derived_tables import FILE_BINARIES
 from arrowprof.formats.perf.dwarf.runs import NOBODY
 from arrowprof.formats.perf.finding import Finder, padded
 from arrowprof.formats.perf.paths import is_library
-from arrowprof.ingest.summary import Finding, Refusal
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.transaction import Transaction
-from arrowprof.tables import SHARES
+from arrowprof.tables import SHARED_SETS
 
 EXAMPLES = 5
 
@@ -143,12 +143,12 @@ def _share(
         f"""SELECT share_id, list(source_id ORDER BY source_id) FROM (
                 SELECT source_id, unnest([binary_id, unit_id]) AS share_id
                 FROM {hits} JOIN _units USING (binary_id, file_offset)
-                EXCEPT FROM shares)
+                EXCEPT FROM shared_sets)
             GROUP BY ALL"""
     )
     for share_id, (first, *others) in users:
         change.sink(first).share(share_id, builders[share_id])
-        change.writer.write(SHARES, {"source_id": others, "share_id": share_id})
+        change.writer.write(SHARED_SETS, {"source_id": others, "share_id": share_id})
 
 
 def _unusable(files: list[_File], finder: Finder) -> Iterator[Finding]:

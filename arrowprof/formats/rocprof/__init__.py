@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from arrowprof import counter_model as model
+from arrowprof.findings import Finding
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Skip, Source
 from arrowprof.formats.rocprof import recognition
 from arrowprof.formats.rocprof.tables import TABLES
-from arrowprof.ingest.summary import Finding
-from arrowprof.metrics import tables as model
 from arrowprof.tables import HOTSPOTS, QUERY_DIAGNOSTICS
 
 if TYPE_CHECKING:

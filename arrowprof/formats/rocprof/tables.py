@@ -1,6 +1,6 @@
 """AMD's tables. Every kind of file fills the same ones, under rocprofv3's names for things."""
 
-from arrowprof.metrics.tables import COUNTER, INSTANCES, PASS, TOTAL, VALUES
+from arrowprof.counter_model import COUNTER, INSTANCES, PASS, TOTAL, VALUES
 from arrowprof.schema import BOOL, DELTA, I64, TEXT, U32, U64, Column, Table, list_of
 
 REUSED_ID_STEP = 10**12
