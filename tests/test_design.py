@@ -1,6 +1,7 @@
-"""The rules of docs/adding-a-format.md that a program can check."""
+"""The rules of docs/development.md and docs/adding-a-format.md that a program can check."""
 
 import ast
+import re
 import sys
 
 import click
@@ -11,16 +12,29 @@ from arrowprof.cli import arrowprof as command_line
 from arrowprof.formats import FORMATS
 from arrowprof.lake.contents import columns_of
 from arrowprof.registry import DEFINITIONS
-from tests.support import DATA, ROOT, rows, run
+from tests.support import DATA, ROOT, run
+
+PACKAGE = ROOT / "arrowprof"
 
 
-def imported_modules(folder):
-    for file in folder.rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.ImportFrom):
-                yield from (f"{node.module}.{alias.name}" for alias in node.names)
-            elif isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
+def imported_names(file):
+    """Those of arrowprof, without that prefix. Imports in functions and for typing count too."""
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            module = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names = (module + alias.name for alias in node.names)
+            yield from (it.partition(".")[2] for it in names if it.startswith("arrowprof."))
+
+
+def layers():
+    """The row of each module or package in the manual's table, from the top."""
+    table = (ROOT / "docs/development.md").read_text().partition("## Layers")[2].split("\n## ")[0]
+    cells = re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)
+    return {
+        name.removesuffix(".py").strip("/").replace("/", "."): row
+        for row, cell in enumerate(cells)
+        for name in re.findall("`(.*?)`", cell)
+    }
 
 
 def all_commands(command):
@@ -34,9 +48,7 @@ def all_commands(command):
 def test_help_starts_without_the_heavy_libraries():
     script = """if True:
         import sys
-        from arrowprof.api import opened
-from arrowprof.lake.contents import columns_of
-from arrowprof.cli import arrowprof
+        from arrowprof.cli import arrowprof
         arrowprof(["--help"], standalone_mode=False)
         print(*sys.modules)"""
     help_text, _, modules = run(sys.executable, "-c", script).rstrip().rpartition("\n")
@@ -44,31 +56,54 @@ from arrowprof.cli import arrowprof
     assert not {"numpy", "pyarrow", "polars", "duckdb", "lark", "yaml"} & set(modules.split())
 
 
+def test_imports_run_down_the_layers():
+    rows = layers()
+
+    def part(name):
+        holders = [it for it in rows if f"{name}.".startswith(f"{it}.")]
+        assert holders, f"{name} is in no layer of docs/development.md"
+        return max(holders, key=len)
+
+    upward = [
+        (module, name)
+        for file in PACKAGE.rglob("*.py")
+        for module in [".".join(file.relative_to(PACKAGE).with_suffix("").parts)]
+        for name in imported_names(file)
+        if part(name) != part(module) and rows[part(name)] <= rows[part(module)]
+    ]
+    assert upward == []
+
+
 @pytest.mark.parametrize("name", FORMATS)
 def test_formats_do_not_import_each_other(name):
-    modules = imported_modules(ROOT / "arrowprof" / "formats" / name)
-    packages = {it.split(".")[2] for it in modules if it.startswith("arrowprof.formats.")}
-    assert packages <= {name, "base"}
-
-
-def test_storage_knows_no_format():
-    above = ("formats", "analysis", "registry", "ingest", "api", "cli")
-    prefixes = tuple(f"arrowprof.{name}" for name in above)
-    assert not [it for it in imported_modules(ROOT / "arrowprof/lake") if it.startswith(prefixes)]
+    files = (PACKAGE / "formats" / name).rglob("*.py")
+    names = {it for file in files for it in imported_names(file) if it.startswith("formats.")}
+    assert {it.split(".")[1] for it in names} <= {name, "base"}
 
 
 def test_every_command_has_an_example():
     assert [it.name for it in all_commands(command_line) if "Example" not in it.help] == []
 
 
+def test_flags_are_in_kebab_case():
+    options = (it for command in all_commands(command_line) for it in command.params)
+    flags = {flag for it in options if isinstance(it, click.Option) for flag in it.opts}
+    assert [it for it in flags if not re.fullmatch(r"-[a-z]|-(-[a-z0-9]+)+", it)] == []
+
+
+def test_a_formats_names_have_its_prefix():
+    entries = [entry for entry in DEFINITIONS.entries if entry.subject in FORMATS]
+    assert [it.name for it in entries if not it.name.startswith(f"{it.subject}_")] == []
+
+
 def test_every_public_name_and_column_has_a_meaning(lake):
     lake.ingest(DATA / "iree" / "mlp_cpu.ireeprof")
     assert [entry.name for entry in DEFINITIONS.entries if not entry.meaning] == []
     with opened(lake) as connection:
+        unexplained = """SELECT table_name, column_name FROM duckdb_columns
+            WHERE database_name = 'lake' AND table_name NOT GLOB '_*' AND comment IS NULL"""
+        assert connection.fetch(unexplained) == []
         views = {it.name for it in DEFINITIONS.entries if it.kind == "view"}
         macros = (it for it in DEFINITIONS.entries if it.kind == "macro" and it.name not in views)
         columns = [(it.name, *column) for it in macros for column in columns_of(connection, it)]
-    assert [it for it in columns if not it[-1]] == []
-    unexplained = """SELECT table_name, column_name FROM duckdb_columns
-        WHERE database_name = 'lake' AND table_name NOT GLOB '_*' AND comment IS NULL"""
-    assert rows(lake, unexplained) == []
+    assert [column for column in columns if not column[-1]] == []
