@@ -10,19 +10,23 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from arrowprof.errors import ArrowprofError, missing_extra
 from arrowprof.ingest.scratch import Scratch
+from arrowprof.ingest.survey import Contents, SurveyTask
 
 T = TypeVar("T")
 Task = Callable[[Scratch], T]
 
 ATTEMPTS = 3
 CONNECT_SECONDS = 15
+MANY_FILES = 3000
+"""Surveying this many is mostly Python, in which threads only get in each other's way."""
 _KEEPS_DYING = (
     "a task's worker died again and again, perhaps for lack of memory. "
     "What was committed stays; run the ingest again with fewer workers."
@@ -40,7 +44,7 @@ class Workers(ABC):
     count: int
 
     @abstractmethod
-    def survey(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]: ...
+    def survey(self, tasks: Sequence[SurveyTask], scratch: Scratch) -> Iterator[list[Contents]]: ...
 
     @abstractmethod
     def convert(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]: ...
@@ -49,7 +53,8 @@ class Workers(ABC):
 @contextmanager
 def start_workers(jobs: int, scheduler: str | None) -> Iterator[Workers]:
     if scheduler is None:
-        yield _Cores(jobs)
+        with closing(_Cores(jobs)) as cores:
+            yield cores
         return
     try:
         from distributed import Client
@@ -70,10 +75,17 @@ def new_scratch() -> Iterator[Scratch]:
 
 
 class _Cores(Workers):
+    """Processes are started when first needed, and kept for later tasks."""
+
     def __init__(self, count: int) -> None:
         self.count = count
+        self._pool: Any = None
+        self._pool_size = 0
 
-    def survey(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]:
+    def survey(self, tasks: Sequence[SurveyTask], scratch: Scratch) -> Iterator[list[Contents]]:
+        if sum(len(task.inputs) for task in tasks) >= MANY_FILES:
+            yield from self.convert(tasks, scratch)
+            return
         # Hashing, inflating and downloading all let other threads run, so threads will do.
         pool = ThreadPoolExecutor(self.count)
         try:
@@ -86,17 +98,26 @@ class _Cores(Workers):
             return (task(scratch) for task in tasks)
         return self._in_processes(deque(tasks), scratch.root)
 
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(kill_workers=True)
+        self._pool = None
+
     def _in_processes(self, tasks: deque[Task[T]], scratch: Path) -> Iterator[T]:
         # Unlike multiprocessing, loky does not import the caller's script again in each worker.
         import loky
 
+        if self._pool_size < min(self.count, len(tasks)):
+            self.close()
+            self._pool_size = min(self.count, len(tasks))
         deaths = 0
         while tasks:
-            count = min(self.count, len(tasks))
-            pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),))
             try:
                 with _ctrl_c_deferred():
-                    futures = [pool.submit(_run_in, scratch, task) for task in tasks]
+                    self._pool = self._pool or loky.ProcessPoolExecutor(
+                        self._pool_size, initializer=_serve, initargs=(os.getpid(),)
+                    )
+                    futures = [self._pool.submit(_run_in, scratch, task) for task in tasks]
                 for future in futures:
                     yield future.result()
                     tasks.popleft()
@@ -106,7 +127,8 @@ class _Cores(Workers):
                 if deaths == ATTEMPTS:
                     raise ArrowprofError(_KEEPS_DYING) from error
             finally:
-                pool.shutdown(kill_workers=True)
+                if tasks:
+                    self.close()
 
 
 class _Cluster(Workers):
@@ -116,7 +138,7 @@ class _Cluster(Workers):
         self._client = client
         self.count = max(1, sum(client.nthreads().values()))
 
-    def survey(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]:
+    def convert(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]:
         from distributed import KilledWorker
 
         futures = [self._client.submit(_run_alone, task, pure=False) for task in tasks]
@@ -129,7 +151,7 @@ class _Cluster(Workers):
         except (CancelledError, OSError) as error:
             raise ArrowprofError(f"the Dask cluster failed: {error!r}") from error
 
-    convert = survey
+    survey = convert
 
 
 @contextmanager
@@ -153,8 +175,12 @@ def _ctrl_c_deferred() -> Iterator[None]:
         signal.raise_signal(signal.SIGINT)
 
 
+_scratch_at = lru_cache(maxsize=1)(Scratch)
+"""A process's tasks share one, which knows what has been brought there."""
+
+
 def _run_in(scratch: Path, task: Task[T]) -> T:
-    return task(Scratch(scratch))
+    return task(_scratch_at(scratch))
 
 
 def _run_alone(task: Task[T]) -> T:
