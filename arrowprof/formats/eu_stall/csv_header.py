@@ -2,7 +2,7 @@
 
 import re
 
-SEPARATORS = ",;\t|"
+from arrowprof.delimited import SEPARATORS, separator_of
 
 _CELL_END = rf"[\"' ]*(?:[{SEPARATORS}]|$)"
 _OFFSET = re.compile(rf"\b(?:ip ?\[address\]|offset){_CELL_END}", re.IGNORECASE)
@@ -18,4 +18,4 @@ def find_separator(head: bytes) -> str | None:
     if b"[events]" not in head.lower():
         return None
     header = next(filter(is_header, head.decode(errors="replace").splitlines()), None)
-    return max(SEPARATORS, key=header.count) if header else None
+    return separator_of(header) if header else None

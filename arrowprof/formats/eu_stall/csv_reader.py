@@ -15,6 +15,7 @@ import csv
 import re
 from collections.abc import Callable
 
+from arrowprof.delimited import split_cells
 from arrowprof.formats.base import Source
 from arrowprof.formats.eu_stall.csv_cells import Rows
 from arrowprof.formats.eu_stall.csv_header import is_header
@@ -93,10 +94,9 @@ class _Reader:
 
     def _split(self, line: Line) -> list[str]:
         try:
-            (cells,) = csv.reader([line.text], delimiter=self._separator, skipinitialspace=True)
+            cells = split_cells(line.text, self._separator)
         except csv.Error as error:
             raise line.error(str(error)) from error
-        cells = list(map(str.strip, cells))
         while cells and not cells[-1]:
             cells.pop()
         return cells

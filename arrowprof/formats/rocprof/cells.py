@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from arrowprof.binary import Bytes
+from arrowprof.delimited import split_cells
 from arrowprof.errors import BadInput
 from arrowprof.formats.rocprof.header import Header
 
@@ -64,7 +65,7 @@ class Chunk:
     def refuse(self, column: int, cell: str, cause: str) -> NoReturn:
         """Fail at the first line that has this text in this column."""
         for offset, line in self._rows(None):
-            if cell.encode() in line and self._cells(line)[column : column + 1] == [cell]:
+            if cell.encode() in line and self._cells(line)[column : column + 1] == [cell.strip()]:
                 self._refuse_at(offset, f"{self.header.names[column]} is {cell[:40]!r}, {cause}")
         self._refuse_at(self.start, f"below, {self.header.names[column]} is {cell[:40]!r}, {cause}")
 
@@ -89,8 +90,7 @@ class Chunk:
 
     def _cells(self, line: bytes) -> list[str]:
         try:
-            text = line.decode(errors="replace")
-            return next(csv.reader([text], delimiter=self.header.separator))
+            return split_cells(line.decode(errors="replace"), self.header.separator)
         except csv.Error:
             return []
 

@@ -12,7 +12,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-SEPARATORS = ",;\t|"
+from arrowprof.delimited import separator_of, split_cells
+
 LINES_SEARCHED = 50
 
 # Our name for each column that is not a counter, with the other names that it has had.
@@ -141,12 +142,11 @@ def classify(names: tuple[str, ...]) -> Columns:
 @lru_cache(maxsize=64)
 def _split(line: bytes) -> tuple[tuple[str, ...], str]:
     text = line.decode(errors="replace")
-    separator = max(SEPARATORS, key=text.count)
+    separator = separator_of(text)
     try:
-        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+        return tuple(split_cells(text, separator)), separator
     except csv.Error:
-        cells = []
-    return tuple(cell.strip() for cell in cells), separator
+        return (), separator
 
 
 @lru_cache(maxsize=64)
