@@ -131,8 +131,11 @@ def test_hotspots(runs):
 def test_the_summary_has_the_worst_first(runs):
     worst = runs.report("eu-stall-summary", select="gpu=xe2")
     assert worst["kernel"].to_pylist() == ["gemm<1, 2>", None, "idle"]
-    worst = runs.report("eu-stall-summary", by="instruction", limit=2, select="gpu=xe2")
-    assert worst["offset"].to_pylist() == ["0x0", "0x8"]
+    worst = runs.report("eu-stall-summary", rows="instruction", limit=2, select="gpu=xe2")
+    assert worst["offset_hex"].to_pylist() == ["0x0", "0x8"]
+    worst = runs.report("eu-stall-summary", filter="id*", limit=0, select="gpu=xe2")
+    assert worst["kernel"].to_pylist() == ["idle"]
+    assert "no kernel" in cli(runs, "report", "eu-stall-summary", "--filter", "it's").stderr
 
 
 def test_overlapping_kernels_of_several_processes_follow_unitraces_rule(lake, tmp_path):

@@ -72,19 +72,20 @@ def kernels(
 
 
 def summary(
-    connection: Connection, by: str, limit: int, time_window: str | None
+    connection: Connection, rows: str, filter: str, limit: int, time_window: str | None
 ) -> DuckDBPyRelation:
     """Where an Intel GPU stalls most, with the stall share and the leading reason.
 
     \b
     Example:
-      arrowprof report eu-stall-summary --by instruction --limit 10
+      arrowprof report eu-stall-summary --rows instruction --filter 'gemm*' --limit 10
     """
     _refuse_time(time_window)
-    rows = _compute(connection, f"FROM _eu_stall_worst_{by}s({limit})")
-    if len(rows.aggregate("count(*) AS shown", "source_id").filter(f"shown = {limit}")):
+    query = f"FROM _eu_stall_worst_{rows}s({literal(filter)}, {limit})"
+    worst = _compute(connection, query, filter)
+    if len(worst.aggregate("count(*) AS shown", "source_id").filter(f"shown = {limit}")):
         log.info("Each source's rows stop at --limit %d.", limit)
-    return rows
+    return worst
 
 
 def _refuse_time(time_window: str | None) -> None:
@@ -114,7 +115,7 @@ def _select(metrics: tuple[str, ...], has_ps_dep: bool) -> list[str]:
     return [name for name in counters if name in selected]
 
 
-def _compute(connection: Connection, query: str) -> DuckDBPyRelation:
+def _compute(connection: Connection, query: str, filter: str = "*") -> DuckDBPyRelation:
     warn_of_incomplete_inputs(connection, "eu_stall")
     warn_of_findings(connection, "_eu_stall_caveats")
     rows = connection.compute(query)
@@ -122,6 +123,8 @@ def _compute(connection: Connection, query: str) -> DuckDBPyRelation:
         return rows
     if not _has_sources(connection):
         log.warning("no rows: there are no Intel EU stall sources")
+    elif filter != "*":
+        log.warning("no rows: no kernel with samples matches %r", filter)
     elif _has_rows(connection, "FROM eu_stall_csv_rows"):
         log.warning("no rows: there are no raw reports")
     else:
@@ -156,24 +159,27 @@ _SCOPE = click.Option(
     show_default=True,
     help="Sum per tile, or over the whole device.",
 )
-_BY = click.Option(
-    ["--by"],
+_ROWS = click.Option(
+    ["--rows"],
     type=click.Choice(("kernel", "instruction"), case_sensitive=False),
     default="kernel",
     show_default=True,
     help="What a row is.",
 )
+_FILTER = click.Option(
+    ["--filter"], metavar="GLOB", default="*", help="Keep to the kernels whose name matches."
+)
 _LIMIT = click.Option(
     ["--limit"],
-    type=click.IntRange(1, 2**63 - 1),
+    type=click.IntRange(0, 2**63 - 1),
     metavar="N",
     default=20,
     show_default=True,
-    help="Rows per source.",
+    help="Rows per source; 0 for all.",
 )
 
 REPORTS = (
     Report("eu-stall", calculate, (_METRICS, _SCOPE, _TIME_WINDOW)),
     Report("eu-stall-kernels", kernels, (_METRICS, _TIME_WINDOW)),
-    Report("eu-stall-summary", summary, (_BY, _LIMIT, _TIME_WINDOW)),
+    Report("eu-stall-summary", summary, (_ROWS, _FILTER, _LIMIT, _TIME_WINDOW)),
 )
