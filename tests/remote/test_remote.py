@@ -17,17 +17,26 @@ from tests.remote.conftest import LOOPBACK, free_ports
 from tests.samples import contents, numbers, profile, write
 from tests.support import COMMAND, DATA, cli, rows
 
+HOW = {"layout": "**/{folder}/*", "binary": DATA / "perf/bin"}
+DEFINED = ("--definitions", DATA / "rocprof/definitions.yaml")
+
 
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
     lake = Lake(tmp_path_factory.mktemp("lake"))
-    lake.ingest(DATA)
+    lake.ingest(DATA, **HOW)
     return lake
 
 
 @pytest.fixture(scope="module")
-def tarball(tmp_path_factory):
-    return shutil.make_archive(tmp_path_factory.mktemp("in") / "data", "gztar", DATA)
+def remote(cluster, tmp_path_factory):
+    """A lake on S3, which a cluster made of a tarball on S3."""
+    tarball = shutil.make_archive(tmp_path_factory.mktemp("in") / "data", "gztar", DATA)
+    lake, url = Lake("s3://profiles/whole.lake"), "s3://profiles/data.tgz"
+    with s3.client() as client:
+        client.put_file(tarball, url)
+    assert lake.ingest(url, scheduler=cluster.scheduler_address, **HOW).failures == []
+    return lake
 
 
 def upload(folder, url):
@@ -39,7 +48,7 @@ def upload(folder, url):
 
 def test_objects_give_the_tables_of_their_folder(lake, prefix, local):
     upload(DATA, prefix)
-    assert lake.ingest(prefix).failures == []
+    assert lake.ingest(prefix, **HOW).failures == []
     assert contents(lake, paths=False) == contents(local, paths=False)
     assert lake.ingest(f"{prefix}/").unchanged == len(local.table("sources"))
 
@@ -55,24 +64,33 @@ def test_globs_layouts_and_compressed_objects(lake, prefix, tmp_path):
     assert len(lake.forget(f"{prefix}/main")) == 2
 
 
-def test_a_cluster_and_a_lake_on_s3_give_the_same_tables_and_answers(
-    cluster, prefix, local, tarball
-):
-    remote = Lake(f"{prefix}/lake")
-    with s3.client() as client:
-        client.put_file(tarball, f"{prefix}/data.tgz")
-    assert remote.ingest(f"{prefix}/data.tgz", scheduler=cluster.scheduler_address).failures == []
+def test_a_cluster_and_a_lake_on_s3_give_the_same_tables(remote, local):
     assert contents(remote, paths=False) == contents(local, paths=False)
-    assert remote.report("iree-counter") == local.report("iree-counter")
-    assert (
-        remote.scan("iree_dispatch_events")
-        .collect()
-        .equals(local.scan("iree_dispatch_events").collect())
-    )
+    scans = [lake.scan("iree_dispatch_events").collect() for lake in (remote, local)]
+    assert scans[0].equals(scans[1])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["sql", "SELECT metric, sum(value) FROM hotspots GROUP BY ALL ORDER BY ALL"],
+        ["report", "iree-counter"],
+        ["derive", "L2HitPercent", *DEFINED, "--select", "folder=rocprof"],
+        ["export", "proftext", "--select", "folder=runs"],
+        ["export", "sample-text", "--binary", DATA / "perf/bin/shapes"],
+    ],
+    ids=lambda command: " ".join(command[:2])[:20],
+)
+def test_a_lake_on_s3_gives_the_same_answers(remote, local, command, tmp_path):
+    for name, lake in {"remote": remote, "local": local}.items():
+        cli(lake, *command, "-o", tmp_path / name)
+    assert (tmp_path / "remote").read_text() == (tmp_path / "local").read_text()
+    assert (tmp_path / "remote").read_text().count("\n") > 5
 
 
 def test_a_cluster_with_a_shared_file_system(cluster, lake, local):
-    cli(lake, "ingest", DATA, "--scheduler", cluster.scheduler_address)
+    options = (f"--{name}={value}" for name, value in HOW.items())
+    cli(lake, "ingest", DATA, *options, "--scheduler", cluster.scheduler_address)
     assert contents(lake) == contents(local)
 
 
