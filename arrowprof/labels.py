@@ -36,6 +36,7 @@ class Layout:
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
         parts = self._WILDCARDS.split(pattern.removeprefix("./"))
+        self.starts_with_name = "/" in parts[0]
         self._keys = [part[1:-1].strip() for part in parts[1::2] if part.startswith("{")]
         if not self._keys or any("{" in text or "}" in text for text in parts[::2]):
             raise UsageError(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from arrowprof.api import opened
 from arrowprof.registry import DEFINITIONS
 from tests.iree.writer import bundle, chunk, dispatch, function
 
@@ -31,7 +32,7 @@ def numbers(lake, **selection):
 
 
 def lake_files(lake):
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         return sorted(connection.store.folder.rglob("*.parquet"))
 
 
@@ -39,7 +40,7 @@ def contents(lake, *, paths=True):
     """Every stored row, by table, with each source and run id replaced by its place in order."""
     about_files = {"path", "collection", "stamp", "archive"}
     tables = {}
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         ids = connection.fetch("SELECT source_id, run_id FROM sources ORDER BY digest, path")
         places = {
             name: {row[column]: place for place, row in enumerate(ids)}

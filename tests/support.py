@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from arrowprof.api import opened
 from arrowprof.cli import arrowprof as command_line
 
 ROOT = Path(__file__).parents[1]
@@ -72,7 +73,7 @@ def cli(lake, *arguments, status=0, input=None):
 
 def rows(lake, query, **parameters):
     """A query's rows, as tuples."""
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         return connection.fetch(query, **parameters)
 
 

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,6 +56,11 @@ class Input:
                 return np.frombuffer(file.read(self.size), np.uint8)
             mapped = mmap.mmap(file.fileno(), self.size, access=mmap.ACCESS_READ)
             return np.frombuffer(mapped, np.uint8)
+
+
+class Skipped(NamedTuple):
+    path: str
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,9 +26,10 @@ class LabelBook:
         for source_id, key, value in self._stored:
             self.labels[source_id].add((key, value))
 
-    def write(self) -> None:
+    def write(self, tally: Tally) -> None:
         rows = {(source_id, *label) for source_id, has in self.labels.items() for label in has}
         self._change.insert(LABELS, sorted(rows - self._stored))
+        tally.labelled(source_id for source_id, *_ in rows - self._stored)
 
 
 class Recorder:
@@ -91,7 +92,7 @@ class Recorder:
         stored = set(change.read(INPUTS, path=paths))
         change.insert(INPUTS, [it for it in (*self._inputs.values(), *copies) if it not in stored])
         change.insert(SOURCES, self._sources)
-        self._book.write()
+        self._book.write(self._tally)
 
     def _add(self, item: Surveyed, converted: Converted, superseded: list[Known]) -> Known:
         run_id = max(known.run_id for known in superseded) if superseded else None

@@ -23,12 +23,16 @@ class Request:
         return tuple(dict.fromkeys((*self.labels, *self.layout_labels(input))))
 
     def layout_labels(self, input: Input) -> tuple[Label, ...]:
-        """Read from the folder or archive that was named, or else off the end of a named path."""
-        if self.layout is None:
+        """Read from the folder or archive that was named, or else off the end of a named path.
+
+        A pattern that starts with a plain name may start with that folder's own, or one above it.
+        """
+        if (layout := self.layout) is None:
             return ()
-        if input.below and (labels := self.layout.read(input.below)):
-            return labels
         outer = input.origin or input
-        if outer.below is None:
-            return self.layout.read(outer.path, from_the_end=True)
-        return self.layout.read(outer.below)
+        readings = [layout.read(it.below) for it in (input, outer) if it.below]
+        if layout.starts_with_name:
+            readings.append(layout.read(input.path, from_the_end=True))
+        if layout.starts_with_name or outer.below is None:
+            readings.append(layout.read(outer.path, from_the_end=True))
+        return next(filter(None, readings), ())

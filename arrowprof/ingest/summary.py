@@ -25,6 +25,10 @@ class IngestSummary:
     """Files whose content was in the lake under another path."""
     skipped: Counter[str] = field(default_factory=Counter)
     """Files that are no sources, by reason."""
+    first_skipped: dict[str, str] = field(default_factory=dict)
+    """For each reason, the path of one such file."""
+    labelled: int = 0
+    """Sources that were in the lake already, and got new labels."""
     failures: list[Finding] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
     seconds: float = 0.0

@@ -11,7 +11,7 @@ from arrowprof.binary import Bytes
 from arrowprof.errors import BadInput
 from arrowprof.formats import FORMATS
 from arrowprof.formats.base import HEAD_BYTES, Candidate, Format, Options, Profile, Skip
-from arrowprof.ingest.inputs import Failure, Input
+from arrowprof.ingest.inputs import Failure, Input, Skipped
 from arrowprof.ingest.scratch import Scratch
 
 UNKNOWN_FORMAT = "no known format"
@@ -36,7 +36,7 @@ class Surveyed:
     """The partial sources that this file continues."""
 
 
-Verdict = Surveyed | Skip | Failure
+Verdict = Surveyed | Skipped | Failure
 
 
 class Contents(NamedTuple):
@@ -71,13 +71,13 @@ class SurveyTask:
             data = input.load(scratch)
             head = data[:HEAD_BYTES].tobytes()
             candidate = Candidate(input.place(scratch), head, input.size, input.named, self.options)
-            guesses, unknown = [], Skip(UNKNOWN_FORMAT)
+            guesses, unknown = [], UNKNOWN_FORMAT
             for format in FORMATS.values():
                 match format.probe(candidate):
                     case Skip(guess=True) as skip:
-                        unknown = skip
+                        unknown = skip.reason
                     case Skip() as skip:
-                        return skip
+                        return Skipped(input.path, skip.reason)
                     case Profile(guess=True) as profile:
                         guesses.append((format, profile))
                     case Profile() as profile:
@@ -87,7 +87,7 @@ class SurveyTask:
         if guesses:
             return self._identify(input, data, scratch, *guesses[0])
         if not input.named:
-            return unknown
+            return Skipped(input.path, unknown)
         found = f"it starts with {head[:8]!r}" if head else "the file is empty"
         message = f"{UNKNOWN_FORMAT} at offset 0x0: {found}. Formats: {', '.join(FORMATS)}"
         return Failure(input, None, "unknown_format", message, 0)

@@ -15,6 +15,7 @@ class Tally:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._added: set[int] = set()
+        self._labelled: set[int] = set()
         self.summary = IngestSummary()
         self.source_ids: dict[str, set[int]] = defaultdict(set)
         """The sources that the inputs turned out to be, new or known, by format."""
@@ -42,6 +43,14 @@ class Tally:
             self.summary.unchanged += 1
         else:
             self.summary.copies += 1
+
+    def labelled(self, source_ids: Iterable[int]) -> None:
+        self._labelled.update(it for it in source_ids if it not in self._added)
+        self.summary.labelled = len(self._labelled)
+
+    def skipped(self, path: str, reason: str) -> None:
+        self.summary.skipped[reason] += 1
+        self.summary.first_skipped.setdefault(reason, path)
 
     def failed(self, failures: Iterable[Failure]) -> None:
         self.summary.failures += [Finding(it.input.path, it.code, it.message) for it in failures]

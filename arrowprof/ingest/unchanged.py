@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from arrowprof.formats.base import Skip
-from arrowprof.ingest.inputs import Input
+from arrowprof.ingest.inputs import Input, Skipped
 from arrowprof.ingest.ledger import Known, read_sources
 from arrowprof.ingest.record import LabelBook
 from arrowprof.ingest.request import Request
@@ -39,18 +38,18 @@ def drop_unchanged(
             changed.append(input)
             continue
         if not found:
-            tally.summary.skipped["an archive or compressed file with no profile"] += 1
+            tally.skipped(input.path, "an archive or compressed file with no profile")
         for path, known in found.items():
             file = input.unpacked(path[len(input.path) + 1 :], Path(), 0)
             book.labels[known.source_id].update(request.labels_of(file))
             tally.found(file, known)
-    book.write()
+    book.write(tally)
     return changed
 
 
 def record_archives(change: Transaction, surveyed: Iterable[Contents]) -> None:
     rows = {
-        (input.path, input.stamp, sum(not isinstance(verdict, Skip) for verdict in verdicts))
+        (input.path, input.stamp, sum(not isinstance(verdict, Skipped) for verdict in verdicts))
         for input, was_packed, verdicts in surveyed
         if was_packed
     }

@@ -8,9 +8,8 @@ from pathlib import Path, PurePosixPath
 from uuid import uuid4
 
 from arrowprof.errors import BadInput
-from arrowprof.formats.base import Skip
 from arrowprof.ingest import archives
-from arrowprof.ingest.inputs import Failure, Input, path_text
+from arrowprof.ingest.inputs import Failure, Input, Skipped, path_text
 
 # Limits on what one input may hold, with everything nested in it.
 MOST_MEMBERS = 1_000_000
@@ -21,7 +20,7 @@ EXPANSION_ALLOWANCE_BYTES = 2 * 2**30
 
 COMPRESSION_SUFFIXES = (".gz", ".xz", ".zst", ".zstd", ".bz2")
 
-Unpacked = Input | Skip | Failure
+Unpacked = Input | Skipped | Failure
 
 
 def spare_name(scratch: Path) -> Path:
@@ -36,7 +35,7 @@ class Unpacking:
         self._most_bytes = EXPANSION_ALLOWANCE_BYTES + LARGEST_EXPANSION * origin.size
         self._bytes = self._members = 0
         self._files: dict[str, Input | Failure] = {}
-        self._skipped: list[Skip] = []
+        self._skipped: list[Skipped] = []
 
     def results(self) -> list[Unpacked]:
         return [*(self._files[name] for name in sorted(self._files)), *self._skipped]
@@ -71,10 +70,10 @@ class Unpacking:
             cause = "the member's name leads out of its archive, so it was not unpacked"
             self._fail(name, BadInput("archive", None, cause))
         elif not (member.content or member.hard_link_to):
-            self._skipped.append(Skip("a link or a device in an archive"))
+            self._skip(name, "a link or a device in an archive")
         else:
             if name in written:
-                self._skipped.append(Skip("replaced by a later member of the same name"))
+                self._skip(name, "replaced by a later member of the same name")
             return inside
         return None
 
@@ -115,6 +114,9 @@ class Unpacking:
                 raise
             self._fail(name, error)
         packed.unlink()
+
+    def _skip(self, name: str, reason: str) -> None:
+        self._skipped.append(Skipped(f"{self._origin.path}/{path_text(name)}", reason))
 
     def _fail(self, name: str, error: Exception) -> None:
         self._files[name] = Failure.of(

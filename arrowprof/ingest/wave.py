@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 
-from arrowprof.formats.base import Skip
 from arrowprof.ingest.convert import (
     SMALLEST_TASK,
     Converted,
@@ -20,7 +19,7 @@ from arrowprof.ingest.convert import (
     divide,
 )
 from arrowprof.ingest.discover import NOT_FOUND
-from arrowprof.ingest.inputs import Failure, Input
+from arrowprof.ingest.inputs import Failure, Input, Skipped
 from arrowprof.ingest.ledger import Ledger, identity_of, read_sources
 from arrowprof.ingest.record import Recorder, record_failures
 from arrowprof.ingest.request import Request
@@ -77,8 +76,8 @@ class Wave:
         for verdict in (verdict for contents in self._surveyed for verdict in contents.verdicts):
             if isinstance(verdict, Surveyed):
                 items.append(verdict)
-            elif isinstance(verdict, Skip):
-                self._tally.summary.skipped[verdict.reason] += 1
+            elif isinstance(verdict, Skipped):
+                self._tally.skipped(*verdict)
             else:
                 self._failures.append(verdict)
         return items

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from arrowprof import Lake
+from arrowprof.api import opened
 from tests.samples import DAMAGED, contents, profile, write
 from tests.support import cli, run, tool
 
@@ -52,7 +53,7 @@ class Scenario:
         if self.arguments[0] != "forget" or state != self.after:
             cli(lake, *self.arguments, status=self.status)
         assert contents(lake) == self.after
-        with lake.connect() as connection:
+        with opened(lake) as connection:
             manifest, root = connection.manifest, connection.store.folder
         on_disk = {str(file.relative_to(root)) for file in root.glob("batches/*/*")}
         assert on_disk == manifest.live_paths() | manifest.retired.keys()

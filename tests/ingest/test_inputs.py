@@ -133,6 +133,9 @@ def test_labels_from_the_layout(lake, tmp_path):
     assert numbers(lake, select=["branch=dev", "number=2"]) == [2, 3]
     lake.ingest(folder / "main/c1/a", layout="{job}/*/*/*")
     assert numbers(lake, select="job=ci") == [1]
+    assert lake.ingest(folder, layout="ci/{line}/**").labelled == 3
+    assert lake.ingest(folder, layout=f"{folder}/{{line}}/**").labelled == 0
+    assert numbers(lake, select="line=dev") == [2, 3]
 
 
 @pytest.mark.parametrize("layout", ["*/*", "{a/*", "{}/{a}"])

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from arrowprof import QueryError, UsageError
+from arrowprof.api import opened
 from arrowprof.lake.lease import take_lease
 from tests.samples import DAMAGED, contents, lake_files, numbers, write
 from tests.support import cli, json_lines, rows
@@ -118,7 +119,7 @@ def test_check_finds_rows_without_a_source(lake, folder):
 
 def test_check_clears_leftovers_but_not_the_work_of_a_living_writer(lake, folder):
     root = Path(lake.location)
-    with lake.connect() as connection, take_lease(connection.store) as lease:
+    with opened(lake) as connection, take_lease(connection.store) as lease:
         write(root, {f"{lease.new_folder()}/t.parquet": b"", "batches/dead-1/t.parquet": b""})
         assert lake.check().leftovers_cleared == 1
         assert len(list(root.rglob("t.parquet"))) == 1

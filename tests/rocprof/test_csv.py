@@ -3,6 +3,7 @@
 import pytest
 
 from arrowprof import Lake
+from arrowprof.api import opened
 from arrowprof.formats.rocprof import cells, csv_blocks
 from tests.rocprof.writer import HEADER, MI250X, MI300X, csv_text, dispatch, write_csv
 from tests.support import rows
@@ -77,7 +78,7 @@ def query(tmp_path_factory):
     lake = Lake(tmp_path_factory.mktemp("lake"))
     lake.ingest(folder / str(number) for number in range(len(texts)))
     paths = {name: str(folder / str(number)) for number, (name, _) in enumerate(texts)}
-    with lake.connect() as connection:
+    with opened(lake) as connection:
         sources = dict(connection.fetch("SELECT path, source_id FROM sources"))
 
         def run(name, sql):

@@ -89,7 +89,8 @@ def _warnings(warnings: Iterable[Finding]) -> Iterator[str]:
 
 def _closing(summary: IngestSummary, lake: Lake) -> Iterator[str]:
     for reason, count in summary.skipped.items():
-        yield f"Skipped {counted(count, 'file')}: {reason}."
+        which = "such as " * (count > 1) + summary.first_skipped[reason]
+        yield f"Skipped {counted(count, 'file')}: {reason} ({which})."
     added = counted(summary.added.total(), "source")
     if summary.added:
         formats = ", ".join(f"{count:,} {name}" for name, count in summary.added.items())
@@ -98,6 +99,7 @@ def _closing(summary: IngestSummary, lake: Lake) -> Iterator[str]:
         "partial": summary.partial,
         "superseded": summary.superseded,
         "already in the lake": summary.unchanged,
+        "given new labels": summary.labelled,
         "recorded as a copy": summary.copies,
         "failed": len(summary.failures),
     }

@@ -48,7 +48,7 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
     if found := header.find_header(head, header.is_counters):
         return _counter_file(candidate, header.classify(found.names))
     if header.find_header(head, lambda names: header.is_agents(names) or header.is_system(names)):
-        return Skip("agent and system files are read with the counter file beside them")
+        return Skip("agent and system files, which go in as part of the counter file beside them")
     return None
 
 
