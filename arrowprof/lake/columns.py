@@ -18,6 +18,9 @@ Rows: TypeAlias = Mapping[str, Any]
 - an Arrow array or a Python list;
 - a number or a string, which is repeated. If all are, they make one row.
 """
+FIELDS = "*"
+"""The key in `Rows` for a structured array, each of whose fields is the column of its name, if the
+table has one. For small files that is far cheaper than a column for each field."""
 
 _ARRAYS = (pa.Array, pa.ChunkedArray)
 _SMALL_ARRAY_BYTES = 2**15
@@ -40,6 +43,10 @@ def make_piece(table: Table, rows: Rows) -> Piece:
     """
     columns, lengths, size, repeated_size = dict(rows), set(), 0, 0
     for name, values in rows.items():
+        if name == FIELDS:
+            size += values.nbytes
+            lengths.add(len(values))
+            continue
         kind = table.types[name]
         if type(values) is not np.ndarray:
             if values is None:
@@ -72,12 +79,37 @@ def _arrow_size(values: pa.Array | pa.ChunkedArray) -> int:
 
 
 def join_pieces(table: Table, pieces: Sequence[Piece]) -> pa.Table:
-    lengths, _, given = zip(*pieces, strict=True)
-    columns = [
-        _join(column, [columns.get(column.name) for columns in given], lengths)
-        for column in table.columns
-    ]
+    runs = [list(run) for _, run in groupby(pieces, _record_type)]
+    joined = [(run, _joined_fields(run)) for run in runs]
+    columns = []
+    for column in table.columns:
+        parts: list[Any] = []
+        lengths = []
+        for run, fields in joined:
+            if column.name in fields:
+                parts.append(fields[column.name])
+                lengths.append(len(fields[column.name]))
+            else:
+                parts += [piece.columns.get(column.name) for piece in run]
+                lengths += [piece.length for piece in run]
+        columns.append(_join(column, parts, lengths))
     return pa.table(columns, schema=table.arrow)
+
+
+def _record_type(piece: Piece) -> tuple[np.dtype[np.void], ...]:
+    # In a tuple, as NumPy takes None for float64, and compares even a type to itself by field.
+    return (piece.columns[FIELDS].dtype,) if FIELDS in piece.columns else ()
+
+
+def _joined_fields(run: list[Piece]) -> dict[str, np.ndarray[Any, Any]]:
+    if FIELDS not in run[0].columns:
+        return {}
+    records, *others = (piece.columns[FIELDS] for piece in run)
+    if others:  # As bytes, since NumPy would copy them field by field.
+        opaque = np.dtype((np.void, records.itemsize))
+        whole = np.concatenate([part.view(opaque) for part in (records, *others)])
+        records = np.frombuffer(whole, records.dtype)
+    return {name: records[name] for name in records.dtype.names}
 
 
 def _join(column: Column, parts: list[Any], lengths: Sequence[int]) -> pa.Array | pa.ChunkedArray:

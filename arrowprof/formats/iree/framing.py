@@ -55,10 +55,10 @@ class Window:
 
 
 def read_file_header(data: Bytes) -> NDArray[Any]:
-    """The header, as an array of one."""
+    """The header, as an array of one. It is a copy, as a view would keep the file in memory."""
     if len(data) < FILE_HEADER.itemsize:
         raise BadInput("file header", 0, f"needs 24 bytes, {len(data)} remain (truncated file?)")
-    header = data[: FILE_HEADER.itemsize].view(FILE_HEADER)
+    header = np.frombuffer(data[: FILE_HEADER.itemsize].tobytes(), FILE_HEADER)
     major, minor, header_length, flags, file_length = header.item()
     if major != 1:
         raise BadInput("file header", 4, f"format {major}.{minor} is not supported, only 1.x")

@@ -86,10 +86,6 @@ class Content:
         return {at: it for at, it in self.fields.items() if not isinstance(it, Flagged)}
 
     @cached_property
-    def number_names(self) -> list[str]:
-        return [name for _, name, _ in placed(self.numbers)]
-
-    @cached_property
     def flagged(self) -> dict[int, Flagged]:
         return {at: it for at, it in self.fields.items() if isinstance(it, Flagged)}
 

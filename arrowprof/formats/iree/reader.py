@@ -10,7 +10,8 @@ from arrowprof.formats.iree.framing import Window, read_file_header, windows
 from arrowprof.formats.iree.layout import RECORD_INDEX, Content
 from arrowprof.formats.iree.payloads import find_records
 from arrowprof.formats.iree.records import write_records
-from arrowprof.formats.iree.tables import FILE_HEADERS, FILE_RECORD_FIELDS, FILE_RECORDS, KINDS
+from arrowprof.formats.iree.tables import FILE_HEADERS, FILE_RECORDS, KINDS
+from arrowprof.lake.columns import FIELDS
 from arrowprof.lake.sink import Sink
 from arrowprof.wording import counted
 
@@ -19,7 +20,7 @@ SESSION_BEGIN, CHUNK, SESSION_END = 1, 2, 3
 
 def read_bundle(data: Bytes, sink: Sink) -> None:
     header = read_file_header(data)
-    sink.write(FILE_HEADERS, {field.name: header[field.name] for field in FILE_HEADERS.fields})
+    sink.write(FILE_HEADERS, {FIELDS: header})
     declared, position = int(header["file_length"][0]), int(header["header_length"][0])
     is_unfinished = not declared and position < len(data)
     decoder = _Decoder(data, sink)
@@ -60,7 +61,7 @@ class _Decoder:
                 "byte_offset": window.starts,
                 "content_type": window.content_types,
                 "name": window.names,
-                **{column.name: headers[column.name] for column in FILE_RECORD_FIELDS.values()},
+                FIELDS: headers,
             },
         )
         types = headers["record_type"]

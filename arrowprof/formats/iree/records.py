@@ -11,6 +11,7 @@ from arrowprof.binary import Bytes, gather, gather_lists, gather_text, require, 
 from arrowprof.formats.iree.framing import Window
 from arrowprof.formats.iree.layout import RECORD_INDEX, ROW_INDEX, Content, Flagged, Items, placed
 from arrowprof.formats.iree.payloads import Records
+from arrowprof.lake.columns import FIELDS
 from arrowprof.lake.sink import Sink
 from arrowprof.schema import TEXT, Column
 
@@ -20,9 +21,11 @@ def write_records(
 ) -> None:
     content = records.content
     fixed = gather(data, records.starts, _fixed_part(content))
-    rows: dict[str, Any] = {name: fixed[name] for name in content.number_names}
-    rows[RECORD_INDEX.name] = window.indices[records.chunks]
-    rows[ROW_INDEX.name] = np.arange(first_row, first_row + len(fixed), dtype=np.uint64)
+    rows: dict[str, Any] = {
+        FIELDS: fixed,
+        RECORD_INDEX.name: window.indices[records.chunks],
+        ROW_INDEX.name: np.arange(first_row, first_row + len(fixed), dtype=np.uint64),
+    }
     for column in content.from_chunk:
         rows[column.name] = window.headers[column.name][records.chunks]
     for at, field in content.flagged.items():
@@ -71,8 +74,8 @@ def _add_tails(
             case Items(table, fields):
                 layout = structure(placed(fields), tail.item_bytes)
                 items = gather(data, spread(starts, count, tail.item_bytes), layout)
-                parents = {table.fields[0].name: rows[ROW_INDEX.name].repeat(count)}
-                sink.write(table, parents | {it.name: items[it.name] for it in fields.values()})
+                parents = rows[ROW_INDEX.name].repeat(count)
+                sink.write(table, {FIELDS: items, table.fields[0].name: parents})
         starts = starts + size
 
 
