@@ -48,11 +48,11 @@ FROM _derive_rows JOIN _run_dispatches ON origin = _run_dispatches.rowid
 WHERE _derive_rows.source_id = _derive_rows.first_source_id"""
 # Slots are matched first, by source. Joined to the rows instead, they would multiply them.
 _READINGS = """
-WITH source_slots AS MATERIALIZED (
+WITH source_slots AS (
     FROM _slots
     JOIN (SELECT DISTINCT source_id, layout, part FROM _derive_rows) USING (layout, part)
 ),
-wanted AS (
+wanted AS MATERIALIZED (
     SELECT slot, layout, reading.source_id, dispatch_id, value {lists}
     FROM counter_values AS reading JOIN source_slots AS it
         ON it.source_id = reading.source_id AND it.counter = reading.counter

@@ -31,9 +31,20 @@ FROM dispatches JOIN (
 ) USING (source_id)"""
 
 _LAYOUTS = """
-WITH recorded AS MATERIALIZED (
+WITH kinds AS MATERIALIZED (
+    SELECT *, count(*) OVER (PARTITION BY source_id) = 1 AS is_only_kind
+    FROM (SELECT DISTINCT run_id, device, source_id, first_source_id, part FROM _run_dispatches)
+),
+recorded AS MATERIALIZED (
+    -- Where a source's dispatches are all alike, as is usual, a value need not look up its own.
+    SELECT run_id, device, source_id, first_source_id, part, pass, counter, instances
+    FROM (SELECT DISTINCT source_id, pass, counter, instances FROM counter_values)
+    JOIN (FROM kinds WHERE is_only_kind) USING (source_id)
+    UNION ALL
     SELECT DISTINCT run_id, device, source_id, first_source_id, part, pass, counter, instances
-    FROM counter_values JOIN _run_dispatches USING (source_id, dispatch_id)
+    FROM counter_values
+    JOIN (FROM _run_dispatches ANTI JOIN (FROM kinds WHERE is_only_kind) USING (source_id))
+        USING (source_id, dispatch_id)
 ),
 members AS (SELECT DISTINCT run_id, device, source_id FROM recorded),
 readings AS (
