@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,8 +56,17 @@ class FolderStore(Store):
                 file.flush()
                 os.fsync(file.fileno())
             aside.replace(self.folder / path)
+            self.settle([path])
         finally:
             aside.unlink(missing_ok=True)
+
+    def settle(self, paths: Iterable[str]) -> None:
+        for folder in {parent for path in paths for parent in Path(path).parents}:
+            descriptor = os.open(self.folder / folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
 
     def delete(self, path: str) -> None:
         target = self.folder / path
@@ -67,10 +77,17 @@ class FolderStore(Store):
             with suppress(OSError):  # It goes with its last file.
                 target.rmdir()
 
-    def lock(self, path: str = COMMIT_LOCK) -> AbstractContextManager[object]:
+    @contextmanager
+    def lock(self, path: str = COMMIT_LOCK) -> Iterator[None]:
         from filelock import FileLock
 
-        return FileLock(self.folder / path)
+        lock = FileLock(self.folder / path)
+        with self.announcing_a_wait():
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
 
     def is_locked(self, path: str) -> bool:
         from filelock import FileLock, Timeout

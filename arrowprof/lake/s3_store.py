@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -93,13 +93,17 @@ class S3Store(Store):
                 "This change was not made; run it again."
             )
 
+    def settle(self, paths: Iterable[str]) -> None:
+        """An object that was put is there for good."""
+
     def delete(self, path: str) -> None:
         with s3.client() as client, suppress(FileNotFoundError):
             client.rm_file(self._url(path))
 
     @contextmanager
     def lock(self, path: str = COMMIT_LOCK) -> Iterator[None]:
-        tag, released = self._acquire(path), threading.Event()
+        with self.announcing_a_wait():
+            tag, released = self._acquire(path), threading.Event()
 
         def keep_alive() -> None:
             nonlocal tag

@@ -9,8 +9,10 @@ commit.lock
 
 from __future__ import annotations
 
+import logging
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +23,10 @@ from arrowprof.lake.manifest import Manifest
 if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
+
+log = logging.getLogger(__name__)
+
+QUIET_WAIT_SECONDS = 5.0
 
 MANIFEST = "manifest.json"
 CATALOG = "catalog.duckdb"
@@ -63,6 +69,10 @@ class Store(ABC):
         """Write a file in one step. The caller holds the commit lock."""
 
     @abstractmethod
+    def settle(self, paths: Iterable[str]) -> None:
+        """Make the names of finished files outlast a power cut, as their content does."""
+
+    @abstractmethod
     def delete(self, path: str) -> None:
         """Delete a file or an empty folder, if it is there."""
 
@@ -76,6 +86,16 @@ class Store(ABC):
     @abstractmethod
     def open_to(self, database: DuckDBPyConnection) -> None:
         """Let a database read the files under `root`."""
+
+    @contextmanager
+    def announcing_a_wait(self) -> Iterator[None]:
+        message = "Waiting for another command to finish its change to %s."
+        timer = threading.Timer(QUIET_WAIT_SECONDS, log.info, (message, self.name))
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def manifest(self) -> Manifest:
         try:

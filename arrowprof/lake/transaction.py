@@ -5,8 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
+from arrowprof.errors import LakeError
 from arrowprof.lake import catalog
 from arrowprof.lake.batch import Batch, BatchWriter
 from arrowprof.lake.definitions import Definitions
@@ -27,8 +29,12 @@ class Transaction:
         self.retention_hours = RETENTION_HOURS
         self._definitions = definitions
         self._before = lease.store.manifest()
+        if unknown := self._before.tables.keys() - definitions.tables.keys():
+            raise LakeError(
+                f"{lease.store.name} has tables of a later arrowprof, such as {min(unknown)}. "
+                "This one can query it, but not change it. Upgrade arrowprof."
+            )
         self.files = {name: list(self._before.files(name)) for name in definitions.tables}
-        self._sink_shares: set[int] | None = None
 
     def read(self, table: Table, **values: Collection[Any]) -> list[tuple[Any, ...]]:
         """The rows in which each named column has one of the given values."""
@@ -49,17 +55,15 @@ class Transaction:
 
     def sink(self, source_id: int) -> Sink:
         """Add rows to a source that is in the lake."""
-        if self._sink_shares is None:
-            self._sink_shares = self._shares(self.files[SHARED_SETS.name])
-        return Sink(self.writer, source_id, self._sink_shares)
+        return Sink(self.writer, source_id, self._stored_shares)
 
     def add(self, batch: Batch) -> None:
         """Take in a batch that was written aside, less the shared rows that the lake has."""
         known: set[int] = set()
-        if SHARED_SETS.name in batch:
-            known = self._shares([batch[SHARED_SETS.name]]) & self._shares(
-                self.files[SHARED_SETS.name]
-            )
+        if used := batch.get(SHARED_SETS.name):
+            shares = self._shares([used])
+            known = shares & self._stored_shares
+            self._stored_shares.update(shares)
         for name, file in batch.items():
             table = self._definitions.tables[name]
             repeated = Match(table, {table.owner.name: known if table.is_shared else ()})
@@ -79,6 +83,12 @@ class Transaction:
         for table in tables:
             if table.is_shared:
                 self.delete(table, **{table.owner.name: unused})
+        if unused:
+            self._stored_shares.difference_update(unused)
+
+    @cached_property
+    def _stored_shares(self) -> set[int]:
+        return self._shares(self.files[SHARED_SETS.name])
 
     def _shares(self, files: list[DataFile]) -> set[int]:
         groups = (rows for file in files for rows in row_groups(self.lease.store, file))
@@ -88,8 +98,7 @@ class Transaction:
         store, before, now = self.lease.store, self._before, time.time()
         for name, file in self.writer.finish().items():
             self.files[name].append(file)
-        # Tables that a later arrowprof added to this lake format stay as they are.
-        tables = {name: files for name, files in (before.tables | self.files).items() if files}
+        tables = {name: files for name, files in self.files.items() if files}
         after = Manifest(tables)
         retired = before.retired | dict.fromkeys(before.live_paths() - after.live_paths(), now)
         cutoff = now - self.retention_hours * 3600
@@ -103,6 +112,7 @@ class Transaction:
         # The catalog is built first, as that can fail. Once the manifest is in place, a catalog
         # that a kill keeps from following is only stale: it still shows one whole commit.
         views = catalog.build(self._definitions, after)
+        store.settle(after.live_paths() - before.live_paths())
         self.lease.require_held()
         store.replace(MANIFEST, after.encode())
         store.replace(CATALOG, views)

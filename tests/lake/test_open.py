@@ -1,13 +1,17 @@
 """The lake is open: other programs read it, wherever it is, and keep their snapshot."""
 
 import json
+import logging
 import shutil
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
+from filelock import FileLock
 
 from arrowprof import Lake, LakeError
 from arrowprof.registry import DEFINITIONS
@@ -116,6 +120,29 @@ def test_a_newer_format_is_refused_untouched(filled, tmp_path):
         with pytest.raises(LakeError, match=r"has lake format 2.*Upgrade arrowprof"):
             call()
     assert manifest.read_text() == '{"format_version": 2}'
+
+
+def test_a_lake_with_tables_of_a_later_version_is_read_but_not_changed(filled, tmp_path):
+    manifest = Path(filled.location, "manifest.json")
+    document = json.loads(manifest.read_text())
+    document["tables"]["later_events"] = document["tables"]["sources"]
+    manifest.write_text(json.dumps(document))
+    assert len(filled.table("sources"))
+    for call in (lambda: filled.forget(source_ids=[1]), lambda: filled.ingest(tmp_path / "in")):
+        with pytest.raises(LakeError, match=r"such as later_events.*Upgrade arrowprof"):
+            call()
+    assert json.loads(manifest.read_text()) == document
+
+
+def test_a_long_wait_for_the_lock_is_announced(filled, monkeypatch, caplog):
+    monkeypatch.setattr("arrowprof.lake.store.QUIET_WAIT_SECONDS", 0.05)
+    caplog.set_level(logging.INFO, "arrowprof")
+    with ThreadPoolExecutor(1) as other, FileLock(Path(filled.location, "commit.lock")):
+        compaction = other.submit(filled.compact)
+        while "Waiting for another command" not in caplog.text:
+            assert not compaction.done()
+            time.sleep(0.01)
+    assert compaction.result().files_after
 
 
 def test_what_is_not_a_lake_is_said_not_to_be(filled, tmp_path):
