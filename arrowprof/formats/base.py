@@ -140,7 +140,7 @@ class Format(ABC):
     def finish_ingest(self, connection: Connection, options: Options) -> Iterable[Finding]:
         """Do what needs the stored rows, and return warnings and refusals for the summary.
 
-        The connection keeps to this format's sources among the inputs, new or known. An ingest
-        with no paths, only this format's options, gets all sources.
+        The connection keeps to this format's sources among the inputs, new or known, and the
+        earlier ones of their runs. An ingest with no paths, only this format's options, gets all.
         """
         return ()

@@ -9,9 +9,10 @@ from uuid import uuid4
 from arrowprof.errors import LakeError
 from arrowprof.formats import FORMATS
 from arrowprof.formats.base import Options, Source
-from arrowprof.ingest.inputs import Failure, Input
+from arrowprof.ingest.inputs import Failure
 from arrowprof.ingest.scratch import Scratch
 from arrowprof.ingest.survey import Surveyed, body_digest
+from arrowprof.ingest.unpacking import ScratchFull
 from arrowprof.lake.batch import Batch, BatchWriter
 from arrowprof.lake.sink import Diagnostic, Sink
 from arrowprof.lake.store import Store
@@ -27,7 +28,7 @@ LOOKALIKE_SPEEDUP = 32
 
 class Converted(NamedTuple):
     source_id: int
-    input: Input
+    path: str
     body_digest: str | None
     """Set if the source is partial."""
     diagnostics: list[Diagnostic]
@@ -70,12 +71,12 @@ class ConvertTask:
             data = input.load(scratch.root)
             sidecars = tuple(scratch.root / sidecar for sidecar in item.profile.sidecars)
             format.read(Source(file, data, sidecars, self.options), sink)
-        except LakeError:
+        except (LakeError, ScratchFull):
             raise
         except Exception as error:
             return Failure.of(input, item.format, error)
         digest = body_digest(format, data) if sink.partial else None
-        return Converted(source_id, input, digest, sink.diagnostics)
+        return Converted(source_id, input.path, digest, sink.diagnostics)
 
 
 def bytes_to_convert(items: Sequence[Surveyed]) -> Iterator[int]:

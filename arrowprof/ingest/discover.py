@@ -4,13 +4,13 @@ import glob
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from errno import ELOOP
 from pathlib import Path
 from typing import Any
 
 from arrowprof import s3
 from arrowprof.errors import cause_of
-from arrowprof.ingest.inputs import Failure, Input, path_text
+from arrowprof.ingest.inputs import UNREADABLE, Failure, Input, holders, path_text
 from arrowprof.lake.store import BATCHES, MANIFEST
 
 NOT_FOUND = "not_found"
@@ -28,7 +28,7 @@ def discover(paths: Iterable[str]) -> list[Input | Failure]:
             path = item.path if isinstance(item, Input) else item.input.path
             first = found.setdefault(path, item)
             if isinstance(first, Input) and isinstance(item, Input) and item.named:
-                found[path] = replace(first, named=True)
+                found[path] = first._replace(named=True)
     return list(found.values())
 
 
@@ -64,8 +64,9 @@ def _walk(root: Path, seen: set[str]) -> Iterator[Input | Failure]:
             elif named:
                 yield _failure(path, below, NOT_FOUND, "not a regular file or a folder")
         except OSError as error:
-            code = "unreadable" if isinstance(error, PermissionError) else NOT_FOUND
-            yield _failure(path_text(file), below, code, cause_of(error))
+            code = _code_of(error)
+            shown = path_text(file) if code == NOT_FOUND else path  # A broken link, as itself.
+            yield _failure(shown, below, code, cause_of(error))
 
 
 def _children(folder: str) -> list[tuple[str, str]]:
@@ -86,7 +87,9 @@ def _list_objects(url: str) -> Iterator[Input | Failure]:
                 matches = (s3.SCHEME + key for key in sorted(client.glob(url)))
                 listings = {match: client.find(match, detail=True) for match in matches}
     except OSError as error:
-        yield _failure(url, None, NOT_FOUND, cause_of(error))
+        # Held against the folder, which a later ingest of anything in it will clear.
+        folder = next(it for it in holders(url) if not glob.has_magic(it))
+        yield _failure(folder, None, _code_of(error), cause_of(error))
         return
     if not any(listings.values()):
         yield _failure(url, None, NOT_FOUND, _NO_MATCH)
@@ -102,6 +105,12 @@ def _list_objects(url: str) -> Iterator[Input | Failure]:
 def _object(root: str, url: str, details: dict[str, Any]) -> Input:
     below = url.removeprefix(f"{root}/") if url != root else None
     return Input(url, Path(url), details["size"], details["ETag"].strip('"'), url == root, below)
+
+
+def _code_of(error: OSError) -> str:
+    """What cannot be listed may well hold profiles, so the lake must know of the gap."""
+    is_absent = isinstance(error, FileNotFoundError | NotADirectoryError) or error.errno == ELOOP
+    return NOT_FOUND if is_absent else UNREADABLE
 
 
 def _failure(path: str, below: str | None, code: str, message: str) -> Failure:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import mmap
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,12 +15,12 @@ from arrowprof import s3
 from arrowprof.binary import Bytes, decode
 from arrowprof.errors import BadInput, cause_of
 
+UNREADABLE = "unreadable"
 MAPPED_FROM_BYTES = 2**20
 """Smaller files are read instead: a map holds a descriptor for as long as rows refer to it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Input:
+class Input(NamedTuple):
     path: str
     """As the lake records it: absolute, with links resolved. An archive counts as a folder."""
     file: Path
@@ -40,7 +40,7 @@ class Input:
     def unpacked(self, name: str, file: Path, size: int) -> Input:
         """A member of this file or, without a name, its decompressed content."""
         if not name:
-            return replace(self, file=file, size=size, origin=self)
+            return self._replace(file=file, size=size, origin=self)
         below = f"{self.below}/{name}" if self.below else name
         return Input(f"{self.path}/{name}", file, size, self.stamp, False, below, self)
 
@@ -76,7 +76,7 @@ class Failure:
         if isinstance(error, BadInput):
             return cls(input, format, "damaged", str(error), error.byte_offset)
         if isinstance(error, OSError):
-            return cls(input, format, "unreadable", cause_of(error))
+            return cls(input, format, UNREADABLE, cause_of(error))
         # One file that trips a reader must not cost the night's other thousands.
         return cls(input, format, "reader_fault", f"a fault in arrowprof's reader: {error!r}")
 

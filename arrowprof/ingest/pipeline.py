@@ -5,6 +5,7 @@
 3. Formats finish what needs the stored rows.
 """
 
+import json
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -30,6 +31,9 @@ from arrowprof.wording import counted
 
 WAVE_FILES_PER_WORKER = 10_000
 WAVE_BYTES_PER_WORKER = 2**30
+
+_SOURCES_OF_RUNS = """SELECT format, source_id FROM sources
+    WHERE run_id IN (SELECT unnest($runs::JSON::UINTEGER[]))"""
 
 
 def ingest(store: Store, paths: Sequence[str], request: Request) -> IngestSummary:
@@ -98,6 +102,10 @@ def _finish(store: Store, request: Request, tally: Tally, everything: bool) -> N
     with reporting_query_errors():
         # Connecting also mends a catalog that a killed ingest left stale.
         connection = Connection(store, DEFINITIONS)
+        if tally.joined_runs:
+            runs = json.dumps(list(tally.joined_runs))
+            for name, source_id in connection.fetch(_SOURCES_OF_RUNS, runs=runs):
+                tally.source_ids[name].add(source_id)
         for name, format in FORMATS.items():
             if source_ids := tally.source_ids.get(name):
                 connection.keep_to(source_ids)

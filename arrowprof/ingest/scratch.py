@@ -17,7 +17,13 @@ from arrowprof.errors import BadInput
 from arrowprof.formats import FORMATS
 from arrowprof.ingest.archives import is_packed
 from arrowprof.ingest.inputs import Input
-from arrowprof.ingest.unpacking import Unpacked, Unpacking, spare_name, without_suffix
+from arrowprof.ingest.unpacking import (
+    Unpacked,
+    Unpacking,
+    reporting_full_scratch,
+    spare_name,
+    without_suffix,
+)
 
 
 def path_of(file: Path) -> Path:
@@ -45,6 +51,10 @@ class Scratch:
         return unpacked
 
     def _stage(self, input: Input) -> list[Unpacked]:
+        with reporting_full_scratch(self.root):
+            return self._fetch_and_unpack(input)
+
+    def _fetch_and_unpack(self, input: Input) -> list[Unpacked]:
         file, place = input.file, self._make_place(input)
         if input.is_remote:
             file = spare_name(self.root)

@@ -25,8 +25,7 @@ class Unfinished(NamedTuple):
     body_digest: str
 
 
-@dataclass(frozen=True, slots=True)
-class Surveyed:
+class Surveyed(NamedTuple):
     input: Input
     format: str
     profile: Profile

@@ -19,6 +19,8 @@ class Tally:
         self.summary = IngestSummary()
         self.source_ids: dict[str, set[int]] = defaultdict(set)
         """The sources that the inputs turned out to be, new or known, by format."""
+        self.joined_runs: set[int] = set()
+        """The runs in which those are not the first."""
         self.identical = 0
         """New sources whose bytes the lake had already."""
         self.unlabelled: list[str] = []
@@ -57,5 +59,7 @@ class Tally:
 
     def _met(self, input: Input, source: Known) -> None:
         self.source_ids[source.format].add(source.source_id)
+        if source.run_id != source.source_id:
+            self.joined_runs.add(source.run_id)
         if self._request.layout and not self._request.layout_labels(input):
             self.unlabelled.append(input.below or input.path)

@@ -4,20 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from arrowprof.ingest.inputs import Input, Skipped
+from arrowprof.ingest.inputs import UNREADABLE, Input, Skipped, holders
 from arrowprof.ingest.ledger import Known, read_sources
 from arrowprof.ingest.record import LabelBook
 from arrowprof.ingest.request import Request
 from arrowprof.ingest.survey import Contents
 from arrowprof.ingest.tally import Tally
 from arrowprof.lake.transaction import Transaction
-from arrowprof.tables import ARCHIVES, INPUTS
+from arrowprof.tables import ARCHIVES, FAILURES, INPUTS
 
 
 def drop_unchanged(
     change: Transaction, inputs: Sequence[Input], request: Request, tally: Tally
 ) -> list[Input]:
-    """The inputs that have to be read. The others are counted, and get their labels."""
+    """The inputs that have to be read. The others are counted, and get their labels.
+
+    They also show that the folders above them can be read again.
+    """
     paths = [input.path for input in inputs]
     archives = {(path, stamp): count for path, stamp, count in change.read(ARCHIVES, path=paths)}
     seen = {
@@ -44,6 +47,10 @@ def drop_unchanged(
             book.labels[known.source_id].update(request.labels_of(file))
             tally.found(file, known)
     book.write(tally)
+    if change.read(FAILURES, code=[UNREADABLE]):
+        unchanged = {*paths} - {input.path for input in changed}
+        reached = {holder for path in unchanged for holder in holders(path)}
+        change.delete(FAILURES, path=reached, code=[UNREADABLE])
     return changed
 
 

@@ -3,11 +3,13 @@
 No member becomes a symbolic link, and no name with `..` is written, so nothing can land outside.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from errno import EDQUOT, ENOSPC
 from pathlib import Path, PurePosixPath
 from uuid import uuid4
 
-from arrowprof.errors import BadInput
+from arrowprof.errors import ArrowprofError, BadInput, cause_of
 from arrowprof.ingest import archives
 from arrowprof.ingest.inputs import Failure, Input, Skipped, path_text
 
@@ -21,6 +23,23 @@ EXPANSION_ALLOWANCE_BYTES = 2 * 2**30
 COMPRESSION_SUFFIXES = (".gz", ".xz", ".zst", ".zstd", ".bz2")
 
 Unpacked = Input | Skipped | Failure
+
+
+class ScratchFull(ArrowprofError):
+    """No fault of the input that was being unpacked, so it is not recorded as one."""
+
+
+@contextmanager
+def reporting_full_scratch(scratch: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (ENOSPC, EDQUOT):
+            raise
+        raise ScratchFull(
+            f"cannot unpack in {scratch.parent}: {cause_of(error)}. Point TMPDIR at more space, "
+            "and run the ingest again. What was committed stays."
+        ) from error
 
 
 def spare_name(scratch: Path) -> Path:
@@ -108,7 +127,8 @@ class Unpacking:
             return
         packed = file.replace(spare_name(self._scratch))
         try:
-            self.unpack(packed, file, name, siblings, depth + 1)
+            with reporting_full_scratch(self._scratch):
+                self.unpack(packed, file, name, siblings, depth + 1)
         except (OSError, BadInput) as error:
             if self._members > MOST_MEMBERS or not name:
                 raise

@@ -136,7 +136,7 @@ class Wave:
                         failed[outcome.input.path] = outcome
                         recorder.discard(source_id)
                     else:
-                        converted[outcome.input.path] = outcome
+                        converted[outcome.path] = outcome
             orphans = []
             for item in items:
                 identity = identity_of(item, self._request)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import threading
@@ -191,6 +192,7 @@ def _run_alone(task: Task[T]) -> T:
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(100_000)  # Rows wait in many small objects, none of which is garbage.
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -1,15 +1,19 @@
 import bz2
+import errno
 import gzip
 import io
 import lzma
+import os
 import random
+import shutil
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 import zstandard
 
-from arrowprof import Lake
+from arrowprof import ArrowprofError, Lake
 from arrowprof.ingest import archives, unpacking
 from tests.samples import DAMAGED, contents, numbers, profile, write
 from tests.support import DATA, rows
@@ -171,3 +175,20 @@ def test_a_damaged_archive_never_loses_members_quietly(lake, tmp_path):
         ("damaged", False)
     ]
     assert numbers(lake) == []
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_full_scratch_space_is_not_held_against_the_archive(lake, tmp_path, monkeypatch, depth):
+    def write_or_fail(self, member, target):
+        if target.name == "a":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        write_member(self, member, target)
+
+    write_member = unpacking.Unpacking._write
+    monkeypatch.setattr(unpacking.Unpacking, "_write", write_or_fail)
+    archive = write(tmp_path / "0", {"a": 1})
+    for level in range(1, depth + 1):
+        archive = Path(shutil.make_archive(tmp_path / str(level) / "in", "tar", archive)).parent
+    with pytest.raises(ArrowprofError, match=r"No space left on device\. Point TMPDIR"):
+        lake.ingest(archive)
+    assert rows(lake, "FROM failures") == []

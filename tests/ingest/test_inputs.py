@@ -1,5 +1,6 @@
 """Finding files, and what happens to those that are not profiles."""
 
+import errno
 import os
 import shutil
 
@@ -118,6 +119,20 @@ def test_unreadable_files_and_folders_fail_until_they_can_be_read(lake, tmp_path
         (folder / name).chmod(0o700)
     lake.ingest(folder)
     assert (numbers(lake), len(lake.table("failures"))) == ([1, 2, 3], 0)
+
+
+def test_a_folder_that_fails_to_list_is_a_gap_until_it_lists_again(lake, tmp_path, monkeypatch):
+    def fail(folder):
+        raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    folder = write(tmp_path / "in", {"a": 1})
+    lake.ingest(folder)
+    with monkeypatch.context() as patch:
+        patch.setattr("arrowprof.ingest.discover._children", fail)
+        lake.ingest(folder)
+    assert rows(lake, "SELECT path, code FROM failures") == [(str(folder), "unreadable")]
+    assert lake.ingest(folder).unchanged == 1
+    assert rows(lake, "FROM failures") == []
 
 
 def test_labels_from_the_layout(lake, tmp_path):

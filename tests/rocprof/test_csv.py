@@ -185,6 +185,12 @@ def test_a_system_file_gives_the_constants_however_it_was_saved(lake, tmp_path):
     assert rows(lake, constants) == [("gfx942", "1304.0", "8.0")]
 
 
+def test_a_pass_that_comes_in_a_later_ingest_is_matched_with_the_first(lake, tmp_path):
+    assert lake.ingest(write_csv(tmp_path / "pmc_1", dispatch(1, A=1))).warnings == []
+    summary = lake.ingest(write_csv(tmp_path / "pmc_2", dispatch(1, "other", B=1)))
+    assert [warning.code for warning in summary.warnings] == ["unmatched_dispatches"] * 2
+
+
 def test_each_rank_is_a_run_over_its_passes(lake, tmp_path):
     for number, pids in {1: (98, 101), 2: (120, 121), 10: (130, 133)}.items():
         for rank, pid in enumerate(pids):
