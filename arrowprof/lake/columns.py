@@ -67,7 +67,7 @@ def make_piece(table: Table, rows: Rows) -> Piece:
 
 
 def _checked_size(kind: Type, value: Any) -> int:
-    if isinstance(value, str | bytes):
+    if isinstance(value, (str, bytes)):
         return 4 + len(value.encode() if isinstance(value, str) else value)
     return int(np.sctypeDict[kind.alias](value).itemsize)
 

@@ -1,6 +1,6 @@
 """The fields that several kinds of record have, under IREE's names."""
 
-from arrowprof.formats.iree.layout import Array, Flagged
+from arrowprof.formats.iree.layout import Array, Hexadecimal
 from arrowprof.schema import DELTA, I64, TEXT, U32, U64, Column, list_of
 
 NONE = 0xFFFF_FFFF
@@ -46,9 +46,9 @@ def array(name: str, length: int, meaning: str) -> Array:
     return Array(Column(name, list_of(U32), meaning), length)
 
 
-def hash128(name: str) -> Flagged:
+def hash128(name: str) -> Hexadecimal:
     column = text(name, "32 hexadecimal digits; NULL if the driver gave no hash.")
-    return Flagged(column, flag=1, size_bytes=16)
+    return Hexadecimal(column, word_bytes=8)
 
 
 DEVICE = ordinal("physical_device_ordinal", "The device.")

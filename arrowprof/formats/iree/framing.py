@@ -9,6 +9,8 @@ Everything is little-endian and nothing is aligned.
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_
 from typing import Any
 
 import numpy as np
@@ -111,7 +113,7 @@ def _check(starts: Offsets, headers: NDArray[Any]) -> None:
         return f"{broken} (record_length {length[index]}, payload_length {payload[index]})"
 
     # All rules at once, since what follows the first bad record is not a record at all.
-    require(np.logical_and.reduce(list(rules.values())), "file record", starts, cause)
+    require(reduce(and_, rules.values()), "file record", starts, cause)
 
 
 def _window(data: Bytes, first_index: int, starts: Offsets, headers: NDArray[Any]) -> Window:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -26,26 +26,33 @@ class Array(NamedTuple):
     length: int
 
 
-class Flagged(NamedTuple):
-    """A field that is NULL unless the record has a flag, and is long enough to hold it.
+class Hexadecimal(NamedTuple):
+    """Sixteen bytes of little-endian words, stored as text; NULL unless the record has flag 1."""
 
-    In a text column, its little-endian words are spelled in hexadecimal.
-    """
+    column: Column
+    word_bytes: int
+
+
+class Extension(NamedTuple):
+    """A number past the fixed part; NULL unless the record is long enough and has this flag."""
 
     column: Column
     flag: int
-    size_bytes: int = 8
-    word_bytes: int = 8
 
 
-def placed(fields: Mapping[int, Column | Array]) -> list[tuple[int, str, str]]:
-    """Numbers by offset, as `binary.structure` takes them."""
-    return [
-        (at, it.column.name, f"({it.length},)u4")
-        if isinstance(it, Array)
-        else (at, it.name, it.type.alias)
-        for at, it in fields.items()
-    ]
+Field = Column | Array | Hexadecimal | Extension
+
+
+def placed(fields: Mapping[int, Field]) -> Iterator[tuple[int, str, str]]:
+    """The fields of a fixed part, as `binary.structure` takes them."""
+    for at, field in fields.items():
+        match field:
+            case Column(name, kind):
+                yield at, name, kind.alias
+            case Array(column, length):
+                yield at, column.name, f"({length},)u4"
+            case Hexadecimal(column, size):
+                yield at, f"{column.name}_words", f"({16 // size},)u{size}"
 
 
 class Tail(NamedTuple):
@@ -73,7 +80,7 @@ class Content:
     name: str
     fixed_bytes: int
     meaning: str
-    fields: Mapping[int, Column | Array | Flagged]
+    fields: Mapping[int, Field]
     """By offset."""
     tails: tuple[Tail, ...] = ()
     from_chunk: tuple[Column, ...] = ()
@@ -82,12 +89,8 @@ class Content:
     """The record's length leaves out its tail, which runs to the end of the payload."""
 
     @cached_property
-    def numbers(self) -> dict[int, Column | Array]:
-        return {at: it for at, it in self.fields.items() if not isinstance(it, Flagged)}
-
-    @cached_property
-    def flagged(self) -> dict[int, Flagged]:
-        return {at: it for at, it in self.fields.items() if isinstance(it, Flagged)}
+    def flagged(self) -> dict[int, Hexadecimal | Extension]:
+        return {at: it for at, it in self.fields.items() if isinstance(it, Hexadecimal | Extension)}
 
     @cached_property
     def table(self) -> Table:

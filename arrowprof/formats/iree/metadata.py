@@ -1,7 +1,7 @@
 """Records that say what exists: devices, code, command buffers, counters and sensors."""
 
 from arrowprof.formats.iree import fields as f
-from arrowprof.formats.iree.layout import Content, Flagged, Tail
+from arrowprof.formats.iree.layout import Content, Extension, Hexadecimal, Tail
 from arrowprof.schema import I64, U64, Column
 
 DEVICES = Content(
@@ -12,14 +12,12 @@ DEVICES = Content(
         4: f.flags("1 UUID valid, 2 timestamp frequency valid"),
         8: f.DEVICE,
         12: f.u32("queue_count", "Queues that it declares."),
-        16: Flagged(
+        16: Hexadecimal(
             f.text("physical_device_uuid", "32 hexadecimal digits; NULL if the driver gave none."),
-            flag=1,
-            size_bytes=16,
             word_bytes=1,
         ),
         # Added by format 1.7, which AMD's fork writes.
-        32: Flagged(
+        32: Extension(
             f.u64("timestamp_frequency_hz", "Rate of its ticks; NULL before format 1.7.", "Hz"),
             flag=2,
         ),

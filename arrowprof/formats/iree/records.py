@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 
 from arrowprof.binary import Bytes, gather, gather_lists, gather_text, require, spread, structure
 from arrowprof.formats.iree.framing import Window
-from arrowprof.formats.iree.layout import RECORD_INDEX, ROW_INDEX, Content, Flagged, Items, placed
+from arrowprof.formats.iree.layout import (
+    RECORD_INDEX,
+    ROW_INDEX,
+    Content,
+    Extension,
+    Hexadecimal,
+    Items,
+    placed,
+)
 from arrowprof.formats.iree.payloads import Records
 from arrowprof.lake.columns import FIELDS
 from arrowprof.lake.sink import Sink
@@ -29,22 +37,26 @@ def write_records(
     for column in content.from_chunk:
         rows[column.name] = window.headers[column.name][records.chunks]
     for at, field in content.flagged.items():
-        rows[field.column.name] = _flagged(data, records, fixed["flags"], at, field)
+        if isinstance(field, Hexadecimal):
+            rows[field.column.name] = _hexadecimal(fixed, field)
+        else:
+            rows[field.column.name] = _extension(data, records, fixed, at, field)
     if content.tails:
         _add_tails(data, records, fixed, rows, sink)
     sink.write(content.table, rows)
 
 
-def _flagged(
-    data: Bytes, records: Records, flags: NDArray[np.uint32], at: int, field: Flagged
+def _hexadecimal(fixed: NDArray[Any], field: Hexadecimal) -> pa.Array:
+    digits = fixed[f"{field.column.name}_words"].byteswap().tobytes().hex().encode()
+    return pa.array(np.frombuffer(digits, "S32"), TEXT.arrow, mask=fixed["flags"] & 1 == 0)
+
+
+def _extension(
+    data: Bytes, records: Records, fixed: NDArray[Any], at: int, field: Extension
 ) -> pa.Array:
-    absent = (flags & field.flag == 0) | (records.lengths < at + field.size_bytes)
-    starts = np.where(absent, 0, records.starts + at)
-    values = gather(data, starts, f"V{field.size_bytes}").view(f"<u{field.word_bytes}")
-    if field.column.type is TEXT:
-        digits = values.byteswap().tobytes().hex().encode()
-        values = np.frombuffer(digits, f"S{2 * field.size_bytes}")
-    return pa.array(values, field.column.type.arrow, mask=absent)
+    number = np.dtype(field.column.type.alias).newbyteorder("<")
+    present = (fixed["flags"] & field.flag > 0) & (records.lengths >= at + number.itemsize)
+    return pa.array(gather(data, (records.starts + at) * present, number), mask=~present)
 
 
 def _add_tails(
@@ -81,7 +93,7 @@ def _add_tails(
 
 @cache
 def _fixed_part(content: Content) -> np.dtype[np.void]:
-    """A record's numbers. The counts of its tails are named tail_0, tail_1 and so on."""
+    """The counts of its tails are named tail_0, tail_1 and so on."""
     tails = enumerate(content.tails)
     counts = [(tail.count_at, f"tail_{index}", tail.count_type.alias) for index, tail in tails]
-    return structure([*placed(content.numbers), *counts], content.fixed_bytes)
+    return structure([*placed(content.fields), *counts], content.fixed_bytes)
