@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import DTypeLike, NDArray
 
+from arrowprof import leb128
 from arrowprof.errors import BadInput
 
 Bytes = NDArray[np.uint8]
@@ -101,6 +102,30 @@ def gather_lists(data: Bytes, starts: Offsets, counts: Offsets, dtype: DTypeLike
     else:
         packed = gather_bytes(data, starts, counts * dtype.itemsize).buffers()[2]
     return pa.ListArray.from_arrays(edges, np.frombuffer(packed, dtype, edges[-1]))
+
+
+def gather_leb128(
+    data: Bytes, starts: Offsets, signed: bool = False
+) -> tuple[NDArray[np.uint64], Offsets]:
+    """The LEB128 number at each offset, modulo 2^64, and the position after it.
+
+    That is past the end of the data for a number that runs on, there or beyond 64 bits.
+    """
+    bytes_ = data.take(starts, mode="clip")
+    values, ends = (bytes_ & 0x7F).astype(np.uint64), starts + 1
+    (longer,) = (bytes_ > 0x7F).nonzero()
+    for index in range(1, leb128.LONGEST_BYTES):
+        if not len(longer):
+            break
+        bytes_ = data.take(ends[longer], mode="clip")
+        values[longer] |= (bytes_ & 0x7F).astype(np.uint64) << 7 * index
+        ends[longer] += 1
+        longer = longer[bytes_ > 0x7F]
+    if signed:
+        bits = 7 * (ends - starts).astype(np.uint64)
+        values -= values >> bits - 1 << bits
+    ends[longer] = len(data) + 1
+    return values, ends
 
 
 def decode(raw: bytes) -> str:

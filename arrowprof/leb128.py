@@ -1,6 +1,8 @@
 """LEB128, the variable-length integers of LLVM's profiles and of DWARF."""
 
 LONGEST_BYTES = 10
+PATTERN = rb"[\x80-\xff]{0,9}+[\x00-\x7f]"
+"""A regular expression for one number."""
 
 
 def read_unsigned(data: bytes | memoryview, position: int) -> tuple[int, int]:

@@ -21,7 +21,7 @@ from arrowprof import ArrowprofError
 from arrowprof.formats import FORMATS, INGEST_OPTIONS
 from arrowprof.formats.base import HEAD_BYTES, Candidate, Profile, Source
 from arrowprof.formats.perf.binaries import Binary, Build
-from arrowprof.formats.perf.dwarf.runs import NOBODY
+from arrowprof.formats.perf.dwarf.ranges import NOBODY
 from arrowprof.formats.perf.elf import Elf
 from arrowprof.formats.rocprof import csv_blocks
 from arrowprof.ingest.inputs import Input

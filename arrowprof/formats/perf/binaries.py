@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from arrowprof.demangling import demangle
 from arrowprof.errors import BadInput
 from arrowprof.formats.perf.derived_tables import BINARIES, RUNS, SEGMENTS, SYMBOLS, UNITS
-from arrowprof.formats.perf.dwarf.runs import NOBODY, map_units, read_runs
+from arrowprof.formats.perf.dwarf.ranges import NOBODY, map_entries
+from arrowprof.formats.perf.dwarf.spans import read_spans
 from arrowprof.formats.perf.dwarf.units import Dwarf
 from arrowprof.formats.perf.elf import Elf, Segment, Symbol
 from arrowprof.schema import Table
@@ -70,7 +71,7 @@ class Binary:
         self.identity = build.identity
         self._build, self._segments = build, sorted(it[:3] for it in segments)
         self._dwarf: Dwarf | None = None
-        self._unit_map = map_units(())
+        self._unit_map = map_entries((), range(0))
         self._dwarf_problem = self._open_dwarf(build.debug) if build.debug else None
         dwarf = self._dwarf and [self._dwarf.section(it) for it in (".debug_info", ".debug_line")]
         content = [*map(xxhash.xxh3_64_intdigest, dwarf)] if dwarf else self._dwarf_problem
@@ -106,14 +107,14 @@ class Binary:
 
     def unit_rows(self, number: int) -> Share:
         assert self._dwarf
-        unit, runs = self._dwarf.units[number], {}
+        unit, spans = self._dwarf.units[number], {}
         problem = _SPLIT if unit.is_split else None
         try:
-            runs = {} if problem else read_runs(unit, self._unit_map.only(number))
+            spans = {} if problem else read_spans(unit, self._unit_map.only(number))
         except BadInput as error:
             problem = str(error)
         rows = {UNITS: {"binary_id": self.id, "unit_offset": unit.offset, "problem": problem}}
-        return rows | ({RUNS: {"binary_id": self.id, **runs}} if runs else {})
+        return rows | ({RUNS: {"binary_id": self.id, **spans}} if spans else {})
 
     def _open_dwarf(self, debug: Elf) -> str | None:
         """Returns what went wrong. The symbols are still of use then."""
@@ -123,7 +124,9 @@ class Binary:
         try:
             dwarf = Dwarf(debug.section, debug.code_span)
             dwarf.section(".debug_line")
-            self._dwarf, self._unit_map = dwarf, map_units(dwarf.units)
+            # Where the linker has folded the code of several units together, the first has it.
+            roots = ((unit, unit.root) for unit in dwarf.units)
+            self._dwarf, self._unit_map = dwarf, map_entries(roots, dwarf.code, first_wins=True)
         except BadInput as error:
             return str(error)
         return None

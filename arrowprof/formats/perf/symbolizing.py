@@ -13,7 +13,7 @@ from arrowprof.errors import BadInput
 from arrowprof.findings import Finding, Refusal
 from arrowprof.formats.perf.binaries import Binary, Share
 from arrowprof.formats.perf.derived_tables import FILE_BINARIES
-from arrowprof.formats.perf.dwarf.runs import NOBODY
+from arrowprof.formats.perf.dwarf.ranges import NOBODY
 from arrowprof.formats.perf.finding import Finder, padded
 from arrowprof.formats.perf.paths import is_library
 from arrowprof.lake.connection import Connection

@@ -5,6 +5,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from arrowprof import leb128
 from arrowprof.cursor import Cursor
 from arrowprof.errors import BadInput
 
@@ -103,10 +104,9 @@ _FORMS_BY_WIDTH = {
 _WIDTHS: dict[int, int] = {it: width for width, forms in _FORMS_BY_WIDTH.items() for it in forms}
 _READ = frozenset(Attribute)
 
-_NUMBER = rb"[\x80-\xff]{0,9}[\x00-\x7f]"
 # A code; then a tag, a children flag, and (attribute, form[, constant]) up to two zeros.
 _DECLARATION = re.compile(
-    rb"(?!\0)(%s)(%s.(?:(?!\0\0)%s(?:\x21%s|%s))*+\0\0)" % ((_NUMBER,) * 5), re.DOTALL
+    rb"(?!\0)(%s)(%s.(?:(?!\0\0)%s(?:\x21%s|%s))*+\0\0)" % ((leb128.PATTERN,) * 5), re.DOTALL
 )
 
 

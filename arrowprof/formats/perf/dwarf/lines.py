@@ -1,21 +1,20 @@
-"""A unit's line table: its files, and the rows that its line program makes."""
+"""A unit's line table: its files, and its rows in order of address."""
 
-from array import array
 from posixpath import join, normpath
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from arrowprof.binary import Offsets, spread
 from arrowprof.cursor import Cursor
 from arrowprof.formats.perf.dwarf.forms import Attribute, Encoding, read_value
+from arrowprof.formats.perf.dwarf.line_program import Machine, Rows, run_program
 from arrowprof.formats.perf.dwarf.units import Unit, read_length
 
-_EXTENDED, _COPY, _ADVANCE_PC, _ADVANCE_LINE, _SET_FILE = range(5)
-_CONST_ADD_PC, _FIXED_ADVANCE_PC = 8, 9
-_END_SEQUENCE, _SET_ADDRESS, _SET_DISCRIMINATOR = 1, 2, 4
 _PATH, _DIRECTORY_INDEX = 1, 2
 NO_FILE = 2**32 - 1
+_NO_PLACE = (0, 0, NO_FILE)
 
 
 class LineTable(NamedTuple):
@@ -26,37 +25,37 @@ class LineTable(NamedTuple):
     files: list[str | None]
 
 
-class _Program(NamedTuple):
-    instruction_bytes: int
-    line_base: int
-    line_range: int
-    operand_counts: bytes
-    """Per standard opcode, from 1."""
-
-
 def read_lines(unit: Unit) -> LineTable:
-    rows = array("Q", (0, 0, 0, NO_FILE))
-    files: list[str | None] = []
-    if (offset := unit.root.values.get(Attribute.STMT_LIST)) is not None:
-        section = unit.dwarf.cursor(".debug_line", offset)
-        end, offset_bytes = read_length(section)
-        cursor = section.part(end - section.position)
-        program, files = _read_header(cursor, unit, offset_bytes)
-        try:
-            sequences = sorted(_run(cursor, program), key=lambda sequence: sequence[0])
-        except (IndexError, OverflowError):
-            cursor.fail("the line program runs past its end, or out of range")
-        for sequence in sequences:
-            if sequence[0] in unit.dwarf.code and sequence[0] >= rows[-4]:
-                rows += sequence
-    table = np.frombuffer(rows, np.uint64).reshape(-1, 4)
-    table = table[np.argsort(table[:, 0], kind="stable")]
-    return LineTable(table[:, 0].copy(), table[:, 1:].astype(np.uint32), files)
+    addresses, places = np.zeros(1, np.uint64), np.array([_NO_PLACE], np.uint32)
+    if (offset := unit.root.values.get(Attribute.STMT_LIST)) is None:
+        return LineTable(addresses, places, [])
+    section = unit.dwarf.cursor(".debug_line", offset)
+    end, offset_bytes = read_length(section)
+    cursor = section.part(end - section.position)
+    machine, files = _read_header(cursor, unit, offset_bytes)
+    rows = run_program(cursor, machine)
+    rows.places[rows.ends_sequence] = _NO_PLACE
+    kept = _live_rows(rows, unit.dwarf.code)
+    kept = kept[rows.addresses[kept].argsort(kind="stable")]
+    return LineTable(
+        np.append(addresses, rows.addresses[kept]), np.vstack([places, rows.places[kept]]), files
+    )
 
 
-def _read_header(
-    cursor: Cursor, unit: Unit, offset_bytes: int
-) -> tuple[_Program, list[str | None]]:
+def _live_rows(rows: Rows, code: range) -> Offsets:
+    """Those of the sequences that start in the code, and overlap none that starts before them."""
+    (lasts,) = rows.ends_sequence.nonzero()
+    firsts = np.append(0, lasts + 1)[:-1]
+    starts, ends = rows.addresses[firsts].tolist(), rows.addresses[lasts].tolist()
+    live, reached = [], code.start
+    for number in sorted(range(len(starts)), key=starts.__getitem__):
+        if reached <= starts[number] < min(ends[number], code.stop):
+            live.append(number)
+            reached = ends[number]
+    return spread(firsts[live], (lasts - firsts + 1)[live], 1)
+
+
+def _read_header(cursor: Cursor, unit: Unit, offset_bytes: int) -> tuple[Machine, list[str | None]]:
     if not 2 <= (version := cursor.integer(2)) <= 5:
         cursor.fail(f"line table version {version} is not handled")
     cursor.skip(2 if version == 5 else 0)
@@ -67,7 +66,7 @@ def _read_header(
     line_range, opcode_base = cursor.take(2)
     if not (line_range and opcode_base):
         cursor.fail("line_range and opcode_base cannot be 0")
-    program = _Program(instruction_bytes, line_base, line_range, cursor.take(opcode_base - 1))
+    machine = Machine(instruction_bytes, line_base, line_range, cursor.take(opcode_base - 1))
 
     if version == 5:
         encoding = unit.encoding._replace(offset_bytes=offset_bytes)
@@ -82,7 +81,7 @@ def _read_header(
     # DWARF 5 repeats the compilation folder as folder 0.
     paths = {number: join(root, it) if number else root or it for number, it in enumerate(folders)}
     cursor.position = program_start
-    return program, [normpath(join(paths.get(at, ""), it)) if it else None for it, at in entries]
+    return machine, [normpath(join(paths.get(at, ""), it)) if it else None for it, at in entries]
 
 
 def _read_entries(cursor: Cursor, unit: Unit, encoding: Encoding) -> list[tuple[str, int]]:
@@ -103,61 +102,3 @@ def _read_entries(cursor: Cursor, unit: Unit, encoding: Encoding) -> list[tuple[
                 folder = value
         entries.append((name, folder))
     return entries
-
-
-def _run(cursor: Cursor, program: _Program) -> list["array[int]"]:
-    """The sequences, each a flat array of (address, line, discriminator, file)."""
-    step, line_base, line_range, operand_counts = program
-    opcode_base = len(operand_counts) + 1
-    advances = [divmod(opcode - opcode_base, line_range) for opcode in range(256)]
-    advances = [(step * address, line_base + line) for address, line in advances]
-    data, position, end = cursor.data, cursor.position, len(cursor.data)
-    sequences = []
-    rows: list[int] = []
-    address, line, discriminator, file = 0, 1, 0, 1
-    while position < end:
-        opcode = data[position]
-        position += 1
-        if opcode >= opcode_base:
-            by_address, by_line = advances[opcode]
-            address += by_address
-            line += by_line
-            rows += (address, line & 0xFFFFFFFF, discriminator, file)
-            discriminator = 0
-        elif opcode == _COPY:
-            rows += (address, line & 0xFFFFFFFF, discriminator, file)
-            discriminator = 0
-        elif opcode > _FIXED_ADVANCE_PC or _SET_FILE < opcode < _CONST_ADD_PC:
-            # Columns and flags. They are half of a program, and of no use here.
-            operands = operand_counts[opcode - 1]
-            while operands:
-                operands -= data[position] < 0x80
-                position += 1
-        elif opcode == _CONST_ADD_PC:
-            address += advances[255][0]
-        else:
-            cursor.position = position
-            if opcode == _ADVANCE_LINE:
-                line += cursor.signed_leb128()
-            elif opcode == _SET_FILE:
-                file = cursor.leb128()
-            elif opcode == _ADVANCE_PC:
-                address += step * cursor.leb128()
-            elif opcode == _FIXED_ADVANCE_PC:
-                address += cursor.integer(2)
-            else:
-                length = cursor.leb128()
-                after, extended = cursor.position + length, data[cursor.position]
-                cursor.position += 1
-                if extended == _SET_DISCRIMINATOR:
-                    discriminator = cursor.leb128()
-                elif extended == _SET_ADDRESS:
-                    address = cursor.integer(length - 1)
-                elif extended == _END_SEQUENCE:
-                    # Discarded code may have been given the last address of all.
-                    if rows and address < 2**64:
-                        sequences.append(array("Q", (*rows, address, 0, 0, NO_FILE)))
-                    rows, address, line, discriminator, file = [], 0, 1, 0, 1
-                cursor.position = after
-            position = cursor.position
-    return sequences

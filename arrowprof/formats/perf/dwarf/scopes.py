@@ -7,28 +7,23 @@ from arrowprof.formats.perf.dwarf.forms import (
     BLOCK1,
     INLINED_SUBROUTINE,
     LEB128,
-    Attribute,
     read_attributes,
     read_value,
 )
-from arrowprof.formats.perf.dwarf.units import Entry, Function, Unit
+from arrowprof.formats.perf.dwarf.units import Entry, Unit
 
 NO_SCOPE = -1
 DEEPEST_INLINING = 1000
 
 
 class Scope(NamedTuple):
-    function: Function
-    ranges: list[tuple[int, int]]
+    entry: Entry
     caller: int
     """The index of the scope that it is inlined into, or `NO_SCOPE`."""
     depth: int
-    call_site: tuple[int, int, int]
-    """Line, discriminator and file number."""
 
 
 _LED_BY_A_NUMBER = frozenset((LEB128, BLOCK, BLOCK1))
-_CALL_SITE = (Attribute.CALL_LINE, Attribute.GNU_DISCRIMINATOR, Attribute.CALL_FILE)
 
 
 def read_scopes(unit: Unit) -> list[Scope]:
@@ -57,10 +52,8 @@ def read_scopes(unit: Unit) -> list[Scope]:
             depth = 1 if caller == NO_SCOPE else scopes[caller].depth + 1
             if depth > DEEPEST_INLINING:
                 cursor.fail(f"calls are inlined over {DEEPEST_INLINING} deep")
-            line, discriminator, file = (entry.values.get(it, 0) for it in _CALL_SITE)
-            scope, function = len(scopes), unit.dwarf.function(unit, entry)
-            call_site = (line, discriminator, file)
-            scopes.append(Scope(function, unit.ranges(entry), caller, depth, call_site))
+            scope = len(scopes)
+            scopes.append(Scope(entry, caller, depth))
         else:
             for skipped, width in abbreviation.skips:
                 position += skipped

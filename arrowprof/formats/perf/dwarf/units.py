@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ LONGEST_ORIGIN_CHAIN = 32
 
 _TYPE_UNITS, _SKELETON_UNITS = (2, 6), (4, 5)
 _NAMES = (Attribute.LINKAGE_NAME, Attribute.MIPS_LINKAGE_NAME)
+_OWN_DESCRIPTION = frozenset((*_NAMES, Attribute.NAME, Attribute.DECL_LINE))
 _ORIGINS = (Attribute.ABSTRACT_ORIGIN, Attribute.SPECIFICATION)
 
 
@@ -34,6 +35,15 @@ class Entry(NamedTuple):
 class Function(NamedTuple):
     name: str | None
     start_line: int
+    is_linkage_name: bool
+
+    def completed(self, origin: Function) -> Function:
+        """With what it lacks taken from its origin. A linkage name beats a plain one."""
+        named = self if self.name and self.is_linkage_name >= origin.is_linkage_name else origin
+        return Function(named.name, self.start_line or origin.start_line, named.is_linkage_name)
+
+
+_UNKNOWN = Function(None, 0, False)
 
 
 class Dwarf:
@@ -42,7 +52,7 @@ class Dwarf:
     def __init__(self, section: Callable[[str], bytes], code: range) -> None:
         self.section, self.code = cache(section), code
         self.abbreviations = cache(self._abbreviations)
-        self.function_at = cache(self._function_at)
+        self._origin = cache(self._function_at)
         self.units: list[Unit] = []
         cursor = self.cursor(".debug_info", 0)
         while cursor.remaining:
@@ -52,31 +62,28 @@ class Dwarf:
     def cursor(self, section: str, position: int) -> Cursor:
         return Cursor(self.section(section), section, position)
 
-    def function(self, unit: Unit, entry: Entry) -> Function:
+    def function(self, unit: Unit, entry: Entry, depth: int = 0) -> Function:
         """What an entry is called and where that is declared, which its origins may tell."""
-        return self._describe(unit, entry, 0)[1]
-
-    def _describe(self, unit: Unit, entry: Entry, depth: int) -> tuple[bool, Function]:
-        """Also whether the name is a linkage name, which beats a plain one from anywhere."""
-        linkage_name = unit.text(entry, _NAMES[0]) or unit.text(entry, _NAMES[1])
-        name = linkage_name or unit.text(entry, Attribute.NAME)
-        is_linkage, line = bool(linkage_name), entry.values.get(Attribute.DECL_LINE)
+        values, forms = entry
+        found = _UNKNOWN
+        if not _OWN_DESCRIPTION.isdisjoint(forms):
+            linkage_name = unit.text(entry, _NAMES[0]) or unit.text(entry, _NAMES[1])
+            name = linkage_name or unit.text(entry, Attribute.NAME)
+            found = Function(name, values.get(Attribute.DECL_LINE, 0), bool(linkage_name))
         for attribute in _ORIGINS:
-            if attribute in entry.values and entry.forms[attribute] != Form.REF_SIG8:
-                base = 0 if entry.forms[attribute] == Form.REF_ADDR else unit.offset
-                has_linkage, origin = self.function_at(base + entry.values[attribute], depth + 1)
-                if not name or (has_linkage and not is_linkage):
-                    name, is_linkage = origin.name, has_linkage
-                line = line or origin.start_line
-        return is_linkage, Function(name, line or 0)
+            if (form := forms.get(attribute)) and form != Form.REF_SIG8:
+                base = 0 if form == Form.REF_ADDR else unit.offset
+                origin = self._origin(base + values[attribute], depth + 1)
+                found = origin if found is _UNKNOWN else found.completed(origin)
+        return found
 
-    def _function_at(self, offset: int, depth: int) -> tuple[bool, Function]:
+    def _function_at(self, offset: int, depth: int) -> Function:
         unit = self.units[bisect_right(self._offsets, offset) - 1]
         if not unit.first_entry <= offset < unit.end:
             raise BadInput(".debug_info", abs(offset), "a function's origin is not an entry")
         if depth > LONGEST_ORIGIN_CHAIN:
             raise BadInput(".debug_info", offset, "a function's origins go round in a circle")
-        return self._describe(unit, unit.entry_at(offset), depth)
+        return self.function(unit, unit.entry_at(offset), depth)
 
     def _abbreviations(self, offset: int, encoding: Encoding) -> Abbreviations:
         return Abbreviations(self.section(".debug_abbrev"), offset, encoding)
@@ -133,76 +140,26 @@ class Unit:
         if isinstance(value, str):
             return value
         if form in STRING_INDEXES:
-            value = self._indexed(".debug_str_offsets", Attribute.STR_OFFSETS_BASE, value)
+            value = self.indexed(".debug_str_offsets", Attribute.STR_OFFSETS_BASE, value)
         elif form not in (Form.STRP, Form.LINE_STRP):
             raise BadInput(".debug_info", self.offset, f"a name cannot have form {form:#x}")
         section = ".debug_line_str" if form == Form.LINE_STRP else ".debug_str"
         return self.dwarf.cursor(section, value).terminated_text()
 
-    def ranges(self, entry: Entry) -> list[tuple[int, int]]:
-        """The entry's addresses, as (start, end), less those of code that was discarded."""
-        values, forms = entry
-        found: Iterator[tuple[int, int]] | list[tuple[int, int]] = []
-        if (offset := values.get(Attribute.RANGES)) is not None:
-            if forms[Attribute.RANGES] == Form.RNGLISTX:
-                offset = self._indexed(".debug_rnglists", Attribute.RNGLISTS_BASE, offset)
-                offset += self.root.values[Attribute.RNGLISTS_BASE]
-            found = self._range_list(offset) if self.encoding.version == 5 else self._pairs(offset)
-        elif Attribute.HIGH_PC in values:
-            start, end = self._address(entry, Attribute.LOW_PC), values[Attribute.HIGH_PC]
-            if forms[Attribute.HIGH_PC] == Form.ADDR or forms[Attribute.HIGH_PC] in ADDRESS_INDEXES:
-                found = [(start, self._address(entry, Attribute.HIGH_PC))]
-            else:
-                found = [(start, start + end)]
-        code = self.dwarf.code
-        return [(start, end) for start, end in found if code.start <= start < end <= code.stop]
-
     @cached_property
-    def _base_address(self) -> int:
-        return self._address(self.root, Attribute.LOW_PC)
+    def base_address(self) -> int:
+        return self.address(self.root, Attribute.LOW_PC)
 
-    def _address(self, entry: Entry, attribute: int) -> int:
+    def address(self, entry: Entry, attribute: int) -> int:
         value: int = entry.values.get(attribute, 0)
-        return self._address_at(value) if entry.forms.get(attribute) in ADDRESS_INDEXES else value
+        return self.address_at(value) if entry.forms.get(attribute) in ADDRESS_INDEXES else value
 
-    def _address_at(self, index: int) -> int:
-        return self._indexed(".debug_addr", Attribute.ADDR_BASE, index)
+    def address_at(self, index: int) -> int:
+        return self.indexed(".debug_addr", Attribute.ADDR_BASE, index)
 
-    def _indexed(self, section: str, base: Attribute, index: int) -> int:
+    def indexed(self, section: str, base: Attribute, index: int) -> int:
         if base not in self.root.forms:
             raise BadInput(".debug_info", self.offset, f"the unit lacks DW_AT_{base.name.lower()}")
         _, offset_bytes, address_bytes = self.encoding
         size = address_bytes if base == Attribute.ADDR_BASE else offset_bytes
         return self.dwarf.cursor(section, self.root.values[base] + index * size).integer(size)
-
-    def _pairs(self, offset: int) -> Iterator[tuple[int, int]]:
-        """A list in .debug_ranges, as before DWARF 5."""
-        cursor, size = self.dwarf.cursor(".debug_ranges", offset), self.encoding.address_bytes
-        base = self._base_address
-        while (pair := (cursor.integer(size), cursor.integer(size))) != (0, 0):
-            if pair[0] == 256**size - 1:
-                base = pair[1]
-            else:
-                yield base + pair[0], base + pair[1]
-
-    def _range_list(self, offset: int) -> Iterator[tuple[int, int]]:
-        cursor, size = self.dwarf.cursor(".debug_rnglists", offset), self.encoding.address_bytes
-        base, number = self._base_address, cursor.leb128
-        while kind := cursor.integer(1):
-            match kind:
-                case 4:  # DW_RLE_offset_pair
-                    yield base + number(), base + number()
-                case 5:  # DW_RLE_base_address
-                    base = cursor.integer(size)
-                case 1:  # DW_RLE_base_addressx
-                    base = self._address_at(number())
-                case 2:  # DW_RLE_startx_endx
-                    yield self._address_at(number()), self._address_at(number())
-                case 3:  # DW_RLE_startx_length
-                    yield (start := self._address_at(number())), start + number()
-                case 6:  # DW_RLE_start_end
-                    yield cursor.integer(size), cursor.integer(size)
-                case 7:  # DW_RLE_start_length
-                    yield (start := cursor.integer(size)), start + number()
-                case _:
-                    cursor.fail(f"a range of kind {kind} is not handled")
