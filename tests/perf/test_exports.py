@@ -6,9 +6,7 @@ import pytest
 
 from arrowprof import Lake
 from arrowprof.errors import QueryError
-from arrowprof.formats.perf import FORMAT
-from arrowprof.formats.perf.profile_writers import as_text
-from arrowprof.formats.perf.sample_profile import Frame, fold_counts
+from arrowprof.formats.perf import FORMAT, Frame, as_text, fold_counts
 from tests.perf import writer as w
 from tests.support import DATA, cli, require, rows, run, tool
 

@@ -12,6 +12,9 @@ from arrowprof.findings import Finding
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Source
 from arrowprof.formats.perf.derived_tables import DERIVED_TABLES
 from arrowprof.formats.perf.exports import EXPORTS
+from arrowprof.formats.perf.folding import Frame, fold_counts
+from arrowprof.formats.perf.profile_writers import as_text
+from arrowprof.formats.perf.recognition import FILE_HEADER_BYTES, THREAD_FILE, recognize
 from arrowprof.formats.perf.tables import RECORD_TABLES
 from arrowprof.tables import CALL_TARGETS, HOTSPOTS, QUERY_DIAGNOSTICS
 
@@ -19,9 +22,7 @@ if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
     from arrowprof.lake.sink import Sink
 
-_FILE_HEADER_BYTES = 104
-_FEATURE_BITMAP = slice(72, _FILE_HEADER_BYTES)
-_DIRECTORY_FEATURE = 24
+__all__ = ["FORMAT", "Frame", "as_text", "fold_counts"]
 
 
 class Perf(Format):
@@ -47,23 +48,13 @@ class Perf(Format):
             "Without a PATH, it is for those already in the lake.",
         ),
     )
-    rewritten_header_bytes = _FILE_HEADER_BYTES
+    rewritten_header_bytes = FILE_HEADER_BYTES
 
     def neighbours(self, file: Path) -> str | None:
-        return r"data\.\d+" if file.name == "data" else None
+        return THREAD_FILE.pattern if file.name == "data" else None
 
     def probe(self, candidate: Candidate) -> Profile | None:
-        head = candidate.head
-        if head.startswith(b"2ELIFREP"):
-            raise BadInput("header", 0, "recordings from big-endian machines are not read")
-        if head.startswith(b"PERFFILE"):
-            raise BadInput("header", 0, "recordings in perf's first format, of 2009, are not read")
-        if not head.startswith(b"PERFILE2"):
-            return None
-        is_file = int.from_bytes(head[8:16], "little") >= _FILE_HEADER_BYTES
-        if is_file and int.from_bytes(head[_FEATURE_BITMAP], "little") >> _DIRECTORY_FEATURE & 1:
-            return Profile(sidecars=tuple(sorted(candidate.file.parent.glob("data.[0-9]*"))))
-        return Profile()
+        return recognize(candidate)
 
     def read(self, source: Source, sink: Sink) -> None:
         from arrowprof.formats.perf.reader import read_recording

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from arrowprof.formats.base import Export
+from arrowprof.formats.perf.profile_writers import as_extbinary, as_text
 from arrowprof.health import ALLOW_INCOMPLETE
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ def sample_text(connection: Connection, **options: Any) -> list[bytes]:
       arrowprof export sample-text --binary build/server -o server.prof
     """
     from arrowprof.formats.perf.autofdo import make_profile
-    from arrowprof.formats.perf.profile_writers import as_text
 
     return [as_text(make_profile(connection, **options))]
 
@@ -38,7 +38,6 @@ def sample_extbinary(connection: Connection, **options: Any) -> list[bytes]:
       arrowprof export sample-extbinary --select branch=main -o server.afdo
     """
     from arrowprof.formats.perf.autofdo import make_profile
-    from arrowprof.formats.perf.profile_writers import as_extbinary
 
     return [as_extbinary(make_profile(connection, **options))]
 

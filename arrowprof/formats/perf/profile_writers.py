@@ -29,26 +29,32 @@ class _Section(IntEnum):
 
 
 def as_text(profile: SampleProfile) -> bytes:
-    for name in _names(profile):
+    for name in sorted(profile.names):
         if not name.isprintable() or name.startswith(("#", "[", " ")) or name[:1].isdigit():
             raise QueryError(f"the text format cannot hold the name {name!r}; use sample-extbinary")
     text = []
     for function, root in profile.sorted_functions():
         for depth, site, name, node in _in_order(function, root):
             indent = " " * depth
-            text.append(
-                f"{indent}{site}: {name}:{node.total}"
-                if site
-                else f"{name}:{node.total}:{node.head}"
-            )
+            if site:
+                text.append(f"{indent}{_spelled(site)}: {name}:{node.total}\n")
+            else:
+                text.append(f"{name}:{node.total}:{node.head}\n")
             for location, line in sorted(node.lines.items()):
-                targets = "".join(f" {target}:{count}" for target, count in line.sorted_targets())
-                text.append(f"{indent} {location}: {line.count}{targets}")
-    return "".join(f"{line}\n" for line in text).encode()
+                text.append(f"{indent} {_spelled(location)}: {line.count}")
+                if line.targets:
+                    text += (f" {target}:{count}" for target, count in line.sorted_targets())
+                text.append("\n")
+    return "".join(text).encode()
+
+
+def _spelled(location: Location) -> str:
+    offset, discriminator = location
+    return f"{offset}.{discriminator}" if discriminator else str(offset)
 
 
 def as_extbinary(profile: SampleProfile) -> bytes:
-    names, functions = _names(profile), profile.sorted_functions()
+    names, functions = sorted(profile.names), profile.sorted_functions()
     indexes = {name: index for index, name in enumerate(names)}
     bodies = [_numbers(_function(name, node, indexes)) for name, node in functions]
     starts = accumulate(map(len, bodies), initial=0)
@@ -83,14 +89,6 @@ def _in_order(function: str, root: Node) -> Iterator[tuple[int, Location | None,
         yield (item := pending.pop())
         depth, _, _, node = item
         pending += ((depth + 1, *it, node.inlined[it]) for it in sorted(node.inlined, reverse=True))
-
-
-def _names(profile: SampleProfile) -> list[str]:
-    names: set[str] = set()
-    for function, root in profile.functions.items():
-        for _, _, name, node in _in_order(function, root):
-            names.update([name], *(line.targets for line in node.lines.values()))
-    return sorted(names)
 
 
 def _function(function: str, root: Node, indexes: Mapping[str, int]) -> Iterator[int]:
