@@ -296,6 +296,24 @@ class Lake:
         with opened(self) as connection:
             return label(connection, choice, label_syntax.parse(labels), as_list(remove), add)
 
+    def record_drain_bounds(self, drains: pl.DataFrame | pa.Table) -> None:
+        """Say which LLVM device profiles are drains of one counter set, so that one is counted.
+
+        `drains` has a row for each, in the order of draining:
+
+        - `source_id`, and `segment` if that is not 0;
+        - `process`: any name that no other process in the lake has;
+        - `module_load`: a number for each load of a module in that process;
+        - `data_begin`, `counters_begin`, `names_begin`: where the three sections were. A null or 0
+          is a null pointer, equal to another; leave out a drain whose bounds are not known.
+
+        It replaces what was known of these segments, so recording it again changes nothing.
+        """
+        from arrowprof.formats.llvm.bounds import record_bounds
+
+        with opened(self) as connection:
+            record_bounds(connection, drains)
+
     def forget(
         self,
         *paths: Paths,

@@ -74,12 +74,12 @@ def _separate_debug_file(binary: Path) -> Path | None:
 
 
 def _check_frames(lake: Lake) -> None:
-    runs = lake.sql(
-        "FROM perf_runs JOIN perf_binaries USING (binary_id) WHERE binary_path = $path",
+    spans = lake.sql(
+        "FROM perf_address_spans JOIN perf_binaries USING (binary_id) WHERE binary_path = $path",
         path=str(PYTHON),
     )
-    debug = Path(runs["debug_path"][0].as_py())
-    wrong = list(disagreements(peer("llvm-symbolizer-19"), debug, [runs]))
-    print(f"  {len(runs):,} runs of addresses; {len(wrong)} addresses differ from llvm-symbolizer")
+    debug = Path(spans["debug_path"][0].as_py())
+    wrong = list(disagreements(peer("llvm-symbolizer-19"), debug, [spans]))
+    print(f"  {len(spans):,} spans; {len(wrong)} addresses differ from llvm-symbolizer")
     if wrong:
         raise RuntimeError(f"the frames differ, as in {wrong[0]}")

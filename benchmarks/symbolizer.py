@@ -1,4 +1,4 @@
-"""Checking runs of addresses against llvm-symbolizer, for the perf benchmark and tests."""
+"""Checking spans of addresses against llvm-symbolizer, for the perf benchmark and tests."""
 
 import json
 import subprocess
@@ -12,13 +12,13 @@ _LISTS = ("functions", "start_lines", "lines", "discriminators", "source_files")
 
 
 def disagreements(tool: str, binary: Path, units: Iterable[Mapping[str, Any]]) -> Iterator[object]:
-    """Ask about the first and last byte of each run, given as the columns of perf_runs."""
+    """Ask about the first and last byte of each span, in columns of perf_address_spans."""
     ours = {}
     for unit in units:
         columns = {name: unit[name] for name in ("start_address", "end_address", *_LISTS)}
-        for run in pa.table(columns).to_pylist():
-            stack = _comparable(zip(*(run[name] for name in _LISTS), strict=True))
-            ours[run["start_address"]] = ours[run["end_address"] - 1] = stack
+        for span in pa.table(columns).to_pylist():
+            stack = _comparable(zip(*(span[name] for name in _LISTS), strict=True))
+            ours[span["start_address"]] = ours[span["end_address"] - 1] = stack
     answers = subprocess.run(
         [tool, f"--obj={binary}", "--output-style=JSON", "--inlines", "--no-demangle"],
         input="".join(f"{address:#x}\n" for address in ours),

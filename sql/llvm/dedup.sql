@@ -8,7 +8,7 @@ CREATE MACRO _llvm_asked_rules() AS
 
 -- Whether a dedup rule is on, by the variable llvm_dedup: bounds is unless that says none, and
 -- drains and aliases are if it names them.
-CREATE MACRO llvm_dedups(rule) AS CASE
+CREATE MACRO _llvm_dedups(rule) AS CASE
     WHEN _llvm_asked_rules() = ['none'] THEN false
     WHEN list_has_all(['bounds', 'drains', 'aliases'], _llvm_asked_rules())
         THEN rule = 'bounds' OR list_contains(_llvm_asked_rules(), rule)
@@ -56,12 +56,15 @@ CREATE VIEW _llvm_drains_by_name AS
 WITH numbered AS (
     SELECT source_id, segment, drain_number, name_chunks AS copies,
            (run_id, device_arch, drain_digest) AS content,
-           drain_number::BIGINT - row_number() OVER (PARTITION BY content ORDER BY drain_number) AS streak
-    FROM llvm_segments JOIN sources USING (source_id) ANTI JOIN llvm_bounds USING (source_id, segment)
+           drain_number::BIGINT
+               - row_number() OVER (PARTITION BY content ORDER BY drain_number) AS streak
+    FROM llvm_segments JOIN sources USING (source_id)
+    ANTI JOIN llvm_bounds USING (source_id, segment)
     WHERE drain_number IS NOT NULL AND NOT is_sweep AND name_chunks > 1
 ),
 grouped AS (
-    SELECT *, (drain_number - min(drain_number) OVER (PARTITION BY content, streak)) // copies AS drain
+    SELECT *,
+           (drain_number - min(drain_number) OVER (PARTITION BY content, streak)) // copies AS drain
     FROM numbered
 )
 SELECT source_id, segment, arg_min(source_id, drain_number) OVER files AS kept_source_id
@@ -70,7 +73,7 @@ WINDOW files AS (PARTITION BY content, streak, drain)
 QUALIFY count(*) OVER files = copies AND kept_source_id <> source_id;
 
 -- One row per segment: whether merges, call targets and hotspots count it, and why.
---   counted: Whether it counts, under the rules in the variable llvm_dedup.
+--   is_counted: Whether it counts, under the rules in the variable llvm_dedup.
 --   reason: only_copy, or last_drain of its bounds; same_bounds as a later drain; same_drain as the
 --     file before, by name and content; overlapping_bounds, shared with other functions.
 --   repeats_source_id: For same_bounds and same_drain, the source that stands for it.
@@ -90,24 +93,24 @@ WITH reasons AS (
     LEFT JOIN _llvm_drains_by_name AS by_name USING (source_id, segment)
 )
 SELECT source_id, segment, device_arch, CASE reason
-           WHEN 'same_bounds' THEN NOT llvm_dedups('bounds')
-           WHEN 'same_drain' THEN NOT llvm_dedups('drains')
+           WHEN 'same_bounds' THEN NOT _llvm_dedups('bounds')
+           WHEN 'same_drain' THEN NOT _llvm_dedups('drains')
            ELSE true
-       END AS counted,
+       END AS is_counted,
        reason, repeats_source_id, coalesce(weight, 1) AS weight, layout_id, flags
 FROM reasons LEFT JOIN _llvm_label_weights USING (source_id);
 
 CREATE VIEW _llvm_counted AS
-SELECT source_id, segment, layout_id, flags, weight FROM llvm_dedup WHERE counted;
+SELECT source_id, segment, layout_id, flags, weight FROM llvm_dedup WHERE is_counted;
 
 CREATE VIEW _llvm_drain_findings AS
-SELECT source_id, if(counted, 'warning', 'info') AS severity, reason AS code,
+SELECT source_id, if(is_counted, 'warning', 'info') AS severity, reason AS code,
        NULL::UBIGINT AS byte_offset,
        CASE
            WHEN reason = 'overlapping_bounds' THEN
                'another drain has the same bounds but other functions. Both are counted, so the '
                || 'functions that they share may count too much'
-           WHEN NOT counted THEN
+           WHEN NOT is_counted THEN
                format('it repeats the drain in source {}, and is not counted', repeats_source_id)
            ELSE format(
                'it {} the drain in source {}. Both are counted, as by LLVM; --dedup {} counts one',

@@ -16,9 +16,9 @@ FROM calls
 JOIN names AS caller USING (name_ref)
 LEFT JOIN names AS callee ON callee.name_ref = value;
 
--- Counters are no times, and in most IR profiles counter 0 is some edge, not the entry. A GPU counts
--- lanes, and the second pass of context-sensitive PGO counts the same work again: each has its own
--- metrics, so that none is added to another.
+-- Counters are no times, and in most IR profiles counter 0 is some edge, not the entry. A GPU
+-- counts lanes, and the second pass of context-sensitive PGO counts the same work again: each has
+-- its own metrics, so that none is added to another.
 CREATE VIEW _llvm_hotspots AS
 WITH records AS (
     SELECT source_id, segment, record, sum(count) AS total,
@@ -38,10 +38,11 @@ functions AS (
     FROM records
     JOIN llvm_segments USING (source_id, segment)
     JOIN _llvm_named_functions USING (layout_id, record)
-    WHERE mark IS NULL AND NOT (alias_of IS NOT NULL AND llvm_dedups('aliases'))
+    WHERE mark IS NULL AND NOT (alias_of IS NOT NULL AND _llvm_dedups('aliases'))
 ),
 costs AS (
-    SELECT source_id, symbol, prefix || if(is_coverage, 'covered_counters', 'counter_sum') AS metric,
+    SELECT source_id, symbol,
+           prefix || if(is_coverage, 'covered_counters', 'counter_sum') AS metric,
            if(is_coverage, 'counters', unit) AS unit, total AS value
     FROM functions
     UNION ALL

@@ -1,5 +1,5 @@
--- `llvm-profdata merge`. Records with one name and hash are one function. The first fixes its shape,
--- and a later one adds the parts that fit it. That is settled once per layout, not per run.
+-- `llvm-profdata merge`. Records with one name and hash are one function. The first fixes its
+-- shape, and a later one adds the parts that fit it. That is settled once per layout, not per run.
 --
 -- The steps are macros over the names of earlier steps' rows, so that an export can compute each
 -- once. The views at the end chain them.
@@ -62,7 +62,7 @@ compared AS (
 )
 SELECT *, counters_fit AND (mark IS NULL OR is_first) AS is_added,
        -- An alias shares its counters, but its value sites are its own.
-       is_added AND NOT (alias_of IS NOT NULL AND llvm_dedups('aliases')) AS adds_counters,
+       is_added AND NOT (alias_of IS NOT NULL AND _llvm_dedups('aliases')) AS adds_counters,
        is_added AND bitmap_fits AS adds_bitmap,
        -- A marked record is taken once. All segments of its layout have the same numbers.
        if(mark IS NULL, 1, weight) AS divisor
@@ -128,7 +128,7 @@ WHERE adds_bitmap
 GROUP BY ALL;
 
 -- Targets outside their segment all have the value 0. Pooled, they could outweigh the target that
--- the compiler should promote, so as in LLVM they are paired off: here, the busiest with the busiest.
+-- the compiler should promote, so as in LLVM they are paired off: here, busiest with busiest.
 CREATE MACRO _llvm_merge_values(segments, plan) AS TABLE
 WITH entries AS (
     SELECT *, 1 AS rank FROM llvm_value_entries WHERE value <> 0 OR value_kind = 1
@@ -161,7 +161,7 @@ SELECT name_ref, func_hash, value_kind, site, value,
        unweighted > 0 AS misses_weight
 FROM totals;
 
--- A GPU counter is uniform if whole waves made 90% of its count, and no merged input says otherwise.
+-- A GPU counter is uniform if whole waves made 90% of its count, and no merged input disagrees.
 CREATE MACRO _llvm_merge_uniformity(segments, plan) AS TABLE
 SELECT name_ref, func_hash, counter,
        coalesce(bool_and(is_uniform), true) AND coalesce(
@@ -235,7 +235,7 @@ LEFT JOIN _llvm_merge_uniformity('segments', 'plan') USING (name_ref, func_hash,
 --   kind: indirect_call, memop_size or vtable.
 --   target: The function called, or the vtable; NULL for a size, or outside the profile.
 --   target_demangled: The target, for people to read.
---   size: For memop_size, the bucket; see llvm_values.
+--   memop_size_bytes: The size's bucket; see llvm_values.
 --   count: The sum, weighted as by LLVM, which stops at 2^64-1.
 --   share: Fraction of the site's count, 0 to 1; NULL if that is 0.
 CREATE VIEW llvm_merged_values AS
@@ -243,7 +243,7 @@ WITH segments AS (FROM _llvm_mergeable),
 plan AS (FROM _llvm_plan('segments'))
 SELECT caller.name, caller.demangled, func_hash, _llvm_kind_name(value_kind) AS kind, site,
        callee.name AS target, callee.demangled AS target_demangled,
-       if(value_kind = 1, value, NULL) AS size, count,
+       if(value_kind = 1, value, NULL) AS memop_size_bytes, count,
        count / nullif(sum(count) OVER (
            PARTITION BY caller.name_ref, func_hash, value_kind, site), 0) AS share
 FROM _llvm_merge_values('segments', 'plan')

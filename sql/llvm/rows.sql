@@ -18,7 +18,7 @@ WITH homes AS (
     FROM llvm_layout_names SEMI JOIN llvm_segments USING (layout_id)
     GROUP BY name_ref
 )
-SELECT name_ref, name, demangled, name_bytes, homes.is_vtable
+SELECT name_ref, name, demangled, raw_name, homes.is_vtable
 FROM llvm_layout_names JOIN homes USING (layout_id, name_ref);
 
 CREATE VIEW _llvm_named_functions AS
@@ -48,13 +48,13 @@ LEFT JOIN llvm_nonzero_bitmap_bytes USING (source_id, segment, record, byte);
 --   kind: indirect_call, memop_size or vtable.
 --   target: The function called, or the vtable; NULL for a size, or outside the segment.
 --   target_demangled: The target, for people to read.
---   size: For memop_size: exact to 8 and for powers of two; 2^k+1 stands for all up to the next
---     power, and 513 for all above 512.
+--   memop_size_bytes: Exact to 8 and for powers of two; 2^k+1 stands for all up to the next power,
+--     and 513 for all above 512. NULL for a target.
 CREATE VIEW llvm_values AS
 SELECT source_id, segment, record, caller.name, caller.demangled, func_hash,
        _llvm_kind_name(value_kind) AS kind, site, entry,
        callee.name AS target, callee.demangled AS target_demangled,
-       if(value_kind = 1, value, NULL) AS size, address, count
+       if(value_kind = 1, value, NULL) AS memop_size_bytes, address, count
 FROM llvm_value_entries
 JOIN llvm_segments USING (source_id, segment)
 JOIN _llvm_named_functions AS caller USING (layout_id, record)

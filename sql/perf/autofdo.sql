@@ -29,8 +29,8 @@ segments AS MATERIALIZED (
     FROM perf_segments
 ),
 functions AS MATERIALIZED (
-    SELECT binary_id, address AS part, address + size AS part_end,
-           perf_canonical_name(name) AS function
+    SELECT binary_id, address AS part, address + size_bytes AS part_end,
+           _perf_canonical_name(name) AS function
     FROM perf_symbols
     WHERE list_contains(binary_ids, binary_id) AND NOT is_alias
 ),
@@ -59,27 +59,28 @@ kept AS MATERIALIZED (
         HAVING sum(count * (far_address - address + 1)) > 10) USING (function)
 ),
 -- Only the selected recordings' units, so that other recordings cannot add lines with count 0.
-runs AS MATERIALIZED (
-    SELECT binary_id, start_address, end_address FROM perf_runs
+spans AS MATERIALIZED (
+    SELECT binary_id, start_address, end_address FROM perf_address_spans
     WHERE list_contains(binary_ids, binary_id) AND unit_id IN (SELECT share_id FROM shared_sets)
 ),
--- Sweep over the addresses. Between two edges, every byte has one count, one run and one function.
+-- Sweep over the addresses. Between two edges, every byte has one count, one span and one function.
 edges AS (
     SELECT binary_id, unnest([address, least(far_address + 1, part_end)::UBIGINT]) AS address,
-           unnest([count, -count]) AS change, NULL AS run, NULL AS run_end, NULL AS part,
+           unnest([count, -count]) AS change, NULL AS span, NULL AS span_end, NULL AS part,
            NULL AS part_end
     FROM counts
     WHERE kind = if(use_branches, 'range', 'ip')
     UNION ALL
-    SELECT binary_id, start_address, 0, start_address, end_address, NULL, NULL FROM runs
+    SELECT binary_id, start_address, 0, start_address, end_address, NULL, NULL FROM spans
     UNION ALL
     SELECT binary_id, part, 0, NULL, NULL, part, part_end FROM kept
 ),
 pieces AS (
     SELECT binary_id, address, sum(sum(change)) OVER so_far AS count,
-           max(max(run)) OVER so_far AS run, max(max(run_end)) OVER so_far AS last_run_end,
+           max(max(span)) OVER so_far AS span, max(max(span_end)) OVER so_far AS last_span_end,
            max(max(part)) OVER so_far AS part, max(max(part_end)) OVER so_far AS last_part_end,
-           least(lead(address) OVER so_far, last_run_end, last_part_end)::HUGEINT - address AS bytes
+           least(lead(address) OVER so_far, last_span_end, last_part_end)::HUGEINT - address
+               AS bytes
     FROM edges
     GROUP BY binary_id, address
     WINDOW so_far AS (PARTITION BY binary_id ORDER BY address ROWS UNBOUNDED PRECEDING)
@@ -91,25 +92,26 @@ calls AS MATERIALIZED (
         JOIN kept AS callee ON callee.binary_id = call.binary_id AND callee.part = far_address
     WHERE kind = 'branch' AND has_ranges
 ),
-in_runs AS (
-    SELECT binary_id, part, run AS start_address, max(count) AS count, sum(count * bytes) AS total
+in_spans AS (
+    SELECT binary_id, part, span AS start_address, max(count) AS count, sum(count * bytes) AS total
     FROM pieces
     WHERE bytes > 0
     GROUP BY ALL
     UNION ALL BY NAME
     SELECT calls.binary_id, part, start_address, count, target, (address, far_address) AS rank
-    FROM calls ASOF JOIN runs ON calls.binary_id = runs.binary_id AND address >= start_address
+    FROM calls ASOF JOIN spans ON calls.binary_id = spans.binary_id AND address >= start_address
     WHERE address < end_address
 ),
 with_stacks AS (
     SELECT function, (binary_id, part) AS part, target, count, total, rank, mode AS mode,
            functions, start_lines, lines, discriminators
-    FROM in_runs JOIN kept USING (binary_id, part) JOIN perf_runs USING (binary_id, start_address)
+    FROM in_spans JOIN kept USING (binary_id, part)
+        JOIN perf_address_spans USING (binary_id, start_address)
 ),
 folded AS MATERIALIZED (FROM _perf_fold('with_stacks', call_counts)),
 -- A function is written under each of its names.
 names AS (
-    SELECT DISTINCT function, perf_canonical_name(name) AS name
+    SELECT DISTINCT function, _perf_canonical_name(name) AS name
     FROM kept JOIN perf_symbols AS symbol ON symbol.binary_id = kept.binary_id AND address = part
     WHERE function IN (SELECT function FROM folded WHERE len(path) = 0 AND total > 10)
 ),

@@ -1,6 +1,6 @@
--- The demangler shows a suffix such as .cold in brackets, which perf_canonical_name leaves empty.
+-- The demangler shows a suffix such as .cold in brackets, which _perf_canonical_name leaves empty.
 CREATE MACRO _perf_without_suffix(demangled) AS
-    regexp_replace(perf_canonical_name(demangled), '(\S) \(\)$', '\1');
+    regexp_replace(_perf_canonical_name(demangled), '(\S) \(\)$', '\1');
 
 -- A location as a sample profile spells it.
 CREATE MACRO _perf_site_text(site) AS
@@ -26,7 +26,7 @@ WITH branches AS MATERIALIZED (
 ends AS (SELECT DISTINCT source_id, file_id, to_offset AS file_offset FROM branches),
 targets AS (
     SELECT source_id, file_id, file_offset AS to_offset,
-           perf_canonical_name(name) AS target, demangled AS target_demangled
+           _perf_canonical_name(name) AS target, demangled AS target_demangled
     FROM _perf_symbolize('ends')
     WHERE address = function_start
 ),
@@ -37,7 +37,7 @@ calls AS (
         JOIN perf_binaries USING (binary_id)
     WHERE name IS NOT NULL
 )
-SELECT source_id, perf_canonical_name(name) AS caller,
+SELECT source_id, _perf_canonical_name(name) AS caller,
        coalesce(
            array_to_string(list_transform(range(len(lines), 0, -1), lambda i: concat(
                if(i < len(lines), functions[i] || ':', ''),

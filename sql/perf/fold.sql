@@ -9,11 +9,11 @@ END;
 
 -- The discriminator that a sample profile has for one in DWARF: `decoded` takes the base, while
 -- `raw` and `flow_sensitive` keep it whole.
-CREATE MACRO perf_base_discriminator(packed, mode) AS
+CREATE MACRO _perf_base_discriminator(packed, mode) AS
     if(mode = 'decoded', _perf_first_component(packed), packed)::UINTEGER;
 
 -- How many times the compiler copied a line, as by unrolling. Its count is multiplied by this.
-CREATE MACRO perf_duplication_factor(packed, mode) AS if(mode = 'flow_sensitive', 1, greatest(1,
+CREATE MACRO _perf_duplication_factor(packed, mode) AS if(mode = 'flow_sensitive', 1, greatest(1,
     _perf_first_component(
         packed >> CASE WHEN packed & 1 = 1 THEN 1 WHEN packed & 64 = 64 THEN 14 ELSE 7 END)));
 
@@ -21,7 +21,7 @@ CREATE MACRO perf_duplication_factor(packed, mode) AS if(mode = 'flow_sensitive'
 CREATE MACRO _perf_location(line, start_line, packed, mode) AS CASE
     WHEN line > 0 AND start_line > 0 THEN {
         line_offset: ((line::BIGINT - start_line) & 65535)::UINTEGER,
-        discriminator: perf_base_discriminator(packed, mode)}
+        discriminator: _perf_base_discriminator(packed, mode)}
 END;
 
 CREATE MACRO _perf_before_first_null(items) AS
@@ -39,10 +39,10 @@ CREATE MACRO _perf_inline_path(functions, start_lines, lines, discriminators, mo
 -- The nested profile, as a row per node: a function, or a path of calls inlined into it. Its
 -- `items` are (line offset, discriminator, target, count), for its lines and their call targets.
 --
--- `counts` has the lists of perf_runs, a discriminator `mode`, and a `function` that may be made
--- of several `part`s. A row with no `target` says that the stack's bytes ran `total` times in all
--- and one of them `count` times. A row with a `target` is `count` calls, from a branch whose place
--- in its part is `rank`.
+-- `counts` has the lists of perf_address_spans, a discriminator `mode`, and a `function` that may
+-- be made of several `part`s. A row with no `target` says that the stack's bytes ran `total` times
+-- in all and one of them `count` times. A row with a `target` is `count` calls, from a branch whose
+-- place in its part is `rank`.
 --
 -- Totals are sums and lines are maxima, so a total cannot be worked out from the lines.
 CREATE MACRO _perf_fold(counts, call_counts) AS TABLE
@@ -50,7 +50,7 @@ WITH placed AS (
     SELECT function, part, target, count, total, rank,
            _perf_inline_path(functions, start_lines, lines, discriminators, mode) AS path,
            _perf_location(lines[1], start_lines[1], discriminators[1], mode) AS site,
-           if(target IS NULL, perf_duplication_factor(discriminators[1], mode), 1) AS factor
+           if(target IS NULL, _perf_duplication_factor(discriminators[1], mode), 1) AS factor
     FROM query_table(counts)
 ),
 in_parts AS MATERIALIZED (

@@ -90,7 +90,7 @@ lineage AS (
 mappings AS (
     SELECT source_id, record_index, file_id, coalesce(space, 0) AS ancestor,
            coalesce(step, 0) AS step, file_offset::HUGEINT - start_address AS shift,
-           start_address::HUGEINT + length AS end_address,
+           start_address::HUGEINT + size_bytes AS end_address,
            if(mapping.pid = -1 AND file_offset < end_address,
               greatest(start_address, file_offset), start_address) AS start_address
     FROM _perf_mapped_files AS mapping LEFT JOIN query_table(steps) USING (source_id, record_index)

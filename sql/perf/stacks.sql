@@ -29,6 +29,7 @@ GROUP BY ALL;
 --           Code without a symbol has its file's name in brackets. Inlined calls are not frames.
 --   samples: Samples with that stack.
 --   period: The sum of their periods.
+--   unit: What a period counts: ns for a clock, otherwise events.
 CREATE VIEW perf_stacks AS
 WITH steps AS MATERIALIZED (FROM _perf_steps),
 -- Sorting a list is far quicker than an aggregate with ORDER BY.
@@ -73,6 +74,6 @@ named AS (
         LEFT JOIN labels USING (source_id, space, step, address, is_caller)
     GROUP BY stack
 )
-SELECT source_id, event, comm, frames, sum(samples) AS samples, sum(period) AS period
-FROM stacks JOIN named USING (stack)
+SELECT source_id, event, comm, frames, sum(samples) AS samples, sum(period) AS period, unit
+FROM stacks JOIN named USING (stack) JOIN _perf_event_units USING (source_id, event)
 GROUP BY ALL;

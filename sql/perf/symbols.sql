@@ -1,4 +1,4 @@
--- One row per run of addresses and frame of its inline stack.
+-- One row per span of addresses and frame of its inline stack.
 --   depth: 0 for the leaf; each frame is inlined into the next.
 --   function: Its linkage name or, failing that, its plain one.
 --   demangled: The same, for people to read.
@@ -11,15 +11,15 @@ SELECT binary_id, build_id, start_address, end_address, unnest(range(len(lines))
        unnest(functions) AS function, unnest(demangled_functions) AS demangled,
        unnest(start_lines) AS start_line, unnest(lines) AS line,
        unnest(discriminators) AS discriminator, unnest(source_files) AS source_file
-FROM perf_runs JOIN perf_binaries USING (binary_id);
+FROM perf_address_spans JOIN perf_binaries USING (binary_id);
 
 -- The name under which a function's parts and clones are one in a sample profile.
-CREATE MACRO perf_canonical_name(name) AS regexp_replace(regexp_replace(regexp_replace(name,
+CREATE MACRO _perf_canonical_name(name) AS regexp_replace(regexp_replace(regexp_replace(name,
     '(.*)\.cold', '\1'), '(.*)\.llvm\.\d+', '\1'), '(.*)\.__part\.\d+', '\1');
 
 -- One row per function of the selected recordings' binaries, under the name that comes first.
 CREATE VIEW _perf_functions AS
-SELECT binary_id, address AS function_start, address + size AS function_end, name, demangled
+SELECT binary_id, address AS function_start, address + size_bytes AS function_end, name, demangled
 FROM perf_symbols SEMI JOIN perf_file_binaries USING (binary_id)
 WHERE NOT is_alias;
 
@@ -40,24 +40,24 @@ SELECT linked.*,
 FROM linked ASOF LEFT JOIN _perf_functions AS function
     ON linked.binary_id = function.binary_id AND address >= function_start;
 
--- The rows of `places`, which have a binary_id and an address, each with the lists of perf_runs.
+-- The rows of `places`, which have a binary_id and an address, each with its span's lists.
 CREATE MACRO _perf_with_frames(places) AS TABLE
 -- A sweep rather than an ASOF join, which the plain DuckDB shell may run as a nested loop.
 WITH edges AS (
-    SELECT DISTINCT binary_id, address, NULL AS run, NULL AS run_end FROM query_table(places)
+    SELECT DISTINCT binary_id, address, NULL AS span, NULL AS span_end FROM query_table(places)
     UNION ALL
-    SELECT binary_id, start_address, start_address, end_address FROM perf_runs
+    SELECT binary_id, start_address, start_address, end_address FROM perf_address_spans
 ),
 covered AS (
-    SELECT binary_id, address, max(run) OVER so_far AS start_address
+    SELECT binary_id, address, max(span) OVER so_far AS start_address
     FROM edges
     WINDOW so_far AS (PARTITION BY binary_id ORDER BY address)
-    QUALIFY run IS NULL AND address < max(run_end) OVER so_far
+    QUALIFY span IS NULL AND address < max(span_end) OVER so_far
 )
 SELECT * EXCLUDE (start_address, end_address, unit_id)
 FROM query_table(places)
     LEFT JOIN covered USING (binary_id, address)
-    LEFT JOIN perf_runs USING (binary_id, start_address);
+    LEFT JOIN perf_address_spans USING (binary_id, start_address);
 
 -- What code without a symbol is called: its file, in brackets.
 CREATE MACRO _perf_label(demangled, path) AS coalesce(

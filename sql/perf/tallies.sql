@@ -1,6 +1,6 @@
 -- One row per branch-stack entry, as stored.
 --   position: Its place in the stack; 0 is the newest.
---   mispredicted: Whether the processor mispredicted it.
+--   is_mispredicted: Whether the processor mispredicted it.
 --   cycles: Cycles since the branch before; 0 if not recorded.
 --   flags: All its bit fields, as in perf_branch_entry.
 --   counters: Packed event counts; NULL if not recorded.
@@ -10,7 +10,7 @@ WITH numbered AS (
            unnest(entries) AS entry, unnest(cycles) AS cycles, unnest(counters) AS counters
     FROM perf_branch_stacks
 )
-SELECT source_id, record_index, position, from_ip, to_ip, flags & 1 = 1 AS mispredicted,
+SELECT source_id, record_index, position, from_ip, to_ip, flags & 1 = 1 AS is_mispredicted,
        coalesce(cycles, 0) AS cycles, flags | (coalesce(cycles, 0)::UBIGINT << 4) AS flags, counters
 FROM numbered JOIN perf_branch_entries USING (source_id, batch, entry);
 
@@ -99,13 +99,14 @@ SELECT source_id, records
 FROM perf_recordings ANTI JOIN perf_address_tallies USING (source_id)
 WHERE samples > 0;
 
--- One row per place in a file at which a recording has a sample, a caller or an end of a branch.
+-- The places in files at which a recording has a sample, a caller or an end of a branch. A place
+-- may have several rows.
 CREATE VIEW _perf_hits AS
-SELECT source_id, file_id, file_offset FROM perf_address_tallies
-UNION
-SELECT source_id, from_file_id, from_offset FROM perf_branch_tallies
-UNION
-SELECT source_id, to_file_id, to_offset FROM perf_branch_tallies;
+SELECT source_id, file_id, file_offset, samples FROM perf_address_tallies
+UNION ALL
+SELECT source_id, from_file_id, from_offset, 0 FROM perf_branch_tallies
+UNION ALL
+SELECT source_id, to_file_id, to_offset, 0 FROM perf_branch_tallies;
 
 -- The tallied branches, judged as AutoFDO does. A range is sound only if the event records every
 -- branch. Some processors repeat the newest entry, which would make up a long range.

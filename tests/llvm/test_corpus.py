@@ -69,7 +69,9 @@ def functions_by_file(connection):
         function.bitmap.append(bits)
     for function, kind, site, _ in grouped("llvm_value_sites", "kind, site", "count(*)"):
         function.sites[kind, site] = Counter()
-    values = grouped("llvm_values", "kind, site, coalesce(target, size::VARCHAR)", "sum(count)")
+    values = grouped(
+        "llvm_values", "kind, site, coalesce(target, memop_size_bytes::VARCHAR)", "sum(count)"
+    )
     for function, kind, site, target, count in values:
         function.sites[kind, site][target or EXTERNAL] = count
     return files
@@ -189,7 +191,7 @@ def test_device_cases_lose_only_repeats_of_logged_bounds(root, connection, rule)
     dropped = connection.fetch(
         """SELECT parse_path(path)[-2], drain_number FROM llvm_dedup
            JOIN llvm_segments USING (source_id, segment) JOIN sources USING (source_id)
-           WHERE NOT counted ORDER BY ALL"""
+           WHERE NOT is_counted ORDER BY ALL"""
     )
     repeats = [("double-drain", 0), ("double-drain-reloaded", 0), ("double-drain-reloaded", 2)]
     assert dropped == (repeats if rule == "bounds" else [])

@@ -10,7 +10,6 @@ import pytest
 from arrowprof import Lake
 from arrowprof.api import opened
 from arrowprof.errors import QueryError, UsageError
-from arrowprof.formats.llvm import record_bounds
 from tests.llvm.reference import merged, read
 from tests.support import DATA, rows
 
@@ -32,7 +31,7 @@ def process(folder, numbers=(0, 1), log=None, host="app.31384.profraw"):
 
 def counted_by_folder(lake, rule):
     query = f"""SET VARIABLE llvm_dedup = '{rule}';
-                SELECT parse_path(path)[-2], count(*) FILTER (counted)
+                SELECT parse_path(path)[-2], count(*) FILTER (is_counted)
                 FROM llvm_dedup JOIN sources USING (source_id) GROUP BY ALL"""
     return dict(rows(lake, query))
 
@@ -40,7 +39,7 @@ def counted_by_folder(lake, rule):
 def test_a_logged_double_drain_counts_once_unless_told_otherwise(lake):
     assert lake.ingest(GPU).warnings == []
     assert rows(
-        lake, "SELECT counted, reason, repeats_source_id FROM llvm_dedup ORDER BY source_id"
+        lake, "SELECT is_counted, reason, repeats_source_id FROM llvm_dedup ORDER BY source_id"
     ) == [
         (True, "only_copy", None),
         (False, "same_bounds", 3),
@@ -148,11 +147,11 @@ def test_every_part_of_the_callers_key_tells_drains_apart_and_nulls_are_equal(dr
         (8, "a", 0, None, 20, None),
         (9, "a", 0, None, 20, 0),
     )
-    record_bounds(drains, bounds)
-    dropped = "SELECT source_id, repeats_source_id FROM llvm_dedup WHERE NOT counted ORDER BY 1"
+    drains.record_drain_bounds(bounds)
+    dropped = "SELECT source_id, repeats_source_id FROM llvm_dedup WHERE NOT is_counted ORDER BY 1"
     assert rows(drains, dropped) == [(2, 1), (8, 9)]
     with opened(drains) as before:
-        record_bounds(drains, bounds.to_arrow())
+        drains.record_drain_bounds(bounds.to_arrow())
         with opened(drains) as after:
             assert after.manifest.commit == before.manifest.commit
 
@@ -169,4 +168,4 @@ def test_every_part_of_the_callers_key_tells_drains_apart_and_nulls_are_equal(dr
 )
 def test_unusable_bounds_are_refused(drains, bounds, message):
     with pytest.raises(UsageError, match=message):
-        record_bounds(drains, bounds)
+        drains.record_drain_bounds(bounds)

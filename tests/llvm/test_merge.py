@@ -1,6 +1,7 @@
 """Merging, and the queries and exports around it."""
 
 import random
+import re
 import struct
 
 import pytest
@@ -39,7 +40,9 @@ def runs(tmp_path_factory):
 def test_exports_match_llvm(runs, tmp_path, options, reference):
     done = cli(runs, "export", "proftext", "-o", tmp_path / "out", *options.split())
     assert read(tmp_path / "out") == read(LLVM / f"reference/{reference}.proftext")
-    assert ("is not weighted" in done.stderr) if "weight" in options else (done.stderr == "")
+    *warnings, closing = done.stderr.splitlines()
+    assert ["is not weighted" in it for it in warnings] == [True] * ("weight" in options)
+    assert re.fullmatch(r"Merged \d profiles: \d functions, as text\.", closing)
 
 
 def test_the_plain_shell_weighs_as_an_export_does(runs):
@@ -173,6 +176,7 @@ def test_bad_options_are_explained(runs, tmp_path, options, status, message):
 def test_the_version_suits_the_oldest_compiler_unless_content_or_the_user_says(
     lake, caplog, tmp_path
 ):
+    caplog.set_level("WARNING", "arrowprof")
     lake.ingest(LLVM / "versions")
     clang16, clang23 = LLVM / "versions/c16-ir.profraw", LLVM / "versions/c23-ir.profraw"
     with opened(lake) as connection:

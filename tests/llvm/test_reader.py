@@ -2,15 +2,20 @@
 
 import random
 import struct
+import sys
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from arrowprof import leb128
 from arrowprof.api import opened
 from arrowprof.errors import QueryError
+from arrowprof.formats.llvm.raw_layout import CACHED_LAYOUTS, layout_of
+from arrowprof.formats.llvm.raw_sections import read_segment
 from tests.llvm.reference import export, merged, read
 from tests.llvm.writer import Record, raw, save, text
 from tests.support import DATA, rows, run, tool
@@ -42,7 +47,7 @@ def test_one_file_may_mix_versions_widths_and_byte_orders(lake, tmp_path):
         segments.append(raw([caller, Record("callee", [7])], version, order, pointer))
     lake.ingest(save(tmp_path, "profraw", mixed=bytes(16).join(segments)))
 
-    headers = "SELECT version, big_endian, pointer_bits FROM llvm_segments ORDER BY segment"
+    headers = "SELECT version, is_big_endian, pointer_bits FROM llvm_segments ORDER BY segment"
     assert rows(lake, headers) == [(v, o == ">", 64 if p == "Q" else 32) for v, o, p in kinds]
     counters = "SELECT name, counter, count, count(*) FROM llvm_counters GROUP BY ALL ORDER BY ALL"
     expected = [("callee", 0, 7), ("caller", 0, 3), ("caller", 1, 0), ("caller", 2, 2**56)]
@@ -169,3 +174,23 @@ def test_corrupt_files_are_refused_or_read_and_what_is_read_can_be_merged(lake, 
         )
     shown = run(tool("llvm-profdata-22"), "show", tmp_path / "merged")
     assert f"Total functions: {functions}\n" in shown
+
+
+def test_text_is_told_by_its_first_lines(lake, tmp_path):
+    profiles = {"a": b"\xef\xbb\xbf# A comment\r\n :IR \r\n", "b": b"\nf\n# Hash\n0xAB\n 1\n7"}
+    others = {"c": b"1\n2\n3\n4\n", "d": b"# f\n1\n1\n7\n", "e": b"f\n1 1 7\n", "f": b":irony\n"}
+    summary = lake.ingest(save(tmp_path, "txt", **profiles, **others))
+    unknown = {Path(it.path).stem for it in summary.failures if it.code == "unknown_format"}
+    assert unknown == set(others)
+
+
+def test_threads_can_share_the_cache_of_layouts():
+    files = (raw([Record(f"f{it}", [1])]) for it in range(2 * CACHED_LAYOUTS))
+    segments = [read_segment(np.frombuffer(it, np.uint8), 0)[0] for it in files]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert len({it.layout_id for it in pool.map(layout_of, segments)}) == len(segments)
+    finally:
+        sys.setswitchinterval(interval)

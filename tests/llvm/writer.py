@@ -19,7 +19,7 @@ class Record:
     """For each site, pairs of a target and a count. A target is a record's index, or an address."""
 
     @property
-    def name_bytes(self):
+    def raw_name(self):
         return self.name if isinstance(self.name, bytes) else self.name.encode()
 
 
@@ -38,7 +38,7 @@ def raw(records, version=10, order="<", pointer="Q", flags=1 << 56):
     data, bitmap, first_counter = b"", b"", len(counters)
     for index, record in enumerate(records):
         first_counter -= len(record.counts)
-        name_ref = int.from_bytes(hashlib.md5(record.name_bytes).digest()[:8], "little")
+        name_ref = int.from_bytes(hashlib.md5(record.raw_name).digest()[:8], "little")
         fields = [name_ref, record.func_hash]
         fields += [(COUNTERS_DELTA + 8 * first_counter - index * size) % 2**bits]
         fields += [0] * (version >= 11)
@@ -47,7 +47,7 @@ def raw(records, version=10, order="<", pointer="Q", flags=1 << 56):
         fields += [0] * (version >= 10) + [len(record.bitmap)] * (version >= 9)
         data += pad(struct.pack(shape, *fields))
         bitmap += record.bitmap
-    joined = b"\1".join(record.name_bytes for record in records)
+    joined = b"\1".join(record.raw_name for record in records)
     names = bytes([len(joined) & 0x7F | 0x80, len(joined) >> 7, 0]) + joined
 
     magic = 0xFF6C70726F667281 if bits == 64 else 0xFF6C70726F665281

@@ -9,7 +9,7 @@ import pytest
 from arrowprof.errors import BadInput, QueryError
 from arrowprof.formats.perf import finding
 from arrowprof.formats.perf.binaries import Binary, Build
-from arrowprof.formats.perf.derived_tables import RUNS, UNITS
+from arrowprof.formats.perf.derived_tables import ADDRESS_SPANS, UNITS
 from arrowprof.formats.perf.elf import Elf
 from arrowprof.formats.perf.finding import Finder
 from benchmarks.symbolizer import disagreements
@@ -42,12 +42,12 @@ def recording_of(binary, folder, path=None):
 def test_names_can_come_later_and_in_steps_and_outlive_the_files(lake, tmp_path):
     split = shutil.copytree(PERF / "split", tmp_path / "split")
     elsewhere = (split / "shapes.debug").rename(tmp_path / "elsewhere")
-    lake.ingest(SHAPES)
+    assert "/srv/demo/shapes, was not found" in cli(lake, "ingest", SHAPES).stderr
     with pytest.raises(QueryError, match=r"would be empty.*/srv/demo/shapes.*--binary"):
         exported(lake)
     with pytest.raises(QueryError, match="shapes has no DWARF"):
         exported(lake, binary=split / "shapes.stripped")
-    assert cli(lake, "ingest", "--binary", elsewhere).stderr.startswith("Added 0 sources")
+    assert "Read the names in shapes" in cli(lake, "ingest", "--binary", elsewhere).stderr
     elsewhere.unlink()
     shutil.rmtree(split)
     assert exported(lake) == exported(lake, binary="shapes") == EXPECTED.read_text()
@@ -125,9 +125,9 @@ def compile_shapes(tmp_path, compiler, *flags):
 def test_frames_of_fresh_builds_are_llvm_symbolizers(tmp_path, command):
     binary = compile_shapes(tmp_path, *command.split())
     _, units = read_units(Build((Elf(binary),)))
-    runs = [it[RUNS] for it in units]
-    assert sum(len(it["lines"]) for it in runs) > 30
-    assert list(disagreements(tool("llvm-symbolizer-19"), binary, runs)) == []
+    spans = [it[ADDRESS_SPANS] for it in units]
+    assert sum(len(it["lines"]) for it in spans) > 30
+    assert list(disagreements(tool("llvm-symbolizer-19"), binary, spans)) == []
 
 
 def test_frames_of_a_real_program_are_llvm_symbolizers(monkeypatch):
@@ -135,9 +135,9 @@ def test_frames_of_a_real_program_are_llvm_symbolizers(monkeypatch):
     python = Path("/usr/bin/python3.11")
     build = python.exists() and Finder(()).find(str(python), Elf(python).build_id)
     require(build and build.debug, "Debian's python3.11 and python3.11-dbg are not installed")
-    runs = [it[RUNS] for it in read_units(build, every=40)[1]]
-    assert sum(len(it["lines"]) for it in runs) > 2000
-    assert list(disagreements(tool("llvm-symbolizer-19"), build.debug.path, runs)) == []
+    spans = [it[ADDRESS_SPANS] for it in read_units(build, every=40)[1]]
+    assert sum(len(it["lines"]) for it in spans) > 2000
+    assert list(disagreements(tool("llvm-symbolizer-19"), build.debug.path, spans)) == []
 
 
 @pytest.mark.parametrize("form", ["split DWARF", "dwz"])

@@ -163,7 +163,8 @@ def test_hot_functions_and_lines_have_autofdos_totals(connection):
     assert only(connection, 2, functions) == [("leaf", 378), ("middle", 64), ("worker", 25)]
     lines = "SELECT source_file, line, samples FROM perf_hot_lines LIMIT 1"
     assert only(connection, 2, lines) == [("threads.c", 9, 378)]
-    assert only(connection, 2, "SELECT DISTINCT unit FROM hotspots") == [("ns",)]
+    for view in ("hotspots", "perf_stacks"):
+        assert only(connection, 2, f"SELECT DISTINCT unit FROM {view}") == [("ns",)]
 
 
 def test_inlined_calls_include_what_is_inlined_into_them(connection):

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 from arrowprof.findings import Finding
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Skip, Source
-from arrowprof.formats.llvm.bounds import record_bounds
 from arrowprof.formats.llvm.device_files import parse_name
 from arrowprof.formats.llvm.exports import EXPORTS
 from arrowprof.formats.llvm.merge import has_device_profiles
-from arrowprof.formats.llvm.recognize import RAW_SUFFIX, recognize
+from arrowprof.formats.llvm.recognition import RAW_SUFFIX, recognize
 from arrowprof.formats.llvm.signatures import INDEXED_MAGIC, RAW_MAGICS
 from arrowprof.formats.llvm.tables import TABLES
 from arrowprof.tables import CALL_TARGETS, HOTSPOTS, QUERY_DIAGNOSTICS
@@ -19,8 +18,6 @@ from arrowprof.tables import CALL_TARGETS, HOTSPOTS, QUERY_DIAGNOSTICS
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
     from arrowprof.lake.sink import Sink
-
-__all__ = ["FORMAT", "record_bounds"]
 
 
 class Llvm(Format):
@@ -43,15 +40,19 @@ class Llvm(Format):
         return recognize(candidate)
 
     def read(self, source: Source, sink: Sink) -> None:
-        from arrowprof.formats.llvm import indexed, raw, text
-
         magic = source.data[:8].tobytes()
         if magic == INDEXED_MAGIC:
-            indexed.read_indexed(source.data, sink)
+            from arrowprof.formats.llvm.indexed_reader import read_indexed
+
+            read_indexed(source.data, sink)
         elif magic in RAW_MAGICS or source.file.suffix == RAW_SUFFIX:
-            raw.read_raw(source, sink)
+            from arrowprof.formats.llvm.raw_reader import read_raw
+
+            read_raw(source, sink)
         else:
-            text.read_text(source.data, sink)
+            from arrowprof.formats.llvm.text_reader import read_text
+
+            read_text(source.data, sink)
 
     def finish_ingest(self, connection: Connection, options: Options) -> list[Finding]:
         if not has_device_profiles(connection):

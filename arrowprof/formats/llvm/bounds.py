@@ -8,7 +8,6 @@ from arrowprof.errors import UsageError
 from arrowprof.formats.llvm.tables import BOUNDS
 
 if TYPE_CHECKING:
-    from arrowprof.api import Lake
     from arrowprof.lake.connection import Connection
 
 REQUIRED = ("source_id", "process", "module_load", "data_begin", "counters_begin", "names_begin")
@@ -30,22 +29,9 @@ _FAULTS = {
 }
 
 
-def record_bounds(lake: Lake, frame: Any) -> None:
-    """Tell the lake which device profiles are drains of one counter set, so that it counts one.
-
-    `frame` is a Polars or Arrow frame with a row per drain, in the order of draining:
-
-    - `source_id`, and `segment` if that is not 0;
-    - `process`: any name that no other process in the lake has;
-    - `module_load`: a number for each load of a module in that process;
-    - `data_begin`, `counters_begin`, `names_begin`: where the three sections were. A null or 0 is
-      a null pointer, equal to another; leave out a drain whose bounds are not known.
-
-    It replaces what was known of these segments, so recording it again changes nothing.
-    """
+def record_bounds(connection: Connection, frame: Any) -> None:
+    """`Lake.record_drain_bounds` says what the frame holds."""
     import pyarrow as pa
-
-    from arrowprof.api import opened
 
     given = pa.table(frame)
     if missing := [name for name in REQUIRED if name not in given.column_names]:
@@ -56,7 +42,7 @@ def record_bounds(lake: Lake, frame: Any) -> None:
         )
     given = given.select([name for name in (*REQUIRED, "segment") if name in given.column_names])
     given = given.append_column("drain_order", pa.array(range(len(given)), pa.uint32()))
-    with opened(lake) as connection, connection.amend() as change:
+    with connection.amend() as change:
         connection.database.register("given", given)
         segment = "segment" if "segment" in given.column_names else "0"
         connection.fetch(f"CREATE TEMP TABLE bounds AS {_NORMALIZED.format(segment=segment)}")

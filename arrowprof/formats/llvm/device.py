@@ -48,11 +48,9 @@ def _was_drained(segment: Segment) -> bool:
     if len(segment.uniform_counters.data):
         return True
     names_place = (header["names_delta"] + header.get("bitmap_delta", 0)) % 2**64
-    return 0 < records_size <= header[
-        "counters_delta"
-    ] < records_size + MOST_ALIGNMENT_BYTES and names_place == header["counters_delta"] + len(
-        segment.counters.data
-    )
+    counters_place = header["counters_delta"]
+    follows_records = 0 < records_size <= counters_place < records_size + MOST_ALIGNMENT_BYTES
+    return follows_records and names_place == counters_place + len(segment.counters.data)
 
 
 def write_logged_bounds(source: Source, segment: Segment, sink: Sink) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -15,10 +16,13 @@ from arrowprof.formats.base import Export
 from arrowprof.formats.llvm.merge import merge
 from arrowprof.formats.llvm.signatures import NEWEST_INDEXED_VERSION, OLDEST_WRITTEN_VERSION
 from arrowprof.health import ALLOW_INCOMPLETE, require_complete_inputs
+from arrowprof.wording import counted
 
 if TYPE_CHECKING:
     from arrowprof.formats.llvm.merged_profile import MergedProfile
     from arrowprof.lake.connection import Connection
+
+log = logging.getLogger(__name__)
 
 WEIGHTS = range(1, 2**32)
 
@@ -36,7 +40,9 @@ def profdata(
     from arrowprof.formats.llvm.indexed_writer import write_indexed
     from arrowprof.formats.llvm.versions import choose_version
 
-    return write_indexed(profile, choose_version(connection, profile, indexed_version))
+    version = choose_version(connection, profile, indexed_version)
+    _report(connection, profile, f"indexed version {version}")
+    return write_indexed(profile, version)
 
 
 def proftext(connection: Connection, **options: Any) -> Iterable[bytes]:
@@ -49,6 +55,7 @@ def proftext(connection: Connection, **options: Any) -> Iterable[bytes]:
     profile = _merge(connection, **options)
     from arrowprof.formats.llvm.text_writer import write_text
 
+    _report(connection, profile, "text")
     return write_text(profile)
 
 
@@ -71,6 +78,12 @@ def _merge(
     from arrowprof.formats.llvm.merged_profile import fetch_profile
 
     return fetch_profile(connection, flags)
+
+
+def _report(connection: Connection, profile: MergedProfile, encoding: str) -> None:
+    ((sources,),) = connection.fetch("SELECT count(DISTINCT source_id) FROM merge_segments")
+    functions = counted(len(profile.names), "function")
+    log.info("Merged %s: %s, as %s.", counted(sources, "profile"), functions, encoding)
 
 
 def _parse_weight(text: str) -> tuple[str, int]:

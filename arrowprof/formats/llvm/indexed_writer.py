@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from arrowprof.binary import Offsets, run_places, run_starts, spread
 from arrowprof.formats.llvm import indexed_sections as sections
-from arrowprof.formats.llvm.merged_input import WARM_MARK
+from arrowprof.formats.llvm.merged import WARM_MARK
 from arrowprof.formats.llvm.merged_profile import MergedProfile
 from arrowprof.formats.llvm.names import plain_chunk
 from arrowprof.formats.llvm.signatures import INDEXED_MAGIC, Variant
@@ -66,7 +66,7 @@ def _traces(profile: MergedProfile) -> bytes:
 
 
 def _summaries(profile: MergedProfile) -> bytes:
-    unmarked = profile.counts[run_starts(profile.num_counters)] < WARM_MARK
+    unmarked = profile.first_counts < WARM_MARK
     # As in LLVM, this holds even for front-end hashes, which have the bit by chance.
     second = profile.func_hashes & CONTEXT_SENSITIVE_HASH != 0
     summary = _summary(profile, unmarked & ~second)

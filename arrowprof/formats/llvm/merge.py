@@ -98,7 +98,7 @@ def _warn_of_suspects(connection: Connection) -> None:
         f"""SELECT count(*), arg_min(path || ': ' || message, source_id)
             FROM ({findings}) JOIN sources USING (source_id)
             WHERE severity = 'warning' AND format = 'llvm'
-                AND NOT (code = 'aliased_records' AND llvm_dedups('aliases'))
+                AND NOT (code = 'aliased_records' AND _llvm_dedups('aliases'))
             GROUP BY code ORDER BY code"""
     )
     for sources, example in suspects:

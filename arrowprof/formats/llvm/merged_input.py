@@ -3,51 +3,33 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xxhash
-from numpy.typing import NDArray
 
-from arrowprof.binary import Offsets
 from arrowprof.formats.llvm import tables
 from arrowprof.formats.llvm.layout import Layout
+from arrowprof.formats.llvm.merged import WARM_MARK, Merged
 from arrowprof.formats.llvm.names import name_refs, name_rows
-from arrowprof.formats.llvm.values import Entries
 
 if TYPE_CHECKING:
     from arrowprof.lake.columns import Rows
     from arrowprof.lake.sink import Sink
 
-WARM_MARK = 2**64 - 2
-"""As counter 0, this marks a function as warm, and the one value above it as hot."""
 
-
-class Trace(NamedTuple):
-    weight: int
-    name_refs: NDArray[np.uint64]
-
-
-@dataclass
-class MergedInput:
+@dataclass(frozen=True, kw_only=True)
+class MergedInput(Merged):
     header: Rows
     """What the encoding has of `llvm_segments`."""
     names: list[bytes]
-    func_hashes: NDArray[np.uint64]
-    num_counters: Offsets
-    counts: NDArray[np.uint64]
-    num_bitmap_bytes: Offsets
-    bitmap: NDArray[np.uint8]
-    site_counts: Offsets
-    """By record and value kind."""
-    entries: Entries
-    traces: list[Trace]
     vtable_names: list[bytes]
     other_names: list[bytes] = field(default_factory=list)
     """Call targets and traced functions, which need have no record."""
 
     def write(self, sink: Sink) -> None:
         header = {**self.header, "segment": 0, "byte_offset": 0, "is_device": False}
+        header["traces_seen"] = self.traces_seen
         self._layout().write_segment(sink, header, self.counts, self.bitmap)
         sink.write(tables.VALUE_ENTRIES, {"segment": 0, **self.entries.columns()})
         for index, (weight, functions) in enumerate(self.traces):
@@ -57,7 +39,7 @@ class MergedInput:
             )
 
     def _layout(self) -> Layout:
-        first_counts = self.counts[np.cumsum(self.num_counters) - self.num_counters]
+        first_counts = self.first_counts
         functions = {
             "name_ref": name_refs(self.names),
             "func_hash": self.func_hashes,

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arrowprof.binary import Offsets
-from arrowprof.formats.llvm.merged_input import Trace
+from arrowprof.binary import run_starts
+from arrowprof.formats.llvm.merged import Merged, Trace
 from arrowprof.formats.llvm.signatures import Variant
 from arrowprof.formats.llvm.tables import SITE_COLUMNS
 from arrowprof.formats.llvm.values import Entries
@@ -25,35 +25,24 @@ LONGEST_TRACE = 10_000
 SIZES = ("num_counters", "num_bitmap_bytes", *SITE_COLUMNS)
 
 
-@dataclass(frozen=True)
-class MergedProfile:
-    """Functions in order of name_ref and hash. What each has many of is laid end to end."""
+@dataclass(frozen=True, kw_only=True)
+class MergedProfile(Merged):
+    """Functions in order of name_ref and hash; entries by function, kind, site, falling count."""
 
     flags: Variant
     names: pa.BinaryArray
     name_refs: NDArray[np.uint64]
-    func_hashes: NDArray[np.uint64]
-    num_counters: Offsets
-    counts: NDArray[np.uint64]
-    num_bitmap_bytes: Offsets
-    bitmap: NDArray[np.uint8]
-    site_counts: Offsets
-    """By function and value kind."""
-    entries: Entries
-    """In order of function, kind, site and falling count."""
     uniformity: NDArray[np.int8]
     """By counter: 1 if uniform, 0 if not, -1 if not known."""
     vtable_names: dict[int, bytes]
     binary_ids: list[bytes]
-    traces: list[Trace]
-    traces_seen: int
 
 
 def fetch_profile(connection: Connection, flags: Variant) -> MergedProfile:
     """From the tables that `merge` left."""
     functions = connection.sql(
         f"""SELECT id, name_ref, func_hash, {", ".join(SIZES)},
-                   coalesce(name_bytes, encode(name)) AS name
+                   coalesce(raw_name, encode(name)) AS name
             FROM merge_output JOIN llvm_layout_names USING (layout_id, name_ref)"""
     ).to_arrow_table()
     functions = functions.take(np.argsort(functions["id"].to_numpy()))
@@ -65,24 +54,26 @@ def fetch_profile(connection: Connection, flags: Variant) -> MergedProfile:
         )
         ids, indexes, values = cells.fetchnumpy().values()
         laid_out = np.full(sizes[size].sum(), blank)
-        laid_out[(np.cumsum(sizes[size]) - sizes[size])[ids] + indexes] = values
+        laid_out[run_starts(sizes[size])[ids] + indexes] = values
         return laid_out
 
+    traces, traces_seen = _traces(connection) if Variant.TEMPORAL in flags else ([], 0)
     return MergedProfile(
-        flags,
-        functions["name"].combine_chunks(),
-        functions["name_ref"].to_numpy(),
-        functions["func_hash"].to_numpy(),
-        sizes["num_counters"],
-        dense("merge_counters", "counter", "count", "num_counters", np.uint64(0)),
-        sizes["num_bitmap_bytes"],
-        dense("merge_bitmaps", "byte", "bits", "num_bitmap_bytes", np.uint8(0)),
-        np.stack([sizes[name] for name in SITE_COLUMNS], axis=1),
-        _entries(connection),
-        dense("merge_uniformity", "counter", "is_uniform", "num_counters", np.int8(-1)),
-        _vtable_names(connection),
-        _binary_ids(connection),
-        *(_traces(connection) if Variant.TEMPORAL in flags else ([], 0)),
+        flags=flags,
+        names=functions["name"].combine_chunks(),
+        name_refs=functions["name_ref"].to_numpy(),
+        func_hashes=functions["func_hash"].to_numpy(),
+        num_counters=sizes["num_counters"],
+        counts=dense("merge_counters", "counter", "count", "num_counters", np.uint64(0)),
+        num_bitmap_bytes=sizes["num_bitmap_bytes"],
+        bitmap=dense("merge_bitmaps", "byte", "bits", "num_bitmap_bytes", np.uint8(0)),
+        site_counts=np.stack([sizes[name] for name in SITE_COLUMNS], axis=1),
+        entries=_entries(connection),
+        uniformity=dense("merge_uniformity", "counter", "is_uniform", "num_counters", np.int8(-1)),
+        vtable_names=_vtable_names(connection),
+        binary_ids=_binary_ids(connection),
+        traces=traces,
+        traces_seen=traces_seen,
     )
 
 
@@ -97,7 +88,7 @@ def _entries(connection: Connection) -> Entries:
 def _vtable_names(connection: Connection) -> dict[int, bytes]:
     return dict(
         connection.fetch(
-            """SELECT DISTINCT name_ref, coalesce(name_bytes, encode(name)) AS bytes
+            """SELECT DISTINCT name_ref, coalesce(raw_name, encode(name)) AS bytes
                FROM llvm_layout_names SEMI JOIN merge_segments USING (layout_id)
                WHERE is_vtable ORDER BY bytes"""
         )

@@ -83,7 +83,7 @@ def name_rows(names: Iterable[bytes], vtable_names: Iterable[bytes]) -> Rows:
         "name_ref": name_refs(is_vtable),
         "name": shown,
         "demangled": pa.array(list(map(_demangle_with_file, texts)), pa.string()),
-        "name_bytes": pc.if_else(pc.equal(originals, shown), None, originals),
+        "raw_name": pc.if_else(pc.equal(originals, shown), None, originals),
         "is_vtable": np.fromiter(is_vtable.values(), np.bool_),
     }
 

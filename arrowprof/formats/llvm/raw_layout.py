@@ -1,12 +1,13 @@
 """Decoding a raw segment's records and names, once for all runs of its binary."""
 
+from threading import Lock
 from typing import Any
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from arrowprof.binary import Bytes, Offsets, gather, require, spread
+from arrowprof.binary import Bytes, Offsets, gather, require, run_starts, spread
 from arrowprof.errors import BadInput
 from arrowprof.formats.llvm.layout import Layout
 from arrowprof.formats.llvm.names import name_rows, read_names
@@ -33,7 +34,7 @@ class Ranges:
         sizes = counts * self._dtype.itemsize
         self._size = int(sizes.sum())
         # Linkers nearly always leave them so, and then reading them takes no copy.
-        self.are_packed = bool(((starts == np.cumsum(sizes) - sizes) | (sizes == 0)).all())
+        self.are_packed = bool(((starts == run_starts(sizes)) | (sizes == 0)).all())
         self._offsets = None if self.are_packed else spread(starts, counts, self._dtype.itemsize)
 
     def read(self, section: Bytes) -> NDArray[Any]:
@@ -94,20 +95,23 @@ class RawLayout(Layout):
         self.size_bytes = sum(column.nbytes for column in held)
 
 
+# Unlike `lru_cache`, this is bounded in bytes too. A Dask worker's threads share it.
 _cache: dict[int, RawLayout] = {}
+_cache_lock = Lock()
 
 
 def layout_of(segment: Segment) -> RawLayout:
     layout_id = _identify(segment)
-    layout = _cache.pop(layout_id, None)
-    if layout is None:
-        layout = RawLayout(layout_id, segment)
-        while (
-            len(_cache) >= CACHED_LAYOUTS
-            or sum(it.size_bytes for it in _cache.values()) > CACHED_BYTES
-        ):
-            del _cache[next(iter(_cache))]
-    _cache[layout_id] = layout  # The least recently used stays first.
+    with _cache_lock:
+        layout = _cache.pop(layout_id, None)
+        if layout is None:
+            layout = RawLayout(layout_id, segment)
+            while (
+                len(_cache) >= CACHED_LAYOUTS
+                or sum(it.size_bytes for it in _cache.values()) > CACHED_BYTES
+            ):
+                del _cache[next(iter(_cache))]
+        _cache[layout_id] = layout  # The least recently used stays first.
     return layout
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from arrowprof.errors import BadInput
 from arrowprof.findings import Finding
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Source
 from arrowprof.formats.perf.derived_tables import DERIVED_TABLES

@@ -9,15 +9,13 @@ from typing import NamedTuple
 
 from arrowprof.errors import QueryError, UsageError, did_you_mean
 from arrowprof.findings import Finding, Refusal
-from arrowprof.formats.perf.paths import file_name, is_library
+from arrowprof.formats.perf.paths import file_name, is_library, listed
 from arrowprof.formats.perf.sample_profile import SampleProfile
 from arrowprof.health import require_complete_inputs
 from arrowprof.lake.connection import Connection
 from arrowprof.wording import counted
 
 log = logging.getLogger(__name__)
-
-EXAMPLES = 5
 
 
 class _Input(NamedTuple):
@@ -204,10 +202,9 @@ def _report(
 
 
 def _whereabouts(inputs: list[_Input]) -> str:
-    busiest = dict.fromkeys(it.path or "no file" for it in inputs)
-    return f"the samples are in {_listed(busiest, keep_order=True)}"
+    busiest_first = (it.path or "no file" for it in inputs)
+    return f"the samples are in {listed(busiest_first)}"
 
 
-def _listed(names: Iterable[str], keep_order: bool = False) -> str:
-    distinct = list(names) if keep_order else sorted(set(names))
-    return ", ".join(distinct[:EXAMPLES]) + ", ..." * (len(distinct) > EXAMPLES)
+def _listed(names: Iterable[str]) -> str:
+    return listed(sorted(names))

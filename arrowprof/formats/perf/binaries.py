@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from arrowprof.demangling import demangle
 from arrowprof.errors import BadInput
-from arrowprof.formats.perf.derived_tables import BINARIES, RUNS, SEGMENTS, SYMBOLS, UNITS
+from arrowprof.formats.perf.derived_tables import ADDRESS_SPANS, BINARIES, SEGMENTS, SYMBOLS, UNITS
 from arrowprof.formats.perf.dwarf.ranges import NOBODY, map_entries
 from arrowprof.formats.perf.dwarf.spans import read_spans
 from arrowprof.formats.perf.dwarf.units import Dwarf
@@ -114,7 +114,7 @@ class Binary:
         except BadInput as error:
             problem = str(error)
         rows = {UNITS: {"binary_id": self.id, "unit_offset": unit.offset, "problem": problem}}
-        return rows | ({RUNS: {"binary_id": self.id, **spans}} if spans else {})
+        return rows | ({ADDRESS_SPANS: {"binary_id": self.id, **spans}} if spans else {})
 
     def _open_dwarf(self, debug: Elf) -> str | None:
         """Returns what went wrong. The symbols are still of use then."""
@@ -140,7 +140,7 @@ class Binary:
         addresses = [it.address for it in symbols]
         return {
             "address": addresses,
-            "size": [it.size for it in symbols],
+            "size_bytes": [it.size for it in symbols],
             "name": [it.name for it in symbols],
             "demangled": [demangle(it.name) for it in symbols],
             "is_alias": [i > 0 and addresses[i - 1] == it for i, it in enumerate(addresses)],

@@ -69,7 +69,7 @@ SEGMENTS = Table(
     (
         FILE_OFFSET.named(FILE_OFFSET.name, "Where in the file it starts."),
         Column("address", U64, "Its link-time address."),
-        Column("size", U64, "Its size in memory.", "bytes"),
+        Column("size_bytes", U64, "Its size in memory.", "bytes"),
     ),
     owner=BINARY_ID,
 )
@@ -78,7 +78,7 @@ SYMBOLS = Table(
     "One row per function symbol of a binary.",
     (
         Column("address", U64, "Its link-time address.", encoding=DELTA),
-        Column("size", U64, "Its size.", "bytes"),
+        Column("size_bytes", U64, "Its size.", "bytes"),
         Column("name", TEXT, "Its name, as the linker has it.", encoding="PLAIN"),
         Column("demangled", TEXT, "Its name, for people to read.", encoding="PLAIN"),
         Column("is_alias", BOOL, "Whether an earlier symbol has the same address."),
@@ -95,9 +95,9 @@ UNITS = Table(
     ),
     owner=UNIT_ID,
 )
-RUNS = Table(
-    "perf_runs",
-    "One row per run of addresses with one inline stack. The lists have an item per frame, leaf "
+ADDRESS_SPANS = Table(
+    "perf_address_spans",
+    "One row per span of addresses with one inline stack. The lists have an item per frame, leaf "
     "first; perf_frames has a row for each.",
     (
         BINARY_ID,
@@ -115,5 +115,5 @@ RUNS = Table(
 
 DERIVED_TABLES = (
     *(ADDRESS_TALLIES, BRANCH_TALLIES, FILE_BINARIES),
-    *(BINARIES, SEGMENTS, SYMBOLS, UNITS, RUNS),
+    *(BINARIES, SEGMENTS, SYMBOLS, UNITS, ADDRESS_SPANS),
 )

@@ -30,7 +30,7 @@ def _layout(table: Table, size: int, fields: dict[int, str], text: str | None = 
 
 
 _THREAD = {8: "pid", 12: "tid"}
-_MAPPING = _THREAD | {16: "start_address", 24: "length", 32: "file_offset"}
+_MAPPING = _THREAD | {16: "start_address", 24: "size_bytes", 32: "file_offset"}
 _TASK = {8: "pid", 12: "parent_pid", 16: "tid", 20: "parent_tid", 24: "time_ns"}
 LAYOUTS = {
     RecordType.MMAP: _layout(MAPPINGS, 40, _MAPPING, "path"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
@@ -15,12 +16,12 @@ from arrowprof.formats.perf.binaries import Binary, Share
 from arrowprof.formats.perf.derived_tables import FILE_BINARIES
 from arrowprof.formats.perf.dwarf.ranges import NOBODY
 from arrowprof.formats.perf.finding import Finder, padded
-from arrowprof.formats.perf.paths import is_library
+from arrowprof.formats.perf.paths import file_name, is_library, listed
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.transaction import Transaction
 from arrowprof.tables import SHARED_SETS
 
-EXAMPLES = 5
+log = logging.getLogger(__name__)
 
 
 class _File(NamedTuple):
@@ -29,6 +30,7 @@ class _File(NamedTuple):
     path: str
     build_id: str | None
     lowest_offset: int
+    samples: int
     binary_id: int | None
     """The binary that it has so far, of which the next three tell."""
     identity: str | None
@@ -39,11 +41,12 @@ class _File(NamedTuple):
 
 
 _FILES = """
-    SELECT path, file.build_id, coalesce(lowest_offset, 0), binary_id, identity,
+    SELECT path, file.build_id, coalesce(lowest_offset, 0), sum(samples), binary_id, identity,
            has_symtab IS TRUE, debug_path IS NOT NULL AND dwarf_problem IS NULL,
            list((source_id, file_id))
     FROM perf_files AS file
-        SEMI JOIN _perf_hits USING (source_id, file_id)
+        JOIN (SELECT source_id, file_id, sum(samples) AS samples FROM _perf_hits GROUP BY ALL)
+            USING (source_id, file_id)
         LEFT JOIN perf_file_binaries USING (source_id, file_id)
         LEFT JOIN perf_binaries USING (binary_id)
     WHERE NOT is_kernel
@@ -60,7 +63,21 @@ def symbolize(connection: Connection, finder: Finder) -> list[Finding]:
                 matches = matcher.match(_files(connection))
             _link(change, matches, finder)
             _share(connection, change, matches, matcher.shares)
+    _report(files, matches)
     return [*_unusable(files, finder), *matcher.findings.values()]
+
+
+def _report(files: list[_File], matches: list[tuple[_File, Binary]]) -> None:
+    if names := sorted({file_name(file.path) for file, _ in matches}):
+        log.info("Read the names in %s.", listed(names))
+    named = [file for file, _ in matches]
+    busiest = max(files, key=lambda it: it.samples, default=None)
+    if busiest and busiest.path.startswith("/") and not (busiest.binary_id or busiest in named):
+        log.info(
+            "The busiest file, %s, was not found, so its samples have no names. "
+            "Give it with `arrowprof ingest --binary FILE`.",
+            busiest.path,
+        )
 
 
 def _files(connection: Connection) -> list[_File]:
@@ -180,8 +197,7 @@ def _recorded(files: list[_File]) -> str:
     """What the recordings do have, programs first."""
     named = [it for it in files if it.path.startswith("/")]
     named.sort(key=lambda it: is_library(it.path))
-    spelled = list(dict.fromkeys(f"{it.path} ({it.build_id or 'no build id'})" for it in named))
+    spelled = [f"{it.path} ({it.build_id or 'no build id'})" for it in named]
     if not spelled:
         return "there is no recording with a sample in any file"
-    more = ", ..." * (len(spelled) > EXAMPLES)
-    return f"the recordings have samples only in {', '.join(spelled[:EXAMPLES])}{more}"
+    return f"the recordings have samples only in {listed(spelled)}"

@@ -24,8 +24,13 @@ EVENT_INDEX = Column("event_index", U32, "The event's place in the recording.", 
 MISC = Column("misc", U16, "The flag bits of the record's header.")
 PID = Column("pid", I32, "The process; -1 stands for the kernel.")
 TID = Column("tid", I32, "The thread.")
-TIME = Column("time_ns", U64, "When; 0 in records that perf made up.", "ns", encoding=DELTA)
-CPU = Column("cpu", U32, "The processor.")
+CONTEXT = (
+    PID,
+    TID,
+    Column("time_ns", U64, "When; 0 in records that perf made up.", "ns", encoding=DELTA),
+    Column("cpu", U32, "The processor."),
+)
+"""What any of the kernel's records may tell of its origin."""
 ID = Column("id", U64, "The kernel's id for the event on one processor or thread.")
 BUILD_ID = Column("build_id", TEXT, "The file's GNU build id, in hexadecimal; NULL if unknown.")
 PATH = Column("path", TEXT, "The file, as named on the recorded machine.")
@@ -72,10 +77,7 @@ SAMPLES = Table(
         EVENT,
         Column("cpu_mode", U8, "1 kernel, 2 user, 3 hypervisor, 4 guest kernel, 5 guest user."),
         MISC,
-        PID,
-        TID,
-        TIME,
-        CPU,
+        *CONTEXT,
         ID,
         Column("ip", U64, "The instruction's address."),
         Column("period", U64, "Events since the last sample; the event's own if not recorded."),
@@ -173,12 +175,9 @@ MAPPINGS = Table(
         RECORD_INDEX,
         Column("record_type", TEXT, "MMAP or MMAP2."),
         MISC,
-        PID,
-        TID,
-        TIME,
-        CPU,
+        *CONTEXT,
         Column("start_address", U64, "The first address."),
-        Column("length", U64, "Size of the mapping.", "bytes"),
+        Column("size_bytes", U64, "Size of the mapping.", "bytes"),
         Column("file_offset", U64, "Where in the file it starts; for the kernel, an address."),
         PATH,
         BUILD_ID,
@@ -198,10 +197,7 @@ PROCESS_RECORDS = Table(
         RECORD_INDEX,
         Column("record_type", TEXT, "COMM, FORK or EXIT."),
         Column("is_exec", BOOL, "A COMM that exec caused, or a FORK that perf made up."),
-        PID,
-        TID,
-        TIME,
-        CPU,
+        *CONTEXT,
         PID.named("parent_pid", "The parent process; NULL in a COMM."),
         TID.named("parent_tid", "The parent thread; NULL in a COMM."),
         Column("comm", TEXT, "The thread's new name; NULL but in a COMM."),
@@ -215,10 +211,7 @@ LOST_RECORDS = Table(
         RECORD_INDEX,
         Column("record_type", TEXT, "LOST or LOST_SAMPLES."),
         MISC,
-        PID,
-        TID,
-        TIME,
-        CPU,
+        *CONTEXT,
         ID,
         Column("lost", U64, "How many records or samples were lost."),
     ),

@@ -14,7 +14,8 @@ import numpy as np
 
 from arrowprof.binary import Bytes, decode
 from arrowprof.errors import BadInput
-from arrowprof.formats.llvm.merged_input import MergedInput, Trace
+from arrowprof.formats.llvm.merged import Trace
+from arrowprof.formats.llvm.merged_input import MergedInput
 from arrowprof.formats.llvm.names import name_refs
 from arrowprof.formats.llvm.signatures import DIRECTIVES, EXTERNAL_SYMBOL, Variant
 from arrowprof.formats.llvm.values import INDIRECT_CALL, KINDS, MEMOP_SIZE, VTABLE, Entries
@@ -93,18 +94,18 @@ class _Parser:
             self._directive()
         while self._lines.next:
             self._function()
-        header = {"encoding": "text", "flags": int(self._flags), "traces_seen": self._traces_seen}
         return MergedInput(
-            {**header, "binary_ids": [[]]},
-            self._names,
-            np.array(self._hashes),
-            np.array(self._num_counters),
-            np.array(self._counts),
-            np.array(self._num_bitmap_bytes),
-            np.array(self._bitmap),
-            np.array(self._sites).reshape(-1, len(KINDS)),
-            Entries(*np.array(self._entries).reshape(-1, len(Entries._fields)).T),
-            self._traces,
+            header={"encoding": "text", "flags": int(self._flags), "binary_ids": [[]]},
+            names=self._names,
+            func_hashes=np.array(self._hashes),
+            num_counters=np.array(self._num_counters),
+            counts=np.array(self._counts),
+            num_bitmap_bytes=np.array(self._num_bitmap_bytes),
+            bitmap=np.array(self._bitmap),
+            site_counts=np.array(self._sites).reshape(-1, len(KINDS)),
+            entries=Entries(*np.array(self._entries).reshape(-1, len(Entries._fields)).T),
+            traces=self._traces,
+            traces_seen=self._traces_seen,
             vtable_names=list(self._symbols[VTABLE]),
             other_names=list(self._symbols[INDIRECT_CALL]),
         )

@@ -30,9 +30,8 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
     file, head = candidate.file, candidate.head
     if head[:8] in RAW_MAGICS:
         if device_file := parse_name(file):
-            return Profile(
-                list_folder(file.parent).logs, collection=file.parent / device_file.host_name
-            )
+            logs = list_folder(file.parent).logs
+            return Profile(logs, collection=file.parent / device_file.host_name)
         return Profile(collection=file, lookalike=head[:SIZES_BYTES])
     if head.startswith(INDEXED_MAGIC):
         return Profile() if candidate.named else MERGED

@@ -10,7 +10,8 @@ from arrowprof.errors import BadInput
 from arrowprof.formats.llvm import indexed_sections as sections
 from arrowprof.formats.llvm import values
 from arrowprof.formats.llvm.binary_ids import read_binary_ids
-from arrowprof.formats.llvm.merged_input import MergedInput, Trace
+from arrowprof.formats.llvm.merged import Trace
+from arrowprof.formats.llvm.merged_input import MergedInput
 from arrowprof.formats.llvm.names import name_refs, read_names
 from arrowprof.formats.llvm.signatures import NEWEST_INDEXED_VERSION, Variant, padded, split_version
 from arrowprof.formats.llvm.tables import UNIFORMITY
@@ -54,19 +55,19 @@ def read_indexed(data: Bytes, sink: Sink) -> None:
         site_counts, entries = values.read_blocks(data, "<", at["values_at"], np.arange(len(names)))
     traces, traces_seen = _read_traces(data, header.get("traces", 0), flags)
     about = {"encoding": "indexed", "version": version, "flags": int(flags)}
-    about |= {"binary_ids": [_read_binary_ids(data, header)], "traces_seen": traces_seen}
     MergedInput(
-        about,
-        names,
-        gather(data, at["start"], "<u8"),
-        at["num_counters"],
-        gather(data, spread(at["counters_at"], at["num_counters"], 8), "<u8"),
-        at["num_bitmap_bytes"],
-        data[spread(at["bitmap_at"], at["num_bitmap_bytes"], 8)],  # Each byte has a word.
-        site_counts,
-        entries,
-        traces,
-        _read_vtable_names(data, header),
+        header={**about, "binary_ids": [_read_binary_ids(data, header)]},
+        names=names,
+        func_hashes=gather(data, at["start"], "<u8"),
+        num_counters=at["num_counters"],
+        counts=gather(data, spread(at["counters_at"], at["num_counters"], 8), "<u8"),
+        num_bitmap_bytes=at["num_bitmap_bytes"],
+        bitmap=data[spread(at["bitmap_at"], at["num_bitmap_bytes"], 8)],  # Each byte has a word.
+        site_counts=site_counts,
+        entries=entries,
+        traces=traces,
+        traces_seen=traces_seen,
+        vtable_names=_read_vtable_names(data, header),
     ).write(sink)
     _write_uniformity(data, at, sink)
     if Variant.MEMPROF in flags:

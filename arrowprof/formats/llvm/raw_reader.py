@@ -13,6 +13,7 @@ from arrowprof.formats.llvm import tables, values
 from arrowprof.formats.llvm.device import describe_device, write_logged_bounds
 from arrowprof.formats.llvm.raw_layout import RawLayout, layout_of
 from arrowprof.formats.llvm.raw_sections import Segment, read_segment
+from arrowprof.formats.llvm.raw_targets import name_targets
 from arrowprof.formats.llvm.signatures import RAW_MAGICS, Variant
 from arrowprof.lake.sink import Sink
 from arrowprof.wording import counted
@@ -92,7 +93,7 @@ def _header_row(segment: Segment, layout: RawLayout) -> dict[str, Any]:
         "flags": int(segment.flags),
         "binary_ids": [segment.binary_ids],
         "pointer_bits": 8 * segment.pointer_bytes,
-        "big_endian": segment.order == ">",
+        "is_big_endian": segment.order == ">",
         "name_chunks": layout.name_chunks,
         **{field.name: segment.header.get(field.name) for field in tables.RAW_HEADER_FIELDS},
     }
@@ -139,42 +140,9 @@ def _value_entries(
         starts,
         lambda block: f"a block's sites are not those that record {records[block]} declares",
     )
-    resolved = entries.value.copy()
-    for kind, resolve in ((values.INDIRECT_CALL, _functions_at), (values.VTABLE, _vtables_at)):
-        if len(wanted := (entries.value_kind == kind).nonzero()[0]):
-            resolved[wanted] = resolve(entries.value[wanted], segment)
+    resolved = name_targets(entries, segment)
     addresses = np.where(resolved == 0, entries.value, np.uint64(0))
     return {**entries.columns(), "value": resolved, "address": addresses}
-
-
-def _functions_at(addresses: NDArray[np.uint64], segment: Segment) -> NDArray[np.uint64]:
-    """The name of the first function that starts at each address, or 0."""
-    starts = segment.records["function_ptr"].astype(np.uint64)
-    # Few of a large program's functions are targets. Sifting by some bits spares sorting them all.
-    sieve = np.zeros(2**16, np.bool_)
-    sieve[(addresses >> 4).astype(np.uint16)] = True
-    (likely,) = sieve.take((starts >> 4).astype(np.uint16)).nonzero()
-    starts = starts[likely]
-    return _name_ranges(addresses, starts, starts, segment.records["name_ref"][likely])
-
-
-def _vtables_at(addresses: NDArray[np.uint64], segment: Segment) -> NDArray[np.uint64]:
-    starts = segment.vtables["start"].astype(np.uint64)
-    lasts = starts + segment.vtables["size"] - np.uint64(1)
-    return _name_ranges(addresses, starts, lasts, segment.vtables["name_ref"])
-
-
-def _name_ranges(
-    addresses: NDArray[np.uint64], starts: NDArray[Any], lasts: NDArray[Any], names: NDArray[Any]
-) -> NDArray[np.uint64]:
-    """The name of the range that each address is in, or 0. Of equal ranges the first wins."""
-    (recorded,) = ((starts != 0) & (lasts >= starts)).nonzero()
-    if not len(recorded):
-        return np.zeros_like(addresses)
-    order = recorded[lasts[recorded].argsort(kind="stable")]
-    found = order.take(lasts[order].searchsorted(addresses), mode="clip")
-    inside = (starts[found] <= addresses) & (addresses <= lasts[found])
-    return np.where(inside, names[found], np.uint64(0))
 
 
 def _suspicions(
