@@ -1,7 +1,8 @@
 CREATE MACRO _eu_stall_byte(word, place) AS (word >> (8 * place) & 255)::SMALLINT;
 
 -- One row per 64-byte hardware report. A report has no time, process or kernel.
---   ControlStall: Samples of a thread that was stalled on control flow, such as a branch.
+--   Active: Samples of a thread that was not stalled.
+--   ControlStall: Those stalled on control flow, such as a branch.
 --   PipeStall: Those stalled on a busy execution pipe or a register conflict.
 --   SendStall: Those stalled on a busy send unit.
 --   DistStall: Those stalled on the result of an earlier ALU instruction.
@@ -9,8 +10,12 @@ CREATE MACRO _eu_stall_byte(word, place) AS (word >> (8 * place) & 255)::SMALLIN
 --   SyncStall: Those stalled on a barrier or another synchronisation.
 --   InstrFetchStall: Those stalled on fetching the instruction.
 --   OtherStall: Those stalled for any other reason.
+--   ex_id: The hardware's 3-bit ex_id field; NULL on Xe-HPC.
+--   end_flag: The hardware's end flag, 0 or 1; NULL on Xe-HPC.
+--   sub_slice: The sub-slice that was sampled; NULL after Xe-HPC.
+--   flags: Flag bits. 256: samples were dropped. NULL after Xe-HPC.
 CREATE VIEW eu_stall_reports AS
-SELECT source_id, sub_device, ip, Active, PSDepStall,
+SELECT source_id, sub_device, ip, _eu_stall_byte(active_word, 0) AS Active, PSDepStall,
        _eu_stall_byte(stalls_low, 1) AS ControlStall,
        _eu_stall_byte(stalls_low, 2) AS PipeStall,
        _eu_stall_byte(stalls_low, 3) AS SendStall,
@@ -19,7 +24,9 @@ SELECT source_id, sub_device, ip, Active, PSDepStall,
        _eu_stall_byte(stalls_high, 2) AS SyncStall,
        _eu_stall_byte(stalls_high, 3) AS InstrFetchStall,
        _eu_stall_byte(stalls_low, 0) AS OtherStall,
-       ex_id, end_flag, sub_slice, flags
+       if(driver_word IS NULL, active_word >> 8 & 7, NULL)::UTINYINT AS ex_id,
+       if(driver_word IS NULL, active_word >> 11, NULL)::UTINYINT AS end_flag,
+       (driver_word & 65535)::USMALLINT AS sub_slice, (driver_word >> 16)::USMALLINT AS flags
 FROM eu_stall_packed_reports;
 
 -- Level Zero's calculate operation for the scope of a tile: one row per source, tile and IP, with

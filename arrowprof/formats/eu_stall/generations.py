@@ -27,7 +27,8 @@ COUNTERS_BY_LOWER_CASE = {name.lower(): name for name in COUNTERS} | {
     "tdr": "PSDepStall"  # Its name in drivers before November 2025.
 }
 
-DROPPED_DATA_FLAG = 0x100
+DROPPED_DATA_FLAG = 0x100 << 16
+"""In the driver's word, whose upper half is flags."""
 
 
 class Bits(NamedTuple):
@@ -61,7 +62,7 @@ def _packed(**widths: int) -> dict[str, Bits]:
 
 DRIVER_BITS_START = 384
 # Inserted by the out-of-tree i915 driver. Level Zero heeds them on Xe-HPC only.
-_DRIVER_FIELDS = {"sub_slice": Bits(DRIVER_BITS_START, 16), "flags": Bits(400, 16)}
+_DRIVER_FIELDS = {"driver_word": Bits(DRIVER_BITS_START, 32)}
 STALL_WORDS = {
     "stalls_low": ("OtherStall", "ControlStall", "PipeStall", "SendStall"),
     "stalls_high": ("DistStall", "SbidStall", "SyncStall", "InstrFetchStall"),
@@ -69,11 +70,12 @@ STALL_WORDS = {
 """Counters that lie side by side in every generation, and are stored so: Parquet's narrowest
 integer has 32 bits, and each column costs as much to write and to scan as the next."""
 _STALLS = dict.fromkeys(STALL_WORDS, 32)
-_AFTER_IP_SINCE_XE2 = {"PSDepStall": 8, **_STALLS, "Active": 8, "ex_id": 3, "end_flag": 1}
+_AFTER_IP_SINCE_XE2 = {"PSDepStall": 8, **_STALLS, "active_word": 12}
 
 GENERATIONS = {
     "xe-hpc": Generation(
-        "Data Center GPU Max, Ponte Vecchio", _packed(ip=29, Active=8, **_STALLS) | _DRIVER_FIELDS
+        "Data Center GPU Max, Ponte Vecchio",
+        _packed(ip=29, active_word=8, **_STALLS) | _DRIVER_FIELDS,
     ),
     "xe2": Generation("Battlemage, Lunar Lake", _packed(ip=29, **_AFTER_IP_SINCE_XE2)),
     "xe3": Generation("Panther Lake, NVL-S", _packed(ip=29, **_AFTER_IP_SINCE_XE2)),

@@ -59,11 +59,12 @@ def _read_reports(data: Bytes, runs: Iterable[Run], generation: str, sink: Sink)
         reports = (np.concatenate(parts) if parts[1:] else parts[0]).reshape(-1, REPORT_BYTES)
         starts, counts, sub_devices = np.array(batch).T
         rows = _decode(reports, fields)
-        sink.write(RAW_REPORTS, rows | {"sub_device": sub_devices.astype(np.uint32).repeat(counts)})
+        tiles = sub_devices.astype(np.uint32).repeat(counts) if batch[1:] else batch[0].sub_device
+        sink.write(RAW_REPORTS, {**rows, "sub_device": tiles})
         if not total:
             _check_generation(reports, generation, sink)
         total += len(reports)
-        if "flags" in rows and len(flagged := np.flatnonzero(rows["flags"] & DROPPED_DATA_FLAG)):
+        if len(flagged := np.flatnonzero(rows.get("driver_word", 0) & DROPPED_DATA_FLAG)):
             if not dropped:
                 first_dropped = int(spread(starts, counts, REPORT_BYTES)[flagged[0]])
             dropped += len(flagged)
@@ -101,11 +102,11 @@ def _decode(reports: Bytes, fields: dict[str, Bits]) -> dict[str, NDArray[Any]]:
     columns = {}
     for name, bits in fields.items():
         index, shift = divmod(bits.first, 64)
-        values = words[index] >> shift
+        values = columns[name] = (words[index] >> shift).astype(_DTYPES[name], copy=False)
         if shift + bits.width > 64:
-            values |= words[index + 1] << (64 - shift)
-        columns[name] = values.astype(_DTYPES[name])
-        columns[name] &= 2**bits.width - 1
+            values |= words[index + 1].astype(values.dtype) << (64 - shift)
+        if bits.width < 8 * values.itemsize:
+            values &= 2**bits.width - 1
     return columns
 
 

@@ -1,13 +1,12 @@
 """The tables of EU stall sampling. Counters keep Level Zero's metric names."""
 
 from arrowprof.formats.eu_stall.generations import COUNTERS, STALL_WORDS
-from arrowprof.schema import DELTA, TEXT, U8, U16, U32, U64, Column, Table, Type
+from arrowprof.schema import DELTA, TEXT, U8, U32, U64, Column, Table, Type
 
 
-def _counter(name: str, kind: Type, required: bool) -> Column:
-    absent = "" if required else "; NULL if not recorded"
-    meaning = f"Samples of a thread that was {COUNTERS[name]}{absent}."
-    return Column(name, kind, meaning, "events", required=required)
+def _counter(name: str, kind: Type) -> Column:
+    meaning = f"Samples of a thread that was {COUNTERS[name]}; NULL if not recorded."
+    return Column(name, kind, meaning, "events")
 
 
 DEVICE = Column("device", U32, "unitrace's number for the GPU; NULL if the file is not unitrace's.")
@@ -30,16 +29,18 @@ RAW_REPORTS = Table(
     (
         Column("sub_device", U32, "The tile, from 0; 0 for reports in no frame.", required=True),
         Column("ip", U64, "The instruction's address.", "8 bytes", required=True),
-        _counter("Active", U8, required=True),
-        _counter("PSDepStall", U8, required=False),
+        Column(
+            "active_word",
+            U32,
+            "From the lowest bit: Active (8) and, after Xe-HPC, ex_id (3) and end_flag (1).",
+            required=True,
+        ),
+        _counter("PSDepStall", U8),
         *(
             Column(name, U32, f"A byte each, from the lowest: {', '.join(its)}.", required=True)
             for name, its in STALL_WORDS.items()
         ),
-        Column("ex_id", U8, "The hardware's 3-bit ex_id field; NULL on Xe-HPC."),
-        Column("end_flag", U8, "The hardware's end flag, 0 or 1; NULL on Xe-HPC."),
-        Column("sub_slice", U16, "The sub-slice that was sampled; NULL after Xe-HPC."),
-        Column("flags", U16, "Flag bits. 256: samples were dropped. NULL after Xe-HPC."),
+        Column("driver_word", U32, "16 bits each: sub_slice, then flags. NULL after Xe-HPC."),
     ),
 )
 KERNEL_PROPERTIES = Table(
@@ -69,7 +70,7 @@ CSV_ROWS = Table(
         Column("source_location", TEXT, "file:line[:column]; NULL if unknown."),
         Column("instruction", TEXT, "Its assembly text; NULL if unknown."),
         Column("dependency", TEXT, "The instructions that it waits for; NULL if unknown."),
-        *(_counter(name, U64, required=False) for name in COUNTERS),
+        *(_counter(name, U64) for name in COUNTERS),
     ),
     key=("csv_line",),
 )
