@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -51,6 +51,13 @@ def warn_of_findings(connection: Connection, view: str) -> None:
         log.warning("and %d more like that; see the diagnostics view", more)
 
 
+def listed(examples: list[tuple[Any, ...]], noun: str) -> str:
+    """Rows of an example and the count of all, as `5 inputs: a, b, c, ...`."""
+    total = examples[0][1]
+    names = ", ".join(name for name, _ in examples) + ", ..." * (total > len(examples))
+    return f"{counted(total, noun)}: {names}"
+
+
 def _incomplete_inputs(connection: Connection, format: str) -> str | None:
     inputs = connection.fetch(
         f"""SELECT path || ' (' || state || ')', count(*) OVER () FROM (
@@ -62,8 +69,4 @@ def _incomplete_inputs(connection: Connection, format: str) -> str | None:
             WHERE coalesce(format, $format) = $format ORDER BY path LIMIT {EXAMPLES}""",
         format=format,
     )
-    if not inputs:
-        return None
-    total = inputs[0][1]
-    examples = ", ".join(example for example, _ in inputs) + ", ..." * (total > len(inputs))
-    return f"{counted(total, f'incomplete {format} input')}: {examples}"
+    return listed(inputs, f"incomplete {format} input") if inputs else None

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from arrowprof.analysis.selection import require_label_key, require_metrics
 from arrowprof.arguments import Texts, as_list
 from arrowprof.errors import QueryError, UsageError
-from arrowprof.health import EXAMPLES
+from arrowprof.health import EXAMPLES, listed
 from arrowprof.labels import Label, spell
 from arrowprof.wording import counted
 
@@ -124,39 +124,48 @@ def _side(connection: Connection, name: str, labels: Sequence[Label]) -> Side:
                ORDER BY list_contains($keys, key) DESC, max(source_id) DESC, 1 LIMIT 10""",
             keys=[key for key, _ in labels],
         )
-        reason = _gaps(connection, side) or (
+        reason = _gaps(connection, side, _lossy_sources(connection)) or (
             f"Recent labels: {', '.join(label for (label,) in known) or 'none'}"
         )
         raise QueryError(f"the {name} is empty: no source has {' and '.join(wanted)}. {reason}")
     return side
 
 
-def _gaps(connection: Connection, side: Side) -> str | None:
+def _lossy_sources(connection: Connection) -> str:
+    """A table of the sources that were cut short or lost records, with the `state` of each."""
+    return connection.compute(
+        """SELECT run_id, path,
+                  if(status = 'partial', 'cut short', string_agg(DISTINCT code, ', ')) AS state
+           FROM sources
+           LEFT JOIN (
+               SELECT source_id, code FROM diagnostics
+               -- A mismatch matters to a merge, and takes nothing from a run's own figures.
+               WHERE severity <> 'info' AND NOT suffix(code, '_mismatch')
+           ) USING (source_id)
+           WHERE status = 'partial' OR code IS NOT NULL
+           GROUP BY source_id, run_id, path, status"""
+    ).alias
+
+
+def _gaps(connection: Connection, side: Side, lossy_sources: str) -> str | None:
     """The inputs of a side that failed, were cut short or lost records."""
     gaps = connection.fetch(
         f"""SELECT path || ' (' || state || ')', count(*) OVER () FROM (
                 SELECT path, 'failed' AS state FROM failures WHERE _has_labels(labels, $labels)
                 UNION ALL
-                SELECT path, if(status = 'partial', 'cut short', string_agg(DISTINCT code, ', '))
-                FROM sources
-                LEFT JOIN (
-                    SELECT source_id, code FROM diagnostics
-                    -- A mismatch matters to a merge, and takes nothing from a run's own figures.
-                    WHERE severity <> 'info' AND NOT suffix(code, '_mismatch')
-                ) USING (source_id)
-                WHERE run_id IN (SELECT unnest($runs::UINTEGER[]))
-                    AND (status = 'partial' OR code IS NOT NULL)
-                GROUP BY source_id, path, status)
+                SELECT path, state FROM {lossy_sources}
+                WHERE run_id IN (SELECT unnest($runs::UINTEGER[])))
             ORDER BY path LIMIT {EXAMPLES}""",
         labels=side.labels,
         runs=list(side.run_ids),
     )
-    return f"See diagnostics for {_listed(gaps, 'input')}" if gaps else None
+    return f"See diagnostics for {listed(gaps, 'input')}" if gaps else None
 
 
 def _doubts_about_sides(connection: Connection, base: Side, head: Side) -> Iterator[str]:
+    lossy_sources = _lossy_sources(connection)
     for side in (base, head):
-        if gaps := _gaps(connection, side):
+        if gaps := _gaps(connection, side, lossy_sources):
             yield f"the {side.name} is incomplete. {gaps}"
     if shared := base.run_ids & head.run_ids:
         yield f"the two sides have {counted(len(shared), 'run')} in common"
@@ -165,7 +174,7 @@ def _doubts_about_sides(connection: Connection, base: Side, head: Side) -> Itera
             GROUP BY metric HAVING count(DISTINCT formula) > 1 ORDER BY 1 LIMIT {EXAMPLES}"""
     )
     if redefined:
-        yield f"the runs were saved with different formulas for {_listed(redefined, 'metric')}"
+        yield f"the runs were saved with different formulas for {listed(redefined, 'metric')}"
 
 
 def _doubts_about_rows(rows: DuckDBPyRelation, fail_above: float | None) -> Iterator[str]:
@@ -174,7 +183,7 @@ def _doubts_about_rows(rows: DuckDBPyRelation, fail_above: float | None) -> Iter
         return names.project("name, count(*) OVER ()").order("name").limit(EXAMPLES).fetchall()
 
     if unmatched := examples("concat(metric, ' of ' || label)", "verdict = 'unmatched'"):
-        yield f"only one side has {_listed(unmatched, 'metric')}"
+        yield f"only one side has {listed(unmatched, 'metric')}"
     is_timed_once = "unit IN ('ns', 'ticks') AND base_runs + head_runs = 2"
     if len(rows.filter(f"is_significant AND {is_timed_once}")):
         yield "with one run a side, the noise between runs is unknown: repeat them to measure it"
@@ -182,7 +191,7 @@ def _doubts_about_rows(rows: DuckDBPyRelation, fail_above: float | None) -> Iter
         is_over = f"if(worse = 'more', 1, -1) * change_percent > {float(fail_above)}"
         if hidden := examples("symbol", f"verdict = 'noise' AND worse IS NOT NULL AND {is_over}"):
             yield (
-                f"noise may explain a change of over {fail_above:g}% in {_listed(hidden, 'symbol')}"
+                f"noise may explain a change of over {fail_above:g}% in {listed(hidden, 'symbol')}"
                 ". Add runs, or use --by if the runs are of different workloads."
             )
 
@@ -198,10 +207,3 @@ def _require_something_compared(rows: DuckDBPyRelation, is_gate: bool) -> None:
             "the gate has nothing to check: no cost is compared. "
             "Name a metric with --more-is-worse or --less-is-worse."
         )
-
-
-def _listed(examples: list[tuple[Any, ...]], noun: str) -> str:
-    """Rows of an example and the count of all, as `5 inputs: a, b, c, ...`."""
-    total = examples[0][1]
-    names = ", ".join(name for name, _ in examples) + ", ..." * (total > len(examples))
-    return f"{counted(total, noun)}: {names}"

@@ -32,17 +32,21 @@ WITH members AS (
 ),
 chosen AS MATERIALIZED (
     SELECT {label: label, format: format, kind: kind, metric: metric, unit: unit} AS series,
-           side, run_id, scope, symbol, value, weight, sampling_variance,
-           min(side) OVER same_symbol = max(side) OVER same_symbol AS is_one_sided
+           side, run_id, scope, symbol, value, weight, sampling_variance
     FROM _figures JOIN members USING (run_id)
     WHERE metrics = ['*'] OR _matches_any(metric, metrics)
-    WINDOW same_symbol AS (PARTITION BY label, format, kind, metric, unit, symbol)
+),
+additive AS NOT MATERIALIZED (FROM chosen WHERE scope = ''),
+one_sided AS (SELECT series, symbol FROM additive GROUP BY ALL HAVING min(side) = max(side)),
+addends AS (
+    SELECT *, '(all symbols)' AS total FROM additive
+    UNION ALL
+    SELECT *, '(new and vanished symbols)' FROM additive SEMI JOIN one_sided USING (series, symbol)
 )
-SELECT false AS is_total, * EXCLUDE (is_one_sided) FROM chosen
+SELECT false AS is_total, * FROM chosen
 UNION ALL
 SELECT true, series, side, run_id, scope, total, sum(value), 1, sum(sampling_variance)
-FROM chosen, (VALUES ('(all symbols)', true), ('(new and vanished symbols)', false)) _(total, is_all)
-WHERE scope = '' AND (is_all OR is_one_sided)
+FROM addends
 GROUP BY series, side, run_id, scope, total;
 
 -- One row per symbol and metric, with its change and how far that stands out of the noise.

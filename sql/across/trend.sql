@@ -22,15 +22,27 @@ places AS (
                ORDER BY if(sort_labels, _natural_order(label), NULL), first_run_id, label) AS place
     FROM (SELECT label, min(run_id) AS first_run_id FROM members GROUP BY label)
 ),
+figures AS MATERIALIZED (
+    SELECT label AS side, _figures.* FROM _figures JOIN members USING (run_id)
+),
+wanted AS (
+    FROM (SELECT DISTINCT metric, symbol FROM figures)
+    WHERE (symbol = pattern OR matches_glob(symbol, pattern)) AND _matches_any(metric, metrics)
+),
+-- The other symbols only tell which runs count as 0, so one row without a name stands for them.
 along_label AS MATERIALIZED (
-    SELECT {format: format, kind: kind, metric: metric, unit: unit} AS series, label AS side,
-           false AS is_total, _figures.*
-    FROM _figures JOIN members USING (run_id)
+    SELECT {format: format, kind: kind, metric: metric, unit: unit} AS series, false AS is_total, *
+    FROM (
+        FROM figures SEMI JOIN wanted USING (metric, symbol)
+        UNION ALL BY NAME
+        SELECT DISTINCT side, run_id, format, kind, metric, unit, scope
+        FROM figures
+        SEMI JOIN (FROM figures SEMI JOIN wanted USING (metric, symbol)) USING (metric, scope))
 ),
 points AS (
     SELECT unnest(series), *
     FROM _summarize('along_label') JOIN places USING (side)
-    WHERE (symbol = pattern OR matches_glob(symbol, pattern)) AND _matches_any(series.metric, metrics)
+    WHERE symbol IS NOT NULL
 )
 SELECT symbol, metric, unit, side AS label, runs, mean, stddev,
        _percent_change(lag(mean) OVER (PARTITION BY series, symbol ORDER BY place), mean)
