@@ -21,6 +21,14 @@ class _Notes(logging.Handler):
         click.echo(prefix + record.getMessage(), err=True)
 
 
+def _with_whole_summaries(command: click.Command) -> click.Command:
+    """In a list of commands, click would cut each one's first sentence off at the line's end."""
+    command.short_help = command.get_short_help_str(limit=sys.maxsize)
+    for subcommand in getattr(command, "commands", {}).values():
+        _with_whole_summaries(subcommand)
+    return command
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [module.name for module in iter_modules(commands.__path__)]
@@ -29,7 +37,7 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = getattr(import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
-        return command
+        return _with_whole_summaries(command)
 
     def invoke(self, ctx: click.Context) -> Any:
         logger, notes = logging.getLogger("arrowprof"), _Notes()

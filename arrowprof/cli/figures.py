@@ -25,14 +25,19 @@ def is_for_reading(row_format: str | None, output: Path | None) -> bool:
 
 
 def print_figures(
-    rows: DuckDBPyRelation, row_format: str | None, output: Path | None, brief: Sequence[str]
+    rows: DuckDBPyRelation,
+    row_format: str | None,
+    output: Path | None,
+    brief: Sequence[str] = (),
+    is_labelled: bool = True,
 ) -> None:
-    """`print_rows`, with a table's fractions rounded for reading."""
+    """`print_rows`. A table has its fractions rounded for reading, and no empty label column."""
     if is_for_reading(row_format, output):
         kinds = zip(rows.columns, map(str, rows.types), strict=True)
         rounded = (
             f"round({name}, if(abs({name}) < 1, 4, 1)) AS {name}" if kind == "DOUBLE" else name
             for name, kind in kinds
+            if is_labelled or name != "label"
         )
         rows = rows.project(", ".join(rounded))
     print_rows(rows, row_format, output, brief)

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 GATE_FAILED = 3
 _BRIEF = (
-    *("symbol", "metric", "unit", "base", "base_stddev", "head", "head_stddev"),
+    *("label", "symbol", "metric", "unit", "base", "base_stddev", "head", "head_stddev"),
     *("change_percent", "impact_percent", "verdict"),
 )
 
@@ -52,6 +52,7 @@ _BRIEF = (
 )
 @click.option(
     "--significance",
+    metavar="P",
     default=SIGNIFICANCE,
     show_default=True,
     help="The accepted chance, for each metric, of taking noise for a change.",
@@ -59,6 +60,7 @@ _BRIEF = (
 @click.option("--totals", is_flag=True, help="Add rows for each metric's totals.")
 @click.option(
     "--limit",
+    metavar="N",
     type=click.IntRange(0),
     help=f"Rows to print; 0 for all. Default: {ROWS_SHOWN} in a table or Markdown, else all.",
 )
@@ -98,8 +100,9 @@ def diff(
         rows = comparison.rows
         if row_format != "markdown":
             is_gate = comparison.fail_above is not None
-            brief = ("label",) * bool(options["by"]) + _BRIEF + ("fails_gate",) * is_gate
-            print_figures(rows.limit(limit) if limit else rows, row_format, output, brief)
+            brief = _BRIEF + ("fails_gate",) * is_gate
+            shown = rows.limit(limit) if limit else rows
+            print_figures(shown, row_format, output, brief, is_labelled=bool(options["by"]))
             if 0 < limit < len(rows):
                 log.info(
                     "These are the first %d of %d rows; --limit 0 gives all.", limit, len(rows)

@@ -15,6 +15,7 @@ from arrowprof.cli.options import format_option, lake_option, output_option, sel
 @click.option("--filter", metavar="GLOB", default="*", help="Keep to these symbols.")
 @click.option(
     "--limit",
+    metavar="N",
     default=ranking.SYMBOLS_PER_METRIC,
     show_default=True,
     help="Symbols for each metric; 0 for all.",
@@ -34,5 +35,4 @@ def top(
     """
     with opened(lake, select) as connection:
         rows = ranking.top(connection, **options)
-        brief = [name for name in rows.columns if name != "label" or options["by"]]
-        print_figures(rows, row_format, output, brief)
+        print_figures(rows, row_format, output, is_labelled=bool(options["by"]))

@@ -30,4 +30,4 @@ def trend(
       arrowprof trend '*matmul*' --along commit --select branch=main
     """
     with opened(lake, select) as connection:
-        print_figures(follow(connection, **options), row_format, output, brief=())
+        print_figures(follow(connection, **options), row_format, output)
