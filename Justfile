@@ -41,3 +41,7 @@ fuzz *arguments:
 # Write docs/schema from the declarations.
 schema:
     python docs/write_schema.py
+
+# Add what has become public to tests/surface.txt.
+promise:
+    python -m tests.surface

@@ -26,6 +26,7 @@ from arrowprof.registry import DEFINITIONS, EXPORTS, REPORTS
 from arrowprof.saving import save
 
 if TYPE_CHECKING:
+    import duckdb
     import polars as pl
     import pyarrow as pa
 
@@ -343,10 +344,13 @@ class Lake:
             return check(connection)
 
     @contextmanager
-    def connect(self, select: Labels = None) -> Iterator[Connection]:
-        """For several queries on one commit, or results too large to hold at once."""
+    def connect(self, select: Labels = None) -> Iterator[duckdb.DuckDBPyConnection]:
+        """DuckDB on one commit: for several queries, or results too large to hold at once.
+
+        What you create in it lasts until the block ends, and is no part of the lake.
+        """
         with opened(self, select) as connection:
-            yield connection
+            yield connection.database
 
 
 @contextmanager

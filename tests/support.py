@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
 from click.testing import CliRunner
 
@@ -69,6 +70,15 @@ def cli(lake, *arguments, status=0, input=None):
     )
     assert result.exit_code == status, result.output
     return result
+
+
+def named_commands(command=command_line, name="arrowprof"):
+    """Every command and group, with the words that call it."""
+    yield name, command
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for word in command.list_commands(context):
+            yield from named_commands(command.get_command(context, word), f"{name} {word}")
 
 
 def rows(lake, query, **parameters):

@@ -24,6 +24,7 @@ def test_it_ingests_and_the_plain_shell_answers(package, tmp_path):
     programs = tmp_path / "venv" / "bin"
     run(tool("uv"), "venv", "--python", sys.executable, programs.parent)
     run(tool("uv"), "pip", "install", "--python", programs / "python", package(tmp_path))
+    assert list(programs.parent.glob("lib/*/site-packages/arrowprof/py.typed"))
     shutil.copytree(DATA, tmp_path / "data")
     elsewhere = {"cwd": tmp_path, "env": os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}}
     run(programs / "arrowprof", "ingest", "data", **elsewhere)

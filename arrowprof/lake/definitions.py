@@ -63,8 +63,12 @@ class Entry:
         return self.name if self.parameters is None else f"{self.name}({self.parameters})"
 
     @property
+    def parameter_names(self) -> list[str]:
+        return re.findall(r"(?:^|, )(\w+)(?= :=|,|$)", self.parameters or "")
+
+    @property
     def required_parameters(self) -> int:
-        return len(re.findall(r"\w+", re.sub(r"\w+ :=.*", "", self.parameters or "")))
+        return len(self.parameter_names) - self.usage.count(":=")
 
     def meaning_of(self, column: str) -> str | None:
         families = (it for it in self.columns if it[0] == "*" and column.endswith(it[1:]))

@@ -76,6 +76,14 @@ def test_top_and_trend_agree_with_the_vendors_report(lake):
     assert points[1]["change_percent"] == pytest.approx(100 * (mean(times) / points[0]["mean"] - 1))
 
 
+def test_a_trend_counts_a_run_without_the_symbol_as_0(lake):
+    points = lake.trend("_dl_catch_exception", "build").to_pylist()
+    assert [(it["label"], it["runs"], it["mean"]) for it in points[:2]] == [
+        ("base", 5, 200_000),  # One sample of a millisecond, in one run.
+        ("slow", 5, 0),
+    ]
+
+
 def test_a_counter_is_its_mean_per_dispatch(lake):
     values = lake.table("counter_values").to_pylist()
     kernels = dict(

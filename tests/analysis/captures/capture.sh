@@ -2,8 +2,10 @@
 # Makes the captures beside this script. Needs IREE's tools, perf and clang.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
-mkdir -p /tmp/stages "$here"/{iree,perf}/{base,again,slow}
-cd /tmp/stages
+mkdir -p "$here"/{iree,perf}/{base,again,slow}
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+cd "$scratch"
 release=$(uname -r)
 
 iree-compile "$here/layers.mlir" -o layers.vmfb --iree-hal-target-device=local \

@@ -1,0 +1,86 @@
+"""What is public, a line for each promise. `just promise` adds new ones to surface.txt."""
+
+import dataclasses
+import inspect
+from pathlib import Path
+
+import click
+
+import arrowprof
+from arrowprof.lake.contents import columns_of
+from arrowprof.options import resolve
+from arrowprof.registry import REPORTS
+from docs.write_schema import empty_lake
+from tests.support import named_commands
+
+FILE = Path(__file__).with_suffix(".txt")
+
+
+def promised():
+    return set(FILE.read_text().splitlines()) if FILE.exists() else set()
+
+
+def current():
+    with empty_lake() as connection:
+        return {*_python(), *_command_line(), *_catalog(connection), *_reports(connection)}
+
+
+def _python():
+    for name in arrowprof.__all__:
+        kind = getattr(arrowprof, name)
+        yield f"python {name}"
+        if issubclass(kind, Exception):
+            yield from (f"python {name} is a {base.__name__}" for base in kind.__mro__[1:-2])
+        elif dataclasses.is_dataclass(kind):
+            yield from (f"python {name}.{field.name}" for field in dataclasses.fields(kind))
+        elif issubclass(kind, tuple):
+            yield from (f"python {name}.{it} at {at}" for at, it in enumerate(kind._fields))
+    for name, member in vars(arrowprof.Lake).items():
+        if name == "__init__" or not name.startswith("_"):
+            yield f"python Lake.{name}"
+            if callable(member):
+                yield from (f"python Lake.{name}({it})" for it in _parameters(member))
+
+
+def _parameters(method):
+    _, *parameters = inspect.signature(method).parameters.values()
+    for place, it in enumerate(parameters):
+        spelled = str(it.replace(annotation=it.empty))
+        is_placed = it.kind in (it.POSITIONAL_ONLY, it.POSITIONAL_OR_KEYWORD)
+        yield f"{spelled} at {place}" if is_placed else spelled
+
+
+def _command_line():
+    for name, command in named_commands():
+        yield f"command {name}"
+        for option in (it for it in command.params if isinstance(it, click.Option)):
+            values = ["", *(f" {it}" for it in getattr(option.type, "choices", ()))]
+            yield from (f"command {name} {flag}{it}" for flag in option.opts for it in values)
+
+
+def _catalog(connection):
+    views = {it.name for it in connection.definitions.entries if it.kind != "macro"}
+    for entry in connection.definitions.entries:
+        if entry.kind == "macro":
+            yield f"macro {entry.name}"
+            parameters = enumerate(entry.parameter_names)
+            yield from (f"macro {entry.name}({it} at {place})" for place, it in parameters)
+        # Whether rows are stored or computed is no promise, so views are listed as tables.
+        if entry.kind != "macro" or entry.name not in views:
+            kind, columns = entry.kind.replace("view", "table"), columns_of(connection, entry)
+            yield from (f"{kind} {entry.name}.{name} {type}" for name, type, _ in columns)
+
+
+def _reports(connection):
+    for name, report in REPORTS.items():
+        kinds = next((it.type.choices for it in report.options if it.name == "rows"), [None])
+        for kind in kinds:
+            options = resolve(report.options, {"rows": kind} if kind else {}, name)
+            command = f"{name} --rows {kind}" if kind else name
+            yield from (
+                f"report {command}: {it}" for it in report.run(connection, **options).columns
+            )
+
+
+if __name__ == "__main__":
+    FILE.write_text("".join(f"{line}\n" for line in sorted(promised() | current())))

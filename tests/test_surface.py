@@ -1,0 +1,18 @@
+"""Public names are promises: they may be added to, and not taken back."""
+
+import inspect
+
+from arrowprof import Lake
+from tests import surface
+
+
+def test_every_promise_is_kept():
+    promised = surface.promised()
+    assert promised
+    assert sorted(promised - surface.current()) == []
+
+
+def test_only_what_a_format_or_a_query_declares_is_open_ended():
+    methods = inspect.getmembers(Lake, inspect.isfunction)
+    open_ended = {name for name, it in methods if inspect.getfullargspec(inspect.unwrap(it)).varkw}
+    assert open_ended == {"ingest", "report", "export", "sql"}
