@@ -1,5 +1,6 @@
 """Writing an output file whole or not at all."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from uuid import uuid4
@@ -8,17 +9,21 @@ from arrowprof.errors import ArrowprofError, cause_of
 
 
 def save(file: Path, pieces: Iterable[bytes | memoryview]) -> None:
-    # A device or a pipe, such as /dev/stdout, can only be written in place.
-    in_place = file.exists() and not file.is_file()
-    target = file.resolve()
-    aside = file if in_place else target.with_name(f".{uuid4().hex}.tmp")
     try:
-        with aside.open("wb") as stream:
-            stream.writelines(pieces)
-        if not in_place:
+        if file.exists() and not file.is_file():  # A device or a pipe, such as /dev/stdout.
+            _write(file, pieces)
+            return
+        target = Path(os.path.realpath(file))
+        aside = target.with_name(f".{uuid4().hex}.tmp")
+        try:
+            _write(aside, pieces)
             aside.replace(target)
+        finally:
+            aside.unlink(missing_ok=True)
     except OSError as error:
         raise ArrowprofError(f"cannot write {file}: {cause_of(error)}") from error
-    finally:
-        if not in_place and aside.exists():
-            aside.unlink()
+
+
+def _write(file: Path, pieces: Iterable[bytes | memoryview]) -> None:
+    with file.open("wb") as stream:
+        stream.writelines(pieces)

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 import arrowprof
+from arrowprof.formats import perf
 from arrowprof.lake.contents import columns_of
 from arrowprof.options import resolve
 from arrowprof.registry import REPORTS
@@ -35,6 +36,7 @@ def _python():
             yield from (f"python {name}.{field.name}" for field in dataclasses.fields(kind))
         elif issubclass(kind, tuple):
             yield from (f"python {name}.{it} at {at}" for at, it in enumerate(kind._fields))
+    yield from (f"python formats.perf.{it}" for it in perf.__all__ if it != "FORMAT")
     for name, member in vars(arrowprof.Lake).items():
         if name == "__init__" or not name.startswith("_"):
             yield f"python Lake.{name}"

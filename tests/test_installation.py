@@ -4,27 +4,26 @@ import os
 import shutil
 import sys
 
-import pytest
-
 from tests.support import DATA, ROOT, require, run, tool
 
 
-def wheel(folder):
-    run(tool("uv"), "build", "--wheel", "--out-dir", folder, ROOT)
-    return next(folder.glob("*.whl"))
-
-
-def git_url(_):
+def test_a_git_url_installs_the_package_with_its_sql(tmp_path):
     require((ROOT / ".git").exists(), "this is not a git checkout")
-    return f"git+{ROOT.as_uri()}@{run(tool('git'), '-C', ROOT, 'rev-parse', 'HEAD').strip()}"
+    git = (tool("git"), "-C", ROOT)
+    url = f"git+{ROOT.as_uri()}@{run(*git, 'rev-parse', 'HEAD').strip()}"
+    options = ("--python", sys.executable, "--no-deps", "--target", tmp_path)
+    run(tool("uv"), "pip", "install", *options, url)
+    files = run(*git, "ls-tree", "-r", "--name-only", "HEAD", "arrowprof", "sql").split()
+    wanted = {tmp_path / "arrowprof" / name.removeprefix("arrowprof/") for name in files}
+    assert tmp_path / "arrowprof" / "py.typed" in wanted
+    assert [file for file in wanted if not file.is_file()] == []
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_it_ingests_and_the_plain_shell_answers(package, tmp_path):
+def test_the_wheel_ingests_and_the_plain_shell_answers(tmp_path):
     programs = tmp_path / "venv" / "bin"
+    run(tool("uv"), "build", "--wheel", "--out-dir", tmp_path, ROOT)
     run(tool("uv"), "venv", "--python", sys.executable, programs.parent)
-    run(tool("uv"), "pip", "install", "--python", programs / "python", package(tmp_path))
-    assert list(programs.parent.glob("lib/*/site-packages/arrowprof/py.typed"))
+    run(tool("uv"), "pip", "install", "--python", programs / "python", *tmp_path.glob("*.whl"))
     shutil.copytree(DATA, tmp_path / "data")
     elsewhere = {"cwd": tmp_path, "env": os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}}
     run(programs / "arrowprof", "ingest", "data", **elsewhere)

@@ -2,6 +2,7 @@
 
 import inspect
 
+import arrowprof
 from arrowprof import Lake
 from tests import surface
 
@@ -10,6 +11,12 @@ def test_every_promise_is_kept():
     promised = surface.promised()
     assert promised
     assert sorted(promised - surface.current()) == []
+
+
+def test_returned_types_are_exported():
+    methods = [it for name, it in vars(Lake).items() if callable(it) and name[0] != "_"]
+    returned = {inspect.signature(it).return_annotation for it in methods}
+    assert {it for it in returned if it.isidentifier()} - {"None"} <= set(arrowprof.__all__)
 
 
 def test_only_what_a_format_or_a_query_declares_is_open_ended():

@@ -119,6 +119,8 @@ def test_errors_are_one_message_and_a_status(demo, tmp_path):
     assert (
         "cannot write" in cli(demo, "sql", "SELECT 1", "-o", tmp_path / "no" / "f", status=1).stderr
     )
+    too_long = tmp_path / ("n" * 300)
+    assert "name too long" in cli(demo, "sql", "SELECT 1", "-o", too_long, status=1).stderr
     kept = write(tmp_path, {"kept.csv": b"old"}) / "kept.csv"
     cli(demo, "sql", "SELECT error('no')", "-o", kept, status=1)
     assert [(it.name, it.read_text()) for it in tmp_path.iterdir()] == [("kept.csv", "old")]

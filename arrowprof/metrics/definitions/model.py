@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from arrowprof.errors import QueryError
+from arrowprof.errors import QueryError, cause_of
 from arrowprof.metrics.syntax import parse
 from arrowprof.metrics.tree import Dialect, Node
 
@@ -42,7 +42,7 @@ def read_file(file: Path) -> bytes:
         with file.open("rb") as stream:
             content = stream.read(LARGEST_FILE_BYTES + 1)
     except OSError as error:
-        raise DefinitionsError(file, error.strerror or str(error)) from error
+        raise DefinitionsError(file, cause_of(error)) from error
     if len(content) > LARGEST_FILE_BYTES:
         raise DefinitionsError(file, f"it is larger than {LARGEST_FILE_BYTES:,} bytes")
     return content
