@@ -6,6 +6,8 @@ export PATH := justfile_directory() / ".venv/bin:" + env("PATH")
 # Without cached bytecode, each of the many processes that tests start takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
+in_parallel := "--numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder"
+
 # List the recipes.
 default:
     @just --list
@@ -22,7 +24,13 @@ demo $ARROWPROF_LAKE="demo.lake":
 
 # Run the tests; arguments go to pytest.
 test *arguments:
-    pytest --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder "$@"
+    pytest {{ in_parallel }} "$@"
+
+# Run the tests on the oldest dependencies that pyproject.toml allows; needs the reference extra.
+test-oldest *arguments:
+    uv venv --clear --quiet --python python .venv/oldest
+    uv pip install --quiet --python .venv/oldest --resolution lowest-direct --editable '.[dask,dev,reference,s3]'
+    .venv/oldest/bin/pytest {{ in_parallel }} "$@"
 
 # Check style and types.
 lint:
@@ -37,6 +45,10 @@ bench *arguments:
 # Fuzz the parsers, three minutes each; needs the fuzz extra.
 fuzz *arguments:
     python -m tests.fuzz "$@"
+
+# Keep a lake of a new format version, for every later release to open.
+keep-lake:
+    python -m tests.lake.released.keep
 
 # Write docs/schema from the declarations.
 schema:

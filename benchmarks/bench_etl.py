@@ -4,6 +4,7 @@ import shutil
 
 import arrowprof
 from benchmarks.harness import Bench, Cost, measure, show, verdict
+from benchmarks.workloads.make_mixed import FILES_PER_FOLDER
 
 FILES = 10_000
 GOAL_FILES_PER_SECOND = 500
@@ -30,12 +31,18 @@ def run(bench: Bench) -> None:
     show("second ingest", again)
 
     large = _add_one_of_each(bench, count)
+    if bench.scale > 1:
+        folders = sorted(inputs.iterdir())[: FILES // FILES_PER_FOLDER]
+        usual = bench.time(bench.arrowprof("ingest", *folders), before=bench.remove_lake)
+        growth = first.seconds / bench.scale / usual.seconds
+        print(f"A file among {count:,} costs {growth:.2f}x one among {FILES:,}")
+        show(f"{FILES:,} files", usual)
     bench.remove_lake()
     measure(bench.arrowprof("ingest", inputs / "job0000"))
     small = _add_one_of_each(bench, count)
     print(f"Adding a file of each format: {large.seconds / small.seconds:.2f}x a small lake's time")
     show(f"to {count:,} sources", large)
-    show("to 500 sources", small)
+    show(f"to {FILES_PER_FOLDER} sources", small)
 
 
 def _add_one_of_each(bench: Bench, first: int) -> Cost:
