@@ -82,7 +82,7 @@ def test_the_macro_follows_the_same_rules(runs):
 
 def test_an_empty_report_says_why(runs, lake):
     said = cli(runs, "report", "eu-stall", "--select", "gpu=csv").stderr
-    assert "no raw reports" in said
+    assert said.count("warning:") == said.count("no rows") == 1
     assert "report eu-stall-kernels" in said
     lake.ingest(DATA / "iree" / "mlp_cpu.ireeprof")
     for name in ("eu-stall", "eu-stall-kernels", "eu-stall-summary"):

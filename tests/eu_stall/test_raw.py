@@ -6,7 +6,7 @@ import struct
 import pytest
 
 from arrowprof import Lake
-from arrowprof.formats.eu_stall import raw
+from arrowprof.formats.eu_stall import raw_reader
 from tests.eu_stall.writers import LAYOUTS, chunks, export, frame, kernel_properties, report, write
 from tests.support import DATA, cli, rows
 
@@ -20,7 +20,7 @@ def codes(findings):
 
 @pytest.mark.parametrize("generation", LAYOUTS)
 def test_random_reports_come_back_in_order(generation, lake, tmp_path, monkeypatch):
-    monkeypatch.setattr(raw, "BATCH_REPORTS", 7)
+    monkeypatch.setattr(raw_reader, "BATCH_REPORTS", 7)
     rng, (ip_bits, counters) = random.Random(generation), LAYOUTS[generation]
     extras = {"sub_slice": 16, "flags": 8} if generation == "xe-hpc" else {"ex_id": 3}
     widths = {"ip": ip_bits, **dict.fromkeys(counters, 8), **extras}

@@ -50,12 +50,13 @@ class EuStall(Format):
         return recognize(candidate)
 
     def read(self, source: Source, sink: Sink) -> None:
-        from arrowprof.formats.eu_stall.csv_reader import read_csv
-        from arrowprof.formats.eu_stall.raw import read_raw
-
         if separator := csv_separator(source.data[:HEAD_BYTES].tobytes()):
+            from arrowprof.formats.eu_stall.csv_reader import read_csv
+
             read_csv(source, separator, sink)
         else:
+            from arrowprof.formats.eu_stall.raw_reader import read_raw
+
             read_raw(source, sink)
 
     def finish_ingest(self, connection: Connection, options: Options) -> list[Finding]:

@@ -46,8 +46,9 @@ def calculate(
     rows = _compute(connection, f"FROM eu_stall_calculate({arguments})")
     if _has_rows(connection, "FROM eu_stall_csv_rows"):
         log.warning(
-            "unitrace's CSV files have no IPs or tiles, and are left out; "
-            "see `arrowprof report eu-stall-kernels`"
+            "%sunitrace's CSV files have no IPs or tiles, and are left out; "
+            "see `arrowprof report eu-stall-kernels`",
+            "" if len(rows) else "no rows: ",
         )
     return rows
 
@@ -125,9 +126,7 @@ def _compute(connection: Connection, query: str, filter: str = "*") -> DuckDBPyR
         log.warning("no rows: there are no Intel EU stall sources")
     elif filter != "*":
         log.warning("no rows: no kernel with samples matches %r", filter)
-    elif _has_rows(connection, "FROM eu_stall_csv_rows"):
-        log.warning("no rows: there are no raw reports")
-    else:
+    elif not _has_rows(connection, "FROM eu_stall_csv_rows"):  # Or the report says why.
         log.warning("no rows: the Intel EU stall sources have no samples")
     return rows
 
