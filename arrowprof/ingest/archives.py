@@ -21,6 +21,7 @@ from arrowprof.errors import BadInput
 
 HEAD_BYTES = 512
 LONGEST_TAR_HEADER_BYTES = 2**20
+LONGEST_TAR_PADDING_BYTES = 2**26
 _COPY_BYTES = 2**20
 _ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -91,9 +92,17 @@ def _tar_members(stream: IO[bytes], raw: IO[bytes]) -> Iterator[Member]:
                 yield Member(info.name, info.size, _pieces(content, raw))
             elif not info.isdir():
                 yield Member(info.name, hard_link_to=info.linkname if info.islnk() else None)
-        # Reading to the end also makes the decompressor verify its checksum.
-        if archive.fileobj.read(_COPY_BYTES).strip(b"\0"):
+        _require_end(archive.fileobj)
+
+
+def _require_end(stream: Any) -> None:
+    """Reading to the end also makes the decompressor verify its checksum."""
+    for _ in range(LONGEST_TAR_PADDING_BYTES // _COPY_BYTES):
+        if not (padding := stream.read(_COPY_BYTES)):
+            return
+        if padding.strip(b"\0"):
             raise tarfile.ReadError("more follows the end of the archive (were two concatenated?)")
+    raise tarfile.ReadError(f"its padding is over the limit of {LONGEST_TAR_PADDING_BYTES} bytes")
 
 
 class _StrictTarInfo(tarfile.TarInfo):

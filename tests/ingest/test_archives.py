@@ -192,3 +192,13 @@ def test_full_scratch_space_is_not_held_against_the_archive(lake, tmp_path, monk
     with pytest.raises(ArrowprofError, match=r"No space left on device\. Point TMPDIR"):
         lake.ingest(archive)
     assert rows(lake, "FROM failures") == []
+
+
+def test_nothing_hides_behind_a_tars_padding(lake, tmp_path):
+    folder = write(tmp_path / "members", {"a": 1})
+    tar = Path(shutil.make_archive(tmp_path / "one", "tar", folder)).read_bytes()
+    padded = tar + bytes(3 * 2**20)
+    summary = lake.ingest(write(tmp_path / "in", {"joined": padded + tar, "padded": padded}))
+    [failure] = summary.failures
+    assert (failure.path[-6:], summary.added.total()) == ("joined", 1)
+    assert "were two concatenated?" in failure.message
