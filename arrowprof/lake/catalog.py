@@ -34,6 +34,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+CATALOGS_CACHED = 16
+"""Each version of arrowprof, of sql/ or of DuckDB has its own, of about 1 MB."""
+
 _PREPARING = threading.Lock()
 
 # A view cannot name a path relative to its database. But `temp_directory` defaults to the
@@ -113,6 +116,9 @@ def _empty_catalog(definitions: Definitions) -> bytes:
         with suppress(OSError):  # A home that is read-only costs time, and nothing else.
             cached.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, cached.with_name(file.parent.name)).replace(cached)
+            by_age = sorted(cached.parent.glob("*.duckdb"), key=lambda it: -it.stat().st_mtime)
+            for old in by_age[CATALOGS_CACHED:]:
+                old.unlink()
         return file.read_bytes()
 
 
