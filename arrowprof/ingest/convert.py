@@ -28,7 +28,6 @@ LOOKALIKE_SPEEDUP = 32
 
 class Converted(NamedTuple):
     source_id: int
-    path: str
     body_digest: str | None
     """Set if the source is partial."""
     diagnostics: list[Diagnostic]
@@ -36,8 +35,10 @@ class Converted(NamedTuple):
 
 class Result(NamedTuple):
     batch: Batch
-    """Has the rows that failed sources wrote before they failed; the commit takes them out."""
-    outcomes: dict[int, Converted | Failure]
+    outcomes: dict[str, Converted | Failure]
+    """By path."""
+    failed_ids: list[int]
+    """The batch has the rows that these wrote before they failed; the commit takes them out."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class ConvertTask:
     threads: int
 
     def __call__(self, scratch: Scratch) -> Result:
-        outcomes: dict[int, Converted | Failure] = {}
+        outcomes: dict[str, Converted | Failure] = {}
+        failed_ids = []
         shares: set[int] = set()
         # A folder per attempt: a worker that was given up for lost may still be writing.
         folder = f"{self.folder}-{uuid4().hex[:6]}"
@@ -57,8 +59,10 @@ class ConvertTask:
             # A format at a time, while its reader is in the processor's caches.
             for source_id, item in sorted(self.sources.items(), key=lambda it: it[1].format):
                 sink = Sink(writer, source_id, shares)
-                outcomes[source_id] = self._convert(source_id, item, scratch, sink)
-            return Result(writer.finish(), outcomes)
+                outcome = outcomes[item.input.path] = self._convert(source_id, item, scratch, sink)
+                if isinstance(outcome, Failure):
+                    failed_ids.append(source_id)
+            return Result(writer.finish(), outcomes, failed_ids)
 
     def _convert(
         self, source_id: int, item: Surveyed, scratch: Scratch, sink: Sink
@@ -76,7 +80,7 @@ class ConvertTask:
         except Exception as error:
             return Failure.of(input, item.format, error)
         digest = body_digest(format, data) if sink.partial else None
-        return Converted(source_id, input.path, digest, sink.diagnostics)
+        return Converted(source_id, digest, sink.diagnostics)
 
 
 def bytes_to_convert(items: Sequence[Surveyed]) -> Iterator[int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from arrowprof.ingest.convert import Converted
+from arrowprof.ingest.convert import Converted, Result
 from arrowprof.ingest.inputs import Failure, holders
 from arrowprof.ingest.ledger import Known, Ledger, collection_of
 from arrowprof.ingest.request import Request
@@ -22,12 +22,22 @@ class LabelBook:
     def __init__(self, change: Transaction, source_ids: Collection[int]) -> None:
         self._change = change
         self._stored = set(change.read(LABELS, source_id=source_ids))
-        self.labels: dict[int, set[Label]] = defaultdict(set)
+        self._labels: dict[int, set[Label]] = defaultdict(set)
         for source_id, key, value in self._stored:
-            self.labels[source_id].add((key, value))
+            self._labels[source_id].add((key, value))
+
+    def label(
+        self, source: Known, given: Sequence[Label], superseded: Iterable[Known] = ()
+    ) -> None:
+        """It inherits the labels of the sources that it supersedes, but for the keys given."""
+        labels = self._labels[source.source_id]
+        for earlier in superseded:
+            inherited = self._labels.pop(earlier.source_id, ())
+            labels.update((key, value) for key, value in inherited if key not in dict(given))
+        labels.update(given)
 
     def write(self, tally: Tally) -> None:
-        rows = {(source_id, *label) for source_id, has in self.labels.items() for label in has}
+        rows = {(source_id, *label) for source_id, has in self._labels.items() for label in has}
         self._change.insert(LABELS, sorted(rows - self._stored))
         tally.labelled(source_id for source_id, *_ in rows - self._stored)
 
@@ -46,32 +56,28 @@ class Recorder:
         self._leaving: set[int] = set()
         self._converted_again: dict[int, int] = {}
 
-    def discard(self, source_id: int) -> None:
-        """Take out the rows that were written under an id that will not be a source."""
-        self._leaving.add(source_id)
+    def add_batch(self, result: Result) -> None:
+        self._change.add(result.batch)
+        self._leaving.update(result.failed_ids)
 
     def enter(self, item: Surveyed, converted: Converted | None) -> bool:
         """False if the file was taken for a copy, and its original has since left the lake."""
         original, superseded = self._ledger.original(item), self._ledger.superseded(item)
-        if converted and (self._request.replace or not original):
-            if original:
-                superseded.append(original)
-                self._converted_again[original.source_id] = converted.source_id
+        if converted and not original:
+            source = self._add(item, converted, superseded)
+        elif converted and original and self._request.replace:
+            superseded.append(original)
+            self._converted_again[original.source_id] = converted.source_id
             source = self._add(item, converted, superseded)
         elif original:
             source = original
             self._tally.found(item.input, original)
-            if converted:  # Another ingest got there first.
-                self.discard(converted.source_id)
             self._supersede(superseded)
+            if converted:  # Another ingest got there first.
+                self._leaving.add(converted.source_id)
         else:
             return False
-        given = self._request.labels_of(item.input)
-        labels = self._book.labels[source.source_id]
-        for earlier in superseded:
-            inherited = self._book.labels.pop(earlier.source_id, ())
-            labels.update((key, value) for key, value in inherited if key not in dict(given))
-        labels.update(given)
+        self._book.label(source, self._request.labels_of(item.input), superseded)
         input = item.input
         archive = input.origin.path if input.origin else None
         self._inputs[input.path] = (source.source_id, input.path, input.stamp, archive)

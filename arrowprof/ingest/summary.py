@@ -24,7 +24,7 @@ class IngestSummary:
     copies: int = 0
     """Files whose content was in the lake under another path."""
     skipped: Counter[str] = field(default_factory=Counter)
-    """Files that are no sources, by reason."""
+    """Files that are no sources, by reason. The reasons are for people, and may be reworded."""
     first_skipped: dict[str, str] = field(default_factory=dict)
     """For each reason, the path of one such file."""
     labelled: int = 0

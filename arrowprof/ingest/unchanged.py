@@ -44,7 +44,7 @@ def drop_unchanged(
             tally.skipped(input.path, "an archive or compressed file with no profile")
         for path, known in found.items():
             file = input.unpacked(path[len(input.path) + 1 :], Path(), 0)
-            book.labels[known.source_id].update(request.labels_of(file))
+            book.label(known, request.labels_of(file))
             tally.found(file, known)
     book.write(tally)
     if change.read(FAILURES, code=[UNREADABLE]):

@@ -12,7 +12,6 @@ from dataclasses import replace
 
 from arrowprof.ingest.convert import (
     SMALLEST_TASK,
-    Converted,
     ConvertTask,
     Result,
     bytes_to_convert,
@@ -127,29 +126,29 @@ class Wave:
     def _commit(self, items: list[Surveyed], results: list[Result]) -> list[Surveyed]:
         with transaction(self._lease, DEFINITIONS) as change:
             recorder = Recorder(change, items, self._request, self._tally)
-            converted: dict[str, Converted] = {}
-            failed: dict[str, Failure] = {}
             for result in results:
-                change.add(result.batch)
-                for source_id, outcome in result.outcomes.items():
-                    if isinstance(outcome, Failure):
-                        failed[outcome.input.path] = outcome
-                        recorder.discard(source_id)
-                    else:
-                        converted[outcome.path] = outcome
-            orphans = []
-            for item in items:
-                identity = identity_of(item, self._request)
-                if item.input.path in failed:
-                    self._failed[identity] = failed[item.input.path]
-                if identity in self._failed:  # A copy of a bad file is as bad.
-                    self._failures.append(replace(self._failed[identity], input=item.input))
-                elif not recorder.enter(item, converted.get(item.input.path)):
-                    orphans.append(item)
+                recorder.add_batch(result)
+            orphans = self._enter(items, results, recorder)
             recorder.write()
             record_archives(change, self._surveyed)
             lasting = [failure for failure in self._failures if failure.code != NOT_FOUND]
             record_failures(change, lasting, self._surveyed, self._request)
         self._tally.failed(self._failures)
         self._failures, self._surveyed = [], []
+        return orphans
+
+    def _enter(
+        self, items: list[Surveyed], results: list[Result], recorder: Recorder
+    ) -> list[Surveyed]:
+        """Each file becomes a source, a copy or a failure, or else is returned for another try."""
+        outcomes = {path: outcome for it in results for path, outcome in it.outcomes.items()}
+        orphans = []
+        for item in items:
+            identity, outcome = identity_of(item, self._request), outcomes.get(item.input.path)
+            outcome = self._failed.get(identity, outcome)  # A copy of a bad file is as bad.
+            if isinstance(outcome, Failure):
+                self._failed[identity] = outcome
+                self._failures.append(replace(outcome, input=item.input))
+            elif not recorder.enter(item, outcome):
+                orphans.append(item)
         return orphans
