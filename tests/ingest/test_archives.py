@@ -67,7 +67,9 @@ def test_members_keep_their_paths_and_sort_by_them(lake, tmp_path):
     assert (numbers(lake), summary.skipped) == ([1, 2, 3], {"no known format": 1})
 
 
-def test_a_tarball_and_compressed_files_give_the_tables_of_their_folder(tmp_path):
+def test_a_tarball_and_compressed_files_give_the_tables_of_their_folder(tmp_path, monkeypatch):
+    # Surveyed by several processes, each of which brings the sidecars that it needs.
+    monkeypatch.setattr("arrowprof.ingest.workers.MANY_FILES", 2)
     files = {str(it.relative_to(DATA)): it.read_bytes() for it in DATA.rglob("*") if it.is_file()}
     inputs = {
         "folder": DATA,
@@ -80,7 +82,7 @@ def test_a_tarball_and_compressed_files_give_the_tables_of_their_folder(tmp_path
     tables = {}
     for name, path in inputs.items():
         lake = Lake(tmp_path / f"{name}.lake")
-        assert lake.ingest(path).failures == []
+        assert lake.ingest(path, jobs=2).failures == []
         tables[name] = contents(lake, paths=False)
     assert tables["tarball"] == tables["folder"] == tables["each"]
 
