@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from arrowprof.binary import Offsets, run_places
 from arrowprof.formats.llvm import tables
+from arrowprof.lake.columns import FIELDS
 
 if TYPE_CHECKING:
     from arrowprof.lake.columns import Rows
@@ -18,16 +19,14 @@ if TYPE_CHECKING:
 class Cells:
     """The record and index of each counter, or bitmap byte, when all are laid end to end."""
 
-    def __init__(self, sizes: Offsets) -> None:
-        self.record, self.index = (part.astype(np.uint32) for part in run_places(sizes))
+    def __init__(self, sizes: Offsets, index_column: str, value_column: str) -> None:
+        self.places = np.empty(sizes.sum(), [("record", "u4"), (index_column, "u4")])
+        self.places["record"], self.places[index_column] = run_places(sizes)
+        self._value_column = value_column
 
-    def nonzero(self, values: NDArray[Any], index_column: str, value_column: str) -> Rows:
+    def nonzero(self, values: NDArray[Any]) -> Rows:
         (live,) = (values != 0).nonzero()
-        return {
-            "record": self.record.take(live),
-            index_column: self.index.take(live),
-            value_column: values.take(live),
-        }
+        return {FIELDS: self.places.take(live), self._value_column: values.take(live)}
 
 
 class Layout:
@@ -35,20 +34,18 @@ class Layout:
         self.layout_id = layout_id
         self.functions = {**functions, "record": np.arange(len(functions["name_ref"]))}
         self.names = names
-        self.counters = Cells(functions["num_counters"])
-        self.bitmap = Cells(functions["num_bitmap_bytes"])
+        self.counters = Cells(functions["num_counters"], "counter", "count")
+        self.bitmap = Cells(functions["num_bitmap_bytes"], "byte", "bits")
 
     def write_segment(
-        self, sink: Sink, header: Rows, counts: NDArray[np.uint64], bitmap: NDArray[np.uint8]
+        self, sink: Sink, header: Rows, counters: Rows, bitmap: NDArray[np.uint8]
     ) -> None:
-        """Write a row of `llvm_segments`, with the counters and bitmaps of all its records."""
+        """Write a row of `llvm_segments`, with its nonzero `counters` and all its bitmaps."""
         shared = {tables.LAYOUT_FUNCTIONS: self.functions, tables.LAYOUT_NAMES: self.names}
         sink.share(self.layout_id, lambda: shared)
         about = {"layout_id": self.layout_id, "num_functions": len(self.functions["record"])}
         sink.write(tables.SEGMENTS, {**header, **about})
         segment = {"segment": header["segment"]}
-        counters = self.counters.nonzero(counts, "counter", "count")
         sink.write(tables.NONZERO_COUNTERS, {**segment, **counters})
         if len(bitmap):
-            bitmap_bytes = self.bitmap.nonzero(bitmap, "byte", "bits")
-            sink.write(tables.NONZERO_BITMAP_BYTES, {**segment, **bitmap_bytes})
+            sink.write(tables.NONZERO_BITMAP_BYTES, {**segment, **self.bitmap.nonzero(bitmap)})

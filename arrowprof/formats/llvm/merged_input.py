@@ -30,7 +30,8 @@ class MergedInput(Merged):
     def write(self, sink: Sink) -> None:
         header = {**self.header, "segment": 0, "byte_offset": 0, "is_device": False}
         header["traces_seen"] = self.traces_seen
-        self._layout().write_segment(sink, header, self.counts, self.bitmap)
+        layout = self._layout()
+        layout.write_segment(sink, header, layout.counters.nonzero(self.counts), self.bitmap)
         sink.write(tables.VALUE_ENTRIES, {"segment": 0, **self.entries.columns()})
         for index, (weight, functions) in enumerate(self.traces):
             entries = {"timestamp": np.arange(1, len(functions) + 1), "name_ref": functions}

@@ -91,7 +91,7 @@ class RawLayout(Layout):
             "alias_of": aliases,
         }
         super().__init__(layout_id, functions, rows)
-        held = (*functions.values(), *rows.values(), self.counters.record, self.counters.index)
+        held = (*functions.values(), *rows.values(), self.counters.places)
         self.size_bytes = sum(column.nbytes for column in held)
 
 

@@ -15,6 +15,7 @@ from arrowprof.formats.llvm.raw_layout import RawLayout, layout_of
 from arrowprof.formats.llvm.raw_sections import Segment, read_segment
 from arrowprof.formats.llvm.raw_targets import name_targets
 from arrowprof.formats.llvm.signatures import RAW_MAGICS, Variant
+from arrowprof.lake.columns import FIELDS, Rows
 from arrowprof.lake.sink import Sink
 from arrowprof.wording import counted
 
@@ -41,7 +42,7 @@ def read_raw(source: Source, sink: Sink) -> None:
         device = describe_device(source, segment)
         header = {"segment": index, **_header_row(segment, layout), **device}
         bitmap = layout.bitmap_ranges.read(segment.bitmap.data)
-        layout.write_segment(sink, header, _counts(segment, layout), bitmap)
+        layout.write_segment(sink, header, _nonzero_counters(segment, layout), bitmap)
         _write_uniform_counts(sink, index, segment, layout)
         _write_timestamps(sink, index, segment, layout)
         if blocks:
@@ -99,25 +100,25 @@ def _header_row(segment: Segment, layout: RawLayout) -> dict[str, Any]:
     }
 
 
-def _counts(segment: Segment, layout: RawLayout) -> NDArray[np.uint64]:
+def _nonzero_counters(segment: Segment, layout: RawLayout) -> Rows:
     counts = layout.counter_ranges.read(segment.counters.data)
     if Variant.BYTE_COVERAGE in segment.flags:
-        covered: NDArray[np.bool_] = counts == 0  # The program clears the byte.
-        return covered.astype(np.uint64)
-    if counts.max(initial=0) > LARGEST_COUNT:
+        counts = (counts == 0).view(np.uint8)  # The program clears the byte.
+    rows = layout.counters.nonzero(counts)
+    if rows["count"].max(initial=0) > LARGEST_COUNT:
         item = int(counts.argmax())
         cause = f"a count of {counts[item]:,} is above 2^56, so the process corrupted its counters"
         raise BadInput(
             "counters", segment.counters.start + layout.counter_ranges.offset(item), cause
         )
-    return counts
+    return rows
 
 
 def _write_uniform_counts(sink: Sink, index: int, segment: Segment, layout: RawLayout) -> None:
     if layout.uniform_ranges:
-        cells = {"record": layout.counters.record, "counter": layout.counters.index}
         counts = layout.uniform_ranges.read(segment.uniform_counters.data).astype(np.uint64)
-        sink.write(tables.UNIFORMITY, {"segment": index, **cells, "uniform_count": counts})
+        rows = {FIELDS: layout.counters.places, "uniform_count": counts}
+        sink.write(tables.UNIFORMITY, {"segment": index, **rows})
 
 
 def _write_timestamps(sink: Sink, index: int, segment: Segment, layout: RawLayout) -> None:
