@@ -52,20 +52,33 @@ SELECT *, coalesce(max(step) FILTER (begins_space) OVER so_far, min(step) OVER s
 FROM numbered
 WINDOW so_far AS (PARTITION BY source_id, pid ORDER BY step);
 
--- The rows of perf_samples, each with its space and step. A guest's samples have neither.
-CREATE MACRO _perf_placed_samples(steps) AS TABLE
+-- The given rows of perf_samples, each with its space and step. A guest's samples have neither.
+CREATE MACRO _perf_placed_samples(given, steps) AS TABLE
 WITH samples AS (
-    SELECT perf_samples.*, _perf_moment(is_timed, time_ns, record_index) AS moment,
+    SELECT sample.*, _perf_moment(is_timed, time_ns, record_index) AS moment,
            if(cpu_mode IN (3, 4, 5), NULL, pid) AS host_pid
-    FROM perf_samples JOIN perf_recordings USING (source_id)
+    FROM query_table(given) AS sample JOIN perf_recordings USING (source_id)
 ),
 latest AS (
     SELECT source_id, pid AS host_pid, moment, max(space) AS space, max(step) AS step
     FROM query_table(steps)
     GROUP BY ALL
+),
+-- Most samples come after their process's last step, and need not be sorted for an ASOF join.
+marked AS (
+    SELECT samples.*, space, step, coalesce(samples.moment < final.moment, false) AS is_early
+    FROM samples LEFT JOIN (
+        FROM latest QUALIFY moment = max(moment) OVER (PARTITION BY source_id, host_pid)
+    ) AS final USING (source_id, host_pid)
+),
+placed AS (
+    FROM marked WHERE NOT is_early
+    UNION ALL BY NAME
+    FROM (SELECT * EXCLUDE (space, step) FROM marked WHERE is_early)
+        ASOF LEFT JOIN latest USING (source_id, host_pid, moment)
 )
-SELECT samples.*, coalesce(space, 0) AS space, coalesce(step, 0) AS step
-FROM samples ASOF LEFT JOIN latest USING (source_id, host_pid, moment);
+SELECT * EXCLUDE (is_early) REPLACE (coalesce(space, 0) AS space, coalesce(step, 0) AS step)
+FROM placed;
 
 -- For the distinct (source_id, space, step, address) of `wanted`: the file_id and file_offset of
 -- those that are mapped. The latest mapping that covers an address hides the others.
@@ -123,7 +136,7 @@ CREATE MACRO perf_is_context_marker(ip) AS ip >= 18446744073709547521;
 --   file_offset: Where in it.
 CREATE VIEW perf_sample_files AS
 WITH steps AS MATERIALIZED (FROM _perf_steps),
-samples AS (SELECT *, ip AS address FROM _perf_placed_samples('steps'))
+samples AS (SELECT *, ip AS address FROM _perf_placed_samples('perf_samples', 'steps'))
 SELECT source_id, record_index, event, cpu_mode, pid, tid, time_ns, ip, period,
        file_id, path, file_offset
 FROM samples

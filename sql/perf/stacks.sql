@@ -32,13 +32,10 @@ GROUP BY ALL;
 --   unit: What a period counts: ns for a clock, otherwise events.
 CREATE VIEW perf_stacks AS
 WITH steps AS MATERIALIZED (FROM _perf_steps),
--- Sorting a list is far quicker than an aggregate with ORDER BY.
 chains AS (
     SELECT source_id, record_index,
-           list_transform(list_sort(list({position: position, ip: ip})), lambda it: it.ip) AS chain
-    FROM perf_callchains
-    WHERE NOT perf_is_context_marker(ip)
-    GROUP BY source_id, record_index
+           nullif(list_filter(ips, lambda ip: NOT perf_is_context_marker(ip)), []) AS chain
+    FROM perf_sample_callchains
 ),
 stacks AS MATERIALIZED (
     SELECT row_number() OVER () AS stack, *
@@ -46,7 +43,7 @@ stacks AS MATERIALIZED (
         SELECT source_id, event, space, step, coalesce(chain, [ip]) AS addresses,
                coalesce(comm, if(tid = 0, 'swapper', concat(':', tid))) AS comm,
                count(*) AS samples, sum(period) AS period
-        FROM _perf_placed_samples('steps')
+        FROM _perf_placed_samples('perf_samples', 'steps')
             ASOF LEFT JOIN _perf_thread_names USING (source_id, tid, moment)
             LEFT JOIN chains USING (source_id, record_index)
         GROUP BY ALL)
@@ -66,6 +63,7 @@ labels AS (
     SELECT source_id, space, step, ip AS address, is_caller, _perf_label(demangled, path) AS label
     FROM _perf_symbolize('places') JOIN perf_files USING (source_id, file_id)
 ),
+-- Sorting a list is far quicker than an aggregate with ORDER BY.
 named AS (
     SELECT stack, list_transform(
         list_reverse_sort(list({depth: depth, label: coalesce(label, '[unknown]')})),

@@ -14,15 +14,22 @@ SELECT source_id, record_index, position, from_ip, to_ip, flags & 1 = 1 AS is_mi
        coalesce(cycles, 0) AS cycles, flags | (coalesce(cycles, 0)::UBIGINT << 4) AS flags, counters
 FROM numbered JOIN perf_branch_entries USING (source_id, batch, entry);
 
+-- One row per call-chain entry, as stored.
+--   position: Its place in the chain; the leaf comes first.
+--   ip: An address or, from 2^64-4095 up, a context marker.
+CREATE VIEW perf_callchains AS
+SELECT source_id, record_index, unnest(range(len(ips)))::USMALLINT AS position, unnest(ips) AS ip
+FROM perf_sample_callchains;
+
 -- What an ingest stores of the samples with a record_index from `first` to `last`: the rows of
 -- perf_branch_tallies, which have a count, and those of perf_address_tallies, which do not.
 -- Addresses are added up before they are looked up, since few are distinct.
 CREATE MACRO _perf_tally(first, last) AS TABLE
 WITH steps AS MATERIALIZED (FROM _perf_steps),
+slice AS (FROM perf_samples WHERE record_index BETWEEN first AND last),
 samples AS MATERIALIZED (
     SELECT source_id, record_index, event_index, space, step, ip, period
-    FROM _perf_placed_samples('steps')
-    WHERE record_index BETWEEN first AND last
+    FROM _perf_placed_samples('slice', 'steps')
 ),
 addresses AS MATERIALIZED (
     SELECT source_id, event_index, space, step, ip AS address,
@@ -30,9 +37,12 @@ addresses AS MATERIALIZED (
     FROM samples
     GROUP BY ALL
     UNION ALL
-    SELECT source_id, event_index, space, step, entry.ip, 0, 0, count(*)
-    FROM perf_callchains AS entry JOIN samples USING (source_id, record_index)
-    WHERE record_index BETWEEN first AND last AND NOT perf_is_context_marker(entry.ip)
+    SELECT source_id, event_index, space, step, address, 0, 0, count(*)
+    FROM (
+        SELECT source_id, event_index, space, step, unnest(ips) AS address
+        FROM perf_sample_callchains JOIN samples USING (source_id, record_index)
+        WHERE record_index BETWEEN first AND last)
+    WHERE NOT perf_is_context_marker(address)
     GROUP BY ALL
 ),
 stacks AS MATERIALIZED (

@@ -8,9 +8,13 @@ LAYOUT_ID = Column(
     "Names a set of functions, which all runs of a binary share.",
     encoding="DICTIONARY",
 )
-SEGMENT = Column("segment", U32, "The segment's place in its file, from 0.")
-RECORD = Column("record", U32, "The function's place in its segment, from 0.", encoding=DELTA)
-COUNTER = Column("counter", U32, "The counter's place in its function, from 0.")
+SEGMENT = Column(
+    "segment", U32, "The segment's place in its file, from 0.", encoding="DICTIONARY", required=True
+)
+RECORD = Column(
+    "record", U32, "The function's place in its segment, from 0.", encoding=DELTA, required=True
+)
+COUNTER = Column("counter", U32, "The counter's place in its function, from 0.", required=True)
 NAME_REF = Column("name_ref", U64, "The first 8 bytes of the name's MD5.", encoding="PLAIN")
 
 SITE_COLUMNS = ("num_indirect_call_sites", "num_memop_size_sites", "num_vtable_sites")
@@ -86,7 +90,12 @@ LAYOUT_NAMES = Table(
 NONZERO_COUNTERS = Table(
     "llvm_nonzero_counters",
     "One row per counter that is not 0. llvm_counters has them all.",
-    (SEGMENT, RECORD, COUNTER, Column("count", U64, "Its value; 1 for a covered byte counter.")),
+    (
+        SEGMENT,
+        RECORD,
+        COUNTER,
+        Column("count", U64, "Its value; 1 if a covered byte.", required=True),
+    ),
     key=(SEGMENT.name, RECORD.name, COUNTER.name),
 )
 NONZERO_BITMAP_BYTES = Table(

@@ -50,6 +50,7 @@ class _SampleReader:
         self._records, self._event = records, event
         self._rows: dict[Table, Rows] = {}
         self._at, self._ends = records.starts + HEADER_BYTES, records.ends
+        self._key: dict[str, Any] = {"record_index": records.indexes}
         self._reading: tuple[Field, ...] = ()
         self._columns: dict[str, Any] = {"period": event.values["sample_period"]}
 
@@ -61,7 +62,7 @@ class _SampleReader:
                     self._read_varying(field)
             else:
                 self._read_words(tuple(fields))
-        misc, key = records.headers["misc"], {"record_index": records.indexes}
+        misc, key = records.headers["misc"], self._key
         common = {k: v for k, v in self._columns.items() if k in tables.SAMPLES.names}
         header = {"misc": misc, "cpu_mode": misc & 7}
         named = {"event_index": event.index, "event": event.name}
@@ -81,7 +82,8 @@ class _SampleReader:
             case Field.READ:
                 self._read_counters()
             case Field.CALLCHAIN:
-                _, self._rows[tables.CALLCHAINS] = self._items(self._words(), ["ip"])
+                ips = self._lists(_capped(self._words()))
+                self._rows[tables.SAMPLE_CALLCHAINS] = self._key | {"ips": ips}
             case Field.RAW:
                 sizes = gather(self._records.data, self._skip(4), "<u4").astype(np.int64)
                 columns["raw"] = gather_bytes(self._records.data, self._skip(sizes), sizes)
@@ -106,19 +108,22 @@ class _SampleReader:
         first = self._words()
         times = {name: self._words() for name, bit in _TIMES.items() if read_format & bit}
         if read_format & _GROUP:
-            samples, rows = self._items(first, ["value", *extras])
-            rows |= {name: time[samples] for name, time in times.items()}
+            counts = _capped(first)
+            words = self._items(counts, 1 + len(extras))
+            values = dict(zip(("value", *extras), words.T, strict=True))
         else:
-            rows = {"record_index": self._records.indexes, "position": 0, "value": first}
-            rows |= times | {name: self._words() for name in extras}
-        self._rows[tables.SAMPLE_COUNTERS] = rows
+            counts = np.ones(len(first), np.int64)
+            values = {"value": first} | {name: self._words() for name in extras}
+        samples, positions = run_places(counts)
+        rows = {name: column[samples] for name, column in (self._key | times).items()}
+        self._rows[tables.SAMPLE_COUNTERS] = rows | values | {"position": positions}
 
     def _read_branches(self) -> None:
         branch_type, counts = self._event.values["branch_sample_type"], _capped(self._words())
         if branch_type & _HW_INDEX:
             self._columns["branch_hw_index"] = self._words()
-        entries = self._lists(3 * counts).values.to_numpy().reshape(-1, 3)
-        counters = self._lists(counts).values.to_numpy() if branch_type & _COUNTERS else None
+        entries = self._items(counts, 3)
+        counters = self._items(counts, 1)[:, 0] if branch_type & _COUNTERS else None
         self._rows |= branch_rows(self._records.indexes, counts, entries, counters)
 
     def _read_registers(self, name: str, mask: int) -> None:
@@ -144,15 +149,10 @@ class _SampleReader:
     def _lists(self, counts: Offsets) -> pa.ListArray:
         return gather_lists(self._records.data, self._skip(WORD * counts), counts, "<u8")
 
-    def _items(self, declared: Words, names: list[str]) -> tuple[Offsets, dict[str, Any]]:
-        """Items of a word per name: which of the samples has each, and their rows."""
-        counts, size = _capped(declared), WORD * len(names)
-        starts = self._skip(size * counts)
-        samples, positions = run_places(counts)
-        at = starts[samples] + size * positions
-        rows = {it: gather(self._records.data, at + WORD * i, "<u8") for i, it in enumerate(names)}
-        key = {"record_index": self._records.indexes[samples], "position": positions}
-        return samples, key | rows
+    def _items(self, counts: Offsets, words: int) -> Words:
+        """A row of `words` words for each item, of all the samples."""
+        items: Words = self._lists(words * counts).values.to_numpy().reshape(-1, words)
+        return items
 
 
 def _capped(counts: Words) -> Offsets:

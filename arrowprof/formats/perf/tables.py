@@ -123,15 +123,11 @@ SAMPLE_COUNTERS = Table(
     ),
     key=(SAMPLE_INDEX.name, "position"),
 )
-CALLCHAINS = Table(
-    "perf_callchains",
-    "One row per call-chain entry, as stored.",
-    (
-        SAMPLE_INDEX,
-        Column("position", U16, "Its place in the chain; the leaf comes first."),
-        Column("ip", U64, "An address or, from 2^64-4095 up, a context marker."),
-    ),
-    key=(SAMPLE_INDEX.name, "position"),
+SAMPLE_CALLCHAINS = Table(
+    "perf_sample_callchains",
+    "One row per sample with a call chain. perf_callchains has a row per entry.",
+    (SAMPLE_INDEX, Column("ips", list_of(U64), "Addresses and context markers, leaf first.")),
+    key=(SAMPLE_INDEX.name,),
 )
 BATCH = Column(
     "batch", U64, "Names a run of samples whose entries are numbered together.", encoding=DELTA
@@ -245,7 +241,7 @@ FEATURES = Table(
 )
 
 RECORD_TABLES = (
-    *(RECORDINGS, EVENTS, SAMPLES, SAMPLE_DETAILS, SAMPLE_COUNTERS, CALLCHAINS),
+    *(RECORDINGS, EVENTS, SAMPLES, SAMPLE_DETAILS, SAMPLE_COUNTERS, SAMPLE_CALLCHAINS),
     *(BRANCH_STACKS, BRANCH_ENTRIES),
     *(MAPPINGS, PROCESS_RECORDS, LOST_RECORDS, OTHER_RECORDS, BUILD_IDS, FEATURES),
 )
