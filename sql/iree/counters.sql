@@ -17,44 +17,64 @@ FROM iree_counters AS counter JOIN _iree_counter_sets AS owner USING (source_id,
 QUALIFY row_number() OVER (
     PARTITION BY source_id, counter_set_id, counter_ordinal ORDER BY counter.row_index) = 1;
 
--- The join itself, kept narrow so that groups can be made before names are attached. A sample or a
--- counter that does not fit its set has no sound value, and is left to _iree_unusable_samples.
-CREATE MACRO _iree_counter_pairs(pattern, id) AS TABLE
+-- For each function that was sampled, the counters to read. So the glob is tried once per function
+-- and counter, not once per sample. A counter that does not fit its set has no sound value, and is
+-- left to _iree_unusable_samples.
+--   place: Where in a sample's _counter_sums the counter is.
+--   is_summed: Whether all of these samples have it there.
+CREATE MACRO _iree_wanted_counters(pattern) AS TABLE
 WITH counters AS (
     SELECT *, iree_matches(counter_set, pattern) OR iree_matches(block, pattern)
               OR iree_matches(counter, pattern) AS matches
     FROM iree_counter_definitions
+    JOIN (
+        SELECT source_id, row_index,
+               row_number() OVER (PARTITION BY source_id, counter_set_id ORDER BY row_index) AS place
+        FROM iree_counters
+    ) USING (source_id, row_index)
     WHERE sample_value_offset::BIGINT + sample_value_count <= set_value_count
 ),
--- The glob is tried once per function and once per counter, not once per sample.
-wanted AS (
+sampled AS (
     SELECT source_id, counter_set_id, physical_device_ordinal, executable_id, function_ordinal,
+           min(_summed_counters) AS summed
+    FROM iree_counter_samples
+    GROUP BY ALL
+),
+named AS (
+    SELECT sampled.*,
            iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
-           counter_ordinal, counters.row_index AS counter_row, set_value_count,
-           sample_value_offset + 1 AS first_value,
-           sample_value_offset + counters.sample_value_count AS last_value
-    FROM (
-        SELECT DISTINCT
-            source_id, counter_set_id, physical_device_ordinal, executable_id, function_ordinal
-        FROM iree_counter_samples
-    )
-    LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
-    JOIN counters USING (source_id, counter_set_id)
-    WHERE matches OR iree_matches(key, pattern)
+           iree_matches(key, pattern) AS key_matches
+    FROM sampled LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
 )
-SELECT sample.* EXCLUDE ("values"), key, counter_ordinal, counter_row,
-       "values"[first_value:last_value] AS counter_values,
-       coalesce(list_sum(counter_values), 0) AS value
-FROM iree_counter_samples AS sample
-JOIN wanted
-    ON sample.source_id = wanted.source_id
-    AND sample.counter_set_id = wanted.counter_set_id
-    AND sample.sample_value_count = wanted.set_value_count
-    AND sample.physical_device_ordinal IS NOT DISTINCT FROM wanted.physical_device_ordinal
-    AND sample.executable_id IS NOT DISTINCT FROM wanted.executable_id
-    AND sample.function_ordinal IS NOT DISTINCT FROM wanted.function_ordinal
-WHERE _iree_has_id(sample_id, id) OR _iree_has_id(dispatch_event_id, id)
-    OR _iree_has_id(submission_id, id) OR _iree_has_id(command_buffer_id, id);
+SELECT source_id, counter_set_id, physical_device_ordinal, executable_id, function_ordinal, key,
+       counter_ordinal, set_value_count, place, place <= summed AS is_summed,
+       sample_value_offset + 1 AS first_value,
+       sample_value_offset + sample_value_count AS last_value
+FROM named JOIN counters USING (source_id, counter_set_id)
+WHERE matches OR key_matches;
+
+-- The join itself, kept narrow so that groups can be made before names are attached. It is made
+-- twice, since an engine reads a column that any row may need: the second finds nothing to join,
+-- and so reads no values, unless some sums are missing.
+CREATE MACRO _iree_counter_pairs(pattern, id) AS TABLE
+WITH wanted AS MATERIALIZED (FROM _iree_wanted_counters(pattern)),
+pairs AS NOT MATERIALIZED (
+    SELECT sample.*, key, counter_ordinal, place, is_summed,
+           "values"[first_value:last_value] AS counter_values
+    FROM iree_counter_samples AS sample
+    JOIN wanted
+        ON sample.source_id = wanted.source_id
+        AND sample.counter_set_id = wanted.counter_set_id
+        AND sample.sample_value_count = wanted.set_value_count
+        AND sample.physical_device_ordinal IS NOT DISTINCT FROM wanted.physical_device_ordinal
+        AND sample.executable_id IS NOT DISTINCT FROM wanted.executable_id
+        AND sample.function_ordinal IS NOT DISTINCT FROM wanted.function_ordinal
+    WHERE _iree_has_id(sample_id, id) OR _iree_has_id(dispatch_event_id, id)
+        OR _iree_has_id(submission_id, id) OR _iree_has_id(command_buffer_id, id)
+)
+SELECT *, _counter_sums[place] AS value FROM pairs WHERE is_summed
+UNION ALL
+SELECT *, coalesce(list_sum(counter_values), 0) FROM pairs WHERE NOT is_summed;
 
 -- The view of this name, kept to the pairs whose function, set, block or counter matches pattern,
 -- and to the samples that have this id, or whose dispatch, submission or command buffer has.
@@ -83,6 +103,8 @@ JOIN (SELECT source_id, source_record_index, truncated FROM _iree_chunks) AS chu
 -- The counter join: one row per sample and counter, with its set and function.
 CREATE VIEW iree_counter_values AS FROM iree_counter_values();
 
+CREATE MACRO _iree_low_id(packed) AS nullif(packed & 18446744073709551615::UHUGEINT, 0)::UBIGINT;
+
 -- The view of this name, over iree_counter_values(pattern, id).
 --   scope: What was measured: dispatch, command_operation or device_time_range.
 --   scope_value: The scope as a number.
@@ -100,23 +122,27 @@ CREATE MACRO iree_counter_groups(pattern := '*', id := -1) AS TABLE
 WITH groups AS (
     SELECT source_id, physical_device_ordinal, queue_ordinal, stream_id, scope AS scope_value,
            counter_set_id, counter_ordinal, command_buffer_id, executable_id, function_ordinal,
-           any_value(key) AS key,
            min(row_index) AS first_row,
            count(*) AS samples,
            min(value) AS min, _iree_stddev(value) AS stddev, max(value) AS max, sum(value) AS sum,
-           arg_min(sample_id, row_index) AS first_sample_id,
-           arg_max_null(sample_id, row_index) AS last_sample_id
+           -- An id below its place in one number: arg_min and arg_max are several times as slow.
+           min(row_index::UHUGEINT << 64 | sample_id::UHUGEINT) AS first_sample,
+           max(row_index::UHUGEINT << 64 | coalesce(sample_id, 0)::UHUGEINT) AS last_sample
     FROM _iree_counter_pairs(pattern, id)
     GROUP BY ALL
 )
 SELECT source_id, physical_device_ordinal, queue_ordinal, stream_id,
        iree_scope_name(scope_value) AS scope, scope_value,
        counter_set_id, counter_set, counter_ordinal, counter, block, unit,
-       command_buffer_id, executable_id, function_ordinal, key,
+       command_buffer_id, executable_id, function_ordinal,
+       iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
        samples, samples * sample_value_count AS raw_values,
-       min, sum / samples AS avg, stddev, max, sum, first_sample_id, last_sample_id
-FROM groups JOIN iree_counter_definitions USING (source_id, counter_set_id, counter_ordinal)
-ORDER BY source_id, first_row, row_index;
+       min, sum / samples AS avg, stddev, max, sum,
+       _iree_low_id(first_sample) AS first_sample_id, _iree_low_id(last_sample) AS last_sample_id
+FROM groups
+JOIN iree_counter_definitions AS counter USING (source_id, counter_set_id, counter_ordinal)
+LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
+ORDER BY source_id, first_row, counter.row_index;
 
 -- One row per source, queue, scope, counter, command buffer and function: iree-profile's
 -- counter_group.

@@ -2,7 +2,7 @@
 
 from arrowprof.formats.iree import fields as f
 from arrowprof.formats.iree.layout import ROW_INDEX, Content, Items, Tail
-from arrowprof.schema import I32, I64, U64, Column, Table, list_of
+from arrowprof.schema import DELTA, I32, I64, U64, Column, Table, list_of
 
 CLOCK_CORRELATIONS = Content(
     "clock-correlations",
@@ -211,6 +211,13 @@ EVENT_RELATIONSHIPS = Content(
         64: f.u64("target_secondary_id", "The command index, if it ends at an operation."),
     },
 )
+SUMMED_COUNTERS = f.u32("_summed_counters", "Internal: the length of _counter_sums.")
+COUNTER_SUMS = Column(
+    "_counter_sums",
+    list_of(U64),
+    "Internal: an index of values, with a sum for each counter record of the set.",
+    encoding=DELTA,
+)
 COUNTER_SAMPLES = Content(
     "counter-samples",
     112,
@@ -234,6 +241,7 @@ COUNTER_SAMPLES = Content(
         104: f.u32("sample_value_count", "Length of values."),
     },
     (Tail(104, Column("values", list_of(U64), "The values of all of the set's counters."), 8),),
+    index=(SUMMED_COUNTERS, COUNTER_SUMS),
 )
 
 _METRIC_VALUE = {

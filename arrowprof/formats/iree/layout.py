@@ -85,6 +85,8 @@ class Content:
     tails: tuple[Tail, ...] = ()
     from_chunk: tuple[Column, ...] = ()
     """Columns that the records lack and their file record's header has."""
+    index: tuple[Column, ...] = ()
+    """Columns that only repeat what the others hold, in a form that is quicker to query."""
     one_per_chunk: bool = False
     """The record's length leaves out its tail, which runs to the end of the payload."""
 
@@ -100,5 +102,6 @@ class Content:
             *self.from_chunk,
             *(it if isinstance(it, Column) else it.column for it in self.fields.values()),
             *(tail.into for tail in self.tails if isinstance(tail.into, Column)),
+            *self.index,
         )
         return Table(f"iree_{self.name.replace('-', '_')}", self.meaning, columns, ("row_index",))

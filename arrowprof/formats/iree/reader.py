@@ -6,10 +6,13 @@ import numpy as np
 
 from arrowprof.binary import Bytes, Offsets
 from arrowprof.errors import BadInput
+from arrowprof.formats.iree.counter_sums import CounterSums
+from arrowprof.formats.iree.events import COUNTER_SAMPLES
 from arrowprof.formats.iree.framing import Window, read_file_header, windows
 from arrowprof.formats.iree.layout import RECORD_INDEX, Content
-from arrowprof.formats.iree.payloads import find_records
-from arrowprof.formats.iree.records import write_records
+from arrowprof.formats.iree.metadata import COUNTERS
+from arrowprof.formats.iree.payloads import Records, find_records
+from arrowprof.formats.iree.records import decode_records
 from arrowprof.formats.iree.tables import FILE_HEADERS, FILE_RECORDS, KINDS
 from arrowprof.lake.columns import FIELDS
 from arrowprof.lake.sink import Sink
@@ -48,6 +51,7 @@ class _Decoder:
     def __init__(self, data: Bytes, sink: Sink) -> None:
         self._data, self._sink = data, sink
         self._rows: defaultdict[Content, int] = defaultdict(int)
+        self._sums = CounterSums()
         self._skipped: set[str] = set()
         self.file_records = self.open_sessions = 0
 
@@ -72,8 +76,19 @@ class _Decoder:
             self._skip("unknown_record", "records of an unknown type", window.starts[first])
 
         for records in find_records(self._data, window, *self._known_chunks(window)):
-            write_records(self._data, records, window, self._rows[records.content], self._sink)
-            self._rows[records.content] += len(records.starts)
+            self._write(records, window)
+
+    def _write(self, records: Records, window: Window) -> None:
+        content = records.content
+        tables = decode_records(self._data, records, window, self._rows[content])
+        self._rows[content] += len(records.starts)
+        rows = tables[content.table]
+        if content is COUNTERS:
+            self._sums.add_counters(rows[FIELDS])
+        elif content is COUNTER_SAMPLES:
+            rows |= self._sums.columns(rows[FIELDS], rows["values"])
+        for table, rows in tables.items():
+            self._sink.write(table, rows)
 
     def _known_chunks(self, window: Window) -> tuple[Offsets, Offsets]:
         """The chunks that have records to read, and the place in `CONTENTS` of each."""

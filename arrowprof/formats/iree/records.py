@@ -20,13 +20,13 @@ from arrowprof.formats.iree.layout import (
 )
 from arrowprof.formats.iree.payloads import Records
 from arrowprof.lake.columns import FIELDS
-from arrowprof.lake.sink import Sink
-from arrowprof.schema import TEXT, Column
+from arrowprof.schema import TEXT, Column, Table
 
 
-def write_records(
-    data: Bytes, records: Records, window: Window, first_row: int, sink: Sink
-) -> None:
+def decode_records(
+    data: Bytes, records: Records, window: Window, first_row: int
+) -> dict[Table, dict[str, Any]]:
+    """The rows of the content's table, and of any that its tails have."""
     content = records.content
     fixed = gather(data, records.starts, _fixed_part(content))
     rows: dict[str, Any] = {
@@ -41,9 +41,10 @@ def write_records(
             rows[field.column.name] = _hexadecimal(fixed, field)
         else:
             rows[field.column.name] = _extension(data, records, fixed, at, field)
+    tables = {content.table: rows}
     if content.tails:
-        _add_tails(data, records, fixed, rows, sink)
-    sink.write(content.table, rows)
+        _add_tails(data, records, fixed, tables)
+    return tables
 
 
 def _hexadecimal(fixed: NDArray[Any], field: Hexadecimal) -> pa.Array:
@@ -60,9 +61,10 @@ def _extension(
 
 
 def _add_tails(
-    data: Bytes, records: Records, fixed: NDArray[Any], rows: dict[str, Any], sink: Sink
+    data: Bytes, records: Records, fixed: NDArray[Any], tables: dict[Table, dict[str, Any]]
 ) -> None:
     content = records.content
+    rows = tables[content.table]
     # A count above the file's size is wrong however large it is; capped, no sum can overflow.
     counts = [
         np.minimum(fixed[f"tail_{index}"], np.uint64(len(data))).astype(np.int64)
@@ -87,7 +89,7 @@ def _add_tails(
                 layout = structure(placed(fields), tail.item_bytes)
                 items = gather(data, spread(starts, count, tail.item_bytes), layout)
                 parents = rows[ROW_INDEX.name].repeat(count)
-                sink.write(table, {FIELDS: items, table.fields[0].name: parents})
+                tables[table] = {FIELDS: items, table.fields[0].name: parents}
         starts = starts + size
 
 
