@@ -1,5 +1,7 @@
 """IREE: ingest against `iree-profile export`, and a query against `iree-profile counter`."""
 
+import sys
+
 from benchmarks.harness import Bench, measure, peer, show
 
 STORED_CAPTURES = 40
@@ -34,4 +36,10 @@ def run(bench: Bench) -> None:
         "iree-profile counter",
         [[tool, "counter", "--format=jsonl", "--filter=SQ_WAVES", it] for it in captures],
         goal=3,
+    )
+    bench.compare(
+        "A small query on that lake",
+        [bench.arrowprof("sql", "SELECT 1")],
+        "starting DuckDB",
+        [[sys.executable, "-c", "import duckdb; duckdb.connect()"]],
     )

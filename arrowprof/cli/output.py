@@ -9,12 +9,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
+from shutil import get_terminal_size
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from arrowprof.errors import UsageError
 from arrowprof.lake.quoting import identifier, literal
 from arrowprof.saving import save
+from arrowprof.wording import counted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -32,18 +34,27 @@ _COPY_OPTIONS = {
     "parquet": "parquet, COMPRESSION zstd",
 }
 _SPREADSHEET_DIGITS = 15
+_NARROWEST_FOLD = 22
+"""Room for any 64-bit number, which should stay on one line."""
 _UNLIMITED = 2**30
+
+
+def chosen_format(row_format: str | None, output: Path | None) -> str:
+    """The format that was asked for, else that of the output's suffix, else the table."""
+    suffix = output.suffix.lower().removeprefix(".") if output else ""
+    return row_format or (suffix if suffix in ROW_FORMATS else "table")
 
 
 def print_rows(
     rows: DuckDBPyRelation, row_format: str | None, output: Path | None, brief: Sequence[str] = ()
 ) -> None:
     """`brief` names the columns that the table format keeps to."""
-    suffix = output.suffix.lower().removeprefix(".") if output else ""
-    row_format = row_format or (suffix if suffix in ROW_FORMATS else "table")
-    if row_format == "parquet" and not output and sys.stdout.isatty():
+    row_format = chosen_format(row_format, output)
+    is_terminal = not output and sys.stdout.isatty()
+    if row_format == "parquet" and is_terminal:
         raise UsageError("Parquet is not for a terminal: name a file with -o")
-    pieces = _table(rows, brief) if row_format == "table" else _copy(rows, row_format)
+    width = get_terminal_size().columns if is_terminal else _UNLIMITED
+    pieces = _table(rows, brief, width) if row_format == "table" else _copy(rows, row_format)
     if output:
         save(output, pieces)
         return
@@ -61,22 +72,31 @@ def print_table(
     print_rows(duckdb.connect().from_arrow(table), row_format, output, brief)
 
 
-def _table(rows: DuckDBPyRelation, brief: Sequence[str]) -> Iterator[bytes]:
+def _table(rows: DuckDBPyRelation, brief: Sequence[str], width: int) -> Iterator[bytes]:
     hidden = [name for name in rows.columns if brief and name not in brief]
     if hidden:
         rows = rows.project(", ".join(identifier(name) for name in brief if name in rows.columns))
-    with redirect_stdout(io.StringIO()) as text:
-        rows.show(max_rows=TABLE_ROWS, max_width=_UNLIMITED, max_col_width=_UNLIMITED)
-    yield text.getvalue().rstrip().encode() + b"\n"
+    # DuckDB folds long text to fit, but where that is not enough it leaves out text or columns.
+    box = _box(rows, width)
+    overflows = width < _UNLIMITED and "…" in box
+    yield (_box(rows, _UNLIMITED) if overflows else box).encode()
+    if overflows:
+        log.info("To scroll a table that is wider than the terminal, pipe it to `less -S`.")
     if hidden:
-        log.info("With --format csv, jsonl or parquet there are %d more columns.", len(hidden))
+        more = counted(len(hidden), "more column")
+        log.info("--format csv, jsonl and parquet have %s.", more)
+
+
+def _box(rows: DuckDBPyRelation, width: int) -> str:
+    with redirect_stdout(io.StringIO()) as text:
+        rows.show(max_rows=TABLE_ROWS, max_width=width, max_col_width=_NARROWEST_FOLD)
+    return text.getvalue().rstrip() + "\n"
 
 
 def _copy(rows: DuckDBPyRelation, row_format: str) -> Iterator[bytes]:
+    adapters = {"parquet": _exact_in_parquet, "spreadsheet": _inert_in_spreadsheet}
     columns = "*"
-    if adapt := {"parquet": _exact_in_parquet, "spreadsheet": _inert_in_spreadsheet}.get(
-        row_format
-    ):
+    if adapt := adapters.get(row_format):
         columns = ", ".join(
             f"{adapt(f'#{position}', str(kind))} AS {identifier(name)}"
             for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -57,8 +58,24 @@ class Connection:
     def compute(self, query: str, **parameters: Any) -> duckdb.DuckDBPyRelation:
         """Like `sql`, but run once and now, for rows that are looked at before being returned."""
         name = f"_result_{next(self._serial)}"
-        self.database.execute(f"CREATE TEMP TABLE {name} AS {query}", parameters or None)
-        return self.database.table(name)
+        self.database.execute(f"CREATE TABLE {self._results}.{name} AS {query}", parameters or None)
+        self.database.execute(f"CREATE TEMP VIEW {name} AS FROM {self._results}.{name}")
+        return self.database.view(name)
+
+    @cached_property
+    def _results(self) -> str:
+        """A database whose small row groups let all threads print a result.
+
+        A temporary table gives one thread 122,880 rows, and only a file can have another size.
+        No rows are written to it: they stay in memory, or spill, as a temporary table's do.
+        """
+        self.database.execute(
+            f"""SET enable_optimistic_write = false; SET checkpoint_threshold = '1000TB';
+                PRAGMA disable_checkpoint_on_shutdown;
+                ATTACH {literal(str(Path(self._scratch.name, "results.duckdb")))} AS _results
+                    (ROW_GROUP_SIZE 16384, RECOVERY_MODE no_wal_writes)"""
+        )
+        return "_results"
 
     def fetch(self, query: str, **parameters: Any) -> list[tuple[Any, ...]]:
         return self.database.execute(query, parameters or None).fetchall()
@@ -98,7 +115,9 @@ class Connection:
         )
         if not sources and not failures:
             known = self.fetch(
-                "SELECT DISTINCT key || '=' || value FROM labels ORDER BY 1 LIMIT 20"
+                """SELECT key || '=' || value FROM labels GROUP BY key, value
+                   ORDER BY list_contains($keys, key) DESC, max(source_id) DESC, 1 LIMIT 20""",
+                keys=[key for key, _ in labels],
             )
             raise QueryError(
                 f"no source has the labels {', '.join(map(spell, labels))}. "

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from arrowprof import Lake, UsageError
+from arrowprof.cli.output import ROW_FORMATS
 from tests.samples import DAMAGED, write
 from tests.support import COMMAND, DATA, cli, json_lines, run
 
@@ -69,7 +70,7 @@ def test_a_table_says_when_it_leaves_columns_out(demo):
     result = cli(demo, "report", "iree-dispatch", "--select", "device=gpu")
     assert "total_ns" in result.stdout
     assert "stddev_ns" not in result.stdout
-    assert "15 more columns" in result.stderr
+    assert "have 15 more columns" in result.stderr
 
 
 def test_tables_lists_counts_and_meanings(demo):
@@ -130,10 +131,12 @@ def test_errors_are_one_message_and_a_status(demo, tmp_path):
         demo.report("iree-counters")
 
 
-def test_piping_into_head_is_quiet(demo):
-    command = [*COMMAND, "sql", "FROM range(1000000)", "--format", "csv", "--lake", demo.location]
+@pytest.mark.parametrize("row_format", ROW_FORMATS)
+def test_piping_into_head_is_quiet(demo, row_format):
+    query = "SELECT md5(range::VARCHAR) FROM range(100000)"
+    command = [*COMMAND, "sql", query, "--format", row_format, "--lake", demo.location]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline() == b"range\n"
+        assert process.stdout.read(10)
         process.stdout.close()
         assert process.stderr.read() == b""
 
