@@ -20,7 +20,7 @@ SELECT * RENAME (type AS event_type_value),
        flags & 32 = 32 AS externally_owned,
        flags & 16 = 16 AS pool_stats_available
 FROM iree_memory_events
-WHERE iree_matches(event_type, pattern)
+WHERE _iree_matches(event_type, pattern)
     AND (_iree_has_id(event_id, id) OR _iree_has_id(allocation_id, id));
 
 -- One row per memory event, with its type spelled out: iree-profile's memory_event.

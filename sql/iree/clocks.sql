@@ -43,18 +43,18 @@ FROM iree_clock_fits FULL JOIN stated USING (source_id, physical_device_ordinal)
 
 -- Ticks in nanoseconds, rounded to the nearest. Exact: the product passes 64 bits in ordinary
 -- captures, and doubles round differently. NULL without a rate, or past 127 bits.
-CREATE MACRO iree_ticks_to_ns(ticks, rate_ns, rate_ticks) AS
+CREATE MACRO _iree_ticks_to_ns(ticks, rate_ns, rate_ticks) AS
     try((ticks::HUGEINT * rate_ns + rate_ticks // 2) // rate_ticks);
 
 -- A tick as a time on the driver's CPU clock, given a row of iree_clock_fits. It extrapolates.
-CREATE MACRO iree_tick_to_time_ns(tick, fit) AS
+CREATE MACRO _iree_tick_to_time_ns(tick, fit) AS
     fit.first_ns + sign(tick - fit.first_tick)
-        * iree_ticks_to_ns(abs(tick - fit.first_tick), fit.span_ns, fit.span_ticks);
+        * _iree_ticks_to_ns(abs(tick - fit.first_tick), fit.span_ns, fit.span_ticks);
 
 -- The length of a span of ticks; NULL if it is not valid.
-CREATE MACRO iree_tick_span(start_tick, end_tick) AS
+CREATE MACRO _iree_tick_span(start_tick, end_tick) AS
     CASE WHEN start_tick <> 0 AND end_tick >= start_tick THEN end_tick - start_tick END;
 
 -- The length of a span of host time; NULL if it is not valid.
-CREATE MACRO iree_host_span(start_ns, end_ns) AS
+CREATE MACRO _iree_host_span(start_ns, end_ns) AS
     CASE WHEN start_ns >= 0 AND end_ns >= start_ns THEN end_ns - start_ns END;

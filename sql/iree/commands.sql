@@ -19,7 +19,7 @@ CREATE VIEW iree_command_buffer_definitions AS FROM iree_command_buffer_definiti
 CREATE MACRO iree_commands(pattern := '*', id := -1) AS TABLE
 SELECT source_id, command_buffer_id, command_index, iree_command_name(type) AS op,
        if(op = 'dispatch' AND executable_id IS NOT NULL AND function_ordinal IS NOT NULL,
-          iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal),
+          _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal),
           op) AS key,
        operation.flags & 64 = 64 AS block_structure,
        operation.* EXCLUDE (
@@ -28,7 +28,7 @@ FROM iree_command_operations AS operation
 LEFT JOIN iree_command_buffer_definitions USING (source_id, command_buffer_id)
 LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
 WHERE _iree_has_id(command_buffer_id, id)
-    AND (iree_matches(op, pattern) OR iree_matches(key, pattern))
+    AND (_iree_matches(op, pattern) OR _iree_matches(key, pattern))
 ORDER BY source_id, operation.row_index;
 
 -- One row per operation recorded in a command buffer, by name: iree-profile's command_operation.
@@ -55,7 +55,7 @@ WITH spans AS (
                - min(start_tick) FILTER (duration_ticks IS NOT NULL) AS span_ticks,
            coalesce(sum(duration_ticks), 0) AS total_dispatch_ticks
     FROM _iree_named_dispatches
-    WHERE iree_matches(key, pattern)
+    WHERE _iree_matches(key, pattern)
     GROUP BY source_id, executed_buffer_id, submission_id,
              physical_device_ordinal, queue_ordinal, stream_id
 )
@@ -63,7 +63,7 @@ SELECT spans.*,
        coalesce(rate.clock_fit_available, false) AS clock_fit_available,
        rate_ns IS NOT NULL AND valid > 0 AS total_dispatch_time_ns_available,
        span_ticks * (rate_ns / rate_ticks) AS span_ns,
-       iree_ticks_to_ns(total_dispatch_ticks, rate_ns, rate_ticks) AS total_dispatch_ns
+       _iree_ticks_to_ns(total_dispatch_ticks, rate_ns, rate_ticks) AS total_dispatch_ns
 FROM spans LEFT JOIN iree_tick_rates AS rate USING (source_id, physical_device_ordinal);
 
 -- The view of this name, over the functions that match pattern, in the command buffer of this id.
@@ -98,7 +98,7 @@ SELECT source_id, command_buffer_id, submission_id,
        sum(if(duration_ns IS NULL, 0, tile_duration_sum_ns)) AS total_tile_duration_sum_ns
 FROM iree_host_dispatches
 WHERE command_buffer_id IS NOT NULL AND _iree_has_id(command_buffer_id, id)
-    AND iree_matches(key, pattern)
+    AND _iree_matches(key, pattern)
 GROUP BY source_id, command_buffer_id, submission_id,
          physical_device_ordinal, queue_ordinal, stream_id
 ORDER BY source_id, min(row_index);

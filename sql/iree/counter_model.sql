@@ -12,8 +12,9 @@ FROM iree_counter_samples
 WHERE iree_scope_name(scope) = 'dispatch' AND dispatch_event_id IS NOT NULL;
 
 -- A capture may have counters and no dispatch events, so samples stand in for events that it lacks.
+-- A condition on source_id would not reach the scans through an ANTI JOIN or a materialized CTE.
 CREATE VIEW _iree_kernel_runs AS
-WITH events AS (
+WITH events AS NOT MATERIALIZED (
     SELECT source_id, row_index, physical_device_ordinal AS device, queue_ordinal AS queue,
            stream_id, event_id, key AS kernel, duration_ns,
            start_driver_host_cpu_time_ns AS start_ns, end_driver_host_cpu_time_ns AS end_ns,
@@ -23,16 +24,18 @@ WITH events AS (
     FROM iree_dispatches
 ),
 sampled AS (
-    SELECT source_id, device, queue, stream_id, event_id, occurrence,
-           min(sample.row_index) AS row_index,
-           min(iree_function_key(name, device, executable_id, function_ordinal)) AS kernel
+    SELECT sample.source_id, sample.device, sample.queue, sample.stream_id, sample.event_id,
+           sample.occurrence, min(sample.row_index) AS row_index,
+           min(_iree_function_key(name, sample.device, executable_id, function_ordinal)) AS kernel
     FROM _iree_dispatch_samples AS sample
     LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
-    WHERE NOT EXISTS (
-        FROM events
-        WHERE (source_id, device, queue, stream_id, event_id, occurrence) IS NOT DISTINCT FROM (
-            sample.source_id, sample.device, sample.queue, sample.stream_id, sample.event_id,
-            sample.occurrence))
+    LEFT JOIN events AS event
+        ON sample.source_id = event.source_id
+        AND sample.event_id = event.event_id
+        AND sample.occurrence = event.occurrence
+        AND (sample.device, sample.queue, sample.stream_id)
+            IS NOT DISTINCT FROM (event.device, event.queue, event.stream_id)
+    WHERE event.source_id IS NULL
     GROUP BY ALL
 ),
 stacked AS (

@@ -24,12 +24,13 @@ QUALIFY row_number() OVER (
 --   is_summed: Whether all of these samples have it there.
 CREATE MACRO _iree_wanted_counters(pattern) AS TABLE
 WITH counters AS (
-    SELECT *, iree_matches(counter_set, pattern) OR iree_matches(block, pattern)
-              OR iree_matches(counter, pattern) AS matches
+    SELECT *, _iree_matches(counter_set, pattern) OR _iree_matches(block, pattern)
+              OR _iree_matches(counter, pattern) AS matches
     FROM iree_counter_definitions
     JOIN (
         SELECT source_id, row_index,
-               row_number() OVER (PARTITION BY source_id, counter_set_id ORDER BY row_index) AS place
+               row_number() OVER (
+                   PARTITION BY source_id, counter_set_id ORDER BY row_index) AS place
         FROM iree_counters
     ) USING (source_id, row_index)
     WHERE sample_value_offset::BIGINT + sample_value_count <= set_value_count
@@ -42,8 +43,9 @@ sampled AS (
 ),
 named AS (
     SELECT sampled.*,
-           iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
-           iree_matches(key, pattern) AS key_matches
+           _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal)
+               AS key,
+           _iree_matches(key, pattern) AS key_matches
     FROM sampled LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
 )
 SELECT source_id, counter_set_id, physical_device_ordinal, executable_id, function_ordinal, key,
@@ -93,7 +95,7 @@ SELECT source_id, pair.row_index, sample_id, counter_set_id, counter_set, counte
        dispatch_event_id, submission_id, command_buffer_id, command_index,
        executable_id, function_ordinal, key, physical_device_ordinal, queue_ordinal, stream_id,
        flags, start_tick, end_tick,
-       if(flags & 4 = 4, iree_tick_span(start_tick, end_tick), NULL) AS duration_ticks,
+       if(flags & 4 = 4, _iree_tick_span(start_tick, end_tick), NULL) AS duration_ticks,
        chunk.truncated, value, counter_values AS "values"
 FROM iree_counter_definitions
 JOIN _iree_counter_pairs(pattern, id) AS pair USING (source_id, counter_set_id, counter_ordinal)
@@ -135,7 +137,7 @@ SELECT source_id, physical_device_ordinal, queue_ordinal, stream_id,
        iree_scope_name(scope_value) AS scope, scope_value,
        counter_set_id, counter_set, counter_ordinal, counter, block, unit,
        command_buffer_id, executable_id, function_ordinal,
-       iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
+       _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
        samples, samples * sample_value_count AS raw_values,
        min, sum / samples AS avg, stddev, max, sum,
        _iree_low_id(first_sample) AS first_sample_id, _iree_low_id(last_sample) AS last_sample_id

@@ -24,13 +24,12 @@ problems AS (
         WHEN samples.sample_value_count <> owner.sample_value_count THEN format(
             'they have {} values, and the set says {}',
             samples.sample_value_count, owner.sample_value_count)
-        WHEN NOT EXISTS (
-            FROM iree_counters AS counter
-            WHERE counter.source_id = owner.source_id
-                AND counter.counter_set_id = owner.counter_set_id)
-            THEN 'that set has no counters'
+        WHEN filled.source_id IS NULL THEN 'that set has no counters'
     END AS problem
-    FROM samples LEFT JOIN _iree_counter_sets AS owner USING (source_id, counter_set_id)
+    FROM samples
+    LEFT JOIN _iree_counter_sets AS owner USING (source_id, counter_set_id)
+    LEFT JOIN (SELECT DISTINCT source_id, counter_set_id FROM iree_counters) AS filled
+        USING (source_id, counter_set_id)
     UNION ALL
     SELECT source_id, counter_set_id, samples,
            format('for counter {} only, whose values lie beyond those of the set', counter)
@@ -74,36 +73,48 @@ GROUP BY ALL;
 
 CREATE VIEW _iree_dangling_references AS
 WITH referrers AS MATERIALIZED (FROM _iree_references),
+-- Left joins, as a condition on source_id does not pass through an ANTI JOIN.
 dangling AS (
     SELECT referrers.*, 'queue' AS kind,
            concat_ws('/', physical_device_ordinal, queue_ordinal) AS id
     FROM referrers
-    ANTI JOIN iree_queues USING (source_id, physical_device_ordinal, queue_ordinal, stream_id)
-    WHERE queue_ordinal IS NOT NULL
+    LEFT JOIN iree_queues AS target
+        USING (source_id, physical_device_ordinal, queue_ordinal, stream_id)
+    WHERE target.source_id IS NULL AND queue_ordinal IS NOT NULL
     UNION ALL
     SELECT referrers.*, 'executable', executable_id::VARCHAR
-    FROM referrers ANTI JOIN iree_executables USING (source_id, executable_id)
+    FROM referrers LEFT JOIN iree_executables AS target USING (source_id, executable_id)
+    WHERE target.source_id IS NULL
     UNION ALL
     SELECT referrers.*, 'function', executable_id || '#' || function_ordinal
     FROM referrers
-    ANTI JOIN iree_executable_functions USING (source_id, executable_id, function_ordinal)
+    LEFT JOIN iree_executable_functions AS target USING (source_id, executable_id, function_ordinal)
+    WHERE target.source_id IS NULL
     UNION ALL
     SELECT referrers.*, 'command buffer', command_buffer_id::VARCHAR
-    FROM referrers ANTI JOIN iree_command_buffers USING (source_id, command_buffer_id)
+    FROM referrers LEFT JOIN iree_command_buffers AS target USING (source_id, command_buffer_id)
+    WHERE target.source_id IS NULL
     UNION ALL
     SELECT referrers.*, 'counter set', counter_set_id::VARCHAR
-    FROM referrers ANTI JOIN iree_counter_sets USING (source_id, counter_set_id)
+    FROM referrers LEFT JOIN iree_counter_sets AS target USING (source_id, counter_set_id)
+    WHERE target.source_id IS NULL
     UNION ALL
     SELECT referrers.*, 'metric', metric_source_id || '#' || metric_id
     FROM referrers
-    ANTI JOIN iree_device_metric_descriptors USING (source_id, metric_source_id, metric_id)
+    LEFT JOIN iree_device_metric_descriptors AS target
+        USING (source_id, metric_source_id, metric_id)
+    WHERE target.source_id IS NULL
 )
-SELECT source_id, 'warning' AS severity, 'dangling_reference' AS code, NULL::UBIGINT AS byte_offset,
+-- A capture has no command buffer records at all on local-sync, or unless its modes ask for them.
+SELECT source_id,
+       if(kind = 'command buffer' AND recorded.source_id IS NULL, 'info', 'warning') AS severity,
+       'dangling_reference' AS code, NULL::UBIGINT AS byte_offset,
        format('{} {} refer to a missing {} record, such as {}',
               sum(records), content, kind, min(id)) AS message
 FROM dangling
+LEFT JOIN (SELECT DISTINCT source_id FROM iree_command_buffers) AS recorded USING (source_id)
 WHERE id IS NOT NULL
-GROUP BY source_id, content, kind;
+GROUP BY source_id, content, kind, severity;
 
 CREATE VIEW _iree_diagnostics AS
 FROM _iree_lost_events

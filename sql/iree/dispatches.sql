@@ -6,8 +6,8 @@ CREATE MACRO _iree_stddev(value) AS if(count(value) = 1, 0, stddev_samp(value));
 --   duration_ticks: How long it ran; NULL if its ticks are not a valid span.
 CREATE VIEW _iree_named_dispatches AS
 SELECT event.*,
-       iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
-       iree_tick_span(start_tick, end_tick) AS duration_ticks
+       _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
+       _iree_tick_span(start_tick, end_tick) AS duration_ticks
 FROM iree_dispatch_events AS event
 LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal);
 
@@ -18,10 +18,10 @@ LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal);
 --     duration_ns by 1, as each is rounded.
 CREATE VIEW iree_dispatches AS
 SELECT event.*,
-       try_cast(iree_ticks_to_ns(duration_ticks, rate_ns, rate_ticks) AS BIGINT) AS duration_ns,
-       try_cast(if(duration_ticks IS NULL, NULL, iree_tick_to_time_ns(start_tick, fit)) AS BIGINT)
+       try_cast(_iree_ticks_to_ns(duration_ticks, rate_ns, rate_ticks) AS BIGINT) AS duration_ns,
+       try_cast(if(duration_ticks IS NULL, NULL, _iree_tick_to_time_ns(start_tick, fit)) AS BIGINT)
            AS start_driver_host_cpu_time_ns,
-       try_cast(if(duration_ticks IS NULL, NULL, iree_tick_to_time_ns(end_tick, fit)) AS BIGINT)
+       try_cast(if(duration_ticks IS NULL, NULL, _iree_tick_to_time_ns(end_tick, fit)) AS BIGINT)
            AS end_driver_host_cpu_time_ns
 FROM _iree_named_dispatches AS event
 LEFT JOIN iree_tick_rates USING (source_id, physical_device_ordinal)
@@ -32,8 +32,8 @@ LEFT JOIN iree_clock_fits AS fit USING (source_id, physical_device_ordinal);
 --   duration_ns: How long it ran; NULL if its times are not a valid span.
 CREATE VIEW iree_host_dispatches AS
 SELECT event.*,
-       iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
-       iree_host_span(start_host_time_ns, end_host_time_ns) AS duration_ns
+       _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
+       _iree_host_span(start_host_time_ns, end_host_time_ns) AS duration_ns
 FROM iree_host_execution_events AS event
 LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
 WHERE type = 2;
@@ -71,26 +71,26 @@ WITH groups AS (
            coalesce(sum(ticks), 0) AS total_ticks,
            arg_max(workgroup_count, row_index) AS last_workgroup_count,
            arg_max(workgroup_size, row_index) AS last_workgroup_size
-    FROM (SELECT *, iree_tick_span(start_tick, end_tick) AS ticks FROM iree_dispatch_events)
+    FROM (SELECT *, _iree_tick_span(start_tick, end_tick) AS ticks FROM iree_dispatch_events)
     WHERE _iree_has_id(event_id, id)
     GROUP BY source_id, physical_device_ordinal, executable_id, function_ordinal
 )
 SELECT source_id, physical_device_ordinal, executable_id, function_ordinal,
-       iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
+       _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
        count, valid, count - valid AS invalid,
        min_ticks, avg_ticks, stddev_ticks, max_ticks, total_ticks,
        coalesce(rate.clock_fit_available, false) AS clock_fit_available,
        rate_ns IS NOT NULL AND valid > 0 AS time_ns_available,
-       iree_ticks_to_ns(min_ticks, rate_ns, rate_ticks) AS min_ns,
+       _iree_ticks_to_ns(min_ticks, rate_ns, rate_ticks) AS min_ns,
        avg_ticks * (rate_ns / rate_ticks) AS avg_ns,
        stddev_ticks * (rate_ns / rate_ticks) AS stddev_ns,
-       iree_ticks_to_ns(max_ticks, rate_ns, rate_ticks) AS max_ns,
-       iree_ticks_to_ns(total_ticks, rate_ns, rate_ticks) AS total_ns,
+       _iree_ticks_to_ns(max_ticks, rate_ns, rate_ticks) AS max_ns,
+       _iree_ticks_to_ns(total_ticks, rate_ns, rate_ticks) AS total_ns,
        last_workgroup_count, last_workgroup_size, first_row_index
 FROM groups
 LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
 LEFT JOIN iree_tick_rates AS rate USING (source_id, physical_device_ordinal)
-WHERE iree_matches(key, pattern)
+WHERE _iree_matches(key, pattern)
 ORDER BY source_id, first_row_index;
 
 -- One row per source, device and function: iree-profile's dispatch_group.
@@ -126,7 +126,7 @@ SELECT source_id, physical_device_ordinal, executable_id, function_ordinal, key,
        arg_max(workgroup_size, row_index) AS last_workgroup_size,
        min(row_index) AS first_row_index
 FROM iree_host_dispatches
-WHERE _iree_has_id(event_id, id) AND iree_matches(key, pattern)
+WHERE _iree_has_id(event_id, id) AND _iree_matches(key, pattern)
 GROUP BY source_id, physical_device_ordinal, executable_id, function_ordinal, key
 ORDER BY source_id, first_row_index;
 
@@ -145,7 +145,7 @@ WITH device AS (
     SELECT source_id, count(*) AS matched_dispatches, count(duration_ticks) AS valid_dispatches,
            matched_dispatches - valid_dispatches AS invalid_dispatches
     FROM _iree_named_dispatches
-    WHERE iree_matches(key, pattern) AND _iree_has_id(id_column, id)
+    WHERE _iree_matches(key, pattern) AND _iree_has_id(id_column, id)
     GROUP BY source_id
 ),
 host AS (
@@ -153,7 +153,7 @@ host AS (
            count(duration_ns) AS valid_host_dispatches,
            matched_host_dispatches - valid_host_dispatches AS invalid_host_dispatches
     FROM iree_host_dispatches
-    WHERE iree_matches(key, pattern) AND _iree_has_id(id_column, id)
+    WHERE _iree_matches(key, pattern) AND _iree_has_id(id_column, id)
     GROUP BY source_id
 )
 SELECT source_id, coalesce(COLUMNS('_dispatches$'), 0)

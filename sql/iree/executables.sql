@@ -26,11 +26,11 @@ LEFT JOIN (
 --   function_hash_present: Whether the driver gave a hash.
 CREATE MACRO iree_function_definitions(pattern := '*', id := -1) AS TABLE
 SELECT source_id, executable_id, function_ordinal, flags,
-       iree_function_key(name, NULL, executable_id, function_ordinal) AS key,
+       _iree_function_key(name, NULL, executable_id, function_ordinal) AS key,
        constant_count, binding_count, parameter_count, workgroup_size,
        function_hash IS NOT NULL AS function_hash_present, function_hash
 FROM _iree_listed_functions
-WHERE _iree_has_id(executable_id, id) AND iree_matches(key, pattern)
+WHERE _iree_has_id(executable_id, id) AND _iree_matches(key, pattern)
 ORDER BY source_id, position;
 
 -- One row per function: iree-profile's executable_function.
@@ -43,7 +43,7 @@ CREATE VIEW iree_function_definitions AS FROM iree_function_definitions();
 CREATE MACRO _iree_by_executable(groups, pattern, id) AS TABLE
 WITH renamed AS (
     SELECT times.* EXCLUDE (last_workgroup_count, last_workgroup_size)
-               REPLACE (iree_function_key(name, NULL, executable_id, function_ordinal) AS key)
+               REPLACE (_iree_function_key(name, NULL, executable_id, function_ordinal) AS key)
                RENAME (count AS dispatches),
            position
     FROM query_table(groups) AS times
@@ -51,7 +51,7 @@ WITH renamed AS (
 )
 SELECT * EXCLUDE (position, first_row_index)
 FROM renamed
-WHERE _iree_has_id(executable_id, id) AND iree_matches(key, pattern)
+WHERE _iree_has_id(executable_id, id) AND _iree_matches(key, pattern)
 ORDER BY source_id, position, first_row_index;
 
 -- The view of this name, with the filters of iree_function_definitions(pattern, id).

@@ -5,7 +5,7 @@ QUALIFY row_number() OVER (
     PARTITION BY source_id, executable_id, function_ordinal ORDER BY row_index) = 1;
 
 -- What reports call a function: its name or, if it has none or no record, where it is.
-CREATE MACRO iree_function_key(name, device, executable, function) AS CASE
+CREATE MACRO _iree_function_key(name, device, executable, function) AS CASE
     WHEN executable IS NULL OR function IS NULL THEN 'unattributed'
     WHEN name <> '' THEN name
     ELSE concat('device' || device || '/', 'executable', executable, '#', function)
@@ -15,7 +15,7 @@ CREATE MACRO _iree_glob_is_refused(pattern) AS len(regexp_extract_all(pattern, '
 
 -- Whether text passes iree-profile's --filter: an empty glob matches everything, and one with over
 -- 16 wildcards nothing.
-CREATE MACRO iree_matches(text, pattern) AS CASE
+CREATE MACRO _iree_matches(text, pattern) AS CASE
     WHEN pattern IN ('', '*') THEN true
     WHEN _iree_glob_is_refused(pattern) THEN false
     ELSE matches_glob(text, pattern)

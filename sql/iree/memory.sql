@@ -176,7 +176,7 @@ SELECT source_id, kind, physical_device_ordinal, allocation_id, charged_pool_id 
        arg_max_null(event_id, row_index) AS last_event_id,
        arg_min(host_time_ns, row_index) AS first_host_time_ns,
        arg_max(host_time_ns, row_index) AS last_host_time_ns,
-       iree_host_span(first_host_time_ns, last_host_time_ns) AS duration_ns,
+       _iree_host_span(first_host_time_ns, last_host_time_ns) AS duration_ns,
        arg_min(submission_id, row_index) AS first_submission_id,
        arg_max(submission_id, row_index) AS last_submission_id,
        arg_min_null(queue_ordinal, row_index) FILTER (submission_id > 0) AS first_queue_ordinal,
@@ -219,11 +219,11 @@ CREATE MACRO _iree_same_allocation(one, other) AS
 --   device_lifetime_time_ns_available: Whether there is such a lifetime, and a tick rate.
 --   device_lifetime_duration_ns: The lifetime in nanoseconds.
 CREATE MACRO iree_memory_allocations(pattern := '*', id := -1) AS TABLE
-WITH device_events AS (
+WITH device_events AS NOT MATERIALIZED (
     SELECT source_id, physical_device_ordinal, queue_ordinal, submission_id, allocation_id,
            'queue_allocation' AS kind, iree_queue_operation_name(type) AS op,
            event_id, start_tick, end_tick,
-           iree_tick_span(start_tick, end_tick) IS NOT NULL AS valid
+           _iree_tick_span(start_tick, end_tick) IS NOT NULL AS valid
     FROM iree_queue_device_events
     WHERE op IN ('alloca', 'dealloca')
     QUALIFY row_number() OVER (
@@ -248,7 +248,7 @@ timed AS (
         AND freed.queue_ordinal = last_queue_ordinal AND freed.submission_id = last_submission_id
 )
 SELECT timed.* EXCLUDE (lifecycle, materialized, first_row),
-       iree_ticks_to_ns(device_lifetime_duration_ticks, rate_ns, rate_ticks)
+       _iree_ticks_to_ns(device_lifetime_duration_ticks, rate_ns, rate_ticks)
            AS device_lifetime_duration_ns,
        device_lifetime_duration_ns IS NOT NULL AS device_lifetime_time_ns_available,
        COLUMNS(lifecycle.*) AS 'lifecycle_\0', COLUMNS(materialized.*) AS 'materialized_\0'

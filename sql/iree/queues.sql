@@ -10,7 +10,7 @@ ORDER BY source_id, min(row_index);
 CREATE MACRO _iree_queue_work(events, pattern, id) AS TABLE
 SELECT source_id, iree_queue_operation_name(type) AS op, * EXCLUDE (source_id, type)
 FROM query_table(events)
-WHERE iree_matches(op, pattern) AND _iree_has_id(submission_id, id);
+WHERE _iree_matches(op, pattern) AND _iree_has_id(submission_id, id);
 
 -- The view of this name, kept to the ops that match pattern and the submission with this id.
 --   dependency_strategy: How its waits were met: inline, device_barrier, software_defer or none.
@@ -27,10 +27,10 @@ CREATE VIEW iree_queue_operations AS FROM iree_queue_operations();
 --   valid: Whether they are.
 --   duration_ns: The same in nanoseconds; NULL too if the device has no tick rate.
 CREATE MACRO iree_queue_device_operations(pattern := '*', id := -1) AS TABLE
-SELECT event.*, iree_tick_span(start_tick, end_tick) AS duration_ticks,
+SELECT event.*, _iree_tick_span(start_tick, end_tick) AS duration_ticks,
        duration_ticks IS NOT NULL AS valid,
        coalesce(rate.clock_fit_available, false) AS clock_fit_available,
-       iree_ticks_to_ns(duration_ticks, rate_ns, rate_ticks) AS duration_ns
+       _iree_ticks_to_ns(duration_ticks, rate_ns, rate_ticks) AS duration_ns
 FROM _iree_queue_work('iree_queue_device_events', pattern, id) AS event
 LEFT JOIN iree_tick_rates AS rate USING (source_id, physical_device_ordinal)
 ORDER BY source_id, row_index;
@@ -42,7 +42,7 @@ CREATE VIEW iree_queue_device_operations AS FROM iree_queue_device_operations();
 --   duration_ns: How long it took; NULL if its times are not a valid span.
 --   valid: Whether they are.
 CREATE MACRO iree_queue_host_operations(pattern := '*', id := -1) AS TABLE
-SELECT *, iree_host_span(start_host_time_ns, end_host_time_ns) AS duration_ns,
+SELECT *, _iree_host_span(start_host_time_ns, end_host_time_ns) AS duration_ns,
        duration_ns IS NOT NULL AS valid
 FROM _iree_queue_work('iree_host_execution_events', pattern, id)
 ORDER BY source_id, row_index;

@@ -4,12 +4,13 @@ CREATE VIEW _iree_lenient_tick_rates AS
 WITH bracketed AS (
     SELECT source_id, physical_device_ordinal,
            last.host_time_begin_ns::HUGEINT - first.host_time_begin_ns
-               + iree_host_span(last.host_time_begin_ns, last.host_time_end_ns) // 2
-               - iree_host_span(first.host_time_begin_ns, first.host_time_end_ns) // 2 AS rate_ns,
+               + _iree_host_span(last.host_time_begin_ns, last.host_time_end_ns) // 2
+               - _iree_host_span(first.host_time_begin_ns, first.host_time_end_ns) // 2 AS rate_ns,
            last.device_tick::HUGEINT - first.device_tick AS rate_ticks
-    FROM _iree_clock_ends ANTI JOIN iree_tick_rates USING (source_id, physical_device_ordinal)
+    FROM _iree_clock_ends
+    LEFT JOIN iree_tick_rates AS exact USING (source_id, physical_device_ordinal)
     -- Both ends have a tick (1) and host times (8), but not both a CPU time (2).
-    WHERE common_flags & 11 = 9 AND is_aligned
+    WHERE common_flags & 11 = 9 AND is_aligned AND exact.source_id IS NULL
 )
 SELECT source_id, physical_device_ordinal, rate_ns, rate_ticks FROM iree_tick_rates
 UNION ALL
@@ -34,20 +35,20 @@ FROM (VALUES
 CREATE VIEW _iree_event_totals AS
 WITH events AS (
     SELECT 'dispatch' AS family, 1 AS time_domain_value, *, start_tick::HUGEINT AS start_time,
-           iree_tick_span(start_tick, end_tick)::UBIGINT AS duration
+           _iree_tick_span(start_tick, end_tick)::UBIGINT AS duration
     FROM iree_dispatch_events
     UNION ALL BY NAME
     SELECT 'queue_device' AS family, 1 AS time_domain_value, *, start_tick::HUGEINT AS start_time,
-           iree_tick_span(start_tick, end_tick)::UBIGINT AS duration
+           _iree_tick_span(start_tick, end_tick)::UBIGINT AS duration
     FROM iree_queue_device_events
     UNION ALL BY NAME
     SELECT 'queue' AS family, 2 AS time_domain_value, *, host_time_ns::HUGEINT AS start_time,
-           iree_host_span(host_time_ns, ready_host_time_ns)::UBIGINT AS duration
+           _iree_host_span(host_time_ns, ready_host_time_ns)::UBIGINT AS duration
     FROM iree_queue_events
     UNION ALL BY NAME
     SELECT 'host_execution' AS family, 2 AS time_domain_value, *,
            start_host_time_ns::HUGEINT AS start_time,
-           iree_host_span(start_host_time_ns, end_host_time_ns)::UBIGINT AS duration
+           _iree_host_span(start_host_time_ns, end_host_time_ns)::UBIGINT AS duration
     FROM iree_host_execution_events
     UNION ALL BY NAME
     SELECT 'memory' AS family, 0 AS time_domain_value, *, length AS payload_length
@@ -123,7 +124,7 @@ WITH groups AS (
 )
 SELECT groups.* EXCLUDE (first_event),
        if(time_domain_value = 1,
-          iree_ticks_to_ns(COLUMNS('^\w+_duration$'), rate_ns, rate_ticks),
+          _iree_ticks_to_ns(COLUMNS('^\w+_duration$'), rate_ns, rate_ticks),
           COLUMNS('^\w+_duration$')) AS '\0_ns',
        if(row_type = 'memory_lifecycle',
           iree_memory_event_name(event_type), iree_queue_operation_name(event_type)) AS event_name,

@@ -21,7 +21,7 @@ USING count(*) AS chunks;
 CREATE MACRO _iree_host_spans(events, start_ns, end_ns) AS TABLE
 SELECT source_id, count(*) AS spans, count(*) - count(duration_ns) AS invalid,
        sum(duration_ns) AS total_ns
-FROM (SELECT source_id, iree_host_span(start_ns, end_ns) AS duration_ns FROM query_table(events))
+FROM (SELECT source_id, _iree_host_span(start_ns, end_ns) AS duration_ns FROM query_table(events))
 GROUP BY source_id;
 
 -- One row per source, with counts of all that it holds: iree-profile's summary.
@@ -167,8 +167,8 @@ WITH records AS (
     SELECT source_id, physical_device_ordinal FROM _iree_chunks WHERE content = 'dispatch-events'
 ),
 spans AS (
-    SELECT *, iree_tick_span(start_tick, end_tick) AS ticks,
-           iree_host_span(host_time_begin_ns, host_time_end_ns) AS reading_ns,
+    SELECT *, _iree_tick_span(start_tick, end_tick) AS ticks,
+           _iree_host_span(host_time_begin_ns, host_time_end_ns) AS reading_ns,
            if(kind = 'clock' AND flags & 8 = 8, reading_ns, NULL) AS uncertainty_ns
     FROM records
 ),
@@ -206,10 +206,10 @@ SELECT devices.*,
        rate_ns / rate_ticks AS ns_per_tick,
        1e9 / ns_per_tick AS tick_frequency_hz,
        rate_ns IS NOT NULL AND valid_dispatches > 0 AS dispatch_time_available,
-       iree_ticks_to_ns(min_dispatch_ticks, rate_ns, rate_ticks) AS min_dispatch_ns,
+       _iree_ticks_to_ns(min_dispatch_ticks, rate_ns, rate_ticks) AS min_dispatch_ns,
        avg_dispatch_ticks * ns_per_tick AS avg_dispatch_ns,
-       iree_ticks_to_ns(max_dispatch_ticks, rate_ns, rate_ticks) AS max_dispatch_ns,
-       iree_ticks_to_ns(total_dispatch_ticks, rate_ns, rate_ticks) AS total_dispatch_ns
+       _iree_ticks_to_ns(max_dispatch_ticks, rate_ns, rate_ticks) AS max_dispatch_ns,
+       _iree_ticks_to_ns(total_dispatch_ticks, rate_ns, rate_ticks) AS total_dispatch_ns
 FROM devices
 LEFT JOIN _iree_clock_ends USING (source_id, physical_device_ordinal)
 LEFT JOIN iree_tick_rates AS rate USING (source_id, physical_device_ordinal)

@@ -108,7 +108,7 @@ def test_globs_match_bytes_and_know_only_two_wildcards(captures):
         regex = re.escape(pattern.encode()).replace(rb"\*", b".*").replace(rb"\?", b".")
         return bool(re.fullmatch(regex, text.encode(), re.DOTALL))
 
-    query = "SELECT iree_matches(pair[1], pair[2]) FROM (SELECT unnest($pairs) AS pair)"
+    query = "SELECT _iree_matches(pair[1], pair[2]) FROM (SELECT unnest($pairs) AS pair)"
     expected = [(matches(*pair),) for pair in pairs]
     assert rows(captures, query, pairs=pairs) == expected
     assert expected.count((True,)) > 50
