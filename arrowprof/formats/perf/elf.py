@@ -98,9 +98,8 @@ class Elf:
         kinds = symbols["info"] & 15
         symbols = symbols[(symbols["size"] > 0) & np.isin(kinds, (_FUNCTION, _NO_TYPE))]
         cursor = Cursor(names, f"names of {table}")
-        for cursor.position, address, size, info in symbols[
-            ["name", "at", "size", "info"]
-        ].tolist():
+        for name_at, address, size, info in symbols[["name", "at", "size", "info"]].tolist():
+            cursor.position = name_at
             name = cursor.terminated_text()
             if (info & 15 == _FUNCTION or name.endswith(".cold")) and 0 < address < 2**64 - size:
                 # The low bit of an Arm function's address only says that it is Thumb code.
