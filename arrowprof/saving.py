@@ -20,6 +20,8 @@ def save(file: Path, pieces: Iterable[bytes | memoryview]) -> None:
             aside.replace(target)
         finally:
             aside.unlink(missing_ok=True)
+    except BrokenPipeError:  # The reader has had enough, as `head` does, which is no error.
+        raise
     except OSError as error:
         raise ArrowprofError(f"cannot write {file}: {cause_of(error)}") from error
 

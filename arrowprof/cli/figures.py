@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from arrowprof.cli.output import ROW_FORMATS, print_rows
+from arrowprof.cli.output import chosen_format, print_rows
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -19,11 +19,6 @@ metric_option = click.option(
 by_option = click.option("--by", metavar="KEY", help="Take each value of this label apart.")
 
 
-def is_for_reading(row_format: str | None, output: Path | None) -> bool:
-    suffix = output.suffix.lower().removeprefix(".") if output else ""
-    return (row_format or (suffix if suffix in ROW_FORMATS else "table")) == "table"
-
-
 def print_figures(
     rows: DuckDBPyRelation,
     row_format: str | None,
@@ -32,7 +27,7 @@ def print_figures(
     is_labelled: bool = True,
 ) -> None:
     """`print_rows`. A table has its fractions rounded for reading, and no empty label column."""
-    if is_for_reading(row_format, output):
+    if chosen_format(row_format, output) == "table":
         kinds = zip(rows.columns, map(str, rows.types), strict=True)
         rounded = (
             f"round({name}, if(abs({name}) < 1, 4, 1)) AS {name}" if kind == "DOUBLE" else name

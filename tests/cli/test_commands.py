@@ -131,10 +131,10 @@ def test_errors_are_one_message_and_a_status(demo, tmp_path):
         demo.report("iree-counters")
 
 
-@pytest.mark.parametrize("row_format", ROW_FORMATS)
-def test_piping_into_head_is_quiet(demo, row_format):
+@pytest.mark.parametrize("option", [*(f"--format={it}" for it in ROW_FORMATS), "-o/dev/stdout"])
+def test_piping_into_head_is_quiet(demo, option):
     query = "SELECT md5(range::VARCHAR) FROM range(100000)"
-    command = [*COMMAND, "sql", query, "--format", row_format, "--lake", demo.location]
+    command = [*COMMAND, "sql", query, option, "--lake", demo.location]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.read(10)
         process.stdout.close()

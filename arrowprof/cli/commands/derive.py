@@ -10,7 +10,7 @@ import click
 from arrowprof import saving
 from arrowprof.api import Lake, opened
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.output import print_table
+from arrowprof.cli.output import chosen_format, print_table
 from arrowprof.errors import QueryError
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ def derive(
 def _print(
     rows: pl.DataFrame, row_format: str | None, output: Path | None, brief: Sequence[str] = ()
 ) -> None:
-    if output and (row_format or output.suffix.lower().removeprefix(".")) == "parquet":
+    if output and chosen_format(row_format, output) == "parquet":
         # Polars writes its own text several times as fast as DuckDB does. Every row group has
         # every metric, so statistics would prune little, and they double the time.
         rows.write_parquet(content := io.BytesIO(), statistics=False)

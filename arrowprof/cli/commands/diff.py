@@ -8,9 +8,9 @@ from arrowprof import labels
 from arrowprof.analysis.diff import MIN_IMPACT_PERCENT, SIGNIFICANCE, compare
 from arrowprof.analysis.markdown import ROWS_SHOWN, markdown
 from arrowprof.api import Lake, opened
-from arrowprof.cli.figures import by_option, is_for_reading, metric_option, print_figures
+from arrowprof.cli.figures import by_option, metric_option, print_figures
 from arrowprof.cli.options import lake_option, output_option, select_option
-from arrowprof.cli.output import ROW_FORMATS
+from arrowprof.cli.output import ROW_FORMATS, chosen_format
 from arrowprof.saving import save
 
 log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ def diff(
     if not row_format and output and output.suffix.lower() == ".md":
         row_format = "markdown"
     if limit is None:
-        limit = ROWS_SHOWN if row_format == "markdown" or is_for_reading(row_format, output) else 0
+        limit = ROWS_SHOWN if chosen_format(row_format, output) in ("markdown", "table") else 0
     with opened(lake, select) as connection:
         comparison = compare(connection, labels.parse(base), labels.parse(head), **options)
         rows = comparison.rows
