@@ -22,6 +22,7 @@ from arrowprof.lake.folder_store import FolderStore
 from arrowprof.lake.manifest import RETENTION_HOURS
 from arrowprof.lake.s3_store import S3Store
 from arrowprof.options import resolve
+from arrowprof.outcomes import Checkup, Compaction, Relabelled
 from arrowprof.registry import DEFINITIONS, EXPORTS, REPORTS
 from arrowprof.saving import save
 
@@ -30,9 +31,7 @@ if TYPE_CHECKING:
     import polars as pl
     import pyarrow as pa
 
-    from arrowprof.curation import Relabelled
     from arrowprof.lake.connection import Connection
-    from arrowprof.lake.upkeep import Checkup, Compaction
 
 DEFAULT_LAKE = "profiles.lake"
 LAKE_VARIABLE = "ARROWPROF_LAKE"

@@ -6,7 +6,6 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from duckdb import DuckDBPyRelation
 
@@ -15,6 +14,7 @@ from arrowprof.errors import QueryError, UsageError
 from arrowprof.ingest.inputs import holders, path_text
 from arrowprof.labels import Label, spell
 from arrowprof.lake.connection import Connection
+from arrowprof.outcomes import Relabelled
 from arrowprof.tables import ARCHIVES, FAILURES, INPUTS, LABELS
 
 _CHOSEN = """
@@ -46,11 +46,6 @@ class Choice:
     """Files, folders, archives or globs."""
     labels: Collection[Label]
     source_ids: Sequence[int]
-
-
-class Relabelled(NamedTuple):
-    sources: int
-    failures: int
 
 
 def forget(connection: Connection, choice: Choice, dry_run: bool) -> DuckDBPyRelation:

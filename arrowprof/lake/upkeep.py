@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,6 +15,7 @@ from arrowprof.lake.files import row_groups
 from arrowprof.lake.lease import clear_leftovers
 from arrowprof.lake.manifest import DataFile
 from arrowprof.lake.store import Store, reporting_write_errors
+from arrowprof.outcomes import Checkup, Compaction
 from arrowprof.schema import SOURCE_ID, Table
 from arrowprof.tables import SHARED_SETS, SOURCES
 
@@ -24,20 +23,6 @@ log = logging.getLogger(__name__)
 
 COMPACT_FILE_BYTES = 128 * 2**20
 """Files are merged up to this size. Larger ones would make `forget` rewrite more."""
-
-
-class Compaction(NamedTuple):
-    files_before: int
-    files_after: int
-
-
-@dataclass
-class Checkup:
-    files: int = 0
-    rows: int = 0
-    leftovers_cleared: int = 0
-    problems: list[str] = field(default_factory=list)
-    """Empty if the lake is sound."""
 
 
 def compact(connection: Connection, keep_hours: float) -> Compaction:
