@@ -4,7 +4,17 @@ import re
 
 import pytest
 
-from tests.iree.writer import bundle, chunk, clock, counter, counter_set, dispatch, function, sample
+from tests.iree.writer import (
+    bundle,
+    chunk,
+    clock,
+    counter,
+    counter_set,
+    dispatch,
+    function,
+    record,
+    sample,
+)
 from tests.support import rows
 
 U64_MAX = 2**64 - 1
@@ -92,6 +102,18 @@ def test_a_missing_function_keeps_its_dispatches(lake, tmp_path):
     assert rows(lake, query) == [("gemm", 4, None), ("device0/executable1#9", 2, None)]
     found = rows(lake, "SELECT message FROM diagnostics WHERE code = 'dangling_reference'")
     assert ("1 dispatch-events refer to a missing function record, such as 1#9",) in found
+
+
+def test_missing_command_buffers_are_only_a_note_where_none_was_recorded(lake, tmp_path):
+    operation = chunk("command-operations", record("12xQ96x", 7))
+    buffer = chunk("command-buffers", record("4xQ32x", 8))
+    files = [tmp_path / "none.ireeprof", tmp_path / "other.ireeprof"]
+    files[0].write_bytes(bundle(operation))
+    files[1].write_bytes(bundle(buffer, operation))
+    lake.ingest(files)
+    query = """SELECT severity FROM diagnostics WHERE message LIKE '%missing command buffer%'
+               ORDER BY source_id"""
+    assert rows(lake, query) == [("info",), ("warning",)]
 
 
 def test_globs_match_bytes_and_know_only_two_wildcards(captures):

@@ -1,5 +1,7 @@
 """The fields that several kinds of record have, under IREE's names."""
 
+from dataclasses import replace
+
 from arrowprof.formats.iree.layout import Array, Hexadecimal
 from arrowprof.schema import DELTA, I64, TEXT, U32, U64, Column, list_of
 
@@ -42,6 +44,11 @@ def text(name: str, meaning: str) -> Column:
     return Column(name, TEXT, meaning)
 
 
+def grouped_by(column: Column) -> Column:
+    """A column with few values that a large query groups by, which is quicker with a dictionary."""
+    return replace(column, encoding="DICTIONARY")
+
+
 def array(name: str, length: int, meaning: str) -> Array:
     return Array(Column(name, list_of(U32), meaning), length)
 
@@ -66,7 +73,7 @@ ALLOCATION = identifier("allocation_id", "The allocation concerned.")
 COUNTER_SET = identifier("counter_set_id", "The set of counters that are sampled together.")
 METRIC_SOURCE = identifier("metric_source_id", "The sensor; IREE calls this source_id.")
 METRIC = identifier("metric_id", "The metric within its source; a producer's own are from 2^63.")
-SAMPLE = identifier("sample_id", "The sample's id.")
+SAMPLE = replace(identifier("sample_id", "The sample's id."), encoding=DELTA)
 QUEUE_OPERATION = enum("type", "iree_queue_operation_name")
 OPERATION_COUNT = u32("operation_count", "Operations in the submission.")
 PAYLOAD_LENGTH = u64("payload_length", "Size of what is moved or allocated.", "bytes")
