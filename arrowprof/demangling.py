@@ -6,7 +6,7 @@ import pycxxfilt
 
 LONGEST_MANGLED_NAME = 8192
 """The demangler recurses without a limit, so longer names are left as they are."""
-_RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
+_RUST_HASH = re.compile(r"::h[0-9a-f]{16}")
 
 
 def demangle(name: str) -> str:
@@ -15,6 +15,8 @@ def demangle(name: str) -> str:
     if len(name) > LONGEST_MANGLED_NAME or not name.startswith(("_Z", "__Z", "_R", "?")):
         return name
     try:
-        return _RUST_HASH.sub("", pycxxfilt.demangle(name) or name)
+        readable = pycxxfilt.demangle(name) or name
     except ValueError:
         return name
+    rust_hash = _RUST_HASH.fullmatch(readable, len(readable) - len("::h") - 16)
+    return readable[: rust_hash.start()] if rust_hash else readable

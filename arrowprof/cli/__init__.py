@@ -3,7 +3,6 @@
 import atexit
 import gc
 import logging
-import os
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -11,6 +10,7 @@ from typing import Any
 
 import click
 
+from arrowprof import process
 from arrowprof.cli import commands
 from arrowprof.errors import ArrowprofError
 
@@ -68,11 +68,6 @@ def arrowprof() -> None:
 
 
 def main() -> None:
-    # NumPy would start a BLAS thread per core, here and in every worker, and nothing needs one.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Arrow's own allocator keeps freed blocks per thread, so that a long ingest creeps upward.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    # Imports make most of our objects, and none of them is garbage, on the way in or out.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    process.tune()
+    atexit.register(gc.freeze)  # Or Python would search all objects for garbage on its way out.
     arrowprof(sys.argv[1:], prog_name="arrowprof")

@@ -9,7 +9,6 @@ import json
 import time
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from arrowprof.findings import Finding, Refusal
 from arrowprof.formats import FORMATS
@@ -45,11 +44,10 @@ def ingest(store: Store, paths: Sequence[str], request: Request) -> IngestSummar
         tally.failed(failures)  # A mistyped path should not leave an empty lake behind.
         return tally.summary
     store.initialize()
-    with take_lease(store) as lease, ThreadPoolExecutor(1) as background:
-        # DuckDB is not needed before the first commit, so it loads while files are being read.
-        background.submit(catalog.prepare, DEFINITIONS)
-        _take_in(lease, inputs, failures, request, tally)
-    _finish(store, request, tally, everything=not paths)
+    with catalog.warming_up(DEFINITIONS):
+        with take_lease(store) as lease:
+            _take_in(lease, inputs, failures, request, tally)
+        _finish(store, request, tally, everything=not paths)
     tally.summary.seconds = time.perf_counter() - started
     return tally.summary
 

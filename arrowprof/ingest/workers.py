@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
 import threading
@@ -17,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
+from arrowprof import process
 from arrowprof.errors import ArrowprofError, missing_extra
 from arrowprof.ingest.scratch import Scratch
 from arrowprof.ingest.survey import Contents, SurveyTask
@@ -192,7 +192,7 @@ def _run_alone(task: Task[T]) -> T:
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(100_000)  # Rows wait in many small objects, none of which is garbage.
+    process.tune()
 
     def watch() -> None:
         while os.getppid() == parent:

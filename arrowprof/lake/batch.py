@@ -66,7 +66,7 @@ class BatchWriter:
         self.write(table, dict(zip(rows.column_names, rows.columns, strict=True)))
 
     def finish(self) -> Batch:
-        for file in self._files.values():
+        for file in sorted(self._files.values(), key=lambda file: -file.buffered_bytes):
             if file.pieces:
                 self._flush(file)
         while self._writes:

@@ -11,7 +11,9 @@ from __future__ import annotations
 import logging
 import shutil
 import threading
+from collections import deque
 from collections.abc import Container, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -38,6 +40,7 @@ CATALOGS_CACHED = 16
 """Each version of arrowprof, of sql/ or of DuckDB has its own, of about 1 MB."""
 
 _PREPARING = threading.Lock()
+_started_ahead: deque[duckdb.DuckDBPyConnection] = deque()
 
 # A view cannot name a path relative to its database. But `temp_directory` defaults to the
 # database's path plus ".tmp", which gives the lake's folder wherever it has been moved.
@@ -63,6 +66,28 @@ CREATE MACRO _is_selected(id) AS _is_listed(id, getvariable('selected_sources'))
 
 
 def new_database() -> duckdb.DuckDBPyConnection:
+    with suppress(IndexError):
+        return _started_ahead.pop()
+    return _start_database()
+
+
+@contextmanager
+def warming_up(definitions: Definitions) -> Iterator[None]:
+    """Meanwhile, on another thread, get ready for a commit and then for a query."""
+
+    def warm_up() -> None:
+        _prepare(definitions)
+        _started_ahead.extend(_start_database() for _ in ("commit", "query"))
+
+    try:
+        with ThreadPoolExecutor(1) as background:
+            background.submit(warm_up)
+            yield
+    finally:
+        _started_ahead.clear()
+
+
+def _start_database() -> duckdb.DuckDBPyConnection:
     import duckdb
 
     return duckdb.connect(config={"autoinstall_known_extensions": False})
@@ -86,13 +111,13 @@ def build(definitions: Definitions, manifest: Manifest) -> bytes:
     statements += [_feeds(definitions, union, manifest.tables) for union in definitions.unions]
     with TemporaryDirectory(prefix="arrowprof-") as scratch:
         file = Path(scratch, "catalog.duckdb")
-        file.write_bytes(prepare(definitions))
+        file.write_bytes(_prepare(definitions))
         with _editing(file) as database:
             database.execute(";".join(statements))
         return file.read_bytes()
 
 
-def prepare(definitions: Definitions) -> bytes:
+def _prepare(definitions: Definitions) -> bytes:
     """The part of `build` that needs no manifest, so another thread may do it ahead of time."""
     with _PREPARING:
         return _empty_catalog(definitions)

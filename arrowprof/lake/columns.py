@@ -153,6 +153,7 @@ def _from_numpy(column: Column, values: np.ndarray[Any, Any]) -> pa.Array:
     if values.ndim == 2:
         edges = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
         return pa.ListArray.from_arrays(edges, values.ravel()).cast(column.type.arrow)
+    values = np.ascontiguousarray(values)  # One pass over the records, not one for each step.
     absent = None if column.absent is None else values == column.absent
     mask = absent if absent is not None and absent.any() else None
     return pa.array(values, column.type.arrow, mask=mask)
