@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import logging
 import sys
 from collections.abc import Iterator, Sequence
@@ -30,7 +31,7 @@ TABLE_ROWS = 10_000
 _COPY_OPTIONS = {
     "csv": "csv, HEADER",
     "spreadsheet": "csv, HEADER",
-    "jsonl": "json",
+    "jsonl": "csv, HEADER false, QUOTE '', ESCAPE ''",
     "parquet": "parquet, COMPRESSION zstd",
 }
 _SPREADSHEET_DIGITS = 15
@@ -96,7 +97,9 @@ def _box(rows: DuckDBPyRelation, width: int) -> str:
 def _copy(rows: DuckDBPyRelation, row_format: str) -> Iterator[bytes]:
     adapters = {"parquet": _exact_in_parquet, "spreadsheet": _inert_in_spreadsheet}
     columns = "*"
-    if adapt := adapters.get(row_format):
+    if row_format == "jsonl":
+        columns = _json_object(rows.project("*"))  # Which numbers the names that repeat.
+    elif adapt := adapters.get(row_format):
         columns = ", ".join(
             f"{adapt(f'#{position}', str(kind))} AS {identifier(name)}"
             for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
@@ -107,6 +110,16 @@ def _copy(rows: DuckDBPyRelation, row_format: str) -> Iterator[bytes]:
         rows.query("_to_print", f"COPY (SELECT {columns} FROM _to_print) TO {target}")
         with file.open("rb") as stream:
             yield from iter(partial(stream.read, 2**20), b"")
+
+
+def _json_object(rows: DuckDBPyRelation) -> str:
+    """What `to_json` gives for a row, in half the time, as it builds a document for each."""
+    members = (
+        f"{literal(json.dumps(name, ensure_ascii=False) + ':')}, coalesce("
+        f"{'' if str(kind).endswith(('INT', 'INTEGER')) else 'to_json'}(#{at})::VARCHAR, 'null')"
+        for at, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
+    )
+    return "concat('{', " + ", ',', ".join(members) + ", '}')"
 
 
 def _exact_in_parquet(column: str, kind: str) -> str:

@@ -20,6 +20,7 @@ QUALIFY row_number() OVER (
 -- For each function that was sampled, the counters to read. So the glob is tried once per function
 -- and counter, not once per sample. A counter that does not fit its set has no sound value, and is
 -- left to _iree_unusable_samples.
+--   wanted_id: Stands for the row, within its source.
 --   place: Where in a sample's _counter_sums the counter is.
 --   is_summed: Whether all of these samples have it there.
 CREATE MACRO _iree_wanted_counters(pattern) AS TABLE
@@ -49,7 +50,9 @@ named AS (
     FROM sampled LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
 )
 SELECT source_id, counter_set_id, physical_device_ordinal, executable_id, function_ordinal, key,
-       counter_ordinal, set_value_count, place, place <= summed AS is_summed,
+       counter_set, counter_ordinal, counter, block, unit, row_index AS counter_row,
+       sample_value_count, set_value_count, place, place <= summed AS is_summed,
+       row_number() OVER (PARTITION BY source_id)::UINTEGER AS wanted_id,
        sample_value_offset + 1 AS first_value,
        sample_value_offset + sample_value_count AS last_value
 FROM named JOIN counters USING (source_id, counter_set_id)
@@ -58,13 +61,12 @@ WHERE matches OR key_matches;
 -- The join itself, kept narrow so that groups can be made before names are attached. It is made
 -- twice, since an engine reads a column that any row may need: the second finds nothing to join,
 -- and so reads no values, unless some sums are missing.
-CREATE MACRO _iree_counter_pairs(pattern, id) AS TABLE
-WITH wanted AS MATERIALIZED (FROM _iree_wanted_counters(pattern)),
-pairs AS NOT MATERIALIZED (
-    SELECT sample.*, key, counter_ordinal, place, is_summed,
+CREATE MACRO _iree_counter_pairs(wanted_counters, id) AS TABLE
+WITH pairs AS NOT MATERIALIZED (
+    SELECT sample.*, wanted_id, key, counter_ordinal, place, is_summed,
            "values"[first_value:last_value] AS counter_values
     FROM iree_counter_samples AS sample
-    JOIN wanted
+    JOIN query_table(wanted_counters) AS wanted
         ON sample.source_id = wanted.source_id
         AND sample.counter_set_id = wanted.counter_set_id
         AND sample.sample_value_count = wanted.set_value_count
@@ -90,6 +92,7 @@ SELECT *, coalesce(list_sum(counter_values), 0) FROM pairs WHERE NOT is_summed;
 --   values: The counter's value on each hardware instance.
 --   flags: Flag bits. 1 dispatch_event_id, 2 command buffer and index, and 4 ticks valid.
 CREATE MACRO iree_counter_values(pattern := '*', id := -1) AS TABLE
+WITH wanted AS MATERIALIZED (FROM _iree_wanted_counters(pattern))
 SELECT source_id, pair.row_index, sample_id, counter_set_id, counter_set, counter_ordinal, counter,
        block, unit, iree_scope_name(pair.scope) AS scope, pair.scope AS scope_value,
        dispatch_event_id, submission_id, command_buffer_id, command_index,
@@ -98,7 +101,7 @@ SELECT source_id, pair.row_index, sample_id, counter_set_id, counter_set, counte
        if(flags & 4 = 4, _iree_tick_span(start_tick, end_tick), NULL) AS duration_ticks,
        chunk.truncated, value, counter_values AS "values"
 FROM iree_counter_definitions
-JOIN _iree_counter_pairs(pattern, id) AS pair USING (source_id, counter_set_id, counter_ordinal)
+JOIN _iree_counter_pairs('wanted', id) AS pair USING (source_id, counter_set_id, counter_ordinal)
 JOIN (SELECT source_id, source_record_index, truncated FROM _iree_chunks) AS chunk
     USING (source_id, source_record_index);
 
@@ -121,30 +124,27 @@ CREATE MACRO _iree_low_id(packed) AS nullif(packed & 18446744073709551615::UHUGE
 --   first_sample_id: Id of the first sample that has one.
 --   last_sample_id: Id of the last sample.
 CREATE MACRO iree_counter_groups(pattern := '*', id := -1) AS TABLE
-WITH groups AS (
-    SELECT source_id, physical_device_ordinal, queue_ordinal, stream_id, scope AS scope_value,
-           counter_set_id, counter_ordinal, command_buffer_id, executable_id, function_ordinal,
+WITH wanted AS MATERIALIZED (FROM _iree_wanted_counters(pattern)),
+groups AS (
+    SELECT source_id, wanted_id, queue_ordinal, stream_id, scope AS scope_value, command_buffer_id,
            min(row_index) AS first_row,
            count(*) AS samples,
-           min(value) AS min, _iree_stddev(value) AS stddev, max(value) AS max, sum(value) AS sum,
+           min(value) AS min, stddev_samp(value) AS stddev, max(value) AS max, sum(value) AS sum,
            -- An id below its place in one number: arg_min and arg_max are several times as slow.
            min(row_index::UHUGEINT << 64 | sample_id::UHUGEINT) AS first_sample,
            max(row_index::UHUGEINT << 64 | coalesce(sample_id, 0)::UHUGEINT) AS last_sample
-    FROM _iree_counter_pairs(pattern, id)
+    FROM _iree_counter_pairs('wanted', id)
     GROUP BY ALL
 )
 SELECT source_id, physical_device_ordinal, queue_ordinal, stream_id,
        iree_scope_name(scope_value) AS scope, scope_value,
        counter_set_id, counter_set, counter_ordinal, counter, block, unit,
-       command_buffer_id, executable_id, function_ordinal,
-       _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
+       command_buffer_id, executable_id, function_ordinal, key,
        samples, samples * sample_value_count AS raw_values,
-       min, sum / samples AS avg, stddev, max, sum,
+       min, sum / samples AS avg, coalesce(stddev, 0) AS stddev, max, sum,
        _iree_low_id(first_sample) AS first_sample_id, _iree_low_id(last_sample) AS last_sample_id
-FROM groups
-JOIN iree_counter_definitions AS counter USING (source_id, counter_set_id, counter_ordinal)
-LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
-ORDER BY source_id, first_row, counter.row_index;
+FROM groups JOIN wanted USING (source_id, wanted_id)
+ORDER BY source_id, first_row, counter_row;
 
 -- One row per source, queue, scope, counter, command buffer and function: iree-profile's
 -- counter_group.

@@ -166,3 +166,17 @@ def test_a_progress_bar_only_on_a_terminal(lake, tmp_path):
     termios.tcsetwinsize(terminal, (24, 80))
     subprocess.run(command, stderr=terminal, check=True)
     assert b"Ingesting" in os.read(screen, 4096)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "FROM test_all_types()",
+        """SELECT 1 AS a, 2 AS a, 'x,"y"' || chr(10) AS "it's ""é""\\", '[1]'::JSON""",
+    ],
+    ids=["every type", "awkward names and text"],
+)
+def test_json_lines_are_those_that_duckdb_writes(lake, tmp_path, query):
+    lake.ingest([])
+    lake.sql(f"COPY (FROM ({query})) TO '{tmp_path}/rows' (FORMAT json)")
+    assert cli(lake, "sql", query, "--format", "jsonl").stdout == (tmp_path / "rows").read_text()

@@ -47,5 +47,6 @@ def test_sums_from_the_index_and_from_the_values_agree(lake, tmp_path, monkeypat
     lake.ingest(files, jobs=1)
     query = "SELECT source_id, row_index, counter_ordinal, value FROM iree_counter_values"
     assert rows(lake, f"{query} ORDER BY ALL") == expected
-    routes = "SELECT is_summed, count(*) > 50 FROM _iree_counter_pairs('*', -1) GROUP BY 1"
+    routes = """WITH wanted AS (FROM _iree_wanted_counters('*'))
+        SELECT is_summed, count(*) > 50 FROM _iree_counter_pairs('wanted', -1) GROUP BY 1"""
     assert sorted(rows(lake, routes)) == [(False, True), (True, True)]
