@@ -17,7 +17,8 @@ select_option = click.option(
     "--select",
     metavar="KEY=VALUE",
     multiple=True,
-    help="Keep to sources with this label. Repeat for all of several keys, or any of their values.",
+    help="Keep to sources with this label, or with source_id=N. Repeat for all of several keys, "
+    "or any of their values.",
 )
 source_option = click.option(
     "--source",

@@ -101,14 +101,18 @@ class Connection:
         return self.sql(f"FROM {identifier(name)}")
 
     def select(self, labels: Collection[Label]) -> None:
-        """Keep to the sources and failures that have, for each key, one of the values given."""
+        """Keep to the sources and failures that have, for each key, one of the values given.
+
+        A source's id counts as one of its labels.
+        """
         if not labels:
             return
         wanted = {"wanted": list(map(spell, labels)), "keys": len({key for key, _ in labels})}
         matching = """
             SELECT id FROM ({}) AS _(id, label) WHERE list_contains($wanted, label)
             GROUP BY id HAVING count(DISTINCT split_part(label, '=', 1)) = $keys ORDER BY id"""
-        source_labels = "SELECT source_id, key || '=' || value FROM labels"
+        source_labels = """SELECT source_id, key || '=' || value FROM labels
+            UNION ALL SELECT source_id, 'source_id=' || source_id FROM sources"""
         sources = self.fetch(matching.format(source_labels), **wanted)
         failures = self.fetch(
             matching.format("SELECT path, unnest(labels) FROM failures"), **wanted

@@ -46,7 +46,6 @@ def wiped(tmp_path_factory):
         patch.setattr(batch, "ROW_GROUP_BYTES", 1)
         lake.ingest(DATA, captures, jobs=1)
     ((source_id,),) = rows(lake, "SELECT max(source_id) FROM iree_counter_samples")
-    lake.label({"readable": "yes"}, source_ids=[source_id])
     for file in Path(lake.location).rglob("*.parquet"):
         wipe_other_sources(file, source_id)
     with pytest.raises(QueryError):
@@ -64,7 +63,8 @@ def unreadable(connection, query):
 
 
 def test_select_reads_only_the_selected(wiped):
-    with opened(wiped[0], "readable=yes") as connection:
+    lake, source_id = wiped
+    with opened(lake, {"source_id": source_id}) as connection:
         assert list(unreadable(connection, "FROM {}")) == []
 
 
