@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import logging
 from pathlib import Path
 
 import click
@@ -70,7 +71,8 @@ def _catalog(connection):
         # Whether rows are stored or computed is no promise, so views are listed as tables.
         if entry.kind != "macro" or entry.name not in views:
             kind, columns = entry.kind.replace("view", "table"), columns_of(connection, entry)
-            yield from (f"{kind} {entry.name}.{name} {type}" for name, type, _ in columns)
+            public = (column for column in columns if not column[0].startswith("_"))
+            yield from (f"{kind} {entry.name}.{name} {type}" for name, type, _ in public)
 
 
 def _reports(connection):
@@ -85,4 +87,5 @@ def _reports(connection):
 
 
 if __name__ == "__main__":
+    logging.disable()  # Each report says that the lake is empty.
     FILE.write_text("".join(f"{line}\n" for line in sorted(promised() | current())))

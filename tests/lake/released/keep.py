@@ -1,6 +1,7 @@
 """Keep a lake of the present format version, with what it holds: `just keep-lake`.
 
-Run it once for each new format version. A kept lake is never written again.
+Run it once for each new format version. A kept lake is never written again. Its sources are the
+samples of data/ and of the tests, whose READMEs say which are synthetic.
 """
 
 import hashlib
@@ -45,8 +46,8 @@ def main():
     with TemporaryDirectory() as scratch:
         lake = Lake(Path(scratch, "kept.lake"))
         fill(lake, Path(scratch, "inputs"))
-        public = (name for name in (*DEFINITIONS.tables, *VIEWS) if not name.startswith("_"))
-        tables = {name: lake.table(name) for name in public}
+        public = "SELECT COLUMNS('^[^_]') FROM {}"
+        tables = {name: lake.sql(public.format(name)) for name in (*DEFINITIONS.tables, *VIEWS)}
         entries = (
             f"{json.dumps(name)}: {json.dumps([*fingerprint(rows), rows.column_names])}"
             for name, rows in tables.items()
