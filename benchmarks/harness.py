@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ import psutil
 
 WORKLOADS = Path(__file__).parent / "workloads"
 SAMPLE_SECONDS = 0.05
+SAMPLES_PER_SEARCH = 10
+"""To find children is to read all of /proc, which takes time from what is being measured."""
 
 Command = Sequence[object]
 
@@ -106,9 +109,14 @@ def measure(command: Command) -> Cost:
 
     def watch(root: psutil.Process) -> None:
         nonlocal peak
-        while not finished.wait(SAMPLE_SECONDS):
+        family = [root]
+        for sample in count(1):
+            if finished.wait(SAMPLE_SECONDS):
+                return
             with suppress(psutil.Error):
-                memory = [it.memory_info() for it in (root, *root.children(recursive=True))]
+                if sample % SAMPLES_PER_SEARCH == 0:
+                    family = [root, *root.children(recursive=True)]
+                memory = [it.memory_info() for it in family]
                 peak = max(peak, sum(it.rss - it.shared for it in memory))
 
     with tempfile.TemporaryFile("w+") as errors:
