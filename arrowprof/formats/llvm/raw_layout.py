@@ -128,13 +128,16 @@ def _identify(segment: Segment) -> int:
         len(segment.uniform_counters.data) and header["uniform_delta"],
     )
     digest = xxhash.xxh3_64(repr(shape).encode())
-    record_type = segment.records.dtype
-    step = HASHED_RECORDS * record_type.itemsize
-    for start in range(0, len(segment.record_bytes.data), step):
-        stable = segment.record_bytes.data[start : start + step].copy()
-        records = stable.view(record_type)
-        records["function_ptr"] = records["values_ptr"] = 0
-        digest.update(stable.data)
+    content = segment.record_bytes.data
+    stable = np.empty_like(content[: HASHED_RECORDS * segment.records.itemsize])
+    records = stable.view(segment.records.dtype)
+    functions, values = records["function_ptr"], records["values_ptr"]
+    for start in range(0, len(content), len(stable) or 1):
+        part = content[start : start + len(stable)]
+        stable[: len(part)] = part
+        functions.fill(0)
+        values.fill(0)
+        digest.update(stable.data[: len(part)])
     digest.update(segment.names.data.data)
     digest.update(segment.vtable_names.data.data)
     return digest.intdigest()
