@@ -34,7 +34,7 @@ def opened(browser, file):
     """The drawn page. It must log no error, open no dialog and ask for nothing but itself."""
     trouble = []
     with browser.new_page(offline=True, viewport={"width": 1200, "height": 900}) as page:
-        page.on("pageerror", trouble.append)
+        page.on("pageerror", lambda it: trouble.append(it.message))
         page.on("dialog", lambda it: (trouble.append(it.message), it.dismiss()))
         page.on("console", lambda it: it.type == "error" and trouble.append(it.text))
         page.on("request", lambda it: it.url == file.as_uri() or trouble.append(it.url))
