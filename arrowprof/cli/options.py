@@ -1,5 +1,6 @@
 """The options that commands have in common."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -35,9 +36,8 @@ format_option = click.option(
     help="How to write the rows. Default: by the suffix of -o, else table. spreadsheet is CSV "
     "with an apostrophe before text that looks like a formula, and integers that would be rounded.",
 )
-output_option = click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, readable=False, path_type=Path),
-    help="Write to this file instead of standard output.",
+_output = partial(
+    click.option, "-o", "--output", type=click.Path(dir_okay=False, readable=False, path_type=Path)
 )
+output_option = _output(help="Write to this file instead of standard output.")
+required_output_option = partial(_output, required=True)

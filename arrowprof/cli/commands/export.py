@@ -4,20 +4,14 @@ from typing import Any
 import click
 
 from arrowprof.api import Lake
-from arrowprof.cli.options import lake_option, select_option
+from arrowprof.cli.options import lake_option, required_output_option, select_option
 from arrowprof.formats.base import Export
 from arrowprof.registry import EXPORTS
 
 
 def _command(export: Export) -> click.Command:
     @click.command(export.name, help=export.run.__doc__, params=list(export.options))
-    @click.option(
-        "-o",
-        "--output",
-        type=click.Path(dir_okay=False, readable=False, path_type=Path),
-        required=True,
-        help="The file to write.",
-    )
+    @required_output_option(help="The file to write.")
     @select_option
     @lake_option
     def command(output: Path, select: tuple[str, ...], lake: Lake, **options: Any) -> None:

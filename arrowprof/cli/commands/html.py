@@ -3,17 +3,11 @@ from pathlib import Path
 import click
 
 from arrowprof.api import Lake
-from arrowprof.cli.options import lake_option, select_option
+from arrowprof.cli.options import lake_option, required_output_option, select_option
 
 
 @click.command()
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, readable=False, path_type=Path),
-    required=True,
-    help="The page to write.",
-)
+@required_output_option(help="The page to write.")
 @click.option("--base", metavar="KEY=VALUE", multiple=True, help="Add a diff, from these runs.")
 @click.option("--head", metavar="KEY=VALUE", multiple=True, help="The runs to compare with them.")
 @select_option
