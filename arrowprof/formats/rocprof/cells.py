@@ -13,12 +13,10 @@ from pyarrow import csv as arrow_csv
 from arrowprof.binary import Bytes
 from arrowprof.delimited import split_cells
 from arrowprof.errors import BadInput
-from arrowprof.formats.rocprof.header import Header
+from arrowprof.formats.rocprof.header import LINE, Header
 
 CHUNK_BYTES = 4 * 2**20
 LONGEST_LINE_BYTES = 2**20
-
-_LINE = re.compile(rb"[^\r\n]+")
 
 Cells = dict[int, pa.Array]
 """By the number of their column."""
@@ -81,7 +79,7 @@ class Chunk:
             rb"(?:%b%b){%d}" % (mark, cell, after),
         )
         quoted = re.compile(rb'(%b")(.*)("%b)' % (left, right))
-        for found in _LINE.finditer(self.lines.tobytes()):
+        for found in LINE.finditer(self.lines.tobytes()):
             if (line := found[0]).strip(separator + b' \t"\x1a') and not line.startswith(b"#"):
                 line = padding.sub(rb"\1", line)
                 if quoted_column is not None and (parts := quoted.fullmatch(line)):
@@ -117,7 +115,7 @@ def chunks(data: Bytes, header: Header) -> Iterator[Chunk]:
     start = header.end
     while start < len(data):
         end = min(start + CHUNK_BYTES, len(data))
-        rest = _LINE.match(data[end : end + LONGEST_LINE_BYTES].data)
+        rest = LINE.match(data[end : end + LONGEST_LINE_BYTES].data)
         if rest and rest.end() == LONGEST_LINE_BYTES:
             raise BadInput("row", end, f"a line is longer than {LONGEST_LINE_BYTES:,} bytes")
         end += rest.end() if rest else 0

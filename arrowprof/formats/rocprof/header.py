@@ -45,7 +45,7 @@ _ALIASES = {
     "counter_value": (),
     "unused": ("sig", "fbar", "DurationNs", "XCC_Index", "Counter_Id", "Unnamed: 0", ""),
 }
-_LINE = re.compile(rb"[^\r\n]+")
+LINE = re.compile(rb"[^\r\n]+")
 # rocprofiler-compute adds _N to the columns that pass N repeats, and pandas adds .N.
 _REPEAT = re.compile(r"(.+)[_.](\d{1,4})")
 
@@ -85,7 +85,7 @@ class Columns(NamedTuple):
 
 def find_header(head: bytes, accepts: Callable[[Collection[str]], bool]) -> Header | None:
     """The first line whose `plain` names are accepted."""
-    for line in islice(_LINE.finditer(head), LINES_SEARCHED):
+    for line in islice(LINE.finditer(head), LINES_SEARCHED):
         names, separator = _split(line[0].removeprefix(BOM_UTF8))
         if accepts(_plain_names(names)):
             return Header(names, separator, line.end())
