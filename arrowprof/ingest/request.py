@@ -30,9 +30,12 @@ class Request:
         if (layout := self.layout) is None:
             return ()
         outer = input.origin or input
-        readings = [layout.read(it.below) for it in (input, outer) if it.below]
+        tries = [(input.below, False), (outer.below, False)]
         if layout.starts_with_name:
-            readings.append(layout.read(input.path, from_the_end=True))
+            tries.append((input.path, True))
         if layout.starts_with_name or outer.below is None:
-            readings.append(layout.read(outer.path, from_the_end=True))
-        return next(filter(None, readings), ())
+            tries.append((outer.path, True))
+        for path, from_the_end in dict.fromkeys(tries):
+            if path and (labels := layout.read(path, from_the_end=from_the_end)):
+                return labels
+        return ()
