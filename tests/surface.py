@@ -4,16 +4,20 @@ import dataclasses
 import inspect
 import logging
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
+from click.testing import CliRunner
 
 import arrowprof
+from arrowprof.cli import arrowprof as command_line
 from arrowprof.formats import perf
 from arrowprof.lake.contents import columns_of
 from arrowprof.options import resolve
 from arrowprof.registry import REPORTS
 from docs.write_schema import empty_lake
-from tests.support import named_commands
+from tests import codes
+from tests.support import ROOT, named_commands
 
 FILE = Path(__file__).with_suffix(".txt")
 
@@ -24,7 +28,8 @@ def promised():
 
 def current():
     with empty_lake() as connection:
-        return {*_python(), *_command_line(), *_catalog(connection), *_reports(connection)}
+        names = {*_python(), *_command_line(), *_catalog(connection), *_reports(connection)}
+    return {*names, *_exit_statuses(), *(f"code {it}" for it in codes.emitted())}
 
 
 def _python():
@@ -59,6 +64,29 @@ def _command_line():
         for option in (it for it in command.params if isinstance(it, click.Option)):
             values = ["", *(f" {it}" for it in getattr(option.type, "choices", ()))]
             yield from (f"command {name} {flag}{it}" for flag in option.opts for it in values)
+
+
+def _exit_statuses():
+    """Each is what a command really ends with."""
+    captures = ROOT / "tests/analysis/captures/iree"
+    with TemporaryDirectory() as lake:
+
+        def status(when, words, *paths):
+            arguments = [*words.split(), *map(str, paths), "--lake", lake]
+            result = CliRunner().invoke(command_line, arguments, catch_exceptions=False)
+            return f"status {result.exit_code} when {when}"
+
+        for side in ("base", "slow"):
+            yield status("all went well", f"ingest --label side={side}", captures / side)
+        yield status("an input was cut short", "ingest", ROOT / "data/iree/mlp_cpu_killed.ireeprof")
+        yield status("an input failed", "ingest", FILE.with_suffix(".py"))
+        yield status("a query failed", "sql nonsense")
+        yield status("a figure was refused", "derive UNKNOWN")
+        yield status("a flag is unknown", "top --unknown")
+        yield status("a value is wrong", "top --limit -1")
+        yield status("the gate tripped", "diff --base side=base --head side=slow --fail-above 10")
+        next(Path(lake).rglob("*.parquet")).write_bytes(b"")
+        yield status("the lake is damaged", "check")
 
 
 def _catalog(connection):

@@ -4,13 +4,17 @@ import inspect
 
 import arrowprof
 from arrowprof import Lake
-from tests import surface
+from tests import codes, surface
 
 
 def test_every_promise_is_kept():
     promised = surface.promised()
     assert promised
     assert sorted(promised - surface.current()) == []
+
+
+def test_the_manual_explains_every_code_and_no_other():
+    assert codes.documented() == codes.emitted()
 
 
 def test_returned_types_are_exported():
