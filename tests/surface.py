@@ -76,10 +76,11 @@ def _exit_statuses():
             result = CliRunner().invoke(command_line, arguments, catch_exceptions=False)
             return f"status {result.exit_code} when {when}"
 
+        ingest = "ingest --jobs 1"
         for side in ("base", "slow"):
-            yield status("all went well", f"ingest --label side={side}", captures / side)
-        yield status("an input was cut short", "ingest", ROOT / "data/iree/mlp_cpu_killed.ireeprof")
-        yield status("an input failed", "ingest", FILE.with_suffix(".py"))
+            yield status("all went well", f"{ingest} --label side={side}", captures / side)
+        yield status("an input was cut short", ingest, ROOT / "data/iree/mlp_cpu_killed.ireeprof")
+        yield status("an input failed", ingest, FILE.with_suffix(".py"))
         yield status("a query failed", "sql nonsense")
         yield status("a figure was refused", "derive UNKNOWN")
         yield status("a flag is unknown", "top --unknown")
