@@ -2,6 +2,9 @@
 
 import json
 import random
+from codecs import BOM_UTF8
+
+import pytest
 
 from tests.rocprof import writer
 from tests.support import DATA, rows
@@ -47,6 +50,15 @@ def test_damage_is_never_a_fault_of_the_reader(lake, tmp_path):
     for view in ("diagnostics", "hotspots", "dispatch_devices", "rocprof_counter_values"):
         assert len(lake.table(view))
     assert set(lake.list_metrics("A_sum")["basis"]) >= {"computed"}
+
+
+@pytest.mark.parametrize("start", [b"", BOM_UTF8])
+def test_bad_json_is_shown(lake, tmp_path, start):
+    content = start + b'{"rocprofiler-sdk-tool":[{"value":NaN}]}'
+    (file := tmp_path / "results.json").write_bytes(content)
+    [failure] = lake.ingest(file).failures
+    assert failure.message.startswith(f"JSON at offset {content.index(b'NaN'):#x}")
+    assert '"value":NaN' in failure.message
 
 
 def test_deep_json_is_refused(lake, tmp_path):

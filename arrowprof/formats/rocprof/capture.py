@@ -79,7 +79,9 @@ class Capture:
             agent_id += _REUSED_AGENT_STEP
         if agent_id not in self._agents:
             self._agents[agent_id] = kind
-            self.write(AGENTS, [Agent.of(agent_id, type, properties)._asdict()])
+            # The caches are hundreds of entries, on which no formula draws.
+            kept = {name: value for name, value in properties.items() if name != "caches"}
+            self.write(AGENTS, [Agent.of(agent_id, type, kept)._asdict()])
         return agent_id
 
     def add_dispatches(self, rows: dict[str, pa.Array]) -> Keys:

@@ -22,6 +22,7 @@ from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCHES, KERNEL_SYMBOL
 from arrowprof.lake.sink import Sink
 
 BATCH_BYTES = 4 * 2**20
+SHOWN_BYTES = 20
 
 _AGENT_TYPES = {1: "CPU", 2: "GPU"}
 _FROM_SYMBOL = ("kernel_name", *(column.name for column in REGISTERS))
@@ -125,7 +126,7 @@ class Results(Struct):
 def read_json(source: Source, sink: Sink) -> None:
     start = len(BOM_UTF8) * (source.data[: len(BOM_UTF8)].tobytes() == BOM_UTF8)
     capture = Capture(source.file, sink)
-    processes = _decode(source.data[start:].data, Results, "JSON").processes
+    processes = _decode(source.data[start:].data, Results, "JSON", start).processes
     for index, process in enumerate(processes):
         _ProcessReader(process, capture, str(index) if len(processes) > 1 else None).read()
 
@@ -164,7 +165,6 @@ class _ProcessReader:
 
     def _add_agent(self, raw: Raw) -> tuple[int, int]:
         key, properties = _decode(raw, AgentKey, "agents"), _decode(raw, dict[str, Any], "agents")
-        properties.pop("caches", None)  # Hundreds of entries, on which no formula draws.
         number = key.node_id if key.logical_node_id is None else key.logical_node_id
         return key.id.handle, self._capture.add_agent(
             number, _AGENT_TYPES.get(key.type), properties
@@ -254,11 +254,16 @@ def _batches(records: dict[str, Raw], kind: str, type: type[list[T]]) -> Iterato
             batch, size = [], 0
 
 
-def _decode(text: Raw | bytes | memoryview, type: type[T], section: str) -> T:
+def _decode(text: Raw | bytes | memoryview, type: type[T], section: str, start: int = 0) -> T:
+    """`start` is the offset of `text`. Only the whole file can be malformed, so parts need none."""
     try:
         return msgspec.json.decode(text, type=type, strict=False)
     except RecursionError as error:
         raise BadInput(section, None, "it nests too deeply") from error
     except (msgspec.MsgspecError, UnicodeError) as error:
         cause, _, offset = str(error).partition(" (byte ")
-        raise BadInput(section, int(offset.rstrip(")")) if offset else None, cause) from error
+        if not offset:
+            raise BadInput(section, None, cause) from error
+        at = int(offset.rstrip(")"))
+        near = bytes(memoryview(text)[max(at - SHOWN_BYTES, 0) : at + SHOWN_BYTES])
+        raise BadInput(section, start + at, f"{cause}, near {near!r}") from error

@@ -98,7 +98,6 @@ class _ProcessReader:
         except (TypeError, ValueError, RecursionError) as error:
             cause = f"agent {agent['id']} has no index, or no JSON object as extdata ({error})"
             raise BadInput("rocpd_info_agent", None, cause) from error
-        properties.pop("caches", None)  # Hundreds of entries, on which no formula draws.
         return self._capture.add_agent(number, agent["type"], properties)
 
     def _add_values(self, events: Integers, keys: Keys, counters: list[dict[str, Any]]) -> None:
