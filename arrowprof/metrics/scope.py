@@ -45,8 +45,8 @@ class Scope:
     def __init__(self, layout: Layout, request: Request) -> None:
         self.layout, self.request, self.readings = layout, request, layout.readings
         constants = {**layout.device.constants, **request.constants}
-        self.device = replace(layout.device, arch=layout.device.arch or request.arch)
-        self.device = replace(self.device, constants=constants)
+        arch = layout.device.arch or request.arch
+        self.device = replace(layout.device, arch=arch, constants=constants)
         if xccs := self.device.xccs:
             constants.setdefault("num_xcc", xccs)
         self.arch = _definitions_arch(layout, request)

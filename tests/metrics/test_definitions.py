@@ -17,6 +17,14 @@ TCC_HIT:
   architectures:
     gfx942: {block: TCC, event: 17}
 """
+LIST_FORM = """
+rocprofiler-sdk:
+  counters:
+    - name: M
+      definitions:
+      - architectures: [gfx942]
+        expression: A
+"""
 XML = """#include "base.xml"
 <gfx90a base="gfx9_expr">
   # A comment with <tags>.
@@ -60,6 +68,13 @@ def test_the_first_file_wins_and_says_so(load, caplog):
     assert "an earlier file overrides 1 definition" in caplog.text
 
 
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_an_xml_comment_ends_with_its_line(load, line_end):
+    text = "# Ours.\n" + XML.replace("<global>", "# For all.\n<global>")
+    library = load(text.replace("\n", line_end))
+    assert expressions(library, "gfx90a") == {"A": "1", "B": "sum(T,2)/4", "C": "A-B-1"}
+
+
 def test_xml_includes_inherits_and_adds_global(load):
     library = load(XML)
     assert library.archs == {"gfx90a"}
@@ -88,9 +103,12 @@ def test_the_dialect_of_xml(load, caplog, expression, given, dialect, is_doubted
     [
         ("", "it defines nothing"),
         ("A: [1", "it is not YAML"),
+        ("A: &a 1\nB: &a 2", "line 2: it is not YAML: found duplicate anchor"),
         ("A:\n  expression: B", "line 2: expected the key 'architectures'"),
         (MAPPING_FORM.replace("expression", "expr"), "line 2: Hits has neither"),
         (MAPPING_FORM.replace('"', ""), r"line 4: sum\) has no value. Quote"),
+        (LIST_FORM * 2, "line 9: the key 'rocprofiler-sdk' comes again"),
+        (LIST_FORM + "        expression: B", "line 8: the key 'expression' comes again"),
         ("- " * 100_000, "more than 50 levels"),
         ('\n<gfx9 base="gfx8"></gfx9>', "line 2: the base gfx8 is not defined"),
         ("<gfx9>", "<gfx9> is never closed"),

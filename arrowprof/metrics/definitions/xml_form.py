@@ -10,6 +10,7 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from arrowprof.metrics.definitions.model import (
@@ -55,7 +56,8 @@ def _read_sections(file: Path, content: bytes, sections: ByArch, included: list[
     section: str | None = None
     base: str | None = None
     line = 1
-    for line, token in _tokens(file, content.decode("utf-8-sig", errors="replace")):
+    text = TextIOWrapper(BytesIO(content), "utf-8-sig", errors="replace").read()
+    for line, token in _tokens(file, text):
         attributes = _attributes(token["attributes"] or "")
         if token["include"]:
             included.append(other := file.parent / token["include"])
@@ -63,12 +65,10 @@ def _read_sections(file: Path, content: bytes, sections: ByArch, included: list[
                 raise DefinitionsError(file, f"more than {MOST_INCLUDES} includes: a cycle?", line)
             _read_sections(other, read_file(other), sections, included)
         elif token["open"] == "metric":
-            if section is None or not attributes.get("name"):
+            if section is None or not (name := attributes.get("name")):
                 raise DefinitionsError(file, "a metric needs a name, and an architecture", line)
-            name, *rest = (attributes.get(key) for key in ("name", "expr", "block", "descr"))
-            sections[section][str(name)] = Definition(
-                str(name), str(file), rest[0], rest[1], rest[2]
-            )
+            expression, block, description = map(attributes.get, ("expr", "block", "descr"))
+            sections[section][name] = Definition(name, str(file), expression, block, description)
         elif token["open"]:
             if section is not None:
                 raise DefinitionsError(file, f"<{token['open']}> is inside <{section}>", line)

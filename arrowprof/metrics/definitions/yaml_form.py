@@ -20,6 +20,9 @@ DEEPEST_NESTING = 50
 MOST_DEFINITIONS = 500_000
 
 _ROOT_KEY = "rocprofiler-sdk"
+_KEYS_THAT_DEFINE = frozenset(
+    (_ROOT_KEY, "counters", "name", "definitions", "architectures", "expression", "block")
+)
 
 _Members = dict[str, Node]
 
@@ -55,7 +58,8 @@ def read_yaml(file: Path, content: bytes, dialect: Dialect | None) -> ByArch:
         raise DefinitionsError(file, error.cause, error.line) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        raise DefinitionsError(file, f"it is not YAML: {error.problem}", line) from error
+        cause = ", ".join(filter(None, (error.context, error.problem)))
+        raise DefinitionsError(file, f"it is not YAML: {cause}", line) from error
     except yaml.YAMLError as error:
         raise DefinitionsError(file, f"it is not YAML: {error}") from error
     return by_arch
@@ -95,7 +99,12 @@ def _mapping(node: Node) -> _Members:
     for key, _ in node.value if node.flow_style else ():
         if ")" in _text(key):  # Between braces, a bare formula ends at its first comma.
             raise _Misshapen(key, f"{key.value} has no value. Quote a formula that has commas")
-    return {_text(key).lower(): value for key, value in node.value}
+    members: _Members = {}
+    for key, value in node.value:
+        if (name := _text(key).lower()) in members and name in _KEYS_THAT_DEFINE:
+            raise _Misshapen(key, f"the key {name!r} comes again, and would hide the first")
+        members[name] = value
+    return members
 
 
 def _member(node: Node, key: str) -> Node:
