@@ -89,7 +89,8 @@ def test_text_reads_the_same_however_it_was_saved(lake, tmp_path):
         padded=TEXT.replace(b"\n", b" \n\t").replace(b":ir", b":IR"),
         unfinished_line=TEXT.rstrip(),
     )
-    lake.ingest(files)
+    doubted = [it.path for it in lake.ingest(files).warnings if it.code == "unended_line"]
+    assert doubted == [str(files[-1])]
     with opened(lake) as connection:
         for file in files:
             assert merged(connection, file) == read(LLVM / "reference/runs.proftext")

@@ -177,3 +177,7 @@ def read_text(data: Bytes, sink: Sink) -> None:
         cause = f"a profile is UTF-8 text with LF or CRLF line ends, and this has {stray[0]!r}"
         raise BadInput("text", stray.start(), cause)
     _Parser(Lines(text)).parse().write(sink)
+    last = text[text.rfind(b"\n") + 1 :]
+    if last[-1:].isdigit() and not last.lstrip().startswith(b"#"):
+        message = "its last line has no line end, so its last number may be cut short"
+        sink.diagnose("warning", "unended_line", message, len(text) - len(last))
