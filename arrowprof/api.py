@@ -78,24 +78,27 @@ class Lake:
         A file that cannot be read raises nothing: it is in the summary's `failures`. Formats add
         options of their own, such as `binary` and `intel_gpu`, named as on the command line.
         """
-        from arrowprof.ingest.pipeline import ingest
-        from arrowprof.ingest.request import Request
-        from arrowprof.ingest.workers import default_jobs
+        from arrowprof.lake import drafts
 
         if jobs is not None and jobs < 1:
             raise UsageError("jobs must be at least 1")
-        request = Request(
-            labels=label_syntax.parse(labels),
-            layout=Layout(layout) if layout else None,
-            jobs=jobs or default_jobs(),
-            scheduler=scheduler,
-            replace=replace,
-            run=run,
-            skip_identical=skip_identical,
-            options=resolve(INGEST_OPTIONS, format_options, "ingest"),
-            progress=progress,
-        )
-        return ingest(self._store, path_list(*paths), request)
+        with drafts.keeping_one(DEFINITIONS):  # DuckDB starts while NumPy and Arrow load.
+            from arrowprof.ingest.pipeline import ingest
+            from arrowprof.ingest.request import Request
+            from arrowprof.ingest.workers import default_jobs
+
+            request = Request(
+                labels=label_syntax.parse(labels),
+                layout=Layout(layout) if layout else None,
+                jobs=jobs or default_jobs(),
+                scheduler=scheduler,
+                replace=replace,
+                run=run,
+                skip_identical=skip_identical,
+                options=resolve(INGEST_OPTIONS, format_options, "ingest"),
+                progress=progress,
+            )
+            return ingest(self._store, path_list(*paths), request)
 
     def sql(self, query: str, /, *, select: Labels = None, **parameters: object) -> pa.Table:
         """Run DuckDB SQL, with keyword arguments as its `$name` parameters."""

@@ -13,6 +13,9 @@ import click
 from arrowprof import process
 from arrowprof.cli import commands
 from arrowprof.errors import ArrowprofError
+from arrowprof.lake import engine
+
+HELP_OPTIONS = ("-h", "--help")
 
 
 class _Notes(logging.Handler):
@@ -55,7 +58,7 @@ class _Commands(click.Group):
             logger.removeHandler(notes)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, context_settings={"help_option_names": HELP_OPTIONS})
 @click.version_option(package_name="arrowprof")
 def arrowprof() -> None:
     """Convert compiler and GPU profiles into a lake of Parquet tables, and query it.
@@ -70,4 +73,7 @@ def arrowprof() -> None:
 def main() -> None:
     process.tune()
     atexit.register(gc.freeze)  # Or Python would search all objects for garbage on its way out.
-    arrowprof(sys.argv[1:], prog_name="arrowprof")
+    arguments = sys.argv[1:]
+    if arguments and {*HELP_OPTIONS, "--version"}.isdisjoint(arguments):
+        engine.start_ahead()  # Every command needs it, once it has loaded the formats.
+    arrowprof(arguments, prog_name="arrowprof")

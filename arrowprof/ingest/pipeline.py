@@ -21,7 +21,6 @@ from arrowprof.ingest.tally import Tally
 from arrowprof.ingest.unchanged import drop_unchanged
 from arrowprof.ingest.wave import Wave
 from arrowprof.ingest.workers import new_scratch, start_workers
-from arrowprof.lake import catalog
 from arrowprof.lake.lease import Lease, take_lease
 from arrowprof.lake.store import Store
 from arrowprof.lake.transaction import transaction
@@ -44,10 +43,9 @@ def ingest(store: Store, paths: Sequence[str], request: Request) -> IngestSummar
         tally.failed(failures)  # A mistyped path should not leave an empty lake behind.
         return tally.summary
     store.initialize()
-    with catalog.warming_up(DEFINITIONS):
-        with take_lease(store) as lease:
-            _take_in(lease, inputs, failures, request, tally)
-        _finish(store, request, tally, everything=not paths)
+    with take_lease(store) as lease:
+        _take_in(lease, inputs, failures, request, tally)
+    _finish(store, request, tally, everything=not paths)
     tally.summary.seconds = time.perf_counter() - started
     return tally.summary
 

@@ -1,29 +1,18 @@
-"""Building `catalog.duckdb`: views, macros and comments, and no data.
+"""What `catalog.duckdb` holds: views, macros and comments, and no data.
 
 Each stored table is a view over a macro, `_files_TABLE(root)`, which reads the manifest's files or,
-if there are none, gives an empty result of the right types. Binding all the views takes far longer
-than a commit should, so the catalog of an empty lake is built once and kept in the user's cache.
-A commit copies that and replaces the macros, whose parameter keeps DuckDB from opening the files.
+if there are none, gives an empty result of the right types. So a commit replaces only macros, whose
+parameter keeps DuckDB from opening the files.
 """
 
 from __future__ import annotations
 
-import logging
-import shutil
-import threading
-from collections import deque
 from collections.abc import Container, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 from functools import cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import xxhash
-from platformdirs import user_cache_path
 
-from arrowprof.errors import LakeError
 from arrowprof.lake.definitions import Definitions, Subject
 from arrowprof.lake.quoting import identifier, literal
 from arrowprof.schema import SOURCE_ID, Table
@@ -33,14 +22,6 @@ if TYPE_CHECKING:
     import duckdb
 
     from arrowprof.lake.manifest import Manifest
-
-log = logging.getLogger(__name__)
-
-CATALOGS_CACHED = 16
-"""Each version of arrowprof, of sql/ or of DuckDB has its own, of about 1 MB."""
-
-_PREPARING = threading.Lock()
-_started_ahead: deque[duckdb.DuckDBPyConnection] = deque()
 
 # A view cannot name a path relative to its database. But `temp_directory` defaults to the
 # database's path plus ".tmp", which gives the lake's folder wherever it has been moved.
@@ -65,104 +46,35 @@ CREATE MACRO _is_selected(id) AS _is_listed(id, getvariable('selected_sources'))
 """
 
 
-def new_database() -> duckdb.DuckDBPyConnection:
-    with suppress(IndexError):
-        return _started_ahead.pop()
-    return _start_database()
-
-
-@contextmanager
-def warming_up(definitions: Definitions) -> Iterator[None]:
-    """Meanwhile, on another thread, get ready for a commit and then for a query."""
-
-    def warm_up() -> None:
-        _prepare(definitions)
-        _started_ahead.extend(_start_database() for _ in ("commit", "query"))
-
-    try:
-        with ThreadPoolExecutor(1) as background:
-            background.submit(warm_up)
-            yield
-    finally:
-        _started_ahead.clear()
-
-
-def _start_database() -> duckdb.DuckDBPyConnection:
-    import duckdb
-
-    return duckdb.connect(config={"autoinstall_known_extensions": False})
-
-
 def stamp(definitions: Definitions, manifest: Manifest) -> str:
     """What `_catalog_stamp()` returns in a catalog that is not stale."""
-    return f"{_fingerprint(definitions)}-{manifest.commit}"
+    return f"{fingerprint(definitions)}-{manifest.commit}"
 
 
-def build(definitions: Definitions, manifest: Manifest) -> bytes:
-    """The content of the catalog for one commit."""
-    statements = [f"CREATE MACRO _catalog_stamp() AS {literal(stamp(definitions, manifest))}"]
-    for name, files in manifest.tables.items():
+def define(definitions: Definitions, database: duckdb.DuckDBPyConnection) -> None:
+    """Make the database the catalog of an empty lake."""
+    for script in _scripts(definitions):
+        database.execute(script)
+    database.execute(";".join(_comments(definitions, database)))
+
+
+def changes(definitions: Definitions, before: Manifest, after: Manifest) -> str:
+    """The statements that turn one commit's catalog into another's."""
+    statements = [
+        f"CREATE OR REPLACE MACRO _catalog_stamp() AS {literal(stamp(definitions, after))}"
+    ]
+    for name in before.tables.keys() - after.tables.keys():
+        statements.append(_files(name, _no_rows(definitions.tables[name])))
+    for name, files in after.tables.items():
         paths = ", ".join(literal(f"/{file.path}") for file in files)
-        statements.append(
-            f"CREATE OR REPLACE MACRO _files_{name}(root) AS TABLE FROM read_parquet("
-            f"list_transform([{paths}], lambda path: root || path), "
-            "hive_partitioning = false)"
-        )
-    statements += [_feeds(definitions, union, manifest.tables) for union in definitions.unions]
-    with TemporaryDirectory(prefix="arrowprof-") as scratch:
-        file = Path(scratch, "catalog.duckdb")
-        file.write_bytes(_prepare(definitions))
-        with _editing(file) as database:
-            database.execute(";".join(statements))
-        return file.read_bytes()
-
-
-def _prepare(definitions: Definitions) -> bytes:
-    """The part of `build` that needs no manifest, so another thread may do it ahead of time."""
-    with _PREPARING:
-        return _empty_catalog(definitions)
+        rooted = f"list_transform([{paths}], lambda path: root || path)"
+        statements.append(_files(name, f"FROM read_parquet({rooted}, hive_partitioning = false)"))
+    statements += [_feeds(definitions, union, after.tables) for union in definitions.unions]
+    return ";".join(statements)
 
 
 @cache
-def _empty_catalog(definitions: Definitions) -> bytes:
-    import duckdb
-
-    name = f"{_fingerprint(definitions)}-{duckdb.__version__}.duckdb"
-    cached = user_cache_path("arrowprof") / name
-    with suppress(OSError):
-        return cached.read_bytes()
-    log.info("Preparing the views, which takes some seconds once.")
-    with TemporaryDirectory(prefix="arrowprof-") as scratch:
-        file = Path(scratch, name)
-        with _editing(file) as database:
-            for script in _scripts(definitions):
-                database.execute(script)
-            database.execute(";".join(_comments(definitions, database)))
-        with suppress(OSError):  # A home that is read-only costs time, and nothing else.
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, cached.with_name(file.parent.name)).replace(cached)
-            by_age = sorted(cached.parent.glob("*.duckdb"), key=lambda it: -it.stat().st_mtime)
-            for old in by_age[CATALOGS_CACHED:]:
-                old.unlink()
-        return file.read_bytes()
-
-
-@contextmanager
-def _editing(file: Path) -> Iterator[duckdb.DuckDBPyConnection]:
-    import duckdb
-
-    try:
-        with new_database() as database:
-            database.execute(f"ATTACH {literal(str(file))} AS lake (BLOCK_SIZE 16384)")
-            database.execute("USE lake; BEGIN")
-            yield database
-            database.execute("COMMIT; CHECKPOINT lake")
-    except duckdb.Error as error:
-        raise LakeError(f"cannot build the catalog: {error}") from error
-
-
-@cache
-def _fingerprint(definitions: Definitions) -> str:
+def fingerprint(definitions: Definitions) -> str:
     declared = (*definitions.tables.values(), *definitions.unions)
     comments = [table.comment for table in declared]
     comments += [column.comment for table in declared for column in table.columns]
@@ -194,9 +106,13 @@ def _feeds(definitions: Definitions, union: Table, stored: Container[str]) -> st
 def _subject_scripts(subject: Subject) -> Iterator[str]:
     for table in subject.tables:
         files = f"_files_{table.name}(_lake_root())"
-        yield f"CREATE MACRO _files_{table.name}(root) AS TABLE {_no_rows(table)}"
+        yield _files(table.name, _no_rows(table))
         yield f"CREATE VIEW {table.name} AS FROM {files} WHERE {_selected(table)}"
     yield from subject.scripts
+
+
+def _files(table: str, rows: str) -> str:
+    return f"CREATE OR REPLACE MACRO _files_{table}(root) AS TABLE {rows}"
 
 
 def _selected(table: Table) -> str:

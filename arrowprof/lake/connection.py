@@ -15,8 +15,9 @@ import duckdb
 
 from arrowprof.errors import LakeError, QueryError, UsageError, did_you_mean
 from arrowprof.labels import Label, spell
-from arrowprof.lake import catalog
+from arrowprof.lake import catalog, drafts
 from arrowprof.lake.definitions import Definitions
+from arrowprof.lake.engine import new_database
 from arrowprof.lake.quoting import identifier, literal
 from arrowprof.lake.store import CATALOG, Store, reporting_write_errors
 from arrowprof.schema import SOURCE_ID
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from arrowprof.lake.transaction import Transaction
 
 LONGEST_SOURCE_LIST = 100
+_SEARCH_PATH = "SET search_path = 'memory.main,lake.main'"
 
 
 class Connection:
@@ -41,7 +43,9 @@ class Connection:
         self.source_ids: list[int] | None = None
         """The selected sources; None for all."""
         self._scratch = TemporaryDirectory(prefix="arrowprof-", ignore_cleanup_errors=True)
-        self.database = catalog.new_database()
+        draft = drafts.take_kept()
+        self.database = draft.database if draft else new_database()
+        self._attached_commit = draft.manifest.commit if draft else None
         self._settings: dict[str, str] = {}
         self._serial = count()
         self._set("temp_directory", literal(self._scratch.name))
@@ -50,6 +54,7 @@ class Connection:
         self._set("asof_loop_join_threshold", "0")
         store.open_to(self.database)
         self._attach(may_lock=True)
+        self.database.execute(_SEARCH_PATH)
 
     def sql(self, query: str, **parameters: Any) -> duckdb.DuckDBPyRelation:
         """The rows of a query. Users' values go in as `$name` parameters."""
@@ -180,17 +185,22 @@ class Connection:
 
     def _attach(self, may_lock: bool) -> None:
         self.manifest = self.store.manifest()
+        if self._attached_commit != self.manifest.commit:
+            self._attach_anew(may_lock)
+            self._attached_commit = self.manifest.commit
+
+    def _attach_anew(self, may_lock: bool) -> None:
         if self._attach_if_current():
             return
         if may_lock:
             with suppress(LakeError), reporting_write_errors(self.store), self.store.lock():
                 self.manifest = self.store.manifest()
                 if not self._attach_if_current():
-                    self.store.replace(CATALOG, catalog.build(self.definitions, self.manifest))
+                    self.store.replace(CATALOG, drafts.build(self.definitions, self.manifest))
             if self._attach_if_current():
                 return
         # The lake cannot be written, or has moved on again: use a catalog of our own.
-        self._use(catalog.build(self.definitions, self.manifest))
+        self._use(drafts.build(self.definitions, self.manifest))
 
     def _attach_if_current(self) -> bool:
         try:
@@ -206,8 +216,7 @@ class Connection:
         file.write_bytes(content)
         self._attachment = (
             "USE memory; DETACH DATABASE IF EXISTS lake;"
-            f"ATTACH {literal(str(file))} AS lake (TYPE duckdb, READ_ONLY);"
-            "SET search_path = 'memory.main,lake.main'"
+            f"ATTACH {literal(str(file))} AS lake (TYPE duckdb, READ_ONLY); {_SEARCH_PATH}"
         )
         self.database.execute(self._attachment)
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from arrowprof.errors import LakeError
-from arrowprof.lake import catalog
+from arrowprof.lake import drafts
 from arrowprof.lake.batch import Batch, BatchWriter
 from arrowprof.lake.definitions import Definitions
 from arrowprof.lake.files import Match, read_rows, row_groups, without_rows
@@ -111,7 +111,7 @@ class Transaction:
         after.retired = retired
         # The catalog is built first, as that can fail. Once the manifest is in place, a catalog
         # that a kill keeps from following is only stale: it still shows one whole commit.
-        views = catalog.build(self._definitions, after)
+        views = drafts.build(self._definitions, after)
         store.settle(after.live_paths() - before.live_paths())
         self.lease.require_held()
         store.replace(MANIFEST, after.encode())

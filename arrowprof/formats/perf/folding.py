@@ -26,7 +26,7 @@ def fold_counts(
     """
     import pyarrow as pa
 
-    from arrowprof.lake.catalog import new_database
+    from arrowprof.lake.engine import new_database
 
     def row(stack: Sequence[Any], count: int) -> dict[str, Any]:
         frames = [Frame(*it) for it in stack]
