@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from arrowprof.errors import UsageError
+from arrowprof.lake.engine import new_database
 from arrowprof.lake.quoting import identifier, literal
 from arrowprof.saving import save
 from arrowprof.wording import counted
@@ -68,9 +69,7 @@ def print_table(
     table: pa.Table, row_format: str | None, output: Path | None, brief: Sequence[str] = ()
 ) -> None:
     """`print_rows` for what a method of `Lake` returns."""
-    import duckdb
-
-    print_rows(duckdb.connect().from_arrow(table), row_format, output, brief)
+    print_rows(new_database().from_arrow(table), row_format, output, brief)
 
 
 def _table(rows: DuckDBPyRelation, brief: Sequence[str], width: int) -> Iterator[bytes]:
@@ -114,12 +113,12 @@ def _copy(rows: DuckDBPyRelation, row_format: str) -> Iterator[bytes]:
 
 def _json_object(rows: DuckDBPyRelation) -> str:
     """What `to_json` gives for a row, in half the time, as it builds a document for each."""
-    members = (
-        f"{literal(json.dumps(name, ensure_ascii=False) + ':')}, coalesce("
-        f"{'' if str(kind).endswith(('INT', 'INTEGER')) else 'to_json'}(#{at})::VARCHAR, 'null')"
-        for at, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
-    )
-    return "concat('{', " + ", ',', ".join(members) + ", '}')"
+    parts: list[str] = []
+    for at, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1):
+        opening = ("," if parts else "{") + json.dumps(name, ensure_ascii=False) + ":"
+        value = f"#{at}" if str(kind).endswith(("INT", "INTEGER")) else f"to_json(#{at})"
+        parts += literal(opening), f"coalesce({value}::VARCHAR, 'null')"
+    return f"concat({', '.join(parts)}, '}}')"
 
 
 def _exact_in_parquet(column: str, kind: str) -> str:
