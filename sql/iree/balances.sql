@@ -101,6 +101,7 @@ FROM events JOIN _iree_with_balances('reservations') USING (source_id, row_index
 -- A release takes memory away only from a reservation that has some.
 WHERE step = 1 OR previous_count > 0 OR previous_bytes > 0;
 
+-- The moves, each with the balance of its device and kind after it.
 CREATE MACRO _iree_device_balances(pattern, id) AS TABLE
 WITH moves AS (
     SELECT source_id, physical_device_ordinal, host_time_ns, row_index, step, length,

@@ -7,8 +7,8 @@ SELECT source_id, 'warning' AS severity,
            'the producer dropped {} {}, in {} truncated chunk{}',
            if(code = 'dropped_events', sum(dropped_record_count)::VARCHAR, 'an unknown number of'),
            split_part(content_type, '.', -1), count(*), if(count(*) = 1, '', 's')) AS message
-FROM iree_file_records
-WHERE record_type = 2 AND (chunk_flags & 1 = 1 OR dropped_record_count > 0)
+FROM _iree_chunks
+WHERE truncated OR dropped_record_count > 0
 GROUP BY source_id, content_type, code;
 
 -- Counter data that iree-profile fails on, and that the counter join leaves out.

@@ -12,10 +12,10 @@ FROM iree_dispatch_events AS event
 LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal);
 
 -- One row per kernel run on a device, with its function's name and its times.
---   duration_ns: The same in nanoseconds; NULL too if the device has no tick rate.
+--   duration_ns: duration_ticks in nanoseconds; NULL too if the device has no tick rate.
 --   start_driver_host_cpu_time_ns: start_tick on the driver's CPU clock; NULL without a clock fit.
 --   end_driver_host_cpu_time_ns: end_tick likewise. Its distance from the start can differ from
---     duration_ns by 1, as each is rounded.
+--     duration_ns: by 1, as each is rounded, and by more if the device states its frequency.
 CREATE VIEW iree_dispatches AS
 SELECT event.*,
        try_cast(_iree_ticks_to_ns(duration_ticks, rate_ns, rate_ticks) AS BIGINT) AS duration_ns,
@@ -40,7 +40,8 @@ WHERE type = 2;
 
 -- The view of this name, kept to the functions that match pattern and the events with this id.
 --   count: Dispatches.
---   valid: Those with a valid span. The statistics are over these, and NULL if there are none.
+--   valid: Those with a valid span. The statistics are over these; without any, totals are 0
+--     and the others NULL.
 --   invalid: The others.
 --   min_ticks: The shortest.
 --   avg_ticks: The mean.
@@ -98,7 +99,8 @@ CREATE VIEW iree_dispatch_groups AS FROM iree_dispatch_groups();
 
 -- The view of this name, kept to the functions that match pattern and the events with this id.
 --   count: Dispatches.
---   valid: Those with a valid span. The statistics are over these, and NULL if there are none.
+--   valid: Those with a valid span. The statistics are over these; without any, totals are 0
+--     and the others NULL.
 --   invalid: The others.
 --   min_ns: The shortest.
 --   avg_ns: The mean.
@@ -159,6 +161,7 @@ host AS (
 SELECT source_id, coalesce(COLUMNS('_dispatches$'), 0)
 FROM iree_file_headers LEFT JOIN device USING (source_id) LEFT JOIN host USING (source_id);
 
+-- A function without a valid span has an unknown cost, not one of 0.
 CREATE VIEW _iree_hotspots AS
 SELECT source_id, key AS symbol, metric, unit, sum(value) AS value
 FROM (
@@ -167,7 +170,10 @@ FROM (
            if(total_ns IS NULL, 'ticks', 'ns') AS unit,
            coalesce(total_ns, total_ticks) AS value
     FROM iree_dispatch_groups
+    WHERE valid > 0
     UNION ALL
-    SELECT source_id, key, 'host_time', 'ns', total_ns FROM iree_host_dispatch_groups
+    SELECT source_id, key, 'host_time', 'ns', total_ns
+    FROM iree_host_dispatch_groups
+    WHERE valid > 0
 )
 GROUP BY ALL;

@@ -104,6 +104,18 @@ def test_a_missing_function_keeps_its_dispatches(lake, tmp_path):
     assert ("1 dispatch-events refer to a missing function record, such as 1#9",) in found
 
 
+def test_a_function_that_was_never_timed_is_no_hotspot(lake, tmp_path):
+    on_host = record("I32xQ28xI24x2q32x", 2, 1, 2, 9, 5)
+    ingest(
+        lake,
+        tmp_path,
+        chunk("dispatch-events", dispatch(1, 5), dispatch(0, 0, ordinal=1)),
+        chunk("host-execution-events", on_host),
+    )
+    assert rows(lake, "SELECT invalid FROM iree_host_dispatch_groups") == [(1,)]
+    assert rows(lake, "SELECT symbol, value FROM hotspots") == [("device0/executable1#0", 4)]
+
+
 def test_missing_command_buffers_are_only_a_note_where_none_was_recorded(lake, tmp_path):
     operation = chunk("command-operations", record("12xQ96x", 7))
     buffer = chunk("command-buffers", record("4xQ32x", 8))
