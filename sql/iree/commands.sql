@@ -116,14 +116,16 @@ CREATE MACRO iree_command_summary(pattern := '*', id := -1) AS TABLE
 WITH on_device AS (FROM iree_command_executions(pattern, id)),
 on_host AS (FROM iree_command_host_executions(pattern, id)),
 matched AS (FROM iree_commands(pattern, id))
-SELECT source_id,
-       _iree_rows_in('iree_command_buffer_definitions', counts.source_id) AS command_buffers,
-       _iree_rows_in('on_device', counts.source_id) AS executions,
-       _iree_rows_in('on_host', counts.source_id) AS host_executions,
-       _iree_rows_in('iree_command_operations', counts.source_id) AS command_operations,
-       _iree_rows_in('matched', counts.source_id) AS matched_command_operations,
-       * EXCLUDE (source_id)
-FROM _iree_dispatch_counts(pattern, id, command_buffer_id) AS counts
+SELECT source_id, coalesce(COLUMNS(* EXCLUDE (source_id)), 0)
+FROM (SELECT source_id FROM iree_file_headers)
+LEFT JOIN _iree_row_counts('iree_command_buffer_definitions') AS _(source_id, command_buffers)
+    USING (source_id)
+LEFT JOIN _iree_row_counts('on_device') AS _(source_id, executions) USING (source_id)
+LEFT JOIN _iree_row_counts('on_host') AS _(source_id, host_executions) USING (source_id)
+LEFT JOIN _iree_row_counts('iree_command_operations') AS _(source_id, command_operations)
+    USING (source_id)
+LEFT JOIN _iree_row_counts('matched') AS _(source_id, matched_command_operations) USING (source_id)
+JOIN _iree_dispatch_counts(pattern, id, command_buffer_id) USING (source_id)
 ORDER BY source_id;
 
 -- One row per source: iree-profile's command_summary.

@@ -69,18 +69,20 @@ CREATE MACRO iree_function_host_times(pattern := '*', id := -1) AS TABLE
 WITH groups AS (FROM iree_host_dispatch_groups(pattern))
 FROM _iree_by_executable('groups', pattern, id);
 
--- The same for the CPU: iree-profile's executable_function_host_dispatch_group.
+-- One row per function and device that ran it on the CPU: iree-profile's
+-- executable_function_host_dispatch_group.
 CREATE VIEW iree_function_host_times AS FROM iree_function_host_times();
 
 -- The view of this name. Its dispatches are of functions that match pattern, in this executable.
 --   executables: Distinct executables, before any filter.
 --   functions: Distinct functions, before any filter.
 CREATE MACRO iree_executable_summary(pattern := '*', id := -1) AS TABLE
-SELECT source_id,
-       _iree_rows_in('iree_executable_definitions', counts.source_id) AS executables,
-       _iree_rows_in('iree_functions', counts.source_id) AS functions,
-       * EXCLUDE (source_id)
-FROM _iree_dispatch_counts(pattern, id, executable_id) AS counts
+SELECT source_id, coalesce(COLUMNS(* EXCLUDE (source_id)), 0)
+FROM (SELECT source_id FROM iree_file_headers)
+LEFT JOIN _iree_row_counts('iree_executable_definitions') AS _(source_id, executables)
+    USING (source_id)
+LEFT JOIN _iree_row_counts('iree_functions') AS _(source_id, functions) USING (source_id)
+JOIN _iree_dispatch_counts(pattern, id, executable_id) USING (source_id)
 ORDER BY source_id;
 
 -- One row per source: iree-profile's executable_summary.

@@ -157,6 +157,7 @@ ORDER BY source_id, first_row;
 -- lifecycle_ balance is of its kind; the materialized_ one of reservations that became buffers.
 CREATE VIEW iree_memory_pools AS FROM iree_memory_pools();
 
+-- iree_memory_allocations without device lifetimes, and with each balance as a struct.
 CREATE MACRO _iree_allocations(pattern, id) AS TABLE
 WITH moves AS (
     SELECT *, (kind, physical_device_ordinal, allocation_id, charged_pool_id, is_materialization)
@@ -272,6 +273,7 @@ CREATE MACRO iree_memory_summary(pattern := '*', id := -1) AS TABLE
 WITH events AS (
     SELECT source_id, count(*) AS matched_events,
            count(*) FILTER (truncated) AS truncated_matched_events,
+           -- In a list, no device counts as one too.
            count(DISTINCT [event.physical_device_ordinal]) AS devices
     FROM iree_memory_operations(pattern, id) AS event
     JOIN _iree_chunks USING (source_id, source_record_index)
@@ -289,8 +291,8 @@ allocations AS (
     GROUP BY source_id
 )
 SELECT source_id, coalesce(COLUMNS(* EXCLUDE (source_id)), 0)
-FROM (SELECT source_id, _iree_rows_in('iree_memory_events', file.source_id) AS total_events
-      FROM iree_file_headers AS file)
+FROM (SELECT source_id FROM iree_file_headers)
+LEFT JOIN _iree_row_counts('iree_memory_events') AS _(source_id, total_events) USING (source_id)
 LEFT JOIN events USING (source_id)
 JOIN _iree_losses(['memory-events']) USING (source_id)
 LEFT JOIN pools USING (source_id)

@@ -24,8 +24,8 @@ CREATE VIEW iree_queue_operations AS FROM iree_queue_operations();
 
 -- The view of this name, kept to the ops that match pattern and the submission with this id.
 --   duration_ticks: How long it took; NULL if its ticks are not a valid span.
---   valid: Whether they are.
---   duration_ns: The same in nanoseconds; NULL too if the device has no tick rate.
+--   valid: Whether its ticks are a valid span.
+--   duration_ns: duration_ticks in nanoseconds; NULL too if the device has no tick rate.
 CREATE MACRO iree_queue_device_operations(pattern := '*', id := -1) AS TABLE
 SELECT event.*, _iree_tick_span(start_tick, end_tick) AS duration_ticks,
        duration_ticks IS NOT NULL AS valid,
@@ -40,7 +40,7 @@ CREATE VIEW iree_queue_device_operations AS FROM iree_queue_device_operations();
 
 -- The view of this name, kept to the ops that match pattern and the submission with this id.
 --   duration_ns: How long it took; NULL if its times are not a valid span.
---   valid: Whether they are.
+--   valid: Whether its times are a valid span.
 CREATE MACRO iree_queue_host_operations(pattern := '*', id := -1) AS TABLE
 SELECT *, _iree_host_span(start_host_time_ns, end_host_time_ns) AS duration_ns,
        duration_ns IS NOT NULL AS valid
@@ -73,18 +73,17 @@ on_device AS (FROM _iree_queue_work('iree_queue_device_events', pattern, id)),
 on_host AS (FROM _iree_queue_work('iree_host_execution_events', pattern, id)),
 spans AS (FROM iree_queue_submissions(pattern, id)),
 runs AS (FROM iree_command_host_executions(pattern) WHERE _iree_has_id(submission_id, id))
-SELECT source_id,
-       _iree_rows_in('iree_queue_definitions', counts.source_id) AS queues,
-       _iree_rows_in('submitted', counts.source_id) AS queue_events,
-       _iree_rows_in('on_device', counts.source_id) AS queue_device_events,
-       _iree_rows_in('on_host', counts.source_id) AS host_execution_events,
-       truncated_chunks, dropped_records,
-       _iree_rows_in('spans', counts.source_id) AS submissions,
-       counts.* EXCLUDE (source_id),
-       _iree_rows_in('runs', counts.source_id) AS host_command_executions
-FROM _iree_dispatch_counts(pattern, id, submission_id) AS counts
+SELECT source_id, coalesce(COLUMNS(* EXCLUDE (source_id)), 0)
+FROM (SELECT source_id FROM iree_file_headers)
+LEFT JOIN _iree_row_counts('iree_queue_definitions') AS _(source_id, queues) USING (source_id)
+LEFT JOIN _iree_row_counts('submitted') AS _(source_id, queue_events) USING (source_id)
+LEFT JOIN _iree_row_counts('on_device') AS _(source_id, queue_device_events) USING (source_id)
+LEFT JOIN _iree_row_counts('on_host') AS _(source_id, host_execution_events) USING (source_id)
 JOIN _iree_losses(['queue-events', 'queue-device-events', 'host-execution-events'])
     USING (source_id)
+LEFT JOIN _iree_row_counts('spans') AS _(source_id, submissions) USING (source_id)
+JOIN _iree_dispatch_counts(pattern, id, submission_id) USING (source_id)
+LEFT JOIN _iree_row_counts('runs') AS _(source_id, host_command_executions) USING (source_id)
 ORDER BY source_id;
 
 -- One row per source: iree-profile's queue_summary.

@@ -1,4 +1,5 @@
--- The file records that are chunks, with the short name of their content.
+-- The file records that are chunks, with the short name of their content. Builds of April and May
+-- 2026 wrote executable-functions as executable-exports.
 CREATE VIEW _iree_chunks AS
 SELECT *, chunk_flags & 1 = 1 AS truncated,
        regexp_extract(content_type, '^application/vnd\.iree\.hal\.profile\.(.*)$', 1)
@@ -9,6 +10,11 @@ WHERE record_type = 2;
 -- How many rows a source has in the table or view named.
 CREATE MACRO _iree_rows_in(name, source) AS
     (SELECT count(*) FROM query_table(name) AS counted WHERE counted.source_id = source);
+
+-- Per source that has any, its rows in the table or view named. Summaries join these, since a
+-- condition on source_id would not reach the scans through a correlated subquery.
+CREATE MACRO _iree_row_counts(name) AS TABLE
+SELECT source_id, count(*) FROM query_table(name) GROUP BY source_id;
 
 -- Per source, what the producer lost of the contents listed, or of all if that is NULL.
 --   truncated_chunks: Chunks that lost events.

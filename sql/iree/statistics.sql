@@ -147,8 +147,12 @@ ORDER BY source_id, first_event, event_type IS NULL, row_type_value;
 --   row_count: Rows in iree_statistics.
 --   dropped_record_count: Events that the producer says it lost, on any chunk.
 CREATE VIEW iree_statistics_summary AS
-SELECT source_id, _iree_rows_in('iree_statistics', file.source_id) AS row_count,
-       (SELECT coalesce(sum(dropped_record_count), 0) FROM _iree_chunks
-        WHERE source_id = file.source_id) AS dropped_record_count
-FROM iree_file_headers AS file
+SELECT source_id, coalesce(COLUMNS(* EXCLUDE (source_id)), 0)
+FROM (SELECT source_id FROM iree_file_headers)
+LEFT JOIN _iree_row_counts('iree_statistics') AS _(source_id, row_count) USING (source_id)
+LEFT JOIN (
+    SELECT source_id, sum(dropped_record_count) AS dropped_record_count
+    FROM _iree_chunks
+    GROUP BY source_id
+) USING (source_id)
 ORDER BY source_id;

@@ -1,21 +1,33 @@
--- Per source, how many chunks it has of each known content.
+-- Per source, how many chunks it has of each known content. A condition on source_id would not
+-- reach the scan through a PIVOT.
 CREATE VIEW _iree_chunk_counts AS
-PIVOT (SELECT source_id, content FROM _iree_chunks)
-ON content IN (
-    'devices' AS device, 'queues' AS queue, 'executables' AS executable,
-    'executable-code-objects' AS executable_code_object,
-    'executable-code-object-loads' AS executable_code_object_load,
-    'executable-functions' AS executable_function, 'command-buffers' AS command_buffer,
-    'command-operations' AS command_operation, 'clock-correlations' AS clock_correlation,
-    'dispatch-events' AS dispatch_event, 'queue-events' AS queue_event,
-    'queue-device-events' AS queue_device_event, 'host-execution-events' AS host_execution_event,
-    'command-region-events' AS command_region_event, 'memory-events' AS memory_event,
-    'event-relationships' AS event_relationship, 'counter-sets' AS counter_set,
-    'counters' AS counter, 'counter-samples' AS counter_sample,
-    'device-metric-sources' AS device_metric_source,
-    'device-metric-descriptors' AS device_metric_descriptor,
-    'device-metric-samples' AS device_metric_sample, 'executable-traces' AS executable_trace)
-USING count(*) AS chunks;
+SELECT source_id,
+       count(*) FILTER (content = 'devices') AS device_chunks,
+       count(*) FILTER (content = 'queues') AS queue_chunks,
+       count(*) FILTER (content = 'executables') AS executable_chunks,
+       count(*) FILTER (content = 'executable-code-objects') AS executable_code_object_chunks,
+       count(*) FILTER (content = 'executable-code-object-loads')
+           AS executable_code_object_load_chunks,
+       count(*) FILTER (content = 'executable-functions') AS executable_function_chunks,
+       count(*) FILTER (content = 'command-buffers') AS command_buffer_chunks,
+       count(*) FILTER (content = 'command-operations') AS command_operation_chunks,
+       count(*) FILTER (content = 'clock-correlations') AS clock_correlation_chunks,
+       count(*) FILTER (content = 'dispatch-events') AS dispatch_event_chunks,
+       count(*) FILTER (content = 'queue-events') AS queue_event_chunks,
+       count(*) FILTER (content = 'queue-device-events') AS queue_device_event_chunks,
+       count(*) FILTER (content = 'host-execution-events') AS host_execution_event_chunks,
+       count(*) FILTER (content = 'command-region-events') AS command_region_event_chunks,
+       count(*) FILTER (content = 'memory-events') AS memory_event_chunks,
+       count(*) FILTER (content = 'event-relationships') AS event_relationship_chunks,
+       count(*) FILTER (content = 'counter-sets') AS counter_set_chunks,
+       count(*) FILTER (content = 'counters') AS counter_chunks,
+       count(*) FILTER (content = 'counter-samples') AS counter_sample_chunks,
+       count(*) FILTER (content = 'device-metric-sources') AS device_metric_source_chunks,
+       count(*) FILTER (content = 'device-metric-descriptors') AS device_metric_descriptor_chunks,
+       count(*) FILTER (content = 'device-metric-samples') AS device_metric_sample_chunks,
+       count(*) FILTER (content = 'executable-traces') AS executable_trace_chunks
+FROM _iree_chunks
+GROUP BY source_id;
 
 -- Per source, the spans of host time in the table named.
 CREATE MACRO _iree_host_spans(events, start_ns, end_ns) AS TABLE
@@ -89,35 +101,17 @@ readings AS (
     FROM _iree_host_spans('iree_device_metric_samples', host_time_begin_ns, host_time_end_ns)
 ),
 failed AS (
-    SELECT DISTINCT ON (source_id) source_id,
+    SELECT source_id,
            session_id AS first_non_ok_session_id, stream_id AS first_non_ok_stream_id,
            event_id AS first_non_ok_event_id, session_status_code AS first_non_ok_status_code,
            iree_status_name(session_status_code) AS first_non_ok_status
     FROM iree_file_records
     WHERE record_type = 3 AND session_status_code <> 0
-    ORDER BY source_id, source_record_index
+    QUALIFY row_number() OVER (PARTITION BY source_id ORDER BY source_record_index) = 1
 )
-SELECT source_id, coalesce(COLUMNS('_(records|chunks|bytes|ns)$'), 0),
-       _iree_rows_in('iree_executables', file.source_id) AS executable_records,
-       _iree_rows_in('iree_executable_code_object_loads', file.source_id)
-           AS executable_code_object_load_records,
-       _iree_rows_in('iree_executable_functions', file.source_id) AS executable_function_records,
-       _iree_rows_in('iree_command_buffers', file.source_id) AS command_buffer_records,
-       _iree_rows_in('iree_command_operations', file.source_id) AS command_operation_records,
-       _iree_rows_in('iree_dispatch_events', file.source_id) AS dispatch_event_records,
-       _iree_rows_in('iree_queue_events', file.source_id) AS queue_event_records,
-       _iree_rows_in('iree_queue_device_events', file.source_id) AS queue_device_event_records,
-       _iree_rows_in('iree_memory_events', file.source_id) AS memory_event_records,
-       _iree_rows_in('iree_event_relationships', file.source_id) AS event_relationship_records,
-       _iree_rows_in('iree_counter_sets', file.source_id) AS counter_set_records,
-       _iree_rows_in('iree_counters', file.source_id) AS counter_records,
-       _iree_rows_in('iree_counter_samples', file.source_id) AS counter_sample_records,
-       _iree_rows_in('iree_device_metric_sources', file.source_id) AS device_metric_source_records,
-       _iree_rows_in('iree_device_metric_descriptors', file.source_id)
-           AS device_metric_descriptor_records,
-       _iree_rows_in('iree_device_metric_values', file.source_id) AS device_metric_values,
+SELECT source_id, coalesce(COLUMNS('_(records|chunks|bytes|ns|values)$'), 0),
        failed.* EXCLUDE (source_id)
-FROM iree_file_headers AS file
+FROM iree_file_headers
 LEFT JOIN framing USING (source_id)
 JOIN _iree_losses(NULL) USING (source_id)
 LEFT JOIN chunks USING (source_id)
@@ -126,6 +120,36 @@ LEFT JOIN traces USING (source_id)
 LEFT JOIN executions USING (source_id)
 LEFT JOIN regions USING (source_id)
 LEFT JOIN readings USING (source_id)
+LEFT JOIN _iree_row_counts('iree_executables') AS _(source_id, executable_records) USING (source_id)
+LEFT JOIN _iree_row_counts('iree_executable_code_object_loads')
+    AS _(source_id, executable_code_object_load_records) USING (source_id)
+LEFT JOIN _iree_row_counts('iree_executable_functions') AS _(source_id, executable_function_records)
+    USING (source_id)
+LEFT JOIN _iree_row_counts('iree_command_buffers') AS _(source_id, command_buffer_records)
+    USING (source_id)
+LEFT JOIN _iree_row_counts('iree_command_operations') AS _(source_id, command_operation_records)
+    USING (source_id)
+LEFT JOIN _iree_row_counts('iree_dispatch_events') AS _(source_id, dispatch_event_records)
+    USING (source_id)
+LEFT JOIN _iree_row_counts('iree_queue_events') AS _(source_id, queue_event_records)
+    USING (source_id)
+LEFT JOIN _iree_row_counts('iree_queue_device_events') AS _(source_id, queue_device_event_records)
+    USING (source_id)
+LEFT JOIN _iree_row_counts('iree_memory_events') AS _(source_id, memory_event_records)
+    USING (source_id)
+LEFT JOIN _iree_row_counts('iree_event_relationships') AS _(source_id, event_relationship_records)
+    USING (source_id)
+LEFT JOIN _iree_row_counts('iree_counter_sets') AS _(source_id, counter_set_records)
+    USING (source_id)
+LEFT JOIN _iree_row_counts('iree_counters') AS _(source_id, counter_records) USING (source_id)
+LEFT JOIN _iree_row_counts('iree_counter_samples') AS _(source_id, counter_sample_records)
+    USING (source_id)
+LEFT JOIN _iree_row_counts('iree_device_metric_sources')
+    AS _(source_id, device_metric_source_records) USING (source_id)
+LEFT JOIN _iree_row_counts('iree_device_metric_descriptors')
+    AS _(source_id, device_metric_descriptor_records) USING (source_id)
+LEFT JOIN _iree_row_counts('iree_device_metric_values') AS _(source_id, device_metric_values)
+    USING (source_id)
 LEFT JOIN failed USING (source_id)
 ORDER BY source_id;
 

@@ -15,7 +15,7 @@ CREATE MACRO _llvm_is_context_sensitive(func_hash) AS func_hash >> 60 & 1 = 1;
 CREATE VIEW llvm_names AS
 WITH homes AS (
     SELECT name_ref, min(layout_id) AS layout_id, bool_or(is_vtable) AS is_vtable
-    FROM llvm_layout_names SEMI JOIN llvm_segments USING (layout_id)
+    FROM _in_use('llvm_layout_names', 'llvm_segments', layout_id)
     GROUP BY name_ref
 )
 SELECT name_ref, name, demangled, raw_name, homes.is_vtable

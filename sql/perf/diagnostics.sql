@@ -45,6 +45,6 @@ FROM _perf_untallied
 UNION ALL
 SELECT source_id, 'info', 'samples_without_binary',
        format('{:,} samples are in no binary that has been read, so have no names', sum(samples))
-FROM perf_address_tallies ANTI JOIN perf_file_binaries USING (source_id, file_id)
-WHERE samples > 0
+FROM perf_address_tallies LEFT JOIN perf_file_binaries USING (source_id, file_id)
+WHERE samples > 0 AND binary_id IS NULL
 GROUP BY source_id;

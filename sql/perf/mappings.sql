@@ -3,9 +3,15 @@
 -- Every mapping, fork and exec is a *step*, numbered in time order within its recording. A *space*
 -- is the life of one address space, from a fork or an exec to the next, and is named by its first
 -- step. A sample is placed after the last step of its process; step 0 is before them all.
+--
+-- DuckDB carries a condition on source_id into no recursive CTE, and into a materialized one only
+-- if no other such CTE reads it. Hence the lists and the NOT MATERIALIZED here and in stacks.sql.
 
 -- What orders a recording's records.
 CREATE MACRO _perf_moment(is_timed, time_ns, record_index) AS if(is_timed, time_ns, record_index);
+
+-- How often 1 must be doubled to pass n.
+CREATE MACRO _perf_doublings(n) AS ceil(log2(n + 1))::BIGINT;
 
 -- One row per mapping, with the file that it is of.
 CREATE VIEW _perf_mapped_files AS
@@ -15,7 +21,7 @@ WITH listed AS (
     WHERE misc & 7 NOT IN (4, 5) AND trim(build_id, '0') <> ''
     GROUP BY ALL
     -- If the file was replaced during the recording, there is no telling which id is whose.
-    HAVING count(DISTINCT build_id) = 1
+    HAVING min(build_id) = max(build_id)
 )
 SELECT mapping.* EXCLUDE (build_id), coalesce(mapping.build_id, listed.build_id) AS known_id,
        min(record_index) OVER (PARTITION BY source_id, path, known_id) AS file_id
@@ -37,7 +43,6 @@ CREATE VIEW _perf_steps AS
 WITH changes AS (
     SELECT source_id, record_index, time_ns, pid, NULL AS parent_pid, false AS begins_space
     FROM perf_mappings
-    WHERE pid <> -1
     UNION ALL
     SELECT source_id, record_index, time_ns, pid, if(is_exec, NULL, parent_pid), true
     FROM perf_process_records
@@ -50,22 +55,24 @@ numbered AS (
 )
 SELECT *, coalesce(max(step) FILTER (begins_space) OVER so_far, min(step) OVER so_far) AS space
 FROM numbered
+-- The kernel's mappings go only here: in a materialized CTE, a scan with a filter takes no other.
+WHERE begins_space OR pid <> -1
 WINDOW so_far AS (PARTITION BY source_id, pid ORDER BY step);
 
 -- The given rows of perf_samples, each with its space and step. A guest's samples have neither.
 CREATE MACRO _perf_placed_samples(given, steps) AS TABLE
-WITH samples AS (
+WITH samples AS NOT MATERIALIZED (
     SELECT sample.*, _perf_moment(is_timed, time_ns, record_index) AS moment,
            if(cpu_mode IN (3, 4, 5), NULL, pid) AS host_pid
     FROM query_table(given) AS sample JOIN perf_recordings USING (source_id)
 ),
-latest AS (
+latest AS NOT MATERIALIZED (
     SELECT source_id, pid AS host_pid, moment, max(space) AS space, max(step) AS step
     FROM query_table(steps)
     GROUP BY ALL
 ),
 -- Most samples come after their process's last step, and need not be sorted for an ASOF join.
-marked AS (
+marked AS NOT MATERIALIZED (
     SELECT samples.*, space, step, coalesce(samples.moment < final.moment, false) AS is_early
     FROM samples LEFT JOIN (
         FROM latest QUALIFY moment = max(moment) OVER (PARTITION BY source_id, host_pid)
@@ -80,23 +87,54 @@ placed AS (
 SELECT * EXCLUDE (is_early) REPLACE (coalesce(space, 0) AS space, coalesce(step, 0) AS step)
 FROM placed;
 
+-- One row per space of a recording that has forks, with its ancestors. Of each it inherits the
+-- mappings from before the step `until`.
+--
+-- A recording's spaces go in one list. Each has a trail of ancestors, as places in that list, and a
+-- round doubles every trail by adding that of its last ancestor.
+CREATE MACRO _perf_ancestors(steps) AS TABLE
+WITH numbered AS NOT MATERIALIZED (
+    SELECT *, dense_rank() OVER (PARTITION BY source_id ORDER BY space) AS place
+    FROM query_table(steps)
+),
+recordings AS (
+    SELECT child.source_id, count(parent.place) AS forks,
+           list_sort(list({space: child.space, parent: parent.place})) AS spaces
+    FROM (FROM numbered WHERE step = space) AS child ASOF LEFT JOIN numbered AS parent
+        ON child.source_id = parent.source_id AND child.parent_pid = parent.pid
+            AND child.step > parent.step
+    GROUP BY child.source_id
+),
+traced AS (
+    SELECT source_id, spaces, list_reduce(
+        list_resize([]::BIGINT[][][], _perf_doublings(forks)),
+        lambda trails, _: list_transform(trails, lambda it: list_concat(it, trails[it[-1]])),
+        list_transform(spaces, lambda it: if(it.parent IS NULL, [], [it.parent]))) AS trails
+    FROM recordings
+    WHERE forks > 0
+)
+-- A forked space is named by the step of its fork.
+SELECT source_id, unnest(spaces).space AS space,
+       unnest(list_transform(trails, lambda trail, own: list_transform(trail, lambda it, i: {
+           ancestor: spaces[it].space, until: spaces[if(i = 1, own, trail[i - 1])].space
+       }))) AS ancestors
+FROM traced;
+
 -- For the distinct (source_id, space, step, address) of `wanted`: the file_id and file_offset of
 -- those that are mapped. The latest mapping that covers an address hides the others.
 CREATE MACRO _perf_locate(wanted, steps) AS TABLE
-WITH RECURSIVE
-forks AS MATERIALIZED (
-    SELECT child.source_id, child.space, parent.space AS parent, child.step AS forked_at
-    FROM query_table(steps) AS child ASOF JOIN query_table(steps) AS parent
-        ON child.source_id = parent.source_id AND child.parent_pid = parent.pid
-            AND child.step > parent.step
+-- Going by pages spares testing every address against every mapping.
+WITH pages AS (
+    SELECT source_id, space, address >> 12 AS page, list({step: step, address: address}) AS places
+    FROM (SELECT DISTINCT source_id, space, step, address FROM query_table(wanted))
+    GROUP BY ALL
 ),
-pages AS (SELECT DISTINCT source_id, space, address >> 12 AS page FROM query_table(wanted)),
--- A space has its own mappings, and those that each ancestor had when it forked.
+-- A space has its own mappings, the kernel's, and those that each ancestor had when it forked.
 lineage AS (
-    SELECT DISTINCT source_id, space, space AS ancestor, NULL::BIGINT AS until FROM pages
-    UNION ALL
-    SELECT lineage.source_id, lineage.space, parent, forked_at
-    FROM lineage JOIN forks ON forks.source_id = lineage.source_id AND forks.space = ancestor
+    SELECT pages.*, unnest(
+        list_concat([{ancestor: space, until: NULL}, {ancestor: 0, until: NULL}], ancestors),
+        recursive := true)
+    FROM pages LEFT JOIN _perf_ancestors(steps) USING (source_id, space)
 ),
 -- The kernel's mappings are at step 0 of space 0, which every space inherits. Old recordings have
 -- the kernel start at 0, but their file_offset is its true start.
@@ -108,24 +146,18 @@ mappings AS (
               greatest(start_address, file_offset), start_address) AS start_address
     FROM _perf_mapped_files AS mapping LEFT JOIN query_table(steps) USING (source_id, record_index)
 ),
--- Going by pages first spares testing every address against every mapping. Materialized, or
--- the planner might join addresses to pages by number alone, across all recordings.
-candidates AS MATERIALIZED (
-    SELECT space, page, mappings.*
-    FROM (FROM lineage UNION SELECT source_id, space, 0, NULL FROM pages)
-        JOIN mappings USING (source_id, ancestor)
-        JOIN pages USING (source_id, space)
+candidates AS (
+    SELECT space, mappings.*, unnest(places) AS it
+    FROM lineage JOIN mappings USING (source_id, ancestor)
     WHERE (until IS NULL OR step < until)
         AND page BETWEEN start_address >> 12 AND end_address >> 12
 )
-SELECT it.source_id, it.space, it.step, address,
+SELECT source_id, space, it.step, it.address,
        arg_max(file_id, (mapping.step, record_index)) AS file_id,
-       (arg_max(address + shift, (mapping.step, record_index)) & 18446744073709551615)::UBIGINT
+       (arg_max(it.address + shift, (mapping.step, record_index)) & 18446744073709551615)::UBIGINT
            AS file_offset
-FROM (SELECT DISTINCT source_id, space, step, address FROM query_table(wanted)) AS it
-    JOIN candidates AS mapping
-        ON it.source_id = mapping.source_id AND it.space = mapping.space AND address >> 12 = page
-WHERE mapping.step <= it.step AND address >= start_address AND address < end_address
+FROM candidates AS mapping
+WHERE mapping.step <= it.step AND it.address >= start_address AND it.address < end_address
 GROUP BY ALL;
 
 -- Whether a call-chain entry is a context marker, such as "user", rather than an address.
@@ -135,10 +167,9 @@ CREATE MACRO perf_is_context_marker(ip) AS ip >= 18446744073709547521;
 --   path: That file; NULL if there was none.
 --   file_offset: Where in it.
 CREATE VIEW perf_sample_files AS
-WITH steps AS MATERIALIZED (FROM _perf_steps),
-samples AS (SELECT *, ip AS address FROM _perf_placed_samples('perf_samples', 'steps'))
+WITH samples AS (SELECT *, ip AS address FROM _perf_placed_samples('perf_samples', '_perf_steps'))
 SELECT source_id, record_index, event, cpu_mode, pid, tid, time_ns, ip, period,
        file_id, path, file_offset
 FROM samples
-    LEFT JOIN _perf_locate('samples', 'steps') USING (source_id, space, step, address)
+    LEFT JOIN _perf_locate('samples', '_perf_steps') USING (source_id, space, step, address)
     LEFT JOIN perf_files USING (source_id, file_id);

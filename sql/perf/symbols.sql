@@ -20,7 +20,7 @@ CREATE MACRO _perf_canonical_name(name) AS regexp_replace(regexp_replace(regexp_
 -- One row per function of the selected recordings' binaries, under the name that comes first.
 CREATE VIEW _perf_functions AS
 SELECT binary_id, address AS function_start, address + size_bytes AS function_end, name, demangled
-FROM perf_symbols SEMI JOIN perf_file_binaries USING (binary_id)
+FROM _in_use('perf_symbols', 'perf_file_binaries', binary_id)
 WHERE NOT is_alias;
 
 -- The rows of `places`, which have a source_id, file_id and file_offset, each with its binary_id,
@@ -42,22 +42,21 @@ FROM linked ASOF LEFT JOIN _perf_functions AS function
 
 -- The rows of `places`, which have a binary_id and an address, each with its span's lists.
 CREATE MACRO _perf_with_frames(places) AS TABLE
--- A sweep rather than an ASOF join, which the plain DuckDB shell may run as a nested loop.
-WITH edges AS (
-    SELECT DISTINCT binary_id, address, NULL AS span, NULL AS span_end FROM query_table(places)
-    UNION ALL
-    SELECT binary_id, start_address, start_address, end_address FROM perf_address_spans
-),
-covered AS (
-    SELECT binary_id, address, max(span) OVER so_far AS start_address
-    FROM edges
-    WINDOW so_far AS (PARTITION BY binary_id ORDER BY address)
-    QUALIFY span IS NULL AND address < max(span_end) OVER so_far
+-- Spans do not overlap, so each is listed under the 256-byte blocks that it touches. The plain
+-- DuckDB shell may run an ASOF join as a nested loop, and a sweep would mix all sources.
+WITH blocks AS (
+    SELECT binary_id AS block_binary_id, start_address, end_address,
+           unnest(generate_series((start_address >> 8)::BIGINT, (end_address >> 8)::BIGINT))
+               AS block
+    FROM perf_address_spans
 )
 SELECT * EXCLUDE (start_address, end_address, unit_id)
-FROM query_table(places)
-    LEFT JOIN covered USING (binary_id, address)
-    LEFT JOIN perf_address_spans USING (binary_id, start_address);
+FROM (
+    SELECT place.*, start_address
+    FROM query_table(places) AS place LEFT JOIN blocks
+        ON binary_id = block_binary_id AND (address >> 8)::BIGINT = block
+            AND address >= start_address AND address < end_address
+) LEFT JOIN perf_address_spans USING (binary_id, start_address);
 
 -- What code without a symbol is called: its file, in brackets.
 CREATE MACRO _perf_label(demangled, path) AS coalesce(

@@ -106,8 +106,9 @@ GROUP BY ALL;
 -- Recordings whose samples are not tallied yet, which only an interrupted ingest leaves behind.
 CREATE VIEW _perf_untallied AS
 SELECT source_id, records
-FROM perf_recordings ANTI JOIN perf_address_tallies USING (source_id)
-WHERE samples > 0;
+FROM perf_recordings
+    LEFT JOIN (SELECT DISTINCT source_id FROM perf_address_tallies) AS tallied USING (source_id)
+WHERE samples > 0 AND tallied.source_id IS NULL;
 
 -- The places in files at which a recording has a sample, a caller or an end of a branch. A place
 -- may have several rows.

@@ -18,28 +18,27 @@ WHERE instances IS NOT NULL;
 
 CREATE MACRO _rocprof_number(properties, name) AS try_cast(properties ->> name AS DOUBLE);
 
--- A workload's sysinfo.csv, in the names of an agent's properties. Omniperf 1 has the second of each
--- pair. Its num_xcd is sometimes wrong, so XCCs are counted by their four shader engines.
-CREATE MACRO _rocprof_system_constants(arch, system) AS (
-    SELECT json_object(
-        'cu_count', cus, 'simd_count', cus * simds, 'simd_per_cu', simds,
-        'array_count', engines, 'simd_arrays_per_engine', 1,
-        'num_xcc', if(regexp_matches(arch, '^gfx9[45]'), engines / 4, 1),
-        'wave_front_size', wave, 'max_waves_per_cu', waves)
-    FROM (
-        SELECT coalesce(_rocprof_number(system, 'cu_per_gpu'), _rocprof_number(system, 'numcu')),
-               coalesce(_rocprof_number(system, 'simd_per_cu'), _rocprof_number(system, 'numsimd')),
-               coalesce(_rocprof_number(system, 'se_per_gpu'), _rocprof_number(system, 'numse')),
-               coalesce(_rocprof_number(system, 'wave_size'), _rocprof_number(system, 'wavesize')),
-               coalesce(
-                   _rocprof_number(system, 'max_waves_per_cu'),
-                   _rocprof_number(system, 'maxwavespercu'))
-    ) AS _(cus, simds, engines, wave, waves)
-);
+CREATE MACRO _rocprof_either(properties, name, other) AS
+    coalesce(_rocprof_number(properties, name), _rocprof_number(properties, other));
+
+-- A workload's sysinfo.csv, in the names of an agent's properties. Omniperf 1 has the second of
+-- each pair. Its num_xcd is sometimes wrong, so XCCs are counted by their four shader engines.
+CREATE MACRO _rocprof_system_constants(arch, system) AS list_transform(
+    [{
+        cus: _rocprof_either(system, 'cu_per_gpu', 'numcu'),
+        simds: _rocprof_either(system, 'simd_per_cu', 'numsimd'),
+        engines: _rocprof_either(system, 'se_per_gpu', 'numse')
+    }],
+    lambda it: json_object(
+        'cu_count', it.cus, 'simd_count', it.cus * it.simds, 'simd_per_cu', it.simds,
+        'array_count', it.engines, 'simd_arrays_per_engine', 1,
+        'num_xcc', if(regexp_matches(arch, '^gfx9[45]'), it.engines / 4, 1),
+        'wave_front_size', _rocprof_either(system, 'wave_size', 'wavesize'),
+        'max_waves_per_cu', _rocprof_either(system, 'max_waves_per_cu', 'maxwavespercu')))[1];
 
 -- An agent's sizes and clocks. Its ids stay out, so that like GPUs have equal constants.
-CREATE MACRO _rocprof_agent_constants(properties) AS to_json(map_from_entries(list_transform(
-    [
+CREATE MACRO _rocprof_agent_constants(properties) AS to_json(json_transform(
+    properties, to_json(map_from_entries(list_transform([
         'array_count', 'cu_count', 'cu_per_engine', 'cu_per_simd_array', 'gds_size_in_kb',
         'gfx_target_version', 'grid_max_size', 'lds_size_in_kb', 'local_mem_size',
         'max_engine_clk_ccompute', 'max_engine_clk_fcompute', 'max_slots_scratch_cu',
@@ -47,8 +46,7 @@ CREATE MACRO _rocprof_agent_constants(properties) AS to_json(map_from_entries(li
         'num_sdma_queues_per_engine', 'num_sdma_xgmi_engines', 'num_shader_banks', 'num_xcc',
         'simd_arrays_per_engine', 'simd_count', 'simd_per_cu', 'wave_front_size',
         'workgroup_max_size'
-    ],
-    lambda name: (name, _rocprof_number(properties, name)))));
+    ], lambda name: (name, 'DOUBLE'))))));
 
 CREATE VIEW _rocprof_model_devices AS
 WITH used AS (
@@ -58,20 +56,19 @@ WITH used AS (
     GROUP BY ALL
 ),
 gpus AS (
-    SELECT DISTINCT ON (source_id, agent_id) source_id, agent_id, lower(name) AS arch, product_name,
-           properties
+    SELECT source_id, agent_id, lower(name) AS arch, product_name, properties
     FROM rocprof_agents
     WHERE type = 'GPU'
-),
-kinds AS (
-    SELECT arch, properties,
-           if(json_exists(properties, 'ip_blocks'), _rocprof_system_constants(arch, properties),
-              _rocprof_agent_constants(properties)) AS constants
-    FROM (SELECT DISTINCT arch, properties FROM gpus)
+    QUALIFY row_number() OVER (PARTITION BY source_id, agent_id) = 1
 )
-SELECT source_id, agent_id AS device, gpus.arch, product_name AS product, constants,
+SELECT source_id, agent_id AS device, arch, product_name AS product,
+       CASE
+           WHEN json_exists(properties, 'ip_blocks')
+               THEN _rocprof_system_constants(arch, properties)
+           WHEN properties IS NOT NULL THEN _rocprof_agent_constants(properties)
+       END AS constants,
        channels_span_xccs
-FROM used LEFT JOIN gpus USING (source_id, agent_id) LEFT JOIN kinds USING (properties);
+FROM used LEFT JOIN gpus USING (source_id, agent_id);
 
 CREATE VIEW _rocprof_model_counter_definitions AS
 SELECT source_id, agent_id AS device, counter, block, expression, description, dimensions,

@@ -61,6 +61,14 @@ def test_addresses_are_placed_as_a_replay_would(lake, tmp_path):
     )
 
 
+def test_mappings_and_names_pass_down_a_long_line_of_forks(lake, tmp_path):
+    forks = [w.fork(pid, pid - 1, time=pid) for pid in range(2, 70)]
+    maps = [w.mmap("/early", 0, 0x1000), w.mmap("/late", 0, 0x1000, pid=30, time=80)]
+    records = [w.comm("root"), *maps, *forks, w.sample(8, pid=69, time=90)]
+    lake.ingest(w.save(tmp_path / "in", [w.file(records)]))
+    assert rows(lake, "SELECT comm, frames FROM perf_stacks") == [("root", ["[early]"])]
+
+
 OURS, THEIRS = range(0x1000_0000, 0x1020_0000), range(0x2000_0000, 0x2020_0000)
 
 
