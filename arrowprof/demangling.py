@@ -6,7 +6,8 @@ import pycxxfilt
 
 LONGEST_MANGLED_NAME = 8192
 """The demangler recurses without a limit, so longer names are left as they are."""
-_RUST_HASH = re.compile(r"::h[0-9a-f]{16}")
+_RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
+"""The last part of a name in Rust's legacy mangling, where it starts with 17h."""
 
 
 def demangle(name: str) -> str:
@@ -18,5 +19,4 @@ def demangle(name: str) -> str:
         readable = pycxxfilt.demangle(name) or name
     except ValueError:
         return name
-    rust_hash = _RUST_HASH.fullmatch(readable, len(readable) - len("::h") - 16)
-    return readable[: rust_hash.start()] if rust_hash else readable
+    return _RUST_HASH.sub("", readable) if "17h" in name else readable

@@ -127,7 +127,8 @@ def _walk_record(item: Cursor, version: int) -> Record:
     counters_at = item.skip(8 * count)
     bitmap, uniformity = part(sections.BITMAPS_FROM, 8), part(sections.UNIFORMITY_FROM, 1)
     values_at = item.position
-    values.walk_blocks(item, version >= sections.VALUES_FROM)
+    if version >= sections.VALUES_FROM:
+        values.skip_block(item)
     return Record(start, counters_at, count, *bitmap, *uniformity, values_at)
 
 

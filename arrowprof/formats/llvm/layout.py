@@ -25,7 +25,11 @@ class Cells:
         self._value_column = value_column
 
     def nonzero(self, values: NDArray[Any]) -> Rows:
-        (live,) = (values != 0).nonzero()
+        # NumPy is slow to find what is sparse, so the bytes with a set bit are found first.
+        bits = np.packbits(values != 0)
+        (used,) = (bits != 0).nonzero()
+        (within,) = np.unpackbits(bits.take(used)).view(np.bool_).nonzero()
+        live = (8 * used).take(within >> 3) + (within & 7)
         return {FIELDS: self.places.take(live), self._value_column: values.take(live)}
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arrowprof.binary import Bytes, gather, require
+from arrowprof.binary import Bytes, Offsets, gather, require
 from arrowprof.errors import BadInput
 from arrowprof.formats.base import Source
 from arrowprof.formats.llvm import tables, values
@@ -29,7 +29,7 @@ PAGE_BYTES = 4096
 class Framed(NamedTuple):
     segment: Segment
     layout: RawLayout
-    value_blocks: list[int]
+    value_blocks: Offsets
 
 
 def read_raw(source: Source, sink: Sink) -> None:
@@ -45,14 +45,14 @@ def read_raw(source: Source, sink: Sink) -> None:
         layout.write_segment(sink, header, _nonzero_counters(segment, layout), bitmap)
         _write_uniform_counts(sink, index, segment, layout)
         _write_timestamps(sink, index, segment, layout)
-        if blocks:
+        if len(blocks):
             entries = _value_entries(source.data, segment, layout, blocks)
             sink.write(tables.VALUE_ENTRIES, {"segment": index, **entries})
         if device["is_device"] and index == 0:
             write_logged_bounds(source, segment, sink)
 
         module = (layout.layout_id, segment.header["names_delta"])
-        for code, message in _suspicions(segment, layout, bool(blocks), module in modules):
+        for code, message in _suspicions(segment, layout, len(blocks) > 0, module in modules):
             suspicions.setdefault(code, (message, segment.start))
         modules.add(module)
     for code, (message, byte_offset) in suspicions.items():
@@ -62,13 +62,13 @@ def read_raw(source: Source, sink: Sink) -> None:
 def _segments(data: Bytes) -> Iterator[Framed]:
     start = 0
     while start < len(data):
-        segment, cursor = read_segment(data, start)
+        segment, end = read_segment(data, start)
         layout = layout_of(segment)
-        blocks = []
-        if not _ends_here(data, cursor.position):
-            blocks = values.walk_blocks(cursor, len(layout.records_with_sites), segment.order)
+        blocks, count = np.empty(0, np.int64), len(layout.records_with_sites)
+        if count and not _ends_here(data, end):
+            blocks, end = values.skip_blocks(data, end, count, segment.order)
         yield Framed(segment, layout, blocks)
-        start = _after_zeros(data, cursor.position)
+        start = _after_zeros(data, end)
 
 
 def _after_zeros(data: Bytes, position: int) -> int:
@@ -130,10 +130,10 @@ def _write_timestamps(sink: Sink, index: int, segment: Segment, layout: RawLayou
 
 
 def _value_entries(
-    data: Bytes, segment: Segment, layout: RawLayout, blocks: list[int]
+    data: Bytes, segment: Segment, layout: RawLayout, starts: Offsets
 ) -> dict[str, NDArray[Any]]:
     """The entries, with names for addresses, which mean nothing outside their run."""
-    starts, records = np.array(blocks), layout.records_with_sites
+    records = layout.records_with_sites
     site_counts, entries = values.read_blocks(data, segment.order, starts, records)
     require(
         (site_counts == layout.site_counts).all(axis=1),

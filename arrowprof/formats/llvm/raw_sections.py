@@ -106,8 +106,8 @@ class Segment:
         )
 
 
-def read_segment(data: Bytes, start: int) -> tuple[Segment, Cursor]:
-    """The segment at `start`, and a cursor at its value data."""
+def read_segment(data: Bytes, start: int) -> tuple[Segment, int]:
+    """The segment at `start`, and where its value data starts."""
     cursor = Cursor(data.data, "header", start)
     magic = data[start : start + 8].tobytes()
     if magic not in RAW_MAGICS or start % 8:
@@ -143,7 +143,7 @@ def read_segment(data: Bytes, start: int) -> tuple[Segment, Cursor]:
         section("vtables", header.get("num_vtables", 0) * vtable.itemsize).data.view(vtable),
         section("vtable names", header.get("vtable_names_size", 0)),
     )
-    return segment, cursor
+    return segment, cursor.position
 
 
 def _check_header(header: dict[str, int], version: int, flags: Variant, start: int) -> None:

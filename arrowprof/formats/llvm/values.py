@@ -5,7 +5,6 @@ kind:   u32 kind | u32 sites | a u8 per site: its values | zeros to 8 | (u64 val
 """
 
 import struct
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +12,13 @@ from numpy.typing import NDArray
 
 from arrowprof.binary import Bytes, Offsets, gather, require, run_places, spread
 from arrowprof.cursor import Cursor
-from arrowprof.errors import BadInput
 
 INDIRECT_CALL, MEMOP_SIZE, VTABLE = KINDS = range(3)
 HEADER_BYTES = 8
 PAIR_BYTES = 16
 SECTION = "value data"
+_SEARCHED_WORDS_PER_BLOCK = 64
+"""Far above the usual size. It keeps the search from passing over all later segments too."""
 _PAIR_OF = {it: np.dtype((it, 2)) for it in ("<u4", ">u4", "<u8", ">u8")}
 
 
@@ -41,23 +41,35 @@ class Entries(NamedTuple):
 NO_ENTRIES = Entries(*(np.empty(0, np.uint8),) * 4, np.empty(0, np.uint64), np.empty(0, np.uint64))
 
 
-def walk_blocks(cursor: Cursor, count: int, order: str = "<") -> list[int]:
-    """Pass over blocks, and return where each starts. Only its size tells where the next does."""
-    read_size = struct.Struct(f"{order}I4x").unpack_from
-    data, position, starts = cursor.data, cursor.position, []
-    with suppress(struct.error):  # The end of the data, which is reported below.
-        for _ in range(count):
-            (size,) = read_size(data, position)
-            if size % 8 or not size:
-                raise BadInput(SECTION, position, f"a block cannot have a size of {size:,} bytes")
-            starts.append(position)
-            position += size
-    last = Cursor(data, SECTION, starts[-1] if starts else position)
-    last.skip(position - last.position)
-    if len(starts) < count:
-        last.skip(HEADER_BYTES)
-    cursor.position = position
-    return starts
+def skip_block(cursor: Cursor, order: str = "<") -> int:
+    """Pass over a block, and return where it starts."""
+    start = cursor.skip(HEADER_BYTES)
+    (size,) = struct.unpack_from(f"{order}I", cursor.data, start)
+    cursor.position = start
+    if size % 8 or not size:
+        cursor.fail(f"a block cannot have a size of {size:,} bytes")
+    return cursor.skip(size)
+
+
+def skip_blocks(data: Bytes, position: int, count: int, order: str) -> tuple[Offsets, int]:
+    """Where each block starts, and where the last ends.
+
+    Only its size tells where the next block starts. But few other words look like a header, so the
+    starts are guessed, all at once. If each block ends at the next guess, a walk would find those.
+    """
+    words = min(count * _SEARCHED_WORDS_PER_BLOCK, (len(data) - position) // 8)
+    sizes, kinds = np.frombuffer(data[position : position + 8 * words], _PAIR_OF[order + "u4"]).T
+    (likely,) = ((kinds - 1 < len(KINDS)) & (sizes % 8 == 0) & (sizes > 0)).nonzero()
+    starts = position + 8 * likely
+    ends = starts + sizes[likely]
+    follows_one = np.zeros(words + 1, np.bool_)
+    follows_one[0] = follows_one[np.minimum((ends - position) // 8, words)] = True
+    chosen = follows_one[likely].nonzero()[0][:count]
+    edges = np.append(position, ends[chosen])
+    if len(chosen) == count and (starts[chosen] == edges[:-1]).all() and edges[-1] <= len(data):
+        return edges[:-1], int(edges[-1])
+    cursor = Cursor(data.data, SECTION, position)
+    return np.array([skip_block(cursor, order) for _ in range(count)], np.int64), cursor.position
 
 
 def read_blocks(
