@@ -6,7 +6,7 @@ import pycxxfilt
 
 LONGEST_MANGLED_NAME = 8192
 """The demangler recurses without a limit, so longer names are left as they are."""
-_RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
+_RUST_HASH = re.compile(r"::h[0-9a-f]{16}\Z")
 """The last part of a name in Rust's legacy mangling, where it starts with 17h."""
 
 

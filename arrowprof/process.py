@@ -5,7 +5,7 @@ import gc
 import os
 
 # From glibc's malloc.h.
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 
 
 def tune() -> None:
@@ -17,5 +17,6 @@ def tune() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
         mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
+        mallopt(_M_TOP_PAD, 64 * 2**20)  # Each growth of a heap holds up the other threads.
     # Imports and waiting rows make most of our objects, and none of them is garbage.
     gc.set_threshold(100_000)
