@@ -158,22 +158,24 @@ CREATE VIEW iree_counter_groups AS FROM iree_counter_groups();
 --   counters: Distinct counters.
 --   aggregate_groups: Rows in iree_counter_groups.
 CREATE MACRO iree_counter_summary(pattern := '*', id := -1) AS TABLE
-WITH matched AS (
-    SELECT source_id,
-           count(DISTINCT row_index) AS samples,
-           count(DISTINCT row_index) FILTER (truncated) AS truncated_samples
+WITH samples AS (
+    SELECT DISTINCT source_id, row_index, truncated
     FROM iree_counter_values(pattern := pattern, id := id)
+),
+matched AS (
+    SELECT source_id, count(*) AS matched_samples,
+           count(*) FILTER (truncated) AS truncated_matched_samples
+    FROM samples
     GROUP BY source_id
-)
-SELECT source_id,
-       _iree_rows_in('iree_counter_samples', file.source_id) AS total_samples,
-       coalesce(samples, 0) AS matched_samples,
-       coalesce(truncated_samples, 0) AS truncated_matched_samples,
-       _iree_rows_in('_iree_counter_sets', file.source_id) AS counter_sets,
-       _iree_rows_in('iree_counter_definitions', file.source_id) AS counters,
-       (SELECT count(*) FROM iree_counter_groups(pattern := pattern, id := id)
-        WHERE source_id = file.source_id) AS aggregate_groups
-FROM iree_file_headers AS file LEFT JOIN matched USING (source_id)
+),
+groups AS (FROM iree_counter_groups(pattern := pattern, id := id))
+SELECT source_id, coalesce(COLUMNS(* EXCLUDE (source_id)), 0)
+FROM (SELECT source_id FROM iree_file_headers)
+LEFT JOIN _iree_row_counts('iree_counter_samples') AS _(source_id, total_samples) USING (source_id)
+LEFT JOIN matched USING (source_id)
+LEFT JOIN _iree_row_counts('_iree_counter_sets') AS _(source_id, counter_sets) USING (source_id)
+LEFT JOIN _iree_row_counts('iree_counter_definitions') AS _(source_id, counters) USING (source_id)
+LEFT JOIN _iree_row_counts('groups') AS _(source_id, aggregate_groups) USING (source_id)
 ORDER BY source_id;
 
 -- One row per source: iree-profile's counter_summary.

@@ -7,10 +7,6 @@ SELECT *, chunk_flags & 1 = 1 AS truncated,
 FROM iree_file_records
 WHERE record_type = 2;
 
--- How many rows a source has in the table or view named.
-CREATE MACRO _iree_rows_in(name, source) AS
-    (SELECT count(*) FROM query_table(name) AS counted WHERE counted.source_id = source);
-
 -- Per source that has any, its rows in the table or view named. Summaries join these, since a
 -- condition on source_id would not reach the scans through a correlated subquery.
 CREATE MACRO _iree_row_counts(name) AS TABLE

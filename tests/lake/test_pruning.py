@@ -40,8 +40,6 @@ ACROSS_SOURCES = {
     "diagnostics": DRAINS | PASSES,
 }
 """The views whose rows depend on other sources, with the tables that they may read of those."""
-CORRELATED = {"iree_counter_summary"}
-"""It counts with correlated subqueries, which a condition on source_id does not pass through."""
 
 
 def triple(file):
@@ -128,7 +126,7 @@ def test_select_reads_only_the_selected(wiped, examples):
 def test_a_condition_reads_only_that_source(wiped, examples, format):
     condition = f"source_id = {examples[format]}"
     with opened(wiped) as connection:
-        names = views_for(connection, format) - set(ACROSS_SOURCES) - CORRELATED
+        names = views_for(connection, format) - set(ACROSS_SOURCES)
         assert {it for it in names if reads_wiped_rows(connection, it, condition)} == set()
 
 
