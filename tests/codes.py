@@ -12,7 +12,7 @@ _SEVERITY = "(?:info|warning|error)"
 # Each way in which the source spells a code. Every group that matches is one.
 _EMITTED = (
     rf"""\.diagnose\(\s*"{_SEVERITY}",\s+"(\w+)",""",
-    r"""\._(?:warn|skip)\(\s*"(\w+)",""",
+    r"""\.(?:warn_once|_skip)\(\s*"(\w+)",""",
     r"""\b(?:(?:Finding|Refusal|Failure|kind)\(|cls\(input)\s*[^"\n]+, "(\w+)",""",
     r"""\n(?:NOT_FOUND|UNREADABLE) = "(\w+)"\n""",
     rf"""'{_SEVERITY}'(?:\)? AS severity)?,\s+'(?!{_SEVERITY}')(\w+)'[, ]""",

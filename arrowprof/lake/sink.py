@@ -54,6 +54,11 @@ class Sink:
         self.diagnostics.append(diagnostic)
         self.write(READER_DIAGNOSTICS, diagnostic._asdict())
 
+    def warn_once(self, code: str, message: str, byte_offset: int | None = None) -> None:
+        """Warn of the first place that has this fault, and of no later one."""
+        if all(earlier.code != code for earlier in self.diagnostics):
+            self.diagnose("warning", code, message, byte_offset)
+
     def cut_short(self, message: str, byte_offset: int) -> None:
         """Mark the source as partial: what was written stands, and the rest of the file is lost."""
         self.partial = True

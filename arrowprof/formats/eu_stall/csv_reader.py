@@ -61,7 +61,6 @@ class _Reader:
         """In dialect D, the cells that the current kernel's rows have in common."""
         self._rows = Rows([])
         self._has_rows = False
-        self._warned: set[str] = set()
 
     def take(self, line: Line) -> None:
         if banner := _BANNER.fullmatch(line.text):
@@ -82,7 +81,9 @@ class _Reader:
         elif self._has_rows or self._kernel:
             raise line.error("expected a header of stall counters")
         else:
-            self._warn("skipped_text", "the text above the first header was skipped", line)
+            self._sink.warn_once(
+                "skipped_text", "the text above the first header was skipped", line.byte_offset
+            )
 
     def finish(self) -> None:
         self._flush()
@@ -109,10 +110,12 @@ class _Reader:
         if len(set(known)) < len(known):
             raise line.error(f"the header has {max(known, key=known.count)} twice")
         if unknown := [name for name in self._header if name not in known]:
-            self._warn("unknown_columns", f"columns were skipped: {', '.join(unknown)}", line)
+            self._sink.warn_once(
+                "unknown_columns", f"columns were skipped: {', '.join(unknown)}", line.byte_offset
+            )
         if missing := [name for name in COUNTERS if name not in (*known, "PSDepStall")]:
             message = f"these counters are not in it, and so in no total: {', '.join(missing)}"
-            self._warn("missing_counters", message, line)
+            self._sink.warn_once("missing_counters", message, line.byte_offset)
 
     def _take_row(self, line: Line, cells: list[str]) -> None:
         header = self._header
@@ -128,11 +131,11 @@ class _Reader:
                 "its rows lack OtherStall, as unitrace's did on Xe2 until November 2025. "
                 "That counter is NULL, and in no total."
             )
-            self._warn("short_rows", message, line)
+            self._sink.warn_once("short_rows", message, line.byte_offset)
         if len(cells) != len(header):
             raise line.error(f"expected {len(header)} cells, found {len(cells)}")
         if not line.is_ended:
-            self._warn("unended_line", line.may_be_cut(), line)
+            self._sink.warn_once("unended_line", line.may_be_cut(), line.byte_offset)
 
         columns = _KERNEL_LABEL + header if self._kernel else header
         if columns != self._rows.columns or len(self._rows.lines) == BATCH_ROWS:
@@ -146,11 +149,6 @@ class _Reader:
         if self._rows.lines:
             self._sink.write(CSV_ROWS, self._rows.convert() | {"device": self._device})
         self._rows = Rows([])
-
-    def _warn(self, code: str, message: str, line: Line) -> None:
-        if code not in self._warned:
-            self._warned.add(code)
-            self._sink.diagnose("warning", code, message, line.byte_offset)
 
 
 def _column(heading: str) -> str:

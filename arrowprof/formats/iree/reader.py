@@ -52,7 +52,6 @@ class _Decoder:
         self._data, self._sink = data, sink
         self._rows: defaultdict[Content, int] = defaultdict(int)
         self._sums = CounterSums()
-        self._skipped: set[str] = set()
         self.file_records = self.open_sessions = 0
 
     def decode(self, window: Window) -> None:
@@ -106,7 +105,4 @@ class _Decoder:
         return chunks[known], kinds[known]
 
     def _skip(self, code: str, what: str, offset: int) -> None:
-        if code not in self._skipped:
-            self._skipped.add(code)
-            message = f"{what} were skipped; iree_file_records lists them"
-            self._sink.diagnose("warning", code, message, int(offset))
+        self._sink.warn_once(code, f"{what} were skipped; iree_file_records lists them", offset)

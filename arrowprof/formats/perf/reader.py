@@ -80,7 +80,6 @@ class _Decoder:
     def __init__(self, description: Description, sink: Sink, pool: Executor) -> None:
         self._description, self._sink, self._pool = description, sink, pool
         self._decoding: deque[Future[Samples]] = deque()
-        self._reported: set[str] = set()
         self.records = self.samples = 0
 
     def decode(self, data: Bytes, start: int) -> RecordStream:
@@ -112,7 +111,9 @@ class _Decoder:
             elif kind not in KNOWN_TYPES:
                 message = f"records of an unknown type, such as {kind}, were not decoded"
                 offset = records.file_offsets[i]
-                self._warn("unknown_record", f"{message}; perf_other_records has them", offset)
+                self._sink.warn_once(
+                    "unknown_record", f"{message}; perf_other_records has them", offset
+                )
 
     def _decode_samples(self, samples: Records) -> None:
         for event, records in by_event(self._description.events, samples, are_samples=True):
@@ -121,7 +122,7 @@ class _Decoder:
                 message = (
                     "samples whose id is no event's were not decoded; perf_other_records has them"
                 )
-                self._warn("unknown_event", message, records.file_offsets[0])
+                self._sink.warn_once("unknown_event", message, records.file_offsets[0])
                 continue
             self.samples += len(records)
             if len(records) < FEW_SAMPLES and not self._decoding:
@@ -140,9 +141,6 @@ class _Decoder:
             self._sink.write(table, rows)
         if len(left_over):
             message = f"samples of {event.name} are longer than their known fields"
-            self._warn("unknown_sample_fields", f"{message}, and may be misread", left_over[0])
-
-    def _warn(self, code: str, message: str, offset: int) -> None:
-        if code not in self._reported:
-            self._reported.add(code)
-            self._sink.diagnose("warning", code, message, int(offset))
+            self._sink.warn_once(
+                "unknown_sample_fields", f"{message}, and may be misread", left_over[0]
+            )
