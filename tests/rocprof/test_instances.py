@@ -72,6 +72,13 @@ def test_replays_are_passes_and_streamed_samples_are_not_totals(lake, tmp_path):
     ]
 
 
+def test_a_null_in_the_database_is_nan_and_does_not_lower_the_total(lake, tmp_path):
+    script = "UPDATE rocpd_pmc_event@ SET value = NULL WHERE id = 1"
+    summary = lake.ingest(edited_database(tmp_path, script))
+    assert [warning.code for warning in summary.warnings] == ["not_finite"]
+    assert rows(lake, "SELECT count(*) FROM counter_values WHERE isnan(value)") == [(1,)]
+
+
 def test_another_programs_database_is_not_taken_for_rocpd(lake, tmp_path):
     summary = lake.ingest(edited_database(tmp_path, "DROP VIEW rocpd_kernel_dispatch"))
     assert [failure.message[:15] for failure in summary.failures] == ["no known format"]

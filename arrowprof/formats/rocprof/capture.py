@@ -31,6 +31,7 @@ _REUSED_IDS = (
     "some dispatch ids come again with another process, agent, kernel or grid. Those count as "
     "other dispatches, with 10^12 added to the id"
 )
+NOT_FINITE = "a counter has the value {}, which will spread to the metrics that use it"
 
 
 class Keys(NamedTuple):
@@ -134,6 +135,8 @@ class Capture:
         """
         if not len(values):
             return
+        if len(odd := values[~np.isfinite(values)]):
+            self.sink.warn_once("not_finite", NOT_FINITE.format(odd[0]))
         groups = owners * len(names) + counters
         order = np.argsort(groups, kind="stable")
         starts = np.flatnonzero(np.diff(groups[order], prepend=-1))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowprof.formats.rocprof import header, numbers
-from arrowprof.formats.rocprof.capture import Integers
+from arrowprof.formats.rocprof.capture import NOT_FINITE, Integers
 from arrowprof.formats.rocprof.cells import Cells, Chunk
 from arrowprof.formats.rocprof.numbers import BadCell
 from arrowprof.formats.rocprof.stretches import SHORTEST_CHUNK, Stretches, find_stretches
@@ -24,7 +24,7 @@ WARNINGS = {
     "ruined_timestamps": "{} is one of the timestamps that were rounded, as by a spreadsheet. "
     "They are NULL; ingest the profiler's own file to have times",
     "rounded_values": "{} is one of the numbers that may have been rounded, as by a spreadsheet",
-    "not_finite": "a counter has the value {}, which will spread to the metrics that use it",
+    "not_finite": NOT_FINITE,
     "empty_values": "{} has cells with no value, which are left out",
     "text_column": "the column {} holds text, so it is no counter and is left out",
 }

@@ -41,8 +41,9 @@ _DISPATCHES = """SELECT guid, dispatch_id, coalesce(event_id, -1) AS event_id, a
         group_segment_size AS lds_block_size, private_segment_size AS scratch_size,
         nullif(start, 0) AS start_timestamp, nullif("end", 0) AS end_timestamp
     FROM rocpd_kernel_dispatch WHERE guid IS ? ORDER BY id"""
+# SQLite stores NaN as NULL, and NumPy turns that back.
 _VALUES = """SELECT coalesce(event_id, -2), pmc_id, value
-    FROM rocpd_pmc_event WHERE guid IS ? AND value IS NOT NULL {} ORDER BY id"""
+    FROM rocpd_pmc_event WHERE guid IS ? {} ORDER BY id"""
 _NO_SYMBOL = dict.fromkeys(("kernel_name", "vgpr_count", "accum_vgpr_count", "sgpr_count"))
 
 
