@@ -82,11 +82,7 @@ def compare(
     require_label_key(connection, by)
     metrics, more_is_worse, less_is_worse = map(as_list, (metrics, more_is_worse, less_is_worse))
     sides = _side(connection, "base", base), _side(connection, "head", head)
-    sources = connection.fetch(
-        "SELECT source_id FROM sources WHERE run_id IN (SELECT unnest($runs))",
-        runs=list(sides[0].run_ids | sides[1].run_ids),
-    )
-    with connection.narrowed([source_id for (source_id,) in sources]):
+    with connection.narrowed(connection.sources_of_runs(sides[0].run_ids | sides[1].run_ids)):
         rows = connection.compute(
             """FROM diff($base, $head, by_label := $by, metrics := $metrics,
                    fail_above := $fail_above, more_is_worse := $more, less_is_worse := $less,

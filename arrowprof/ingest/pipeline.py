@@ -5,7 +5,6 @@
 3. Formats finish what needs the stored rows.
 """
 
-import json
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -29,9 +28,6 @@ from arrowprof.wording import counted
 
 WAVE_FILES_PER_WORKER = 10_000
 WAVE_BYTES_PER_WORKER = 2**30
-
-_SOURCES_OF_RUNS = """SELECT format, source_id FROM sources
-    WHERE run_id IN (SELECT unnest($runs::JSON::UINTEGER[]))"""
 
 
 def ingest(store: Store, paths: Sequence[str], request: Request) -> IngestSummary:
@@ -99,8 +95,7 @@ def _finish(store: Store, request: Request, tally: Tally, everything: bool) -> N
         # Connecting also mends a catalog that a killed ingest left stale.
         connection = Connection(store, DEFINITIONS)
         if tally.joined_runs:
-            runs = json.dumps(list(tally.joined_runs))
-            for name, source_id in connection.fetch(_SOURCES_OF_RUNS, runs=runs):
+            for source_id, name in connection.sources_of_runs(tally.joined_runs).items():
                 tally.source_ids[name].add(source_id)
         for name, format in FORMATS.items():
             if source_ids := tally.source_ids.get(name):

@@ -134,6 +134,12 @@ class Connection:
             )
         self.keep_to([source_id for (source_id,) in sources], [path for (path,) in failures])
 
+    def sources_of_runs(self, run_ids: Collection[int]) -> dict[int, str]:
+        """The format of each, by id."""
+        query = """SELECT source_id, format FROM sources
+                   WHERE run_id IN (SELECT unnest($runs::JSON::UINTEGER[]))"""
+        return dict(self.fetch(query, runs=json.dumps(list(run_ids))))
+
     def keep_to(self, source_ids: Collection[int], failed_paths: Collection[str] = ()) -> None:
         self._choose_sources(source_ids)
         paths = literal(json.dumps(list(failed_paths)))
