@@ -13,7 +13,7 @@ REPORTS |= {it.name: it for it in analysis.REPORTS}
 EXPORTS = {it.name: it for format in _formats for it in format.exports}
 EXPORTS |= {it.name: it for it in viewers.EXPORTS}
 DEFINITIONS = Definitions(
-    core=Subject("core", tables.STORED, ("text",)),
+    core=Subject("core", tables.STORED, ("text", "shared")),
     formats=[Subject(format.name, format.tables, format.sql) for format in _formats],
     unions={
         union: {format.name: format.feeds[union] for format in _formats if union in format.feeds}

@@ -15,7 +15,7 @@ LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal);
 --   duration_ns: duration_ticks in nanoseconds; NULL too if the device has no tick rate.
 --   start_driver_host_cpu_time_ns: start_tick on the driver's CPU clock; NULL without a clock fit.
 --   end_driver_host_cpu_time_ns: end_tick likewise. Its distance from the start can differ from
---     duration_ns: by 1, as each is rounded, and by more if the device states its frequency.
+--     duration_ns by 1, as each is rounded, and by more if the device states its frequency.
 CREATE VIEW iree_dispatches AS
 SELECT event.*,
        try_cast(_iree_ticks_to_ns(duration_ticks, rate_ns, rate_ticks) AS BIGINT) AS duration_ns,
