@@ -84,7 +84,7 @@ def _warnings(warnings: Iterable[Finding]) -> Iterator[str]:
             yield f"warning: {warning}"
     for code, count in seen.items():
         if (more := count - WARNINGS_SHOWN_PER_CODE) > 0:
-            yield f"warning: and {more} more with the code {code}; see the diagnostics view"
+            yield f"warning: and {more} more with the code {code}; --json lists them"
 
 
 def _closing(summary: IngestSummary, lake: Lake) -> Iterator[str]:
