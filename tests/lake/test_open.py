@@ -14,6 +14,7 @@ import pytest
 from filelock import FileLock
 
 from arrowprof import Lake, LakeError
+from arrowprof.lake import drafts
 from arrowprof.registry import DEFINITIONS
 from tests.samples import numbers, write
 from tests.support import COMMAND, DATA, as_ordinary_user, run, tool
@@ -95,6 +96,16 @@ def test_the_catalog_is_rebuilt(filled, tmp_path, state):
         catalog.write_bytes(old if state == "stale" else b"garbage")
     assert numbers(filled) == [1, 2, 3]
     assert shell(catalog, COUNT) == "9\n"
+
+
+def test_a_kept_draft_follows_a_table_that_empties_and_fills(filled, tmp_path):
+    catalog, store = Path(filled.location, "catalog.duckdb"), filled._store
+    full = store.manifest()
+    filled.forget(tmp_path / "in")
+    with drafts.keeping_one(DEFINITIONS):
+        for manifest, count in ((full, "6\n"), (store.manifest(), "0\n"), (full, "6\n")):
+            catalog.write_bytes(drafts.build(DEFINITIONS, manifest))
+            assert shell(catalog, COUNT) == count
 
 
 def test_a_read_only_lake_answers_queries_and_refuses_changes(filled, tmp_path):
