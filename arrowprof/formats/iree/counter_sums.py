@@ -5,43 +5,49 @@ all. It decides nothing: item k is the sum for the k-th counter record of the sa
 that is a duplicate or does not fit, and sql/iree/counters.sql adds up `values` where there is none.
 """
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arrowprof.binary import spread
 from arrowprof.formats.iree.events import COUNTER_SUMS, SUMMED_COUNTERS
 from arrowprof.lake.columns import Rows
+
+_SLICE_FIELDS = ["counter_set_id", "sample_value_offset", "sample_value_count"]
 
 
 class CounterSums:
     def __init__(self) -> None:
-        # The counter records so far, by set and then as in the file.
-        self._set_ids = np.empty(0, np.uint64)
-        self._slices = np.empty((2, 0), np.int64)
+        self._slices: defaultdict[int, list[slice]] = defaultdict(list)
+        """Of the counter records so far, by set."""
 
     def add_counters(self, counters: NDArray[Any]) -> None:
-        starts = counters["sample_value_offset"].astype(np.int64)
-        slices = np.hstack([self._slices, [starts, starts + counters["sample_value_count"]]])
-        set_ids = np.concatenate([self._set_ids, counters["counter_set_id"]])
-        order = set_ids.argsort(kind="stable")
-        self._set_ids, self._slices = set_ids[order], slices[:, order]
+        for set_id, start, count in counters[_SLICE_FIELDS].tolist():
+            self._slices[set_id].append(slice(start, start + count))
 
     def columns(self, samples: NDArray[Any], values: pa.ListArray) -> Rows:
-        items, edges = values.values.to_numpy(), values.offsets.to_numpy()
-        widths = np.diff(edges)
-        first = self._set_ids.searchsorted(samples["counter_set_id"])
-        counts = self._set_ids.searchsorted(samples["counter_set_id"], "right") - first
-        may_overflow = int(items.max(initial=0)) * int(widths.max()) >= 2**64
-        # An index is never longer than what it stands for, which bounds its memory.
-        counts[(counts > widths) | may_overflow] = 0
+        set_ids, widths = samples["counter_set_id"], np.diff(values.offsets)
+        order = np.lexsort((widths, set_ids))
+        (changes,) = np.logical_or(np.diff(set_ids[order]), np.diff(widths[order])).nonzero()
+        if len(changes):
+            groups = np.split(order, changes + 1)
+            parts = [self._sums(int(set_ids[rows[0]]), values.take(rows)) for rows in groups]
+            sums = pa.concat_arrays(parts).take(order.argsort())
+        else:
+            sums = self._sums(int(set_ids[0]), values)
+        return {SUMMED_COUNTERS.name: np.diff(sums.offsets), COUNTER_SUMS.name: sums}
 
-        # Running totals may wrap, but a difference that fits 64 bits is exact all the same.
-        totals = np.zeros(len(items) + 1, np.uint64)
-        items.cumsum(out=totals[1:])
-        bounds = self._slices.take(spread(first, counts, 1), axis=1) + edges[:-1].repeat(counts)
-        before, after = totals.take(bounds, mode="clip")
-        sums = pa.ListArray.from_arrays(np.append(0, counts.cumsum()), after - before)
-        return {SUMMED_COUNTERS.name: counts, COUNTER_SUMS.name: sums}
+    def _sums(self, set_id: int, values: pa.ListArray) -> pa.ListArray:
+        """For samples that have one set and one length."""
+        matrix = values.values.to_numpy().reshape(len(values), -1)
+        slices, width = self._slices.get(set_id, []), matrix.shape[1]
+        # Slices may overlap or be empty, and an index must not cost more than what it stands for.
+        is_small = len(slices) <= width and sum(it.stop - it.start for it in slices) <= width
+        if not is_small or int(matrix.max(initial=0)) * width >= 2**64:
+            slices = []
+        sums = np.empty((len(values), len(slices)), np.uint64)
+        for place, part in enumerate(slices):
+            np.einsum("ij->i", matrix[:, part], out=sums[:, place])  # `sum` is slow on short rows.
+        return pa.ListArray.from_arrays(np.arange(len(values) + 1) * len(slices), sums.ravel())
