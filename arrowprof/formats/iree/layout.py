@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -97,11 +97,14 @@ class Content:
     @cached_property
     def table(self) -> Table:
         columns = (
-            RECORD_INDEX,
-            ROW_INDEX,
-            *self.from_chunk,
-            *(it if isinstance(it, Column) else it.column for it in self.fields.values()),
+            *map(_number, (RECORD_INDEX, ROW_INDEX, *self.from_chunk)),
+            *(_number(it) if isinstance(it, Column) else it.column for it in self.fields.values()),
             *(tail.into for tail in self.tails if isinstance(tail.into, Column)),
             *self.index,
         )
         return Table(f"iree_{self.name.replace('-', '_')}", self.meaning, columns, ("row_index",))
+
+
+def _number(column: Column) -> Column:
+    """One that every record has, so only a value for "none" can make it NULL."""
+    return replace(column, required=column.absent is None)
