@@ -35,8 +35,6 @@ class Framed(NamedTuple):
 def read_raw(source: Source, sink: Sink) -> None:
     if not len(source.data):
         raise BadInput("header", 0, "the file is empty: its process died before writing a profile")
-    # Kept by code, so that a file of many segments says each thing once.
-    suspicions: dict[str, tuple[str, int]] = {}
     modules: set[tuple[int, int]] = set()
     for index, (segment, layout, blocks) in enumerate(_segments(source.data)):
         device = describe_device(source, segment)
@@ -53,10 +51,8 @@ def read_raw(source: Source, sink: Sink) -> None:
 
         module = (layout.layout_id, segment.header["names_delta"])
         for code, message in _suspicions(segment, layout, len(blocks) > 0, module in modules):
-            suspicions.setdefault(code, (message, segment.start))
+            sink.warn_once(code, message, segment.start)
         modules.add(module)
-    for code, (message, byte_offset) in suspicions.items():
-        sink.diagnose("warning", code, message, byte_offset)
 
 
 def _segments(data: Bytes) -> Iterator[Framed]:
