@@ -5,10 +5,9 @@ What is named here is public. docs/using.md says what else is.
 
 from typing import TYPE_CHECKING
 
-from arrowprof.errors import ArrowprofError, LakeError, MetricsRefused, QueryError, UsageError
-from arrowprof.findings import Finding
-from arrowprof.ingest.summary import IngestSummary
-from arrowprof.outcomes import Checkup, Compaction, Relabelled
+from arrowprof.core.diagnostics import Finding
+from arrowprof.core.errors import ArrowprofError, LakeError, MetricsRefused, QueryError, UsageError
+from arrowprof.core.results import Checkup, Compaction, IngestSummary, Relabelled
 
 if TYPE_CHECKING:
     from arrowprof.api import Lake

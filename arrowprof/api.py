@@ -8,23 +8,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from arrowprof import labels as label_syntax
-from arrowprof import s3
 from arrowprof.analysis.diff import MIN_IMPACT_PERCENT, SIGNIFICANCE, compare
 from arrowprof.analysis.top import SYMBOLS_PER_METRIC, top
 from arrowprof.analysis.trend import trend
-from arrowprof.arguments import Constants, PathLike, Paths, Texts, as_list, path_list
-from arrowprof.errors import MetricsRefused, UsageError, choices_hint
+from arrowprof.core import labels as label_syntax
+from arrowprof.core.errors import MetricsRefused, UsageError, choices_hint
+from arrowprof.core.labels import Labels, Layout
+from arrowprof.core.options import Constants, PathLike, Paths, Texts, as_list, path_list, resolve
+from arrowprof.core.results import Checkup, Compaction, IngestSummary, Relabelled
 from arrowprof.formats import INGEST_OPTIONS
-from arrowprof.ingest.summary import IngestSummary
-from arrowprof.labels import Labels, Layout
-from arrowprof.lake.folder_store import FolderStore
-from arrowprof.lake.manifest import RETENTION_HOURS
-from arrowprof.lake.s3_store import S3Store
-from arrowprof.options import resolve
-from arrowprof.outcomes import Checkup, Compaction, Relabelled
+from arrowprof.io import s3
+from arrowprof.io.output import save
+from arrowprof.lake.store.folder import FolderStore
+from arrowprof.lake.store.manifest import RETENTION_HOURS
+from arrowprof.lake.store.s3 import S3Store
 from arrowprof.registry import DEFINITIONS, EXPORTS, REPORTS
-from arrowprof.saving import save
 
 if TYPE_CHECKING:
     import duckdb
@@ -78,11 +76,11 @@ class Lake:
         A file that cannot be read raises nothing: it is in the summary's `failures`. Formats add
         options of their own, such as `binary` and `intel_gpu`, named as on the command line.
         """
-        from arrowprof.lake import drafts
+        from arrowprof.lake.catalog import build
 
         if jobs is not None and jobs < 1:
             raise UsageError("jobs must be at least 1")
-        with drafts.keeping_one(DEFINITIONS):  # DuckDB starts while NumPy and Arrow load.
+        with build.keeping_one(DEFINITIONS):  # DuckDB starts while NumPy and Arrow load.
             from arrowprof.ingest.pipeline import ingest
             from arrowprof.ingest.request import Request
             from arrowprof.ingest.workers import default_jobs
@@ -122,7 +120,7 @@ class Lake:
         self, name: str | None = None, *, all: bool = False, select: Labels = None
     ) -> pa.Table:
         """The tables, views and macros that have something to show, or one's columns."""
-        from arrowprof.lake.contents import describe
+        from arrowprof.lake.catalog.describe import describe
 
         with opened(self, select) as connection:
             return describe(connection, name, all).to_arrow_table()
@@ -152,8 +150,8 @@ class Lake:
         """
         import polars as pl
 
-        from arrowprof.metrics.derive import derive
-        from arrowprof.metrics.request import Request
+        from arrowprof.analysis.metrics.derive import derive
+        from arrowprof.analysis.metrics.request import Request
 
         request = Request(metrics, definitions, arch, constants, dialect, approximate)
         with opened(self, select) as connection:
@@ -174,8 +172,8 @@ class Lake:
         select: Labels = None,
     ) -> pl.DataFrame:
         """Which metrics `derive` can give, and why not the others."""
-        from arrowprof.metrics.explaining import list_metrics
-        from arrowprof.metrics.request import Request
+        from arrowprof.analysis.metrics.explaining import list_metrics
+        from arrowprof.analysis.metrics.request import Request
 
         request = Request(metrics, definitions, arch, constants, dialect, approximate)
         with opened(self, select) as connection:
@@ -192,8 +190,8 @@ class Lake:
         select: Labels = None,
     ) -> pl.DataFrame:
         """The formulas that `derive` would evaluate, with their inputs and constants."""
-        from arrowprof.metrics.explaining import explain_metrics
-        from arrowprof.metrics.request import Request
+        from arrowprof.analysis.metrics.explaining import explain_metrics
+        from arrowprof.analysis.metrics.request import Request
 
         request = Request(metrics, definitions, arch, constants, dialect, approximate)
         with opened(self, select) as connection:
@@ -293,7 +291,7 @@ class Lake:
 
         A key's other values go, unless `add`. `remove` takes keys, or labels as KEY=VALUE.
         """
-        from arrowprof.curation import Choice, label
+        from arrowprof.lake.curation import Choice, label
 
         choice = Choice(path_list(paths), label_syntax.parse(select), list(source_ids))
         with opened(self) as connection:
@@ -312,7 +310,7 @@ class Lake:
 
         It replaces what was known of these segments, so recording it again changes nothing.
         """
-        from arrowprof.formats.llvm.bounds import record_bounds
+        from arrowprof.formats.llvm.gpu.bounds import record_bounds
 
         with opened(self) as connection:
             record_bounds(connection, drains)
@@ -325,7 +323,7 @@ class Lake:
         dry_run: bool = False,
     ) -> pa.Table:
         """Remove the sources and failed inputs that meet every condition given, and list them."""
-        from arrowprof.curation import Choice, forget
+        from arrowprof.lake.curation import Choice, forget
 
         choice = Choice(path_list(*paths), label_syntax.parse(select), list(source_ids))
         with opened(self) as connection:

@@ -1,12 +1,13 @@
 """The formats and the analyses across them, put together: one catalog, one list of reports."""
 
-from arrowprof import analysis, tables, viewers
+from arrowprof import analysis, viewers
+from arrowprof.analysis.metrics import tables as metric_tables
 from arrowprof.formats import FORMATS
-from arrowprof.lake.definitions import Definitions, Subject
-from arrowprof.metrics import tables as metric_tables
+from arrowprof.lake import tables
+from arrowprof.lake.catalog.definitions import Definitions, Subject
 
 _formats = FORMATS.values()
-_unions = (*tables.UNIONS, *(union for format in _formats for union in format.feeds))
+_unions = (union for format in _formats for union in format.feeds)
 
 REPORTS = {it.name: it for format in _formats for it in format.reports}
 REPORTS |= {it.name: it for it in analysis.REPORTS}

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from arrowprof import Lake
-from arrowprof.formats.perf.finding import Finder
+from arrowprof.binaries.finder import Finder
 from benchmarks.harness import WORKLOADS, Bench, Command, Missing, measure, peer, show
 from benchmarks.symbolizer import disagreements
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from arrowprof.metrics.definitions import installed_files
+from arrowprof.analysis.metrics.definitions import installed_files
 from benchmarks.harness import Bench, measure, peer, show
 
 DISPATCHES = 100_000

@@ -8,8 +8,8 @@ from pathlib import Path
 from arrowprof import Lake
 from arrowprof.api import opened
 from arrowprof.formats import FORMATS
+from arrowprof.lake.catalog.describe import columns_of
 from arrowprof.lake.connection import Connection
-from arrowprof.lake.contents import columns_of
 
 FOLDER = Path(__file__).parent / "schema"
 NOTE = "Written by `just schema`. `arrowprof tables [NAME]` prints the same."

@@ -20,10 +20,14 @@ _EMITTED = (
 )
 # Codes that reach their finding through a variable: the stretch that lists them, and their form.
 _LISTED = {
-    "arrowprof/formats/rocprof/csv_blocks.py": (r"WARNINGS = \{.*?\n\}", r'"(\w+)":', "{}"),
+    "arrowprof/formats/rocprof/csv/blocks.py": (r"WARNINGS = \{.*?\n\}", r'"(\w+)":', "{}"),
     "arrowprof/formats/llvm/raw_reader.py": (r"def _suspicions.*", r'yield \(\s+"(\w+)",', "{}"),
-    "sql/llvm/dedup.sql": (r"WHERE reason IN \(.*?\)", r"'(\w+)'", "{}"),
-    "sql/llvm/merge.sql": (r"WHEN NOT counters_fit .*? AS mismatch", r"'(\w+)'", "{}_mismatch"),
+    "sql/formats/llvm/dedup.sql": (r"WHERE reason IN \(.*?\)", r"'(\w+)'", "{}"),
+    "sql/formats/llvm/merge.sql": (
+        r"WHEN NOT counters_fit .*? AS mismatch",
+        r"'(\w+)'",
+        "{}_mismatch",
+    ),
 }
 
 

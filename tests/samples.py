@@ -4,7 +4,7 @@ from collections import Counter
 
 from arrowprof.api import opened
 from arrowprof.registry import DEFINITIONS
-from tests.iree.writer import bundle, chunk, dispatch, function
+from tests.formats.iree.writer import bundle, chunk, dispatch, function
 
 
 def profile(number, events=3):

@@ -11,9 +11,9 @@ from click.testing import CliRunner
 
 import arrowprof
 from arrowprof.cli import arrowprof as command_line
+from arrowprof.core.options import resolve
 from arrowprof.formats import perf
-from arrowprof.lake.contents import columns_of
-from arrowprof.options import resolve
+from arrowprof.lake.catalog.describe import columns_of
 from arrowprof.registry import REPORTS
 from docs.write_schema import empty_lake
 from tests import codes

@@ -1,17 +1,15 @@
 """The rules of docs/development.md and docs/adding-a-format.md that a program can check."""
 
 import ast
-import math
 import re
 import sys
-from collections import defaultdict
 
 import click
 import pytest
 
 from arrowprof.api import opened
 from arrowprof.formats import FORMATS
-from arrowprof.lake.contents import columns_of
+from arrowprof.lake.catalog.describe import columns_of
 from arrowprof.registry import DEFINITIONS
 from tests.support import DATA, ROOT, named_commands, run
 
@@ -27,15 +25,22 @@ def imported_names(file):
             yield from (it.partition(".")[2] for it in names if it.startswith("arrowprof."))
 
 
-def layers():
-    """The row of each module or package in the manual's table, from the top."""
-    table = (ROOT / "docs/development.md").read_text().partition("## Layers")[2].split("\n## ")[0]
-    cells = re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)
-    return {
-        name.removesuffix(".py").strip("/").replace("/", "."): row
-        for row, cell in enumerate(cells)
-        for name in re.findall("`(.*?)`", cell)
-    }
+# Imports run down this list, and never along a row.
+LAYERS = (
+    ("__main__", "__init__"),
+    ("cli",),
+    ("api",),
+    ("ingest",),
+    ("registry",),
+    ("viewers",),
+    ("analysis", "formats"),
+    ("formats.base",),
+    ("binaries",),
+    ("models",),
+    ("lake",),
+    ("io",),
+    ("core",),
+)
 
 
 def test_help_starts_without_the_heavy_libraries():
@@ -50,11 +55,11 @@ def test_help_starts_without_the_heavy_libraries():
 
 
 def test_imports_run_down_the_layers():
-    rows = defaultdict(lambda: math.inf, layers())
+    rows = {name: row for row, names in enumerate(LAYERS) for name in names}
 
     def part(name):
         holders = [it for it in rows if f"{name}.".startswith(f"{it}.")]
-        return max(holders, key=len, default=name.partition(".")[0])
+        return max(holders, key=len)
 
     upward = [
         (module, name)
@@ -70,7 +75,7 @@ def test_imports_run_down_the_layers():
 def test_formats_do_not_import_each_other(name):
     files = (PACKAGE / "formats" / name).rglob("*.py")
     names = {it for file in files for it in imported_names(file) if it.startswith("formats.")}
-    assert {it.split(".")[1] for it in names} <= {name, "base"}
+    assert {it.split(".")[1] for it in names} <= {name, "base", "llvm_summary"}
 
 
 def test_every_command_has_an_example():

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from arrowprof.analysis.selection import require_label_key, require_metrics
-from arrowprof.arguments import Texts, as_list
-from arrowprof.errors import QueryError, UsageError
-from arrowprof.health import EXAMPLES, listed
-from arrowprof.labels import Label, spell
-from arrowprof.wording import counted
+from arrowprof.core.errors import QueryError, UsageError
+from arrowprof.core.labels import Label, spell
+from arrowprof.core.options import Texts, as_list
+from arrowprof.core.text import counted, examples_of
+from arrowprof.lake.completeness import EXAMPLES
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -155,7 +155,7 @@ def _gaps(connection: Connection, side: Side, lossy_sources: str) -> str | None:
         labels=side.labels,
         runs=list(side.run_ids),
     )
-    return f"See diagnostics for {listed(gaps, 'input')}" if gaps else None
+    return f"See diagnostics for {examples_of(gaps, 'input')}" if gaps else None
 
 
 def _doubts_about_sides(connection: Connection, base: Side, head: Side) -> Iterator[str]:
@@ -170,7 +170,7 @@ def _doubts_about_sides(connection: Connection, base: Side, head: Side) -> Itera
             GROUP BY metric HAVING count(DISTINCT formula) > 1 ORDER BY 1 LIMIT {EXAMPLES}"""
     )
     if redefined:
-        yield f"the runs were saved with different formulas for {listed(redefined, 'metric')}"
+        yield f"the runs were saved with different formulas for {examples_of(redefined, 'metric')}"
 
 
 def _doubts_about_rows(rows: DuckDBPyRelation, fail_above: float | None) -> Iterator[str]:
@@ -179,7 +179,7 @@ def _doubts_about_rows(rows: DuckDBPyRelation, fail_above: float | None) -> Iter
         return names.project("name, count(*) OVER ()").order("name").limit(EXAMPLES).fetchall()
 
     if unmatched := examples("concat(metric, ' of ' || label)", "verdict = 'unmatched'"):
-        yield f"only one side has {listed(unmatched, 'metric')}"
+        yield f"only one side has {examples_of(unmatched, 'metric')}"
     is_timed_once = "unit IN ('ns', 'ticks') AND base_runs + head_runs = 2"
     if len(rows.filter(f"is_significant AND {is_timed_once}")):
         yield "with one run a side, the noise between runs is unknown: repeat them to measure it"
@@ -187,7 +187,8 @@ def _doubts_about_rows(rows: DuckDBPyRelation, fail_above: float | None) -> Iter
         is_over = f"if(worse = 'more', 1, -1) * change_percent > {float(fail_above)}"
         if hidden := examples("symbol", f"verdict = 'noise' AND worse IS NOT NULL AND {is_over}"):
             yield (
-                f"noise may explain a change of over {fail_above:g}% in {listed(hidden, 'symbol')}"
+                f"noise may explain a change of over {fail_above:g}% in "
+                f"{examples_of(hidden, 'symbol')}"
                 ". Add runs, or use --by if the runs are of different workloads."
             )
 

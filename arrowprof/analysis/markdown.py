@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from arrowprof.wording import counted
+from arrowprof.core.text import counted
 
 if TYPE_CHECKING:
     from arrowprof.analysis.diff import Comparison

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from arrowprof.errors import QueryError, choices_hint
+from arrowprof.core.errors import QueryError, choices_hint
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection

@@ -6,9 +6,9 @@ import logging
 from typing import TYPE_CHECKING
 
 from arrowprof.analysis.selection import require_label_key, require_metrics
-from arrowprof.arguments import Texts, as_list
-from arrowprof.errors import UsageError
-from arrowprof.health import warn_of_incomplete_inputs
+from arrowprof.core.errors import UsageError
+from arrowprof.core.options import Texts, as_list
+from arrowprof.lake.completeness import warn_of_incomplete_inputs
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation

@@ -6,7 +6,7 @@ import logging
 from typing import TYPE_CHECKING
 
 from arrowprof.analysis.selection import require_label_key, require_metrics
-from arrowprof.arguments import Texts, as_list
+from arrowprof.core.options import Texts, as_list
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation

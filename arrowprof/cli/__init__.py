@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
-from arrowprof import process
 from arrowprof.cli import commands
-from arrowprof.errors import ArrowprofError
+from arrowprof.core import process
+from arrowprof.core.errors import ArrowprofError
 from arrowprof.lake import engine
 
 HELP_OPTIONS = ("-h", "--help")

@@ -14,11 +14,11 @@ from shutil import get_terminal_size
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from arrowprof.errors import UsageError
+from arrowprof.core.errors import UsageError
+from arrowprof.core.quoting import identifier, literal
+from arrowprof.core.text import counted
+from arrowprof.io.output import save
 from arrowprof.lake.engine import new_database
-from arrowprof.lake.quoting import identifier, literal
-from arrowprof.saving import save
-from arrowprof.wording import counted
 
 if TYPE_CHECKING:
     import pyarrow as pa

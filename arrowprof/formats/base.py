@@ -10,17 +10,23 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import click
 
-from arrowprof.schema import Table
+from arrowprof.core.schema import Table
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
-    from arrowprof.binary import Bytes
-    from arrowprof.findings import Finding
+    from arrowprof.core.diagnostics import Finding
+    from arrowprof.io.gather import Bytes
     from arrowprof.lake.connection import Connection
-    from arrowprof.lake.sink import Sink
+    from arrowprof.lake.write.sink import Sink
 
 HEAD_BYTES = 64 * 1024
+
+ALLOW_INCOMPLETE = click.Option(
+    ["--allow-incomplete"],
+    is_flag=True,
+    help="Export even though an input of this kind failed or was cut short.",
+)
 
 Options = Mapping[str, Any]
 """The values of every format's `ingest_options`, by name."""

@@ -6,16 +6,17 @@ from math import ceil
 from typing import NamedTuple
 from uuid import uuid4
 
-from arrowprof.errors import LakeError
+from arrowprof.core.diagnostics import Diagnostic
+from arrowprof.core.errors import LakeError
 from arrowprof.formats import FORMATS
 from arrowprof.formats.base import Options, Source
+from arrowprof.ingest.fetch import Scratch
+from arrowprof.ingest.identify import Surveyed, body_digest
 from arrowprof.ingest.inputs import Failure
-from arrowprof.ingest.scratch import Scratch
-from arrowprof.ingest.survey import Surveyed, body_digest
 from arrowprof.ingest.unpacking import ScratchFull
-from arrowprof.lake.batch import Batch, BatchWriter
-from arrowprof.lake.sink import Diagnostic, Sink
-from arrowprof.lake.store import Store
+from arrowprof.lake.store.base import Store
+from arrowprof.lake.write.batch import Batch, BatchWriter
+from arrowprof.lake.write.sink import Sink
 
 # Work is reckoned in input bytes, plus this much for each file.
 FILE_COST = 48 * 2**10

@@ -8,10 +8,11 @@ from errno import ELOOP
 from pathlib import Path
 from typing import Any
 
-from arrowprof import s3
-from arrowprof.errors import cause_of
-from arrowprof.ingest.inputs import UNREADABLE, Failure, Input, holders, path_text
-from arrowprof.lake.store import BATCHES, MANIFEST
+from arrowprof.core.errors import cause_of
+from arrowprof.ingest.inputs import UNREADABLE, Failure, Input
+from arrowprof.io import s3
+from arrowprof.io.paths import holders, path_text
+from arrowprof.lake.store.base import BATCHES, MANIFEST
 
 NOT_FOUND = "not_found"
 """The one kind of failure that the lake does not keep: there is no file to hold it against."""

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import mmap
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from arrowprof import s3
-from arrowprof.binary import Bytes, decode
-from arrowprof.errors import BadInput, cause_of
+from arrowprof.core.errors import BadInput, cause_of
+from arrowprof.io import s3
+from arrowprof.io.gather import Bytes
 
 UNREADABLE = "unreadable"
 MAPPED_FROM_BYTES = 2**20
@@ -79,14 +78,3 @@ class Failure:
             return cls(input, format, UNREADABLE, cause_of(error))
         # One file that trips a reader must not cost the night's other thousands.
         return cls(input, format, "reader_fault", f"a fault in arrowprof's reader: {error!r}")
-
-
-def path_text(path: str | os.PathLike[str]) -> str:
-    return decode(os.fsencode(path))
-
-
-def holders(path: str) -> Iterator[str]:
-    """The path and those above it, any of which may be an archive."""
-    while path:
-        yield path
-        path = path.rpartition("/")[0]

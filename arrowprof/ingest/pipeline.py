@@ -9,22 +9,22 @@ import time
 from collections import deque
 from collections.abc import Sequence
 
-from arrowprof.findings import Finding, Refusal
+from arrowprof.core.diagnostics import Finding, Refusal
+from arrowprof.core.results import IngestSummary
+from arrowprof.core.text import counted
 from arrowprof.formats import FORMATS
 from arrowprof.ingest.discover import NOT_FOUND, discover
 from arrowprof.ingest.inputs import Failure, Input
 from arrowprof.ingest.progress import progress_bar
 from arrowprof.ingest.request import Request
-from arrowprof.ingest.summary import IngestSummary
 from arrowprof.ingest.tally import Tally
 from arrowprof.ingest.unchanged import drop_unchanged
 from arrowprof.ingest.wave import Wave
 from arrowprof.ingest.workers import new_scratch, start_workers
-from arrowprof.lake.lease import Lease, take_lease
-from arrowprof.lake.store import Store
-from arrowprof.lake.transaction import transaction
+from arrowprof.lake.store.base import Store
+from arrowprof.lake.store.lease import Lease, take_lease
+from arrowprof.lake.write.transaction import transaction
 from arrowprof.registry import DEFINITIONS
-from arrowprof.wording import counted
 
 WAVE_FILES_PER_WORKER = 10_000
 WAVE_BYTES_PER_WORKER = 2**30

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from arrowprof.core.labels import Label, Layout
 from arrowprof.formats.base import Options
 from arrowprof.ingest.inputs import Input
-from arrowprof.labels import Label, Layout
 
 
 @dataclass(frozen=True)

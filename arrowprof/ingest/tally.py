@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from arrowprof.findings import Finding
+from arrowprof.core.diagnostics import Diagnostic, Finding
+from arrowprof.core.results import IngestSummary
 from arrowprof.ingest.inputs import Failure, Input
-from arrowprof.ingest.ledger import Known
+from arrowprof.ingest.plan import Known
 from arrowprof.ingest.request import Request
-from arrowprof.ingest.summary import IngestSummary
-from arrowprof.lake.sink import Diagnostic
 
 
 class Tally:

@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from arrowprof.ingest.inputs import UNREADABLE, Input, Skipped, holders
-from arrowprof.ingest.ledger import Known, read_sources
-from arrowprof.ingest.record import LabelBook
+from arrowprof.ingest.commit import LabelBook
+from arrowprof.ingest.identify import Contents
+from arrowprof.ingest.inputs import UNREADABLE, Input, Skipped
+from arrowprof.ingest.plan import Known, read_sources
 from arrowprof.ingest.request import Request
-from arrowprof.ingest.survey import Contents
 from arrowprof.ingest.tally import Tally
-from arrowprof.lake.transaction import Transaction
-from arrowprof.tables import ARCHIVES, FAILURES, INPUTS
+from arrowprof.io.paths import holders
+from arrowprof.lake.tables import ARCHIVES, FAILURES, INPUTS
+from arrowprof.lake.write.transaction import Transaction
 
 
 def drop_unchanged(

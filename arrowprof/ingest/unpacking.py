@@ -9,9 +9,10 @@ from errno import EDQUOT, ENOSPC
 from pathlib import Path, PurePosixPath
 from uuid import uuid4
 
-from arrowprof.errors import ArrowprofError, BadInput, cause_of
-from arrowprof.ingest import archives
-from arrowprof.ingest.inputs import Failure, Input, Skipped, path_text
+from arrowprof.core.errors import ArrowprofError, BadInput, cause_of
+from arrowprof.ingest.inputs import Failure, Input, Skipped
+from arrowprof.io import archives
+from arrowprof.io.paths import path_text
 
 # Limits on what one input may hold, with everything nested in it.
 MOST_MEMBERS = 1_000_000

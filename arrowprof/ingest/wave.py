@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 
+from arrowprof.ingest.commit import Recorder, record_failures
 from arrowprof.ingest.convert import (
     SMALLEST_TASK,
     ConvertTask,
@@ -18,17 +19,16 @@ from arrowprof.ingest.convert import (
     divide,
 )
 from arrowprof.ingest.discover import NOT_FOUND
+from arrowprof.ingest.fetch import Scratch
+from arrowprof.ingest.identify import Contents, Surveyed, SurveyTask, Unfinished
 from arrowprof.ingest.inputs import Failure, Input, Skipped
-from arrowprof.ingest.ledger import Ledger, identity_of, read_sources
-from arrowprof.ingest.record import Recorder, record_failures
+from arrowprof.ingest.plan import Ledger, identity_of, read_sources
 from arrowprof.ingest.request import Request
-from arrowprof.ingest.scratch import Scratch
-from arrowprof.ingest.survey import Contents, Surveyed, SurveyTask, Unfinished
 from arrowprof.ingest.tally import Tally
 from arrowprof.ingest.unchanged import record_archives
 from arrowprof.ingest.workers import Workers
-from arrowprof.lake.lease import Lease
-from arrowprof.lake.transaction import transaction
+from arrowprof.lake.store.lease import Lease
+from arrowprof.lake.write.transaction import transaction
 from arrowprof.registry import DEFINITIONS
 
 COMMIT_EVERY_SECONDS = 10.0

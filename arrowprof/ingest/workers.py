@@ -16,10 +16,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-from arrowprof import process
-from arrowprof.errors import ArrowprofError, missing_extra
-from arrowprof.ingest.scratch import Scratch
-from arrowprof.ingest.survey import Contents, SurveyTask
+from arrowprof.core import process
+from arrowprof.core.errors import ArrowprofError, missing_extra
+from arrowprof.ingest.fetch import Scratch
+from arrowprof.ingest.identify import Contents, SurveyTask
 
 T = TypeVar("T")
 Task = Callable[[Scratch], T]

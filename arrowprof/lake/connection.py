@@ -13,19 +13,19 @@ from typing import TYPE_CHECKING, Any, cast
 
 import duckdb
 
-from arrowprof.errors import LakeError, QueryError, UsageError, did_you_mean
-from arrowprof.labels import Label, spell
-from arrowprof.lake import catalog, drafts
-from arrowprof.lake.definitions import Definitions
+from arrowprof.core.errors import LakeError, QueryError, UsageError, did_you_mean
+from arrowprof.core.labels import Label, spell
+from arrowprof.core.quoting import identifier, literal
+from arrowprof.core.schema import SOURCE_ID
+from arrowprof.lake.catalog import build, statements
+from arrowprof.lake.catalog.definitions import Definitions
 from arrowprof.lake.engine import new_database
-from arrowprof.lake.quoting import identifier, literal
-from arrowprof.lake.store import CATALOG, Store, reporting_write_errors
-from arrowprof.schema import SOURCE_ID
+from arrowprof.lake.store.base import CATALOG, Store, reporting_write_errors
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from arrowprof.lake.transaction import Transaction
+    from arrowprof.lake.write.transaction import Transaction
 
 LONGEST_SOURCE_LIST = 100
 _SEARCH_PATH = "SET search_path = 'memory.main,lake.main'"
@@ -43,7 +43,7 @@ class Connection:
         self.source_ids: list[int] | None = None
         """The selected sources; None for all."""
         self._scratch = TemporaryDirectory(prefix="arrowprof-", ignore_cleanup_errors=True)
-        draft = drafts.take_kept()
+        draft = build.take_kept()
         self.database = draft.database if draft else new_database()
         self._attached_commit = draft.manifest.commit if draft else None
         self._settings: dict[str, str] = {}
@@ -171,8 +171,8 @@ class Connection:
     @contextmanager
     def amend(self) -> Iterator[Transaction]:
         """Change the lake. Queries see its latest commit in the block, and the change after it."""
-        from arrowprof.lake.lease import take_lease
-        from arrowprof.lake.transaction import transaction
+        from arrowprof.lake.store.lease import take_lease
+        from arrowprof.lake.write.transaction import transaction
 
         with take_lease(self.store) as lease, transaction(lease, self.definitions) as change:
             self._attach(may_lock=False)
@@ -202,11 +202,11 @@ class Connection:
             with suppress(LakeError), reporting_write_errors(self.store), self.store.lock():
                 self.manifest = self.store.manifest()
                 if not self._attach_if_current():
-                    self.store.replace(CATALOG, drafts.build(self.definitions, self.manifest))
+                    self.store.replace(CATALOG, build.build(self.definitions, self.manifest))
             if self._attach_if_current():
                 return
         # The lake cannot be written, or has moved on again: use a catalog of our own.
-        self._use(drafts.build(self.definitions, self.manifest))
+        self._use(build.build(self.definitions, self.manifest))
 
     def _attach_if_current(self) -> bool:
         try:
@@ -214,7 +214,7 @@ class Connection:
             stamp = self.fetch("SELECT _catalog_stamp()")
         except (OSError, duckdb.Error):
             return False
-        return stamp == [(catalog.stamp(self.definitions, self.manifest),)]
+        return stamp == [(statements.stamp(self.definitions, self.manifest),)]
 
     def _use(self, content: bytes) -> None:
         # A copy works for any store, and is still this commit's when a shell attaches it later.

@@ -8,16 +8,16 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from arrowprof.errors import LakeError, cause_of
-from arrowprof.lake.batch import BatchWriter
+from arrowprof.core.errors import LakeError, cause_of
+from arrowprof.core.results import Checkup, Compaction
+from arrowprof.core.schema import SOURCE_ID, Table
 from arrowprof.lake.connection import Connection
-from arrowprof.lake.files import row_groups
-from arrowprof.lake.lease import clear_leftovers
-from arrowprof.lake.manifest import DataFile
-from arrowprof.lake.store import Store, reporting_write_errors
-from arrowprof.outcomes import Checkup, Compaction
-from arrowprof.schema import SOURCE_ID, Table
-from arrowprof.tables import SHARED_SETS, SOURCES
+from arrowprof.lake.store.base import Store, reporting_write_errors
+from arrowprof.lake.store.lease import clear_leftovers
+from arrowprof.lake.store.manifest import DataFile
+from arrowprof.lake.tables import SHARED_SETS, SOURCES
+from arrowprof.lake.write.batch import BatchWriter
+from arrowprof.lake.write.files import row_groups
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Iterator
 
+from arrowprof.io import protobuf
 from arrowprof.lake.connection import Connection
-from arrowprof.viewers import wire
 from arrowprof.viewers.queries import batches, run_script
 from arrowprof.viewers.stacks import choose_metrics, gather_stacks
 
@@ -21,4 +21,4 @@ def lines(connection: Connection, metric: str) -> Iterator[bytes]:
         )
     gather_stacks(connection, [chosen])
     run_script(connection, "folded")
-    return (wire.joined(batch["line"]) for batch in batches(connection, "FROM _folded_lines"))
+    return (protobuf.joined(batch["line"]) for batch in batches(connection, "FROM _folded_lines"))

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowprof.errors import QueryError
-from arrowprof.health import warn_of_incomplete_inputs
+from arrowprof.core.errors import QueryError
+from arrowprof.core.text import counted
+from arrowprof.io import protobuf
+from arrowprof.lake.completeness import warn_of_incomplete_inputs
 from arrowprof.lake.connection import Connection
-from arrowprof.viewers import wire
 from arrowprof.viewers.queries import batches, run_script
-from arrowprof.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ def trace(connection: Connection, counters: str, recorded_times: bool) -> Iterat
     run_script(connection, "perfetto", counters=counters, recorded_times=recorded_times)
     if counters not in ("", "*") and not connection.fetch("FROM _trace_counters LIMIT 1"):
         log.warning("no counter's whole name matches --counters %r", counters)
-    return map(wire.joined, _packets(connection))
+    return map(protobuf.joined, _packets(connection))
 
 
 def _check_what_is_timed(connection: Connection, recorded_times: bool) -> None:
@@ -89,7 +89,9 @@ def _check_what_is_timed(connection: Connection, recorded_times: bool) -> None:
 
 
 def _packets(connection: Connection) -> Iterator[pa.Array]:
-    yield _packet(wire.integer(TracePacket.SEQUENCE_FLAGS, TracePacket.INCREMENTAL_STATE_CLEARED))
+    yield _packet(
+        protobuf.integer(TracePacket.SEQUENCE_FLAGS, TracePacket.INCREMENTAL_STATE_CLEARED)
+    )
     yield from map(_tracks, batches(connection, "FROM _trace_tracks ORDER BY uuid"))
     yield from map(_names, batches(connection, "FROM _trace_names ORDER BY iid"))
     yield from map(_slices, batches(connection, "FROM _trace_slices"))
@@ -101,16 +103,16 @@ def _packets(connection: Connection) -> Iterator[pa.Array]:
 def _tracks(rows: pa.RecordBatch) -> pa.Array:
     unit = pc.if_else(rows["is_bytes"], CounterDescriptor.UNIT_SIZE_BYTES, None)
     return _packet(
-        wire.message(
+        protobuf.message(
             TracePacket.TRACK_DESCRIPTOR,
-            wire.integer(TrackDescriptor.UUID, rows["uuid"]),
-            wire.integer(TrackDescriptor.PARENT_UUID, rows["parent_uuid"]),
-            wire.text(TrackDescriptor.NAME, rows["name"]),
-            wire.integer(TrackDescriptor.CHILD_ORDERING, TrackDescriptor.EXPLICIT),
-            wire.integer(TrackDescriptor.SIBLING_ORDER_RANK, rows["rank"]),
-            wire.message(
+            protobuf.integer(TrackDescriptor.UUID, rows["uuid"]),
+            protobuf.integer(TrackDescriptor.PARENT_UUID, rows["parent_uuid"]),
+            protobuf.text(TrackDescriptor.NAME, rows["name"]),
+            protobuf.integer(TrackDescriptor.CHILD_ORDERING, TrackDescriptor.EXPLICIT),
+            protobuf.integer(TrackDescriptor.SIBLING_ORDER_RANK, rows["rank"]),
+            protobuf.message(
                 TrackDescriptor.COUNTER,
-                wire.integer(CounterDescriptor.UNIT, unit),
+                protobuf.integer(CounterDescriptor.UNIT, unit),
                 where=rows["is_counter"],
             ),
         )
@@ -118,47 +120,52 @@ def _tracks(rows: pa.RecordBatch) -> pa.Array:
 
 
 def _names(rows: pa.RecordBatch) -> pa.Array:
-    fields = wire.integer(EventName.IID, rows["iid"]), wire.text(EventName.NAME, rows["kernel"])
-    name = wire.message(InternedData.EVENT_NAMES, *fields)
-    return _packet(wire.message(TracePacket.INTERNED_DATA, name))
+    fields = (
+        protobuf.integer(EventName.IID, rows["iid"]),
+        protobuf.text(EventName.NAME, rows["kernel"]),
+    )
+    name = protobuf.message(InternedData.EVENT_NAMES, *fields)
+    return _packet(protobuf.message(TracePacket.INTERNED_DATA, name))
 
 
 def _slices(rows: pa.RecordBatch) -> pa.Array:
-    dispatch_id = wire.message(
+    dispatch_id = protobuf.message(
         TrackEvent.DEBUG_ANNOTATIONS,
-        wire.text(DebugAnnotation.NAME, "dispatch_id"),
-        wire.integer(DebugAnnotation.UINT_VALUE, rows["dispatch_id"]),
+        protobuf.text(DebugAnnotation.NAME, "dispatch_id"),
+        protobuf.integer(DebugAnnotation.UINT_VALUE, rows["dispatch_id"]),
     )
-    name = wire.integer(TrackEvent.NAME_IID, rows["iid"])
+    name = protobuf.integer(TrackEvent.NAME_IID, rows["iid"])
     begins = _event(TrackEvent.SLICE_BEGIN, rows["uuid"], rows["start_ns"], name, dispatch_id)
     ends = _event(TrackEvent.SLICE_END, rows["uuid"], rows["end_ns"])
     # Events of one instant keep their order in the file, so a slice ends before the next begins.
-    return wire.side_by_side(begins, ends)
+    return protobuf.side_by_side(begins, ends)
 
 
 def _counters(rows: pa.RecordBatch) -> pa.Array:
     rises = _reading(rows["uuid"], rows["start_ns"], rows["value"])
     drops = _reading(rows["uuid"], rows["drop_ns"], 0.0)
-    return wire.side_by_side(rises, pc.if_else(rows["drop_ns"].is_valid(), drops, None))
+    return protobuf.side_by_side(rises, pc.if_else(rows["drop_ns"].is_valid(), drops, None))
 
 
-def _reading(track: pa.Array, time_ns: pa.Array, value: wire.Column) -> pa.Array:
-    field = wire.double(TrackEvent.DOUBLE_COUNTER_VALUE, value)
+def _reading(track: pa.Array, time_ns: pa.Array, value: protobuf.Column) -> pa.Array:
+    field = protobuf.double(TrackEvent.DOUBLE_COUNTER_VALUE, value)
     return _event(TrackEvent.COUNTER, track, time_ns, field)
 
 
 def _event(kind: int, track: pa.Array, time_ns: pa.Array, *fields: pa.Array) -> pa.Array:
     return _packet(
-        wire.integer(TracePacket.TIMESTAMP, time_ns),
-        wire.integer(TracePacket.SEQUENCE_FLAGS, TracePacket.NEEDS_INCREMENTAL_STATE),
-        wire.message(
+        protobuf.integer(TracePacket.TIMESTAMP, time_ns),
+        protobuf.integer(TracePacket.SEQUENCE_FLAGS, TracePacket.NEEDS_INCREMENTAL_STATE),
+        protobuf.message(
             TracePacket.TRACK_EVENT,
-            wire.integer(TrackEvent.TYPE, kind),
-            wire.integer(TrackEvent.TRACK_UUID, track),
+            protobuf.integer(TrackEvent.TYPE, kind),
+            protobuf.integer(TrackEvent.TRACK_UUID, track),
             *fields,
         ),
     )
 
 
 def _packet(*fields: pa.Array) -> pa.Array:
-    return wire.message(Trace.PACKET, wire.integer(TracePacket.SEQUENCE_ID, _THE_SEQUENCE), *fields)
+    return protobuf.message(
+        Trace.PACKET, protobuf.integer(TracePacket.SEQUENCE_ID, _THE_SEQUENCE), *fields
+    )

@@ -3,9 +3,9 @@
 import zlib
 from collections.abc import Iterable, Iterator
 
-from arrowprof.errors import QueryError
+from arrowprof.core.errors import QueryError
+from arrowprof.io import protobuf
 from arrowprof.lake.connection import Connection
-from arrowprof.viewers import wire
 from arrowprof.viewers.queries import batches, run_script
 from arrowprof.viewers.stacks import Metric, choose_metrics, gather_stacks
 
@@ -70,39 +70,45 @@ def profile(connection: Connection, metric: str) -> Iterator[bytes]:
 def _fields(connection: Connection, metrics: list[Metric]) -> Iterator[bytes]:
     ids = dict(connection.fetch("SELECT text, id FROM _pprof_strings WHERE is_word"))
     for name, unit in metrics:
-        fields = wire.integer(ValueType.TYPE, ids[name]), wire.integer(ValueType.UNIT, ids[unit])
-        yield wire.joined(wire.message(Profile.SAMPLE_TYPE, *fields))
-    yield wire.joined(wire.integer(Profile.DEFAULT_SAMPLE_TYPE, ids[metrics[0].name]))
+        fields = (
+            protobuf.integer(ValueType.TYPE, ids[name]),
+            protobuf.integer(ValueType.UNIT, ids[unit]),
+        )
+        yield protobuf.joined(protobuf.message(Profile.SAMPLE_TYPE, *fields))
+    yield protobuf.joined(protobuf.integer(Profile.DEFAULT_SAMPLE_TYPE, ids[metrics[0].name]))
     # This tells pprof that the names are final, so that it looks for no binary.
-    fields = wire.integer(Mapping.ID, _THE_MAPPING), wire.integer(Mapping.HAS_FUNCTIONS, True)
-    yield wire.joined(wire.message(Profile.MAPPING, *fields))
+    fields = (
+        protobuf.integer(Mapping.ID, _THE_MAPPING),
+        protobuf.integer(Mapping.HAS_FUNCTIONS, True),
+    )
+    yield protobuf.joined(protobuf.message(Profile.MAPPING, *fields))
 
     for strings in batches(connection, "SELECT text FROM _pprof_strings ORDER BY id"):
-        yield wire.joined(wire.text(Profile.STRING_TABLE, strings["text"]))
+        yield protobuf.joined(protobuf.text(Profile.STRING_TABLE, strings["text"]))
     for functions in batches(connection, "FROM _pprof_functions"):
-        yield from map(wire.joined, _functions(functions["id"], functions["name"]))
+        yield from map(protobuf.joined, _functions(functions["id"], functions["name"]))
     for samples in batches(connection, "FROM _pprof_samples"):
-        thread = wire.message(
+        thread = protobuf.message(
             Sample.LABEL,
-            wire.integer(Label.KEY, ids[_THREAD_LABEL]),
-            wire.integer(Label.STR, samples["thread"]),
+            protobuf.integer(Label.KEY, ids[_THREAD_LABEL]),
+            protobuf.integer(Label.STR, samples["thread"]),
             where=samples["thread"].is_valid(),
         )
-        stack = wire.packed(Sample.LOCATION_ID, samples["locations"])
-        costs = wire.packed(Sample.VALUE, samples["costs"])
-        yield wire.joined(wire.message(Profile.SAMPLE, stack, costs, thread))
+        stack = protobuf.packed(Sample.LOCATION_ID, samples["locations"])
+        costs = protobuf.packed(Sample.VALUE, samples["costs"])
+        yield protobuf.joined(protobuf.message(Profile.SAMPLE, stack, costs, thread))
 
 
-def _functions(ids: wire.Column, names: wire.Column) -> Iterator[wire.Column]:
+def _functions(ids: protobuf.Column, names: protobuf.Column) -> Iterator[protobuf.Column]:
     """Each function, and a location of the same id that stands for all of it."""
-    yield wire.message(
-        Profile.FUNCTION, wire.integer(Function.ID, ids), wire.integer(Function.NAME, names)
+    yield protobuf.message(
+        Profile.FUNCTION, protobuf.integer(Function.ID, ids), protobuf.integer(Function.NAME, names)
     )
-    yield wire.message(
+    yield protobuf.message(
         Profile.LOCATION,
-        wire.integer(Location.ID, ids),
-        wire.integer(Location.MAPPING_ID, _THE_MAPPING),
-        wire.message(Location.LINE, wire.integer(Line.FUNCTION_ID, ids)),
+        protobuf.integer(Location.ID, ids),
+        protobuf.integer(Location.MAPPING_ID, _THE_MAPPING),
+        protobuf.message(Location.LINE, protobuf.integer(Line.FUNCTION_ID, ids)),
     )
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import pyarrow as pa
 from duckdb import DuckDBPyRelation
 
+from arrowprof.lake.catalog.definitions import SQL_FOLDER
 from arrowprof.lake.connection import Connection
-from arrowprof.lake.definitions import SQL_FOLDER
 
 BATCH_ROWS = 32_768
 

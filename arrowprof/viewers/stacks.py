@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from arrowprof.analysis.selection import require_metrics
-from arrowprof.errors import QueryError
-from arrowprof.health import warn_of_incomplete_inputs
+from arrowprof.core.errors import QueryError
+from arrowprof.lake.completeness import warn_of_incomplete_inputs
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.queries import run_script
 

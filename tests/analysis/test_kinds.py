@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.rocprof.writer import dispatch, write_csv
+from tests.formats.rocprof.writer import dispatch, write_csv
 from tests.support import DATA, rows
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from arrowprof.analysis.diff import Comparison, Side
 from arrowprof.analysis.markdown import markdown
-from arrowprof.lake.definitions import SQL_FOLDER
+from arrowprof.lake.catalog.definitions import SQL_FOLDER
 
 STAND_INS = """
 CREATE TABLE given(run_id INT, side TEXT, metric TEXT, symbol TEXT, value HUGEINT, samples HUGEINT);
@@ -31,7 +31,7 @@ CREATE TABLE call_targets(
 def schema():
     database = duckdb.connect()
     database.execute(STAND_INS)
-    for name in ("core/text", "across/top", "across/figures", "across/diff"):
+    for name in ("core/text", "analysis/top", "analysis/figures", "analysis/diff"):
         database.execute((SQL_FOLDER / f"{name}.sql").read_text())
     return database
 

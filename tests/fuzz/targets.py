@@ -18,20 +18,19 @@ import numpy as np
 import zstandard
 
 from arrowprof import ArrowprofError
+from arrowprof.analysis.metrics import syntax
+from arrowprof.analysis.metrics.definitions import Library
+from arrowprof.binaries.builds import Binary, Build
+from arrowprof.binaries.dwarf.ranges import NOBODY
+from arrowprof.binaries.elf import Elf
+from arrowprof.core.options import resolve
 from arrowprof.formats import FORMATS, INGEST_OPTIONS
 from arrowprof.formats.base import HEAD_BYTES, Candidate, Profile, Source
-from arrowprof.formats.perf.binaries import Binary, Build
-from arrowprof.formats.perf.dwarf.ranges import NOBODY
-from arrowprof.formats.perf.elf import Elf
-from arrowprof.formats.rocprof import csv_blocks
+from arrowprof.ingest.fetch import Scratch
 from arrowprof.ingest.inputs import Input
-from arrowprof.ingest.scratch import Scratch
-from arrowprof.lake.columns import join_pieces, make_piece
-from arrowprof.lake.sink import Sink
-from arrowprof.metrics import syntax
-from arrowprof.metrics.definitions import Library
-from arrowprof.options import resolve
-from tests.rocprof import writer as rocprof_writer
+from arrowprof.lake.write.columns import join_pieces, make_piece
+from arrowprof.lake.write.sink import Sink
+from tests.formats.rocprof import writer as rocprof_writer
 from tests.support import CORPUS, DATA, ROOT
 
 SEED_BYTES = 2**16
@@ -83,7 +82,7 @@ def sidecar(format, original, name, content, folder):
 
 
 def stretches(content, folder):
-    with patch.object(csv_blocks, "SHORTEST_CHUNK", 0):
+    with patch.object(blocks, "SHORTEST_CHUNK", 0):
         profile("rocprof", "p.csv", content, folder)
 
 

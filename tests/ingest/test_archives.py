@@ -14,7 +14,8 @@ import pytest
 import zstandard
 
 from arrowprof import ArrowprofError, Lake
-from arrowprof.ingest import archives, unpacking
+from arrowprof.ingest import unpacking
+from arrowprof.io import archives
 from tests.samples import DAMAGED, contents, numbers, profile, write
 from tests.support import DATA, rows
 

@@ -1,7 +1,7 @@
 import numpy as np
 
-from arrowprof.lake.columns import FIELDS, join_pieces, make_piece
-from arrowprof.schema import U32, U64, Column, Table, list_of
+from arrowprof.core.schema import U32, U64, Column, Table, list_of
+from arrowprof.lake.write.columns import FIELDS, join_pieces, make_piece
 
 TABLE = Table("t", "", (Column("id", U64, "", absent=0), Column("pair", list_of(U32), "")))
 

@@ -14,7 +14,7 @@ import pytest
 from filelock import FileLock
 
 from arrowprof import Lake, LakeError
-from arrowprof.lake import drafts
+from arrowprof.lake.catalog import build
 from arrowprof.registry import DEFINITIONS
 from tests.samples import numbers, write
 from tests.support import COMMAND, DATA, as_ordinary_user, run, tool
@@ -102,9 +102,9 @@ def test_a_kept_draft_follows_a_table_that_empties_and_fills(filled, tmp_path):
     catalog, store = Path(filled.location, "catalog.duckdb"), filled._store
     full = store.manifest()
     filled.forget(tmp_path / "in")
-    with drafts.keeping_one(DEFINITIONS):
+    with build.keeping_one(DEFINITIONS):
         for manifest, count in ((full, "6\n"), (store.manifest(), "0\n"), (full, "6\n")):
-            catalog.write_bytes(drafts.build(DEFINITIONS, manifest))
+            catalog.write_bytes(build.build(DEFINITIONS, manifest))
             assert shell(catalog, COUNT) == count
 
 
@@ -146,7 +146,7 @@ def test_a_lake_with_tables_of_a_later_version_is_read_but_not_changed(filled, t
 
 
 def test_a_long_wait_for_the_lock_is_announced(filled, monkeypatch, caplog):
-    monkeypatch.setattr("arrowprof.lake.store.QUIET_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr("arrowprof.lake.store.base.QUIET_WAIT_SECONDS", 0.05)
     caplog.set_level(logging.INFO, "arrowprof")
     with ThreadPoolExecutor(1) as other, FileLock(Path(filled.location, "commit.lock")):
         compaction = other.submit(filled.compact)

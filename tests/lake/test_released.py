@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from arrowprof import Lake
-from arrowprof.lake.manifest import FORMAT_VERSION
+from arrowprof.lake.store.manifest import FORMAT_VERSION
 from tests.lake.released.keep import HERE, fingerprint
 from tests.samples import write
 from tests.support import DATA, rows, run, tool

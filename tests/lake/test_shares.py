@@ -1,12 +1,12 @@
 """Rows that sources share are stored once, for as long as one of them is in the lake."""
 
-from arrowprof.lake.batch import BatchWriter
+from arrowprof.core.schema import TEXT, U64, Column, Table
+from arrowprof.lake.catalog.definitions import Definitions, Subject
 from arrowprof.lake.connection import Connection
-from arrowprof.lake.definitions import Definitions, Subject
-from arrowprof.lake.folder_store import FolderStore
-from arrowprof.lake.sink import Sink
-from arrowprof.schema import TEXT, U64, Column, Table
-from arrowprof.tables import STORED
+from arrowprof.lake.store.folder import FolderStore
+from arrowprof.lake.tables import STORED
+from arrowprof.lake.write.batch import BatchWriter
+from arrowprof.lake.write.sink import Sink
 
 NAMES = Table(
     "names", "A name.", (Column("name", TEXT, "It."),), owner=Column("binary", U64, "Id.")

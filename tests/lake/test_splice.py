@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arrowprof.lake import batch
-from arrowprof.lake.folder_store import FolderStore
-from arrowprof.lake.splice import Splicer
-from arrowprof.schema import U64, Column, Table
+from arrowprof.core.schema import U64, Column, Table
+from arrowprof.lake.store.folder import FolderStore
+from arrowprof.lake.write import batch
+from arrowprof.lake.write.splice import Splicer
 
 # Over 14 columns, for Thrift's long form of a list.
 SCHEMA = pa.schema(

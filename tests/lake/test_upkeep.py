@@ -7,7 +7,7 @@ import pytest
 
 from arrowprof import QueryError, UsageError
 from arrowprof.api import opened
-from arrowprof.lake.lease import take_lease
+from arrowprof.lake.store.lease import take_lease
 from tests.samples import DAMAGED, contents, lake_files, numbers, write
 from tests.support import cli, json_lines, rows
 

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 import pytest
 
-from arrowprof import s3
+from arrowprof.io import s3
 from tests.support import require, tool
 
 LOOPBACK = "127.0.0.1"

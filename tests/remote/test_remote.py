@@ -10,9 +10,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from arrowprof import ArrowprofError, Lake, LakeError, s3
-from arrowprof.lake import s3_store
-from arrowprof.lake.s3_store import S3Store
+from arrowprof import ArrowprofError, Lake, LakeError
+from arrowprof.io import s3
+from arrowprof.lake.store import s3 as s3_store
+from arrowprof.lake.store.s3 import S3Store
 from tests.remote.conftest import LOOPBACK, free_ports
 from tests.samples import contents, numbers, profile, write
 from tests.support import COMMAND, DATA, cli, rows

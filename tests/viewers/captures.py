@@ -1,8 +1,8 @@
 """Made-up captures, each in a folder that says what it is for."""
 
-from tests.iree import writer as iree
-from tests.perf import writer as perf
-from tests.rocprof import writer as amd
+from tests.formats.iree import writer as iree
+from tests.formats.perf import writer as perf
+from tests.formats.rocprof import writer as amd
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>&lt;%{x}"
 AWKWARD = "a;b<'é'>(int) 2"

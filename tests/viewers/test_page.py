@@ -7,7 +7,7 @@ from html import unescape
 import pytest
 
 from arrowprof import Lake
-from arrowprof.errors import QueryError
+from arrowprof.core.errors import QueryError
 from arrowprof.viewers.page.sections import LIMITS
 from tests.support import DATA, cli, rows
 from tests.viewers.browser import cells, chromium, labels, opened, panel, traces

@@ -2,7 +2,7 @@
 
 import pytest
 
-from arrowprof.errors import QueryError
+from arrowprof.core.errors import QueryError
 from tests.support import cli, rows
 from tests.viewers.captures import EPOCH_NS, OVERLAPPING_STARTS
 from tests.viewers.trace_processor import query

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 from arrowprof import Lake
-from arrowprof.errors import QueryError
-from tests.iree import writer as iree
+from arrowprof.core.errors import QueryError
+from tests.formats.iree import writer as iree
 from tests.support import cli, rows, run, tool
 from tests.viewers.captures import AWKWARD, HUGE_TICKS, MARKUP
 

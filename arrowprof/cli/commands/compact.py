@@ -2,8 +2,8 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.options import lake_option
-from arrowprof.lake.manifest import RETENTION_HOURS
-from arrowprof.wording import counted
+from arrowprof.core.text import counted
+from arrowprof.lake.store.manifest import RETENTION_HOURS
 
 
 @click.command()

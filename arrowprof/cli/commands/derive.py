@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from arrowprof import saving
 from arrowprof.api import Lake, opened
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
 from arrowprof.cli.output import chosen_format, print_table
-from arrowprof.errors import QueryError
+from arrowprof.core.errors import QueryError
+from arrowprof.io.output import save as save_file
 
 if TYPE_CHECKING:
     import polars as pl
@@ -88,9 +88,9 @@ def derive(
     if dump and (everything or row_format or output):
         raise click.UsageError("--dump prints the metrics named, without --format or -o.")
 
-    from arrowprof.metrics import explaining
-    from arrowprof.metrics.derive import derive as compute
-    from arrowprof.metrics.request import Request
+    from arrowprof.analysis.metrics import explaining
+    from arrowprof.analysis.metrics.derive import derive as compute
+    from arrowprof.analysis.metrics.request import Request
 
     request = Request(metrics, **options)
     if dump:
@@ -116,6 +116,6 @@ def _print(
         # Polars writes its own text several times as fast as DuckDB does. Every row group has
         # every metric, so statistics would prune little, and they double the time.
         rows.write_parquet(content := io.BytesIO(), statistics=False)
-        saving.save(output, [content.getbuffer()])
+        save_file(output, [content.getbuffer()])
     else:
         print_table(rows, row_format, output, brief)

@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
-from arrowprof import labels
 from arrowprof.analysis.diff import MIN_IMPACT_PERCENT, SIGNIFICANCE, compare
 from arrowprof.analysis.markdown import ROWS_SHOWN, markdown
 from arrowprof.api import Lake, opened
 from arrowprof.cli.figures import by_option, metric_option, print_figures
 from arrowprof.cli.options import lake_option, output_option, select_option
 from arrowprof.cli.output import ROW_FORMATS, chosen_format
-from arrowprof.saving import save
+from arrowprof.core import labels
+from arrowprof.io.output import save
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from arrowprof.cli.options import (
     source_option,
 )
 from arrowprof.cli.output import print_table
-from arrowprof.wording import counted
+from arrowprof.core.text import counted
 
 
 @click.command()

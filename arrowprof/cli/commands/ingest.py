@@ -9,10 +9,10 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.options import lake_option
-from arrowprof.findings import Finding
+from arrowprof.core.diagnostics import Finding
+from arrowprof.core.results import IngestSummary
+from arrowprof.core.text import counted, megabytes
 from arrowprof.formats import INGEST_OPTIONS
-from arrowprof.ingest.summary import IngestSummary
-from arrowprof.wording import counted, megabytes
 
 WARNINGS_SHOWN_PER_CODE = 5
 

@@ -4,7 +4,7 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.options import lake_option, select_option, source_option
-from arrowprof.wording import counted
+from arrowprof.core.text import counted
 
 
 @click.command()

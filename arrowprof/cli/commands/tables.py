@@ -36,7 +36,7 @@ def tables(
     Example:
       arrowprof tables hotspots
     """
-    from arrowprof.lake.contents import describe, entries_named
+    from arrowprof.lake.catalog.describe import describe, entries_named
 
     with opened(lake, select) as connection:
         rows = describe(connection, name, everything)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from arrowprof.findings import Finding
+from arrowprof.core.diagnostics import Finding
 from arrowprof.formats.base import HEAD_BYTES, Candidate, Format, Options, Profile, Skip, Source
 from arrowprof.formats.eu_stall.containers import CONTAINERS
 from arrowprof.formats.eu_stall.generations import CHOICES, GENERATIONS
@@ -15,11 +15,11 @@ from arrowprof.formats.eu_stall.kernel_properties import PROPERTIES_NAME, RAW_NA
 from arrowprof.formats.eu_stall.recognition import csv_separator, recognize
 from arrowprof.formats.eu_stall.reports import REPORTS
 from arrowprof.formats.eu_stall.tables import TABLES
-from arrowprof.tables import HOTSPOTS
+from arrowprof.models.costs import HOTSPOTS
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
-    from arrowprof.lake.sink import Sink
+    from arrowprof.lake.write.sink import Sink
 
 
 class EuStall(Format):

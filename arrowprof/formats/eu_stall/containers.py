@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from struct import Struct
 from typing import NamedTuple
 
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.eu_stall.generations import REPORT_BYTES
 
 CONTAINERS = BARE, FRAMED, EXPORT, UNITRACE = "bare", "framed", "export", "unitrace"

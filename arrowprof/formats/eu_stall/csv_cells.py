@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrowprof.formats.eu_stall.generations import COUNTERS
-from arrowprof.formats.eu_stall.lines import Line
+from arrowprof.io.text import Line
 
 IP_UNIT_BYTES = 8
 

@@ -2,7 +2,7 @@
 
 import re
 
-from arrowprof.delimited import SEPARATORS, separator_of
+from arrowprof.io.text import SEPARATORS, separator_of
 
 _CELL_END = rf"[\"' ]*(?:[{SEPARATORS}]|$)"
 _OFFSET = re.compile(rf"\b(?:ip ?\[address\]|offset){_CELL_END}", re.IGNORECASE)

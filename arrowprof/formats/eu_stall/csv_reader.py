@@ -15,14 +15,13 @@ import csv
 import re
 from collections.abc import Callable
 
-from arrowprof.delimited import split_cells
 from arrowprof.formats.base import Source
 from arrowprof.formats.eu_stall.csv_cells import Rows
 from arrowprof.formats.eu_stall.csv_header import is_header
 from arrowprof.formats.eu_stall.generations import COUNTERS, COUNTERS_BY_LOWER_CASE
-from arrowprof.formats.eu_stall.lines import Line, numbered_lines
 from arrowprof.formats.eu_stall.tables import CSV_ROWS
-from arrowprof.lake.sink import Sink
+from arrowprof.io.text import Line, numbered_lines, split_cells
+from arrowprof.lake.write.sink import Sink
 
 BATCH_ROWS = 2**15
 

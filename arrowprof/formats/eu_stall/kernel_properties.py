@@ -11,13 +11,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arrowprof.folders import once_per_folder
 from arrowprof.formats.eu_stall.generations import GROUP
-from arrowprof.formats.eu_stall.lines import Line, numbered_lines
 from arrowprof.formats.eu_stall.tables import KERNEL_PROPERTIES
+from arrowprof.io.folders import once_per_folder
+from arrowprof.io.text import Line, numbered_lines
 
 if TYPE_CHECKING:
-    from arrowprof.lake.sink import Sink
+    from arrowprof.lake.write.sink import Sink
 
 _DEVICE, _PID = r"(?P<device>[0-9]{1,9})", r"(?P<pid>[0-9]{1,9})"
 RAW_NAME = re.compile(rf"\.?{_DEVICE}\.(?P<group>\w+)\.{_PID}\.t")

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrowprof.binary import Bytes, spread
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
+from arrowprof.core.text import counted
 from arrowprof.formats.base import Source
 from arrowprof.formats.eu_stall.containers import BARE, Run, detect_container, find_runs
 from arrowprof.formats.eu_stall.generations import (
@@ -21,8 +21,8 @@ from arrowprof.formats.eu_stall.generations import (
 )
 from arrowprof.formats.eu_stall.kernel_properties import RAW_NAME, read_kernel_properties
 from arrowprof.formats.eu_stall.tables import RAW_REPORTS, STREAMS
-from arrowprof.lake.sink import Sink
-from arrowprof.wording import counted
+from arrowprof.io.gather import Bytes, spread
+from arrowprof.lake.write.sink import Sink
 
 BATCH_REPORTS = 2**14
 """1 MiB, which stays in the processor's cache while one field after another is taken out."""

@@ -7,7 +7,7 @@ from a file that was named, never from one that was met in a folder.
 import codecs
 import re
 
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Candidate, Profile, Skip
 from arrowprof.formats.eu_stall.containers import is_chunk, signed_container
 from arrowprof.formats.eu_stall.csv_header import find_separator

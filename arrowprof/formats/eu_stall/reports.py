@@ -1,4 +1,4 @@
-"""The EU stall reports. The rows come from sql/eu_stall; here is what is said beside them."""
+"""The EU stall reports. The rows come from SQL; here is what is said beside them."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from arrowprof.errors import UsageError, did_you_mean
+from arrowprof.core.errors import UsageError, did_you_mean
+from arrowprof.core.quoting import literal
 from arrowprof.formats.base import Report
 from arrowprof.formats.eu_stall.generations import COUNTERS, COUNTERS_BY_LOWER_CASE, GROUP
-from arrowprof.health import warn_of_findings, warn_of_incomplete_inputs
-from arrowprof.lake.quoting import literal
+from arrowprof.lake.completeness import warn_of_findings, warn_of_incomplete_inputs
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation

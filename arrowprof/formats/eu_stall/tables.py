@@ -1,7 +1,7 @@
 """The tables of EU stall sampling. Counters keep Level Zero's metric names."""
 
+from arrowprof.core.schema import DELTA, TEXT, U8, U32, U64, Column, Table, Type
 from arrowprof.formats.eu_stall.generations import COUNTERS, STALL_WORDS
-from arrowprof.schema import DELTA, TEXT, U8, U32, U64, Column, Table, Type
 
 
 def _counter(name: str, kind: Type) -> Column:

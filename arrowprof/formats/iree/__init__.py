@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from arrowprof.counter_model import COUNTER_DEFINITIONS, COUNTER_VALUES, DISPATCHES
-from arrowprof.findings import Finding
+from arrowprof.core.diagnostics import Finding
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Source
 from arrowprof.formats.iree.reports import REPORTS
 from arrowprof.formats.iree.tables import TABLES
-from arrowprof.tables import HOTSPOTS, QUERY_DIAGNOSTICS
+from arrowprof.models.costs import HOTSPOTS
+from arrowprof.models.counters import COUNTER_DEFINITIONS, COUNTER_VALUES, DISPATCHES
+from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
-    from arrowprof.lake.sink import Sink
+    from arrowprof.lake.write.sink import Sink
 
 
 class Iree(Format):

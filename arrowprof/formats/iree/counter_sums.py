@@ -2,7 +2,7 @@
 
 DuckDB decodes a list whole, so without it a query on one counter would pay for the instances of
 all. It decides nothing: item k is the sum for the k-th counter record of the sample's set, even if
-that is a duplicate or does not fit, and sql/iree/counters.sql adds up `values` where there is none.
+that is a duplicate or does not fit, and counters.sql adds up `values` where there is none.
 """
 
 from collections import defaultdict
@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arrowprof.formats.iree.events import COUNTER_SUMS, SUMMED_COUNTERS
-from arrowprof.lake.columns import Rows
+from arrowprof.lake.write.columns import Rows
 
 _SLICE_FIELDS = ["counter_set_id", "sample_value_offset", "sample_value_count"]
 

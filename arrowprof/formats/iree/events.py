@@ -1,8 +1,8 @@
 """Records that say what happened: events, samples and traces."""
 
+from arrowprof.core.schema import DELTA, I32, I64, U64, Column, Table, list_of
 from arrowprof.formats.iree import fields as f
 from arrowprof.formats.iree.layout import ROW_INDEX, Content, Items, Tail
-from arrowprof.schema import DELTA, I32, I64, U64, Column, Table, list_of
 
 CLOCK_CORRELATIONS = Content(
     "clock-correlations",

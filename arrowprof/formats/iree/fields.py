@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from arrowprof.core.schema import DELTA, I64, TEXT, U32, U64, Column, list_of
 from arrowprof.formats.iree.layout import Array, Hexadecimal
-from arrowprof.schema import DELTA, I64, TEXT, U32, U64, Column, list_of
 
 NONE = 0xFFFF_FFFF
 

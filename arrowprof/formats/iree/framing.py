@@ -17,10 +17,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arrowprof.binary import Bytes, Offsets, gather, gather_text, require, structure
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.iree.layout import placed
 from arrowprof.formats.iree.tables import FILE_HEADER_FIELDS, FILE_RECORD_FIELDS
+from arrowprof.io.gather import Bytes, Offsets, gather, gather_text, require, structure
 
 WINDOW_BYTES = 8 * 2**20
 """How much of a file is decoded at once."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from arrowprof.schema import DELTA, U32, U64, Column, Table, Type
+from arrowprof.core.schema import DELTA, U32, U64, Column, Table, Type
 
 CONTENT_TYPE_PREFIX = "application/vnd.iree.hal.profile."
 

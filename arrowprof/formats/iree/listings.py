@@ -1,4 +1,4 @@
-"""Each type of row that `iree-profile` prints: its view in sql/iree, and why it may be empty."""
+"""Each type of row that `iree-profile` prints: its view, and why it may be empty."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import logging
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from arrowprof.health import warn_of_findings, warn_of_incomplete_inputs
-from arrowprof.wording import counted
+from arrowprof.core.text import counted
+from arrowprof.lake.completeness import warn_of_findings, warn_of_incomplete_inputs
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation

@@ -1,8 +1,8 @@
 """Records that say what exists: devices, code, command buffers, counters and sensors."""
 
+from arrowprof.core.schema import I64, U64, Column
 from arrowprof.formats.iree import fields as f
 from arrowprof.formats.iree.layout import Content, Extension, Hexadecimal, Tail
-from arrowprof.schema import I64, U64, Column
 
 DEVICES = Content(
     "devices",

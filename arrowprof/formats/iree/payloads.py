@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arrowprof.binary import Bytes, Offsets, gather, spread
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.iree.framing import WINDOW_BYTES, Window
 from arrowprof.formats.iree.layout import Content
 from arrowprof.formats.iree.tables import CONTENTS
+from arrowprof.io.gather import Bytes, Offsets, gather, spread
 
 _LENGTH = struct.Struct("<I")
 _FIXED_BYTES = np.array([content.fixed_bytes for content in CONTENTS])

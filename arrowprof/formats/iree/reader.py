@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from arrowprof.binary import Bytes, Offsets
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
+from arrowprof.core.text import counted
 from arrowprof.formats.iree.counter_sums import CounterSums
 from arrowprof.formats.iree.events import COUNTER_SAMPLES
 from arrowprof.formats.iree.framing import Window, read_file_header, windows
@@ -14,9 +14,9 @@ from arrowprof.formats.iree.metadata import COUNTERS
 from arrowprof.formats.iree.payloads import Records, find_records
 from arrowprof.formats.iree.records import decode_records
 from arrowprof.formats.iree.tables import FILE_HEADERS, FILE_RECORDS, KINDS
-from arrowprof.lake.columns import FIELDS
-from arrowprof.lake.sink import Sink
-from arrowprof.wording import counted
+from arrowprof.io.gather import Bytes, Offsets
+from arrowprof.lake.write.columns import FIELDS
+from arrowprof.lake.write.sink import Sink
 
 SESSION_BEGIN, CHUNK, SESSION_END = 1, 2, 3
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arrowprof.binary import Bytes, gather, gather_lists, gather_text, require, spread, structure
+from arrowprof.core.schema import TEXT, Column, Table
 from arrowprof.formats.iree.framing import Window
 from arrowprof.formats.iree.layout import (
     RECORD_INDEX,
@@ -19,8 +19,8 @@ from arrowprof.formats.iree.layout import (
     placed,
 )
 from arrowprof.formats.iree.payloads import Records
-from arrowprof.lake.columns import FIELDS
-from arrowprof.schema import TEXT, Column, Table
+from arrowprof.io.gather import Bytes, gather, gather_lists, gather_text, require, spread, structure
+from arrowprof.lake.write.columns import FIELDS
 
 
 def decode_records(

@@ -10,7 +10,7 @@ import click
 from arrowprof.formats.base import Report
 from arrowprof.formats.iree import listings
 from arrowprof.formats.iree.listings import Listing, list_rows
-from arrowprof.health import warn_of_findings
+from arrowprof.lake.completeness import warn_of_findings
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation

@@ -1,10 +1,10 @@
 """IREE's tables: one per content type, and two for the framing around them."""
 
+from arrowprof.core.schema import DELTA, U16, U64, Column, Table
 from arrowprof.formats.iree import fields as f
 from arrowprof.formats.iree.events import EVENTS, METRIC_VALUES
 from arrowprof.formats.iree.layout import CONTENT_TYPE_PREFIX, RECORD_INDEX
 from arrowprof.formats.iree.metadata import FUNCTIONS, METADATA
-from arrowprof.schema import DELTA, U16, U64, Column, Table
 
 FILE_HEADER_FIELDS = {
     4: Column("version_major", U16, "The format's major version."),

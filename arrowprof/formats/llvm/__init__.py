@@ -5,19 +5,20 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arrowprof.findings import Finding
+from arrowprof.core.diagnostics import Finding
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Skip, Source
-from arrowprof.formats.llvm.device_files import parse_name
 from arrowprof.formats.llvm.exports import EXPORTS
+from arrowprof.formats.llvm.gpu.files import parse_name
 from arrowprof.formats.llvm.merge import has_device_profiles
 from arrowprof.formats.llvm.recognition import RAW_SUFFIX, recognize
 from arrowprof.formats.llvm.signatures import INDEXED_MAGIC, RAW_MAGICS
 from arrowprof.formats.llvm.tables import TABLES
-from arrowprof.tables import CALL_TARGETS, HOTSPOTS, QUERY_DIAGNOSTICS
+from arrowprof.models.costs import CALL_TARGETS, HOTSPOTS
+from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
-    from arrowprof.lake.sink import Sink
+    from arrowprof.lake.write.sink import Sink
 
 
 class Llvm(Format):

@@ -1,8 +1,8 @@
 """Build ids, as raw and indexed files have them: a length, the bytes, and zeros to 8."""
 
-from arrowprof.cursor import Cursor
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.llvm.signatures import padded
+from arrowprof.io.cursor import Cursor
 
 
 def read_binary_ids(cursor: Cursor, size: int, order: str = "<") -> list[str]:

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from arrowprof import labels
-from arrowprof.errors import QueryError, UsageError
-from arrowprof.formats.base import Export
+from arrowprof.core import labels
+from arrowprof.core.errors import QueryError, UsageError
+from arrowprof.core.text import counted
+from arrowprof.formats.base import ALLOW_INCOMPLETE, Export
 from arrowprof.formats.llvm.merge import merge
 from arrowprof.formats.llvm.signatures import NEWEST_INDEXED_VERSION, OLDEST_WRITTEN_VERSION
-from arrowprof.health import ALLOW_INCOMPLETE, require_complete_inputs
-from arrowprof.wording import counted
+from arrowprof.lake.completeness import require_complete_inputs
 
 if TYPE_CHECKING:
     from arrowprof.formats.llvm.merged_profile import MergedProfile
@@ -72,9 +70,7 @@ def _merge(
     if weight:
         _set_weights(connection, dict(map(_parse_weight, weight)))
     require_complete_inputs(connection, "llvm", allow_incomplete)
-    with ThreadPoolExecutor(1) as pool:  # NumPy and Arrow load while DuckDB works.
-        pool.submit(import_module, "arrowprof.formats.llvm.merged_profile")
-        flags = merge(connection, sparse)
+    flags = merge(connection, sparse)
     from arrowprof.formats.llvm.merged_profile import fetch_profile
 
     return fetch_profile(connection, flags)

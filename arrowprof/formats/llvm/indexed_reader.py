@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arrowprof.binary import Bytes, Offsets, gather, require, run_places, spread
-from arrowprof.cursor import Cursor
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.llvm import indexed_sections as sections
 from arrowprof.formats.llvm import values
 from arrowprof.formats.llvm.binary_ids import read_binary_ids
@@ -15,7 +13,9 @@ from arrowprof.formats.llvm.merged_input import MergedInput
 from arrowprof.formats.llvm.names import name_refs, read_names
 from arrowprof.formats.llvm.signatures import NEWEST_INDEXED_VERSION, Variant, padded, split_version
 from arrowprof.formats.llvm.tables import UNIFORMITY
-from arrowprof.lake.sink import Sink
+from arrowprof.io.cursor import Cursor
+from arrowprof.io.gather import Bytes, Offsets, gather, require, run_places, spread
+from arrowprof.lake.write.sink import Sink
 
 RECORDS = "function records"
 CUTOFF_WORDS = 3

@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from arrowprof.binary import Offsets, run_places, run_starts, spread
 from arrowprof.formats.llvm import indexed_sections as sections
 from arrowprof.formats.llvm.merged import WARM_MARK
 from arrowprof.formats.llvm.merged_profile import MergedProfile
 from arrowprof.formats.llvm.names import plain_chunk
 from arrowprof.formats.llvm.signatures import INDEXED_MAGIC, Variant
 from arrowprof.formats.llvm.values import HEADER_BYTES, PAIR_BYTES, VTABLE, Entries
-from arrowprof.profile_summary import CUTOFFS_PER_MILLION, cutoffs
+from arrowprof.formats.llvm_summary import CUTOFFS_PER_MILLION, cutoffs
+from arrowprof.io.gather import Offsets, run_places, run_starts, spread
 
 CONTEXT_SENSITIVE_HASH = 1 << 60
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrowprof.binary import Offsets, run_places
 from arrowprof.formats.llvm import tables
-from arrowprof.lake.columns import FIELDS
+from arrowprof.io.gather import Offsets, run_places
+from arrowprof.lake.write.columns import FIELDS
 
 if TYPE_CHECKING:
-    from arrowprof.lake.columns import Rows
-    from arrowprof.lake.sink import Sink
+    from arrowprof.lake.write.columns import Rows
+    from arrowprof.lake.write.sink import Sink
 
 
 class Cells:

@@ -1,13 +1,13 @@
-"""Running the steps of sql/llvm/merge.sql, each once, into temporary tables."""
+"""Running the steps of sql/formats/llvm/merge.sql, each once, into temporary tables."""
 
 from __future__ import annotations
 
 import logging
 from typing import TYPE_CHECKING
 
-from arrowprof.errors import QueryError
+from arrowprof.core.errors import QueryError
+from arrowprof.core.text import counted
 from arrowprof.formats.llvm.signatures import Variant
-from arrowprof.wording import counted
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection

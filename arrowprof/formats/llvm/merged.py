@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arrowprof.binary import Offsets, run_starts
 from arrowprof.formats.llvm.values import Entries
+from arrowprof.io.gather import Offsets, run_starts
 
 WARM_MARK = 2**64 - 2
 """As counter 0, this marks a function as warm, and the one value above it as hot."""

@@ -14,8 +14,8 @@ from arrowprof.formats.llvm.merged import WARM_MARK, Merged
 from arrowprof.formats.llvm.names import name_refs, name_rows
 
 if TYPE_CHECKING:
-    from arrowprof.lake.columns import Rows
-    from arrowprof.lake.sink import Sink
+    from arrowprof.lake.write.columns import Rows
+    from arrowprof.lake.write.sink import Sink
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arrowprof.binary import run_starts
 from arrowprof.formats.llvm.merged import Merged, Trace
 from arrowprof.formats.llvm.signatures import Variant
 from arrowprof.formats.llvm.tables import SITE_COLUMNS
 from arrowprof.formats.llvm.values import Entries
+from arrowprof.io.gather import run_starts
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection

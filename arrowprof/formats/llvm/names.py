@@ -12,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from arrowprof import leb128
-from arrowprof.binary import Bytes, decode
-from arrowprof.demangling import demangle
-from arrowprof.errors import BadInput
+from arrowprof.binaries.demangle import demangle
+from arrowprof.core.errors import BadInput
+from arrowprof.io import leb128
+from arrowprof.io.gather import Bytes, decode
 
 if TYPE_CHECKING:
-    from arrowprof.lake.columns import Rows
+    from arrowprof.lake.write.columns import Rows
 
 SEPARATOR = b"\x01"
 # Mangled names shrink about tenfold.

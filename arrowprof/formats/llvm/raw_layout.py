@@ -7,13 +7,13 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from arrowprof.binary import Bytes, Offsets, gather, require, run_starts, spread
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.llvm.layout import Layout
 from arrowprof.formats.llvm.names import name_rows, read_names
 from arrowprof.formats.llvm.raw_sections import Segment
 from arrowprof.formats.llvm.signatures import Variant
 from arrowprof.formats.llvm.tables import SITE_COLUMNS
+from arrowprof.io.gather import Bytes, Offsets, gather, require, run_starts, spread
 
 RECORDS = "function records"
 TIMESTAMP_BYTES = 8

@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arrowprof.binary import Bytes, Offsets, gather, require
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
+from arrowprof.core.text import counted
 from arrowprof.formats.base import Source
 from arrowprof.formats.llvm import tables, values
-from arrowprof.formats.llvm.device import describe_device, write_logged_bounds
+from arrowprof.formats.llvm.gpu.drains import describe_device, write_logged_bounds
 from arrowprof.formats.llvm.raw_layout import RawLayout, layout_of
 from arrowprof.formats.llvm.raw_sections import Segment, read_segment
 from arrowprof.formats.llvm.raw_targets import name_targets
 from arrowprof.formats.llvm.signatures import RAW_MAGICS, Variant
-from arrowprof.lake.columns import FIELDS, Rows
-from arrowprof.lake.sink import Sink
-from arrowprof.wording import counted
+from arrowprof.io.gather import Bytes, Offsets, gather, require
+from arrowprof.lake.write.columns import FIELDS, Rows
+from arrowprof.lake.write.sink import Sink
 
 LARGEST_COUNT = 2**56
 """LLVM takes a raw counter above this for corruption."""

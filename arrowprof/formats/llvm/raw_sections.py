@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arrowprof.binary import Bytes
-from arrowprof.cursor import Cursor
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.llvm.binary_ids import read_binary_ids
 from arrowprof.formats.llvm.signatures import RAW_MAGICS, Variant, padded, split_version
+from arrowprof.io.cursor import Cursor
+from arrowprof.io.gather import Bytes
 
 VERSIONS = range(8, 12)
 

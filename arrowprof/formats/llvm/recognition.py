@@ -3,7 +3,7 @@
 import re
 
 from arrowprof.formats.base import Candidate, Profile, Skip
-from arrowprof.formats.llvm.device_files import is_log, list_folder, parse_name
+from arrowprof.formats.llvm.gpu.files import is_log, list_folder, parse_name
 from arrowprof.formats.llvm.signatures import DIRECTIVES, INDEXED_MAGIC, RAW_MAGICS
 
 MERGED = Skip("merged LLVM profiles, which are read only when named")

@@ -2,7 +2,7 @@
 
 from enum import IntFlag
 
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 
 RAW_MAGICS = {
     b"\x81rforpl\xff": ("<", 8),

@@ -1,6 +1,18 @@
-"""LLVM's stored tables. They are compact; sql/llvm/rows.sql gives the plain rows back."""
+"""LLVM's stored tables. They are compact; sql/formats/llvm/rows.sql gives the plain rows back."""
 
-from arrowprof.schema import BOOL, BYTES, DELTA, TEXT, U8, U16, U32, U64, Column, Table, list_of
+from arrowprof.core.schema import (
+    BOOL,
+    BYTES,
+    DELTA,
+    TEXT,
+    U8,
+    U16,
+    U32,
+    U64,
+    Column,
+    Table,
+    list_of,
+)
 
 LAYOUT_ID = Column(
     "layout_id",

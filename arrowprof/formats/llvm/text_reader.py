@@ -12,14 +12,14 @@ from io import BytesIO
 
 import numpy as np
 
-from arrowprof.binary import Bytes, decode
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.llvm.merged import Trace
 from arrowprof.formats.llvm.merged_input import MergedInput
 from arrowprof.formats.llvm.names import name_refs
 from arrowprof.formats.llvm.signatures import DIRECTIVES, EXTERNAL_SYMBOL, Variant
 from arrowprof.formats.llvm.values import INDIRECT_CALL, KINDS, MEMOP_SIZE, VTABLE, Entries
-from arrowprof.lake.sink import Sink
+from arrowprof.io.gather import Bytes, decode
+from arrowprof.lake.write.sink import Sink
 
 _NUMBER = re.compile(rb"0[xX]([0-9a-fA-F]{1,16})|(\d{1,20})")
 _BITMAP_SIZE = re.compile(rb"\$\s*\d+")

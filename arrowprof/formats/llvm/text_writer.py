@@ -8,11 +8,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from arrowprof.binary import Offsets, decode
-from arrowprof.errors import QueryError
+from arrowprof.core.errors import QueryError
 from arrowprof.formats.llvm.merged_profile import MergedProfile
 from arrowprof.formats.llvm.signatures import EXTERNAL_SYMBOL, Variant
 from arrowprof.formats.llvm.values import MEMOP_SIZE
+from arrowprof.io.gather import Offsets, decode
 
 KIND_NAMES = (b"IPVK_IndirectCallTarget", b"IPVK_MemOPSize", b"IPVK_VTableTarget")
 # The format has no quoting: these would be read back as a comment, a directive or a number.

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arrowprof.binary import Bytes, Offsets, gather, require, run_places, spread
-from arrowprof.cursor import Cursor
+from arrowprof.io.cursor import Cursor
+from arrowprof.io.gather import Bytes, Offsets, gather, require, run_places, spread
 
 INDIRECT_CALL, MEMOP_SIZE, VTABLE = KINDS = range(3)
 HEADER_BYTES = 8

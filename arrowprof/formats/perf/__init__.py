@@ -7,26 +7,28 @@ from typing import TYPE_CHECKING
 
 import click
 
-from arrowprof.findings import Finding
+from arrowprof.binaries.tables import TABLES as BINARY_TABLES
+from arrowprof.core.diagnostics import Finding
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Source
+from arrowprof.formats.perf.autofdo.exports import EXPORTS
+from arrowprof.formats.perf.autofdo.folding import Frame, fold_counts
+from arrowprof.formats.perf.autofdo.profile_writers import as_text
 from arrowprof.formats.perf.derived_tables import DERIVED_TABLES
-from arrowprof.formats.perf.exports import EXPORTS
-from arrowprof.formats.perf.folding import Frame, fold_counts
-from arrowprof.formats.perf.profile_writers import as_text
 from arrowprof.formats.perf.recognition import FILE_HEADER_BYTES, THREAD_FILE, recognize
 from arrowprof.formats.perf.tables import RECORD_TABLES
-from arrowprof.tables import CALL_TARGETS, HOTSPOTS, QUERY_DIAGNOSTICS
+from arrowprof.models.costs import CALL_TARGETS, HOTSPOTS
+from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
-    from arrowprof.lake.sink import Sink
+    from arrowprof.lake.write.sink import Sink
 
 __all__ = ["FORMAT", "Frame", "as_text", "fold_counts"]
 
 
 class Perf(Format):
     name = "perf"
-    tables = (*RECORD_TABLES, *DERIVED_TABLES)
+    tables = (*RECORD_TABLES, *DERIVED_TABLES, *BINARY_TABLES)
     sql = (
         *("mappings", "tallies", "symbols", "fold", "autofdo"),
         *("hot", "calls", "stacks", "diagnostics"),
@@ -61,8 +63,8 @@ class Perf(Format):
         read_recording(source, sink)
 
     def finish_ingest(self, connection: Connection, options: Options) -> list[Finding]:
-        from arrowprof.formats.perf.finding import Finder
-        from arrowprof.formats.perf.symbolizing import symbolize
+        from arrowprof.binaries.attach import symbolize
+        from arrowprof.binaries.finder import Finder
         from arrowprof.formats.perf.tallying import tally
 
         tally(connection)

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arrowprof.binary import Offsets
+from arrowprof.core.schema import Table
 from arrowprof.formats.perf.tables import BRANCH_ENTRIES, BRANCH_STACKS
-from arrowprof.lake.columns import Rows
-from arrowprof.schema import Table
+from arrowprof.io.gather import Offsets
+from arrowprof.lake.write.columns import Rows
 
 Words = NDArray[np.uint64]
 

@@ -8,10 +8,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from arrowprof.binary import gather, structure
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.perf.framing import HEADER_BYTES, Records
 from arrowprof.formats.perf.tables import ATTRIBUTE_FIELDS
+from arrowprof.io.gather import gather, structure
 
 WORD = 8
 SMALLEST_ATTRIBUTE_BYTES = 64

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arrowprof.binary import Bytes, Offsets, gather, require, structure
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
+from arrowprof.io.gather import Bytes, Offsets, gather, require, structure
 
 BATCH_BYTES = 16 * 2**20
 LARGEST_PAYLOAD_BYTES = 256 * 2**20

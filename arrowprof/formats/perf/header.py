@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arrowprof.binary import Bytes
-from arrowprof.cursor import Cursor
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.perf.events import SMALLEST_ATTRIBUTE_BYTES, WORD, Event
 from arrowprof.formats.perf.framing import RecordType
 from arrowprof.formats.perf.tables import BUILD_IDS, EVENTS, FEATURES
-from arrowprof.lake.sink import Sink
+from arrowprof.io.cursor import Cursor
+from arrowprof.io.gather import Bytes
+from arrowprof.lake.write.sink import Sink
 
 PIPE_HEADER_BYTES = 16
 MOST_EVENTS = 65_536

@@ -11,9 +11,8 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import numpy as np
 
-from arrowprof.binary import Bytes
-from arrowprof.cursor import Cursor
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
+from arrowprof.core.text import counted
 from arrowprof.formats.base import Source
 from arrowprof.formats.perf.events import Field, by_event
 from arrowprof.formats.perf.framing import KNOWN_TYPES, Records, RecordStream, RecordType
@@ -21,8 +20,9 @@ from arrowprof.formats.perf.header import DESCRIBING_TYPES, Description, Layout
 from arrowprof.formats.perf.samples import Samples, decode_samples
 from arrowprof.formats.perf.sideband import LAYOUTS, write_others, write_sideband
 from arrowprof.formats.perf.tables import RECORDINGS
-from arrowprof.lake.sink import Sink
-from arrowprof.wording import counted
+from arrowprof.io.cursor import Cursor
+from arrowprof.io.gather import Bytes
+from arrowprof.lake.write.sink import Sink
 
 THREADS = 3
 """How many batches of samples are decoded at once. NumPy and Arrow release the GIL."""

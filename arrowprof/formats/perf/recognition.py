@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Candidate, Profile
 
 FILE_HEADER_BYTES = 104

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from arrowprof.binary import Offsets, gather, gather_bytes, gather_lists, run_places
+from arrowprof.core.schema import Table
 from arrowprof.formats.perf import tables
 from arrowprof.formats.perf.branches import Words, branch_rows
 from arrowprof.formats.perf.events import WORD, Event, Field, word_layout
 from arrowprof.formats.perf.framing import HEADER_BYTES, Records
-from arrowprof.lake.columns import Rows
-from arrowprof.schema import Table
+from arrowprof.io.gather import Offsets, gather, gather_bytes, gather_lists, run_places
+from arrowprof.lake.write.columns import Rows
 
 # Bits of read_format.
 _TIMES = {"time_enabled_ns": 1 << 0, "time_running_ns": 1 << 1}

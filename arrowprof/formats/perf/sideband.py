@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from arrowprof.binary import Offsets, decode, gather, gather_bytes, structure
+from arrowprof.core.schema import Table
 from arrowprof.formats.perf.events import WORD, Event, word_layout
 from arrowprof.formats.perf.framing import HEADER_BYTES, Records, RecordType
 from arrowprof.formats.perf.tables import LOST_RECORDS, MAPPINGS, OTHER_RECORDS, PROCESS_RECORDS
-from arrowprof.lake.sink import Sink
-from arrowprof.schema import Table
+from arrowprof.io.gather import Offsets, decode, gather, gather_bytes, structure
+from arrowprof.lake.write.sink import Sink
 
 _EXEC, _HAS_BUILD_ID = 1 << 13, 1 << 14
 _BUILD_ID = structure([(40, "length", "u1"), (44, "digits", "V20")], 64)

@@ -1,6 +1,7 @@
 """The tables that a recording's bytes become. Fields keep the names of linux/perf_event.h."""
 
-from arrowprof.schema import (
+from arrowprof.binaries.tables import BUILD_ID
+from arrowprof.core.schema import (
     BOOL,
     BYTES,
     DELTA,
@@ -32,7 +33,6 @@ CONTEXT = (
 )
 """What any of the kernel's records may tell of its origin."""
 ID = Column("id", U64, "The kernel's id for the event on one processor or thread.")
-BUILD_ID = Column("build_id", TEXT, "The file's GNU build id, in hexadecimal; NULL if unknown.")
 PATH = Column("path", TEXT, "The file, as named on the recorded machine.")
 
 RECORDINGS = Table(

@@ -5,16 +5,17 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arrowprof import counter_model as model
-from arrowprof.findings import Finding
+from arrowprof.core.diagnostics import Finding
 from arrowprof.formats.base import Candidate, Format, Options, Profile, Skip, Source
 from arrowprof.formats.rocprof import recognition
 from arrowprof.formats.rocprof.tables import TABLES
-from arrowprof.tables import HOTSPOTS, QUERY_DIAGNOSTICS
+from arrowprof.models import counters as model
+from arrowprof.models.costs import HOTSPOTS
+from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
-    from arrowprof.lake.sink import Sink
+    from arrowprof.lake.write.sink import Sink
 
 
 class Rocprof(Format):
@@ -47,7 +48,7 @@ class Rocprof(Format):
 
             read_json(source, sink)
         else:
-            from arrowprof.formats.rocprof.csv_reader import read_csv
+            from arrowprof.formats.rocprof.csv.reader import read_csv
 
             read_csv(source, sink)
 

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
+from arrowprof.core.schema import Table
 from arrowprof.formats.rocprof.recognition import pass_number
 from arrowprof.formats.rocprof.tables import AGENTS, DISPATCHES, READINGS, REUSED_ID_STEP
-from arrowprof.lake.sink import Sink
-from arrowprof.schema import Table
+from arrowprof.lake.write.sink import Sink
 
 Integers = NDArray[np.int64]
 Record = Mapping[str, Any]

@@ -15,11 +15,11 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Meta, Raw, Struct, field
 
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Source
 from arrowprof.formats.rocprof.capture import Capture, Keys, Record, columns_of
 from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCHES, KERNEL_SYMBOLS, REGISTERS
-from arrowprof.lake.sink import Sink
+from arrowprof.lake.write.sink import Sink
 
 BATCH_BYTES = 4 * 2**20
 SHOWN_BYTES = 20

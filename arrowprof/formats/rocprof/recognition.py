@@ -11,9 +11,9 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from arrowprof.folders import once_per_folder
 from arrowprof.formats.base import Candidate, Profile, Skip
-from arrowprof.formats.rocprof import header
+from arrowprof.formats.rocprof.csv import header
+from arrowprof.io.folders import once_per_folder
 
 SIGNATURE_BYTES = 1024
 SYSTEM_FILE = "sysinfo.csv"

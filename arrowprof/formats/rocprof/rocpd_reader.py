@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arrowprof.errors import BadInput
+from arrowprof.core.errors import BadInput
+from arrowprof.core.text import counted
 from arrowprof.formats.base import Source
 from arrowprof.formats.rocprof.capture import Capture, Integers, Keys, Record, columns_of
 from arrowprof.formats.rocprof.recognition import open_database
 from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCHES, KERNEL_SYMBOLS
-from arrowprof.lake.sink import Sink
-from arrowprof.wording import counted
+from arrowprof.lake.write.sink import Sink
 
 BATCH_DISPATCHES = 20_000
 BATCH_VALUES = 500_000

@@ -1,7 +1,7 @@
 """AMD's tables. Every kind of file fills the same ones, under rocprofv3's names for things."""
 
-from arrowprof.counter_model import COUNTER, INSTANCES, PASS, TOTAL, VALUES
-from arrowprof.schema import BOOL, DELTA, I64, TEXT, U32, U64, Column, Table, list_of
+from arrowprof.core.schema import BOOL, DELTA, I64, TEXT, U32, U64, Column, Table, list_of
+from arrowprof.models.counters import COUNTER, INSTANCES, PASS, TOTAL, VALUES
 
 REUSED_ID_STEP = 10**12
 

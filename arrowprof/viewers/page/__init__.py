@@ -12,7 +12,7 @@ from importlib.resources import files
 
 import jinja2
 
-from arrowprof.labels import Label, spell
+from arrowprof.core.labels import Label, spell
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.page import numbers, sections
 from arrowprof.viewers.page.changes import changes

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from arrowprof.analysis.diff import compare
-from arrowprof.labels import Label
+from arrowprof.core.labels import Label
+from arrowprof.core.text import counted
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.page.sections import LIMITS, Panel, Section
 from arrowprof.viewers.queries import as_records
-from arrowprof.wording import counted
 
 
 def changes(connection: Connection, base: Sequence[Label], head: Sequence[Label]) -> Section:

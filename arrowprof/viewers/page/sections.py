@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from arrowprof.errors import QueryError
+from arrowprof.core.errors import QueryError
+from arrowprof.core.text import counted
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.page.numbers import quantity
 from arrowprof.viewers.queries import Row, records, run_script
-from arrowprof.wording import counted
 
 LIMITS = {
     "table_rows": 200,

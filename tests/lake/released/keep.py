@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from arrowprof import Lake
-from arrowprof.lake.manifest import FORMAT_VERSION
+from arrowprof.lake.store.manifest import FORMAT_VERSION
 from arrowprof.registry import DEFINITIONS
-from tests.iree.random_bundles import random_bundle
+from tests.formats.iree.random_bundles import random_bundle
 from tests.samples import DAMAGED, write
 from tests.support import DATA, ROOT
 
@@ -31,7 +31,7 @@ def fingerprint(rows):
 def fill(lake, inputs):
     """Sources of every format, and each of the things that a lake can remember about them."""
     shutil.copytree(DATA, inputs)
-    shutil.copytree(ROOT / "tests/eu_stall/samples/unitrace", inputs / "eu_stall/unitrace")
+    shutil.copytree(ROOT / "tests/formats/eu_stall/samples/unitrace", inputs / "eu_stall/unitrace")
     shutil.make_archive(inputs / "iree/copies", "gztar", inputs / "iree", "mlp_cpu.ireeprof")
     write(inputs / "iree", {"damaged": DAMAGED, "forgotten": 1, "random": random_bundle(0)})
     lake.ingest(inputs, layout="{kind}/**", binary=inputs / "perf/bin", intel_gpu="xe2")

@@ -1,0 +1,252 @@
+"""From a metric's name to a Polars expression over one layout, or to the reason there is none."""
+
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from arrowprof.analysis.metrics import hardware, operands
+from arrowprof.analysis.metrics.definitions.model import Definition
+from arrowprof.analysis.metrics.formula import Basis, Formula
+from arrowprof.analysis.metrics.missing import Missing
+from arrowprof.analysis.metrics.operands import SCALAR, Fault, Operand, Refusal, Total, Vector
+from arrowprof.analysis.metrics.printing import spell
+from arrowprof.analysis.metrics.request import GIVEN
+from arrowprof.analysis.metrics.scope import INSTANCES_OF, Scope
+from arrowprof.analysis.metrics.syntax import ExpressionError, parse
+from arrowprof.analysis.metrics.tree import (
+    DEEPEST_NESTING,
+    Accumulate,
+    Binary,
+    Dialect,
+    Fold,
+    Name,
+    Node,
+    Number,
+    Reduce,
+    Select,
+    names,
+)
+
+INTEGRATES_PREVIOUS = "SQ_ACCUM_PREV"
+"""Begins the names of the legacy counters that integrate whichever precedes them in their pass."""
+LEVEL_COUNTER = re.compile(r"SQ_.*LEVEL")
+
+
+class Compiler:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._metrics: dict[str, Operand | Refusal] = {}
+        self._path: list[str] = []
+        self._depth = 0
+
+    def formulas(self, metric: str) -> list[Formula]:
+        """The ways to a metric, the best first. Each serves the dispatches that are left.
+
+        It is recomputed if that is sound; then comes the recorded value, and then an approximation.
+        """
+        scope, definition = self._scope, self._scope.definition(metric)
+        if not (definition and definition.expression) or metric in scope.request.constants:
+            return [self._formula(metric, self._name(metric))]
+        recorded = []
+        if self._is_recorded(definition):
+            recorded.append(Formula(metric, scope, scope.recorded(metric), "recorded"))
+        try:
+            computed = self._formula(metric, _closed(self._defined(definition)))
+        except Refusal as refusal:
+            if refusal.fault is Fault.INVALID or not recorded:
+                raise
+            return recorded
+        return [*recorded, computed] if computed.basis == "approximate" else [computed, *recorded]
+
+    def _formula(self, metric: str, operand: Operand) -> Formula:
+        scope, tree, shape = self._scope, operand.tree, operand.shape
+        if isinstance(shape, Vector) and shape.has_several_picks:
+            raise Refusal(Fault.INVALID, "a selection of several indices must be reduced")
+        basis: Basis = "total" if isinstance(shape, Total) else "computed"
+        if operand.trail.approximate:
+            basis = "approximate"
+        elif isinstance(tree, Name) and tree.name in scope.readings and basis != "total":
+            basis = "recorded"
+        formula = Formula(metric, scope, operand, basis)
+        if any(counter.startswith(INTEGRATES_PREVIOUS) for counter in formula.counters):
+            _require_one_level_counter(formula)
+        return formula
+
+    def _is_recorded(self, definition: Definition) -> bool:
+        """A user's own formula is never answered with what the vendor recorded under its name."""
+        return definition.name in self._scope.readings and definition.origin != GIVEN
+
+    def _defined(self, definition: Definition) -> Operand:
+        name = definition.name
+        if name in self._path:
+            cycle = " -> ".join((*self._path[self._path.index(name) :], name))
+            raise Refusal(Fault.INVALID, f"the definitions form a cycle: {cycle}")
+        self._path.append(name)
+        try:
+            tree = parse(definition.expression or "", definition.dialect)
+            operand = self._compile(tree, definition.dialect)
+        except ExpressionError as error:
+            raise Refusal(Fault.INVALID, f"{name} in {definition.origin}: {error}") from error
+        finally:
+            self._path.pop()
+        usual = hardware.DEVICE_METRICS.get(name)
+        if usual and definition.origin != GIVEN and tree != parse(usual):
+            return operand.noting(f"{name} is defined as {spell(tree)}, where the GPU has {usual}")
+        return operand
+
+    def _compile(self, node: Node, dialect: Dialect) -> Operand:
+        if self._depth >= DEEPEST_NESTING:
+            raise operands.too_large()
+        self._depth += 1
+        try:
+            match node:
+                case Number(value):
+                    return Operand(pl.lit(value, pl.Float64), SCALAR, node)
+                case Name(name):
+                    operand = self._name(name)
+                    return _as_scalar(operand) if dialect is Dialect.LEGACY else _closed(operand)
+                case Binary():
+                    return self._binary(node, dialect)
+                case Fold():
+                    return self._fold(node)
+                case Accumulate():
+                    return self._accumulate(node)
+                case Reduce(operand=inner):
+                    may_approximate = self._scope.request.approximate
+                    return self._stand_in(node) or operands.reduce(
+                        node, self._compile(inner, dialect), may_approximate
+                    )
+                case Select(operand=inner):
+                    return self._stand_in(node) or operands.select(
+                        node, self._compile(inner, dialect)
+                    )
+        finally:
+            self._depth -= 1
+
+    def _binary(self, node: Binary, dialect: Dialect) -> Operand:
+        sides, refusals = [], []
+        for side in (node.left, node.right):
+            try:
+                sides.append(self._compile(side, dialect))
+            except Refusal as refusal:
+                if refusal.fault is Fault.INVALID:
+                    raise
+                refusals.append(refusal)
+        if lacking := [name for it in refusals if isinstance(it, Missing) for name in it.lacking]:
+            raise Missing(self._scope, lacking)
+        if refusals:
+            raise refusals[0]
+        result = operands.combine(node.operator, *sides)
+        if dialect is Dialect.LEGACY and node.operator == "/":
+            divisors = (*result.trail.divisors, sides[1].values)
+            return replace(result, trail=result.trail._replace(divisors=divisors))
+        return result
+
+    def _name(self, name: str) -> Operand:
+        scope, definition = self._scope, self._scope.definition(name)
+        is_derived = definition and definition.expression
+        if name in scope.request.constants or (name in scope.device.constants and not is_derived):
+            return Operand(pl.lit(scope.device.constants[name], pl.Float64), SCALAR, Name(name))
+        if not (definition and is_derived):
+            return self._counter(name)
+        if name not in self._metrics:
+            try:
+                self._metrics[name] = self._defined(definition)
+            except Refusal as refusal:
+                if refusal.fault is Fault.INVALID:
+                    raise
+                self._metrics[name] = refusal
+        result = self._metrics[name]
+        is_exact = isinstance(result, Operand) and not result.trail.approximate
+        # A recorded X_sum goes before the channels of X, which are often from another pass.
+        if self._is_recorded(definition) and (not is_exact or isinstance(definition.tree, Fold)):
+            return scope.recorded(name)
+        if isinstance(result, Refusal):
+            raise result
+        return result
+
+    def _counter(self, name: str) -> Operand:
+        scope = self._scope
+        if name in scope.readings:
+            if any(isinstance(it, Accumulate) and it.counter == name for it in scope.stand_ins):
+                note = (
+                    f"{name} was collected with its accumulation, which rocprofv3 may report for it"
+                )
+                return scope.recorded(name).noting(note)
+            return scope.recorded(name)
+        counter, _, index = name.removesuffix("]").partition("[")
+        if index and int(index) < self._instances(counter):
+            return Operand(pl.col(INSTANCES_OF + counter).list.get(int(index)), SCALAR, Name(name))
+        if whole := scope.from_channels(name):
+            return whole
+        raise Missing(scope, [name])
+
+    def _stand_in(self, node: Node) -> Operand | None:
+        """A recorded metric that holds this value, other than the one being recomputed."""
+        holders = self._scope.stand_ins.get(node, ())
+        is_redefined = not self._scope.request.formulas.keys().isdisjoint(names(node))
+        holder = next((name for name in holders if name != self._path[0]), None)
+        return self._scope.recorded(holder) if holder and not is_redefined else None
+
+    def _accumulate(self, node: Accumulate) -> Operand:
+        scope = self._scope
+        if node.resolution != "NONE" and scope.block(node.counter) != "SQ":
+            raise Refusal(Fault.INVALID, f"{spell(node)} needs a counter of the SQ block")
+        if recorded := self._stand_in(node):
+            return recorded
+        raise Refusal(
+            Fault.UNSOUND if node.counter in scope.readings else Fault.MISSING,
+            f"{spell(node)} is integrated by the hardware, and cannot be made from {node.counter}. "
+            "Collect a metric that is defined as just that, and pass its file to --definitions",
+        )
+
+    def _fold(self, node: Fold) -> Operand:
+        scope, counter, count = self._scope, node.counter, node.count
+        channels = scope.channels.get(counter, set())
+        if channels >= set(range(count)):
+            values, present = scope.channel_list(counter, count), len(channels)
+        elif (present := self._instances(counter)) >= count:
+            values = pl.col(INSTANCES_OF + counter).list.head(count)
+        elif recorded := self._stand_in(node):
+            return recorded
+        else:
+            first = present or min(set(range(count)) - channels)
+            raise Missing(scope, [f"{counter}[{first}]"])
+        result = Operand(operands.fold(values, node.function), SCALAR, node)
+        if present > count:
+            return result.noting(f"{spell(node)} takes {count} of the {present} instances recorded")
+        return result
+
+    def _instances(self, counter: str) -> int:
+        copies = self._scope.readings.get(counter)
+        return (copies[0].instances or 0) if copies else 0
+
+
+def _require_one_level_counter(formula: Formula) -> None:
+    levels = [
+        counter
+        for counter, copies in formula.scope.readings.items()
+        if LEVEL_COUNTER.match(counter)
+        and any(it.execution == formula.common_pass for it in copies)
+    ]
+    if len(levels) != 1:
+        raise Refusal(
+            Fault.UNSOUND,
+            f"{INTEGRATES_PREVIOUS} integrates the counter before it, so it needs one pass with "
+            "all the inputs and no other level counter. Ingest that pass's own file",
+        )
+
+
+def _as_scalar(operand: Operand) -> Operand:
+    """To legacy rocprof, a counter without an index is the sum over its instances."""
+    return Operand(operand.total, SCALAR, operand.tree, operand.trail)
+
+
+def _closed(operand: Operand) -> Operand:
+    """Apply the legacy rule for zero divisors, at the edge of a legacy formula."""
+    if not operand.trail.divisors:
+        return operand
+    has_zero = pl.any_horizontal(divisor == 0 for divisor in operand.trail.divisors)
+    values = pl.when(has_zero).then(0.0).otherwise(operand.values)
+    return replace(operand, values=values, trail=operand.trail._replace(divisors=()))

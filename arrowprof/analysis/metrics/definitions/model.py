@@ -1,0 +1,48 @@
+"""What a definitions file says of a name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from arrowprof.analysis.metrics.syntax import parse
+from arrowprof.analysis.metrics.tree import Dialect, Node
+from arrowprof.core.errors import QueryError, cause_of
+
+LARGEST_FILE_BYTES = 16 * 2**20
+
+ANY_ARCH = "*"
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A derived metric if it has an expression, and otherwise a hardware counter."""
+
+    name: str
+    origin: str
+    expression: str | None = None
+    block: str | None = None
+    description: str | None = None
+    dialect: Dialect = Dialect.SDK
+
+    @property
+    def tree(self) -> Node | None:
+        """Parsed on first use, so that one bad formula does not cost a file's others."""
+        return None if self.expression is None else parse(self.expression, self.dialect)
+
+
+ByArch = dict[str, dict[str, Definition]]
+
+
+class DefinitionsError(QueryError):
+    def __init__(self, file: Path, cause: str, line: int | None = None) -> None:
+        super().__init__(f"{file}{f', line {line}' if line else ''}: {cause}")
+
+
+def read_file(file: Path) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(LARGEST_FILE_BYTES + 1)
+    except OSError as error:
+        raise DefinitionsError(file, cause_of(error)) from error
+    if len(content) > LARGEST_FILE_BYTES:
+        raise DefinitionsError(file, f"it is larger than {LARGEST_FILE_BYTES:,} bytes")
+    return content

@@ -1,0 +1,1 @@
+"""What everything else builds on: errors, results, labels, and how tables are declared."""

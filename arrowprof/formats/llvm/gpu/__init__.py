@@ -1,0 +1,1 @@
+"""Profiles that the ROCm runtime drains from a GPU."""

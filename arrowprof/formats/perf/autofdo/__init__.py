@@ -1,0 +1,1 @@
+"""Sample profiles for compilers, as AutoFDO makes them."""

@@ -1,0 +1,210 @@
+"""What a sample profile is made of, and what is said beside it. autofdo.sql makes it."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from arrowprof.binaries.paths import file_name, is_library
+from arrowprof.core.diagnostics import Finding, Refusal
+from arrowprof.core.errors import QueryError, UsageError, did_you_mean
+from arrowprof.core.text import counted, listed
+from arrowprof.formats.perf.autofdo.sample_profile import SampleProfile
+from arrowprof.lake.completeness import require_complete_inputs
+from arrowprof.lake.connection import Connection
+
+log = logging.getLogger(__name__)
+
+
+class _Input(NamedTuple):
+    """A row of _perf_profile_inputs."""
+
+    path: str | None
+    event: str
+    binary_id: int | None
+    identity: str | None
+    was_given: bool | None
+    is_flow_sensitive: bool | None
+    has_dwarf: bool
+    samples: int
+    ranges: int
+    source_ids: list[int]
+
+    @property
+    def name(self) -> str:
+        return file_name(self.path or "[unknown]")
+
+    @property
+    def is_program(self) -> bool:
+        return not is_library(self.name)
+
+    @property
+    def rank(self) -> tuple[bool, ...]:
+        """How likely it is to be the one wanted, if the user does not say."""
+        return (bool(self.was_given), self.has_dwarf, self.ranges > 0, self.is_program)
+
+
+class _Given(NamedTuple):
+    """What the files and folders of --binary came to."""
+
+    named: set[str]
+    """The identities of the files."""
+    has: Callable[[str], bool] | None
+    """Whether an identity is among the files or in the folders; None if there were neither."""
+    notes: list[Finding]
+
+
+def make_profile(
+    connection: Connection,
+    binary: Sequence[str],
+    event: str | None,
+    discriminators: str,
+    call_counts: str,
+    allow_incomplete: bool,
+) -> SampleProfile:
+    require_complete_inputs(connection, "perf", allow_incomplete)
+    given = _read_given(connection, [Path(it) for it in binary if Path(it).exists()])
+    inputs = _inputs(connection, event)
+    chosen = _named(inputs, given, [it for it in binary if not Path(it).exists()])
+    chosen = chosen or _only_program(inputs, given)
+    chosen = _with_lines(connection, chosen, allow_incomplete)
+    if len(kinds := {bool(it.is_flow_sensitive) for it in chosen}) > 1:
+        raise QueryError("only some of the binaries have flow-sensitive discriminators")
+
+    profile = SampleProfile(is_flow_sensitive=kinds.pop())
+    if use_branches := any(it.ranges for it in chosen):
+        chosen = _with_branches(chosen)
+    profile.add_rows(
+        connection.fetch(
+            "FROM _perf_sample_profile($ids::UBIGINT[], $use_branches, $event, $mode, $calls)",
+            ids=list({it.binary_id for it in chosen}),
+            use_branches=use_branches,
+            event=event,
+            mode="flow_sensitive" if profile.is_flow_sensitive else discriminators,
+            calls=call_counts,
+        )
+    )
+    _report(profile, chosen, inputs, use_branches)
+    return profile
+
+
+def _read_given(connection: Connection, paths: list[Path]) -> _Given:
+    if not paths:
+        return _Given(set(), None, [])
+    # An export that reads no binary is spared these imports, which take longer than its queries.
+    from arrowprof.binaries.attach import symbolize
+    from arrowprof.binaries.finder import Finder
+
+    finder = Finder(paths)
+    notes = symbolize(connection, finder)
+    if refusals := [it for it in notes if isinstance(it, Refusal) or it.code == "unused_binary"]:
+        raise QueryError("\n".join(map(str, refusals)))
+    return _Given({it.identity for it in finder.named}, finder.has, notes)
+
+
+def _inputs(connection: Connection, event: str | None) -> list[_Input]:
+    if connection.fetch("FROM _perf_untallied LIMIT 1"):
+        raise QueryError("an ingest of perf recordings was interrupted: run it again first")
+    inputs = [_Input(*row) for row in connection.fetch("FROM _perf_profile_inputs")]
+    if not inputs:
+        raise QueryError("the profile would be empty: there is no perf recording with samples")
+    if event and event not in (events := sorted({it.event for it in inputs})):
+        raise UsageError(f"there are no samples of {event!r}. The events are: {', '.join(events)}")
+    return [it for it in inputs if event in (None, it.event)]
+
+
+def _named(inputs: list[_Input], given: _Given, words: list[str]) -> list[_Input]:
+    """Those that --binary singles out: as files, or by name or build id."""
+    known = [it for it in inputs if it.identity]
+    for word in words:
+        if not any(word in (it.path, it.name, it.identity) for it in known):
+            raise UsageError(
+                f"--binary {word} is no file, nor a binary that the lake has samples and names "
+                f"for.{did_you_mean(word, {it.name for it in known})}"
+            )
+    chosen = [it for it in known if {it.path, it.name, it.identity} & {*words, *given.named}]
+    if given.named and not chosen:
+        raise QueryError(f"the profile would be empty: {_whereabouts(inputs)}")
+    return chosen
+
+
+def _only_program(inputs: list[_Input], given: _Given) -> list[_Input]:
+    """Of the binaries in the folders given, if any. A library that was merely found is no guess."""
+    candidates = [
+        it
+        for it in inputs
+        if it.identity and (given.has(it.identity) if given.has else it.was_given or it.is_program)
+    ]
+    if not candidates:
+        raise QueryError(
+            f"the profile would be empty: {_whereabouts(inputs)}, and no program's binary has "
+            "been read. Name it with --binary." + "".join(f"\n{note}" for note in given.notes)
+        )
+    best = max(it.rank for it in candidates)
+    names = {it.name for it in candidates if it.rank == best}
+    if len(names) > 1:
+        raise UsageError(f"there are several binaries, so choose with --binary: {_listed(names)}")
+    return [it for it in candidates if it.name in names]
+
+
+def _with_lines(
+    connection: Connection, chosen: list[_Input], allow_incomplete: bool
+) -> list[_Input]:
+    problems = connection.fetch(
+        "SELECT DISTINCT message FROM _perf_unread_dwarf WHERE binary_id IN $ids ORDER BY 1",
+        ids=[it.binary_id for it in chosen],
+    )
+    lacking = {it.name for it in chosen if not it.has_dwarf}
+    problems = problems or [
+        (f"{it} has no DWARF: give its debug file, or build with -g",) for it in lacking
+    ]
+    usable = [it for it in chosen if it.has_dwarf]
+    message = _listed(it for (it,) in problems)
+    if not usable:
+        raise QueryError(f"the profile would be empty: {message}")
+    if problems and not allow_incomplete:
+        raise QueryError(f"{message}. To do without those lines, export with --allow-incomplete.")
+    if problems:
+        log.warning("%s", message)
+    return usable
+
+
+def _with_branches(chosen: list[_Input]) -> list[_Input]:
+    """Plain samples and ranges are not of one scale, so they are not added together."""
+    if left_out := [it for it in chosen if it.samples and not it.ranges]:
+        samples = counted(sum(it.samples for it in left_out), "sample")
+        events = _listed(it.event for it in left_out)
+        log.warning("%s of %s have no branch stacks and are left out", samples, events)
+    return [it for it in chosen if it.ranges]
+
+
+def _report(
+    profile: SampleProfile, chosen: list[_Input], inputs: list[_Input], use_branches: bool
+) -> None:
+    mapped, total = (sum(it.samples for it in rows) for rows in (chosen, inputs))
+    share = f"{mapped:,} of {counted(total, 'sample')} ({mapped / total:.1%})"
+    names = _listed(it.name for it in chosen)
+    if not profile.functions:
+        raise QueryError(
+            f"the profile would be empty: {share} mapped to {names}, and no function with DWARF "
+            "has a total above 10. Record for longer, or check that it was built with -g."
+        )
+    if not use_branches and len(events := {it.event for it in chosen}) > 1:
+        log.warning("samples of %s are added together; --event keeps to one", _listed(events))
+    recordings = counted(len({source for it in chosen for source in it.source_ids}), "recording")
+    log.info(
+        "%s mapped to %s. The profile has %s, from the %s of %s.",
+        *(share, names, counted(len(profile.functions), "function")),
+        *("branch stacks" if use_branches else "plain samples", recordings),
+    )
+
+
+def _whereabouts(inputs: list[_Input]) -> str:
+    busiest_first = (it.path or "no file" for it in inputs)
+    return f"the samples are in {listed(busiest_first)}"
+
+
+def _listed(names: Iterable[str]) -> str:
+    return listed(sorted(names))

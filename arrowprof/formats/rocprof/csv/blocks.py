@@ -1,0 +1,187 @@
+"""Converting a chunk of a counter CSV, long or wide."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowprof.core.schema import TEXT
+from arrowprof.formats.rocprof.capture import NOT_FINITE, Integers
+from arrowprof.formats.rocprof.csv import header, numbers
+from arrowprof.formats.rocprof.csv.cells import Cells, Chunk
+from arrowprof.formats.rocprof.csv.numbers import BadCell
+from arrowprof.formats.rocprof.csv.repeated_lines import SHORTEST_CHUNK, Stretches, find_stretches
+from arrowprof.formats.rocprof.tables import DISPATCHES
+
+_TYPES = {column.name: column.type for column in DISPATCHES.fields}
+# An agent may have a word before its number.
+_AS_WRITTEN = {name: type.arrow for name, type in _TYPES.items() if name != "agent_id"}
+_EMPTY = pa.scalar("", pa.string())
+WARNINGS = {
+    "ruined_timestamps": "{} is one of the timestamps that were rounded, as by a spreadsheet. "
+    "They are NULL; ingest the profiler's own file to have times",
+    "rounded_values": "{} is one of the numbers that may have been rounded, as by a spreadsheet",
+    "not_finite": NOT_FINITE,
+    "empty_values": "{} has cells with no value, which are left out",
+    "text_column": "the column {} holds text, so it is no counter and is left out",
+}
+
+
+@dataclass
+class Block:
+    """A chunk's rows, converted."""
+
+    dispatches: dict[str, pa.Array] = field(default_factory=dict)
+    owners: Integers = field(default_factory=lambda: np.empty(0, np.int64))
+    """For each value, its row in `dispatches`."""
+    counters: pa.Array = None
+    values: pa.Array = None
+    passes: pa.Array = None
+    """For each value, if its column says."""
+    counts_gpus: bool = False
+    warnings: dict[str, str] = field(default_factory=dict)
+    """An example for each code in `WARNINGS`."""
+
+
+def convert(chunk: Chunk, columns: header.Columns) -> Block:
+    block = Block()
+    text = (_read_long if columns.is_long else _read_wide)(chunk, columns, block)
+    if not len(text[columns.fields["kernel_name"]]):
+        return block
+    _drop_empty_values(block)
+    for name, column in columns.fields.items():
+        try:
+            if name in _TYPES:
+                block.dispatches[name] = _field(name, text[column], block)
+        except BadCell as bad:
+            chunk.refuse(column, text[column][bad.index].as_py(), bad.cause)
+    return block
+
+
+def _read_long(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
+    """Put the counters in `block`, and return the rows that are its dispatches."""
+    name, value = columns.fields["counter_name"], columns.fields["counter_value"]
+    stretches = None
+    if value == name + 1 and "dispatch_id" in columns.fields and len(chunk.lines) >= SHORTEST_CHUNK:
+        stretches = find_stretches(chunk, _types(columns), name)
+    if stretches is None:
+        text = _rows(chunk, columns)
+        stretches = Stretches(text, np.arange(len(text[name])), text[name], text[value])
+    block.owners, block.counters = stretches.owners, pc.ascii_trim_whitespace(stretches.names)
+    block.values = _values(chunk, stretches.values, [value], block)
+    return stretches.firsts
+
+
+def _read_wide(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
+    text = _rows(chunk, columns)
+    length = len(text[columns.fields["kernel_name"]])
+    if length and (counters := _numeric(columns.counters, text, block)):
+        places, names, passes = zip(*counters, strict=True)
+        each = np.repeat(np.arange(len(names)), length)
+        block.owners = np.tile(np.arange(length), len(names))
+        block.counters = pa.array(names).take(each)
+        block.passes = pa.array(passes, pa.uint32()).take(each)
+        values = pa.concat_arrays([text[place] for place in places])
+        block.values = _values(chunk, values, list(places), block)
+    return text
+
+
+def _types(columns: header.Columns) -> dict[int, pa.DataType]:
+    """The columns that are read, with the types that they have in a profiler's own file."""
+    fields = {at: _AS_WRITTEN.get(name, TEXT.arrow) for name, at in columns.fields.items()}
+    return fields | {it.column: TEXT.arrow for it in columns.counters}
+
+
+def _rows(chunk: Chunk, columns: header.Columns) -> Cells:
+    types = _types(columns)
+    if "dispatch_id" in columns.fields:  # No filler has a number there.
+        with suppress(pa.ArrowInvalid):
+            return chunk.parse_strictly(chunk.lines, types)
+    text = chunk.parse(list(types), columns.fields["kernel_name"])
+    if not (filler := _filler(text, chunk, columns)).true_count:
+        return text
+    return {column: values.filter(pc.invert(filler)) for column, values in text.items()}
+
+
+def _filler(text: Cells, chunk: Chunk, columns: header.Columns) -> pa.Array:
+    """Which rows are empty, or are the headers that remain where files were joined."""
+    column = columns.fields["kernel_name"]
+    filler = pc.equal(text[column], pa.scalar(chunk.header.names[column], pa.string()))
+    if pc.equal(pc.ascii_trim_whitespace(text[column]), _EMPTY).true_count:
+        whole_rows = pc.binary_join_element_wise(*text.values(), "")
+        return pc.or_(filler, pc.equal(pc.ascii_trim_whitespace(whole_rows), _EMPTY))
+    return filler
+
+
+def _numeric(
+    counters: list[header.CounterColumn], text: Cells, block: Block
+) -> list[header.CounterColumn]:
+    """The columns that are not somebody's notes."""
+    kept = []
+    for it in counters:
+        if re.match(r"\s*[-+.]?\d", text[it.column][0].as_py()) or _has_numbers(text[it.column]):
+            kept.append(it)
+        else:
+            is_empty = not pc.max(pc.binary_length(text[it.column])).as_py()
+            block.warnings.setdefault("empty_values" if is_empty else "text_column", it.counter)
+    return kept
+
+
+def _has_numbers(column: pa.Array) -> bool:
+    return bool(pc.match_substring_regex(column, r"^\s*[-+.]?\d").true_count)
+
+
+def _values(chunk: Chunk, text: pa.Array, columns: list[int], block: Block) -> pa.Array:
+    """`text` is the cells of `columns`, one column after another."""
+    _note_rounding(text, block)
+    try:
+        values = numbers.reals(text, chunk.header.separator)
+    except BadCell as bad:
+        column = columns[bad.index * len(columns) // len(text)]
+        chunk.refuse(column, text[bad.index].as_py(), bad.cause)
+    if (finite := pc.is_finite(values)).false_count:
+        block.warnings["not_finite"] = text[pc.index(finite, False).as_py()].as_py()
+    return values
+
+
+def _note_rounding(text: pa.Array, block: Block) -> None:
+    """The profilers write a small e. A spreadsheet writes a capital, and keeps six digits."""
+    if (rounded := pc.match_substring(text, "E+")).true_count:
+        block.warnings["rounded_values"] = text.filter(rounded)[0].as_py()
+
+
+def _drop_empty_values(block: Block) -> None:
+    if block.values is None or not block.values.null_count:
+        return
+    block.warnings["empty_values"] = block.counters.filter(block.values.is_null())[0].as_py()
+    kept = np.flatnonzero(block.values.is_valid())
+    block.owners, block.counters = block.owners[kept], block.counters.take(kept)
+    block.values = block.values.take(kept)
+    block.passes = None if block.passes is None else block.passes.take(kept)
+
+
+def _field(name: str, text: pa.Array, block: Block) -> pa.Array:
+    if _TYPES[name] is TEXT:
+        return pc.ascii_trim_whitespace(text)
+    if text.type != TEXT.arrow:
+        return text
+    is_plain = not pc.ascii_is_decimal(text).false_count
+    if name == "agent_id":
+        block.counts_gpus = text[0].as_py().strip().upper().startswith("GPU")
+        text = pc.ascii_ltrim(text, "AGENTPUagentpu ")
+    elif name.endswith("_timestamp") and not is_plain:
+        ruined = pc.match_substring_regex(text, r"\d[eE]\+?\d")
+        if ruined.true_count:
+            block.warnings.setdefault("ruined_timestamps", text.filter(ruined)[0].as_py())
+            text = pc.if_else(ruined, None, text)
+        # rocprofiler-compute writes the mean over its passes, which has a fraction.
+        text = pc.replace_substring_regex(text, r"(\d{4})[.,]\d*\s*$", r"\1")
+    elif not is_plain:
+        _note_rounding(text, block)
+    converted = numbers.integers(text, _TYPES[name].arrow)
+    if name == "dispatch_id" and converted.null_count:
+        raise BadCell(pc.index(converted.is_null(), True).as_py(), "but a row must have one")
+    return converted

@@ -1,0 +1,1 @@
+"""Bytes, text, archives and files, whatever their format."""

@@ -1,0 +1,139 @@
+"""Reading archives and compressed files as streams of members."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import io
+import lzma
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import pyarrow as pa
+
+from arrowprof.core.errors import BadInput
+
+HEAD_BYTES = 512
+LONGEST_TAR_HEADER_BYTES = 2**20
+LONGEST_TAR_PADDING_BYTES = 2**26
+_COPY_BYTES = 2**20
+_ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b\x08": gzip.open,
+    b"\xfd7zXZ\x00": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
+    # pzstd, and the seekable format, begin with a frame that decoders skip.
+    b"\x50\x2a\x4d\x18": lambda file: pa.CompressedInputStream(file, "zstd"),
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+# zipfile raises RuntimeError for a password, and its subclass for a method that it lacks.
+_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
+_DAMAGE_IN_ARCHIVES = (*_DAMAGE, tarfile.TarError, zipfile.BadZipFile, pa.ArrowException)
+
+
+class Member(NamedTuple):
+    name: str | None
+    """As the archive has it, so not to be trusted. None for the content of a compressed file."""
+    declared_bytes: int = 0
+    content: Iterator[bytes] | None = None
+    """To be read before the next member is asked for. None for a link or a device."""
+    hard_link_to: str | None = None
+
+
+def is_packed(file: Path) -> bool:
+    with file.open("rb", buffering=0) as stream:
+        head = stream.read(HEAD_BYTES)
+    return head.startswith((*_ZIP_MAGICS, *_DECOMPRESSORS)) or _is_tar(head)
+
+
+def members(file: Path) -> Iterator[Member]:
+    """The files in a packed one. Damage is a `BadInput`, at the offset that reading had reached."""
+    with file.open("rb") as raw:
+        head = raw.peek(HEAD_BYTES)
+        with _reporting_damage(raw):
+            if head.startswith(_ZIP_MAGICS):
+                yield from _zip_members(raw)
+                return
+            stream = raw
+            for magic, decompressor in _DECOMPRESSORS.items():
+                if head.startswith(magic):
+                    stream = io.BufferedReader(decompressor(raw), _COPY_BYTES)
+            if _is_tar(stream.peek(HEAD_BYTES)):
+                yield from _tar_members(stream, raw)
+            else:
+                yield Member(None, content=_pieces(stream, raw))
+
+
+def _is_tar(head: bytes) -> bool:
+    return head[257:263] in (b"ustar\x00", b"ustar ")
+
+
+def _zip_members(raw: IO[bytes]) -> Iterator[Member]:
+    with zipfile.ZipFile(raw) as archive:
+        for info in archive.infolist():
+            name = info.filename.replace("\\", "/")  # As some Windows tools write it.
+            if stat.S_ISLNK(info.external_attr >> 16):
+                yield Member(name)
+            elif not name.endswith("/"):
+                with archive.open(info) as stream:
+                    yield Member(name, info.file_size, _pieces(stream, raw))
+
+
+def _tar_members(stream: IO[bytes], raw: IO[bytes]) -> Iterator[Member]:
+    with tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictTarInfo, bufsize=2**16) as archive:
+        for info in archive:
+            if info.isreg() and (content := archive.extractfile(info)):
+                yield Member(info.name, info.size, _pieces(content, raw))
+            elif not info.isdir():
+                yield Member(info.name, hard_link_to=info.linkname if info.islnk() else None)
+        _require_end(archive.fileobj)
+
+
+def _require_end(stream: Any) -> None:
+    """Reading to the end also makes the decompressor verify its checksum."""
+    for _ in range(LONGEST_TAR_PADDING_BYTES // _COPY_BYTES):
+        if not (padding := stream.read(_COPY_BYTES)):
+            return
+        if padding.strip(b"\0"):
+            raise tarfile.ReadError("more follows the end of the archive (were two concatenated?)")
+    raise tarfile.ReadError(f"its padding is over the limit of {LONGEST_TAR_PADDING_BYTES} bytes")
+
+
+class _StrictTarInfo(tarfile.TarInfo):
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
+        """tarfile takes a damaged or missing header for the end, and loses the rest quietly."""
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if str(error) == "end of file header":
+                raise
+            raise tarfile.ReadError(f"{error} (truncated file?)") from None
+
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        """tarfile's hook for subclasses. It reads an extended header whole, whatever its size."""
+        if not self.isreg() and self.size > LONGEST_TAR_HEADER_BYTES:
+            raise tarfile.ReadError(
+                f"a header is over the limit of {LONGEST_TAR_HEADER_BYTES} bytes"
+            )
+        return super()._proc_member(archive)  # type: ignore[misc]
+
+
+def _pieces(stream: IO[bytes], raw: IO[bytes]) -> Iterator[bytes]:
+    with _reporting_damage(raw):
+        while piece := stream.read(_COPY_BYTES):
+            yield piece
+
+
+@contextmanager
+def _reporting_damage(raw: IO[bytes]) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE_IN_ARCHIVES as error:
+        raise BadInput("archive", raw.tell(), str(error) or type(error).__name__) from error

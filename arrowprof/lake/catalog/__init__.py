@@ -1,0 +1,1 @@
+"""The views and macros through which a lake is queried."""

@@ -1,0 +1,147 @@
+"""What `catalog.duckdb` holds: views, macros and comments, and no data.
+
+Each stored table is a view over a macro, `_files_TABLE(root)`, which reads the manifest's files or,
+if there are none, gives an empty result of the right types. So a commit replaces only macros, whose
+parameter keeps DuckDB from opening the files.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+import xxhash
+
+from arrowprof.core.quoting import identifier, literal
+from arrowprof.core.schema import SOURCE_ID, Table
+from arrowprof.lake.catalog.definitions import Definitions, Subject
+from arrowprof.lake.tables import FAILURES
+
+if TYPE_CHECKING:
+    import duckdb
+
+    from arrowprof.lake.store.manifest import Manifest
+
+# A view cannot name a path relative to its database. But `temp_directory` defaults to the
+# database's path plus ".tmp", which gives the lake's folder wherever it has been moved.
+# Characters that read_parquet would take for a glob are then bracketed.
+_ROOT = r"""
+CREATE MACRO _lake_root() AS regexp_replace(
+    coalesce(
+        getvariable('lake_root'),
+        regexp_replace(current_setting('temp_directory'), '[^/\\]*$', '') || '.'),
+    '[\[*?]', '[\0]', 'g')
+"""
+
+# A list of ids lets DuckDB pass over row groups, but a long one is slow to plan, once per table
+# that a query names. So many sources are given as a bit per id instead, from `selected_from` on.
+_SELECTION = """
+CREATE MACRO _is_listed(item, items) AS items IS NULL OR list_contains(items, item);
+CREATE MACRO _is_marked(id, first, bits) AS bits IS NULL OR (
+    id >= first AND id < first + length(bits)
+    AND get_bit(bits, least(greatest(id::BIGINT - first, 0), length(bits) - 1)::INTEGER) = 1);
+CREATE MACRO _is_selected(id) AS _is_listed(id, getvariable('selected_sources'))
+    AND _is_marked(id, getvariable('selected_from')::UINTEGER, getvariable('selected_bits')::BIT)
+"""
+
+
+def stamp(definitions: Definitions, manifest: Manifest) -> str:
+    """What `_catalog_stamp()` returns in a catalog that is not stale."""
+    return f"{fingerprint(definitions)}-{manifest.commit}"
+
+
+def define(definitions: Definitions, database: duckdb.DuckDBPyConnection) -> None:
+    """Make the database the catalog of an empty lake."""
+    for script in _scripts(definitions):
+        database.execute(script)
+    database.execute(";".join(_comments(definitions, database)))
+
+
+def changes(definitions: Definitions, before: Manifest, after: Manifest) -> str:
+    """The statements that turn one commit's catalog into another's."""
+    statements = [
+        f"CREATE OR REPLACE MACRO _catalog_stamp() AS {literal(stamp(definitions, after))}"
+    ]
+    for name in before.tables.keys() - after.tables.keys():
+        statements.append(_files(name, _no_rows(definitions.tables[name])))
+    for name, files in after.tables.items():
+        paths = ", ".join(literal(f"/{file.path}") for file in files)
+        rooted = f"list_transform([{paths}], lambda path: root || path)"
+        statements.append(_files(name, f"FROM read_parquet({rooted}, hive_partitioning = false)"))
+    statements += [_feeds(definitions, union, after.tables) for union in definitions.unions]
+    return ";".join(statements)
+
+
+@cache
+def fingerprint(definitions: Definitions) -> str:
+    declared = (*definitions.tables.values(), *definitions.unions)
+    comments = [table.comment for table in declared]
+    comments += [column.comment for table in declared for column in table.columns]
+    return xxhash.xxh3_64_hexdigest("".join((*_scripts(definitions), *comments)).encode())
+
+
+def _scripts(definitions: Definitions) -> Iterator[str]:
+    yield _ROOT
+    yield _SELECTION
+    for subject in (definitions.core, *definitions.formats):
+        yield from _subject_scripts(subject)
+    for union in definitions.unions:
+        yield f"CREATE VIEW _no_{union.name} AS {_no_rows(union)}"
+        yield _feeds(definitions, union, definitions.tables)
+        stacked = f"query_table(_feeds_{union.name}(), true)"
+        types = {identifier(column.name): column.type.sql for column in union.columns}
+        columns = ", ".join(f"{name}::{type} AS {name}" for name, type in types.items())
+        yield f"CREATE VIEW {union.name} AS SELECT {columns} FROM {stacked}"
+    yield from _subject_scripts(definitions.across)
+
+
+def _feeds(definitions: Definitions, union: Table, stored: Container[str]) -> str:
+    """A union leaves out the formats that have no rows, as their views are slow to plan."""
+    present = {it.name for it in definitions.formats if any(t.name in stored for t in it.tables)}
+    views = [view for format, view in definitions.unions[union].items() if format in present]
+    return f"CREATE OR REPLACE MACRO _feeds_{union.name}() AS {[f'_no_{union.name}', *views]}"
+
+
+def _subject_scripts(subject: Subject) -> Iterator[str]:
+    for table in subject.tables:
+        files = f"_files_{table.name}(_lake_root())"
+        yield _files(table.name, _no_rows(table))
+        yield f"CREATE VIEW {table.name} AS FROM {files} WHERE {_selected(table)}"
+    yield from subject.scripts
+
+
+def _files(table: str, rows: str) -> str:
+    return f"CREATE OR REPLACE MACRO _files_{table}(root) AS TABLE {rows}"
+
+
+def _selected(table: Table) -> str:
+    """How --select reaches every query: all views rest on these, which keep to a variable."""
+    if table is FAILURES:
+        return "_is_listed(path, getvariable('selected_failures'))"
+    return "_is_selected(source_id)" if table.owner is SOURCE_ID else "true"
+
+
+def _no_rows(table: Table) -> str:
+    columns = ", ".join(f"NULL::{c.type.sql} AS {identifier(c.name)}" for c in table.columns)
+    return f"SELECT {columns} WHERE false"
+
+
+def _comments(definitions: Definitions, database: duckdb.DuckDBPyConnection) -> list[str]:
+    query = "SELECT table_name, list(column_name) FROM duckdb_columns WHERE NOT internal GROUP BY 1"
+    columns = dict(database.execute(query).fetchall())
+    query = "SELECT function_name FROM duckdb_functions() WHERE function_type = 'table_macro'"
+    table_macros = {name for (name,) in database.execute(query).fetchall()}
+    statements = []
+    for entry in definitions.entries:
+        if entry.kind == "macro":
+            kind = "MACRO TABLE" if entry.name in table_macros else "MACRO"
+            statements.append(f"COMMENT ON {kind} {entry.name} IS {literal(entry.meaning)}")
+            continue
+        statements.append(f"COMMENT ON VIEW {entry.name} IS {literal(entry.meaning)}")
+        statements += [
+            f"COMMENT ON COLUMN {entry.name}.{identifier(name)} IS {literal(meaning)}"
+            for name in columns[entry.name]
+            if (meaning := entry.meaning_of(name))
+        ]
+    return statements

@@ -1,0 +1,1 @@
+"""Where a lake is kept: files, locks, leases and the manifest."""

@@ -1,0 +1,1 @@
+"""From rows to Parquet files, and from files to commits."""

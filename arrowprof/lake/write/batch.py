@@ -1,0 +1,139 @@
+"""Writing a batch: a folder with one Parquet file per table, which many sources may share."""
+
+from __future__ import annotations
+
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from arrowprof.core.schema import SOURCE_ID, Table
+from arrowprof.lake.store.base import Store, reporting_write_errors
+from arrowprof.lake.store.manifest import DataFile
+from arrowprof.lake.write.columns import Piece, Rows, join_pieces, make_piece
+from arrowprof.lake.write.splice import Splicer
+
+ROW_GROUP_BYTES = 16 * 2**20
+"""Decoded bytes at which a table's rows are written. With the next, this bounds memory."""
+BUFFERED_BYTES = 32 * 2**20
+"""Decoded bytes, over all tables, at which the fullest table is written early."""
+MOST_THREADS = 8
+"""One reader cannot keep more busy, and each may hold a row group."""
+
+Batch = dict[str, DataFile]
+"""Written files, by table name."""
+
+
+class BatchWriter:
+    """Buffers rows per table, and encodes them on other threads while the caller decodes more."""
+
+    def __init__(self, store: Store, folder: str, threads: int = 1) -> None:
+        self._store = store
+        self._folder = folder
+        self._files: dict[Table, _TableFile] = {}
+        threads = min(threads, MOST_THREADS)
+        self._pool = ThreadPoolExecutor(threads)
+        self._writes: deque[Future[None]] = deque()
+        self._most_writes = threads + 1
+        self._buffered_bytes = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def write(self, table: Table, rows: Rows) -> None:
+        piece = make_piece(table, rows)
+        if piece.length == 0:
+            return
+        if table not in self._files:
+            path = f"{self._folder}/{table.name}.parquet"
+            self._files[table] = _TableFile(self._store, path, table)
+        file = self._files[table]
+        file.pieces.append(piece)
+        file.buffered_bytes += piece.size_bytes
+        self._buffered_bytes += piece.size_bytes
+        if file.buffered_bytes >= ROW_GROUP_BYTES:
+            self._flush(file)
+        elif self._buffered_bytes >= BUFFERED_BYTES:
+            self._flush(max(self._files.values(), key=lambda file: file.buffered_bytes))
+
+    def write_arrow(self, table: Table, rows: pa.Table | pa.RecordBatch) -> None:
+        self.write(table, dict(zip(rows.column_names, rows.columns, strict=True)))
+
+    def finish(self) -> Batch:
+        for file in sorted(self._files.values(), key=lambda file: -file.buffered_bytes):
+            if file.pieces:
+                self._flush(file)
+        while self._writes:
+            self._writes.popleft().result()
+        closed = self._pool.map(_TableFile.close, self._files.values())
+        return {table.name: file for table, file in zip(self._files, closed, strict=True)}
+
+    def _flush(self, file: _TableFile) -> None:
+        while len(self._writes) >= self._most_writes:
+            self._writes.popleft().result()
+        file.last_write = self._pool.submit(file.write, file.pieces, file.last_write)
+        self._writes.append(file.last_write)
+        self._buffered_bytes -= file.buffered_bytes
+        file.pieces, file.buffered_bytes = [], 0
+
+
+class _TableFile:
+    def __init__(self, store: Store, path: str, table: Table) -> None:
+        self._store, self._path, self._table = store, path, table
+        self.pieces: list[Piece] = []
+        self.buffered_bytes = 0
+        self.last_write: Future[None] | None = None
+        self._rows = 0
+        self._source_ids: list[int] = []
+        with reporting_write_errors(store):
+            self._stream = store.create(path)
+            self._splicer = Splicer(self._stream)
+
+    def write(self, pieces: list[Piece], previous: Future[None] | None) -> None:
+        """Encode a row group, perhaps while earlier ones still are, and append it after them."""
+        rows = join_pieces(self._table, pieces)
+        encoded = pa.BufferOutputStream()
+        pq.write_table(rows, encoded, **_parquet_options(self._table))
+        if previous:
+            previous.result()  # Cannot deadlock: the pool starts its jobs in order.
+        with reporting_write_errors(self._store):
+            self._splicer.append(encoded.getvalue())
+        self._rows += len(rows)
+        if self._table.owner is SOURCE_ID:
+            self._source_ids += pc.min_max(rows[SOURCE_ID.name]).as_py().values()
+
+    def close(self) -> DataFile:
+        with reporting_write_errors(self._store):
+            self._splicer.write_footer()
+            size = self._stream.tell()
+            self._store.finish(self._stream)
+        ids = self._source_ids
+        return DataFile(
+            self._path, self._rows, size, min(ids, default=None), max(ids, default=None)
+        )
+
+
+def _parquet_options(table: Table) -> dict[str, Any]:
+    """Fixed encodings and zstd 1: faster and smaller on profiles than trying a dictionary first."""
+    encodings = {}
+    for column in table.columns:
+        leaf, kind = column.name, column.type
+        while kind.item:
+            leaf, kind = f"{leaf}.list.element", kind.item
+        encodings[leaf] = column.encoding or column.type.encoding
+    return {
+        "use_dictionary": [leaf for leaf, how in encodings.items() if how == "DICTIONARY"],
+        "column_encoding": {leaf: how for leaf, how in encodings.items() if how != "DICTIONARY"},
+        "compression": "zstd",
+        "compression_level": 1,
+        "write_statistics": [table.owner.name, *table.key[:1]],
+        "write_page_checksum": True,
+        "write_batch_size": 2**14,
+        "max_rows_per_page": 2**16,
+    }

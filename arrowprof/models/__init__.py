@@ -1,0 +1,1 @@
+"""The tables that formats feed, and that analyses and viewers read. Declarations only."""

@@ -1,0 +1,29 @@
+"""What functions and kernels cost, and what they call."""
+
+from arrowprof.core.schema import I128, TEXT, U64, Column, Table
+
+CALL_TARGETS = Table(
+    "call_targets",
+    "One row per source, call site and target, from instrumented and sampled profiles alike.",
+    (
+        Column("kind", TEXT, "indirect_call or vtable if instrumented; otherwise sampled."),
+        Column("caller", TEXT, "The calling function, as the compiler names it."),
+        Column("caller_hash", U64, "Tells apart instrumented functions of one name."),
+        Column("site", TEXT, "Where in the caller: a value site's index, or a line offset."),
+        Column("target", TEXT, "The function or vtable; NULL if it is outside the profile."),
+        Column("count", I128, "Calls that were counted or sampled."),
+        Column("caller_demangled", TEXT, "The caller, for people to read."),
+        Column("target_demangled", TEXT, "The target, for people to read."),
+    ),
+)
+HOTSPOTS = Table(
+    "hotspots",
+    "One row per source, function or kernel, and metric. Add up only within one metric.",
+    (
+        Column("symbol", TEXT, "The function or kernel, demangled."),
+        Column("metric", TEXT, "What was measured."),
+        Column("unit", TEXT, "What value counts."),
+        Column("value", I128, "The cost."),
+        Column("samples", I128, "How many samples value rests on; NULL if it was not sampled."),
+    ),
+)

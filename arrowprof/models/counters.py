@@ -1,0 +1,70 @@
+"""Kernel runs and their counters: the unions that GPU formats feed, and `derive` reads."""
+
+from arrowprof.core.schema import BOOL, DELTA, F64, I64, TEXT, U32, U64, Column, Table, list_of
+
+DISPATCH_ID = Column("dispatch_id", U64, "The kernel run; see dispatches.", encoding=DELTA)
+DEVICE = Column("device", U32, "The device, as its source numbers it.")
+PASS = Column(
+    "pass",
+    U32,
+    "Tells apart executions of one dispatch, from 1; NULL if the file merged them without a trace.",
+    encoding=DELTA,
+)
+COUNTER = Column("counter", TEXT, "The counter, recorded metric or channel (X[i]).")
+TOTAL = Column("value", F64, "The sum over the hardware instances.")
+INSTANCES = Column("instances", U32, "Length of values; NULL if the file has only the sum.")
+VALUES = Column("values", list_of(F64), "The value on each instance, in hardware order.")
+ARCH = Column("arch", TEXT, "The architecture, such as gfx942; NULL if the source does not say.")
+
+DISPATCHES = Table(
+    "dispatches",
+    "One row per kernel run, from IREE and AMD sources alike.",
+    (
+        DISPATCH_ID.named("dispatch_id", "AMD's dispatch id; for IREE, a count from 1."),
+        Column("recorded_id", U64, "The id in the file, which may repeat: for IREE, event_id."),
+        Column("kernel", TEXT, "The kernel's name."),
+        Column("executor", TEXT, "device, or host for a kernel that IREE ran on the CPU."),
+        DEVICE,
+        Column("queue", U64, "The queue, as its source numbers it."),
+        Column("start_ns", I64, "When it began, on the host's clock; NULL if unknown.", "ns"),
+        Column("end_ns", I64, "When it ended, likewise.", "ns"),
+        Column("duration_ns", I64, "How long it ran; NULL if unknown.", "ns"),
+        Column(
+            "first_source_id",
+            U32,
+            "The first source of its run that has it. Where this is not source_id, the row is a "
+            "later pass over the same dispatch.",
+        ),
+    ),
+    key=("dispatch_id",),
+)
+COUNTER_VALUES = Table(
+    "counter_values",
+    "One row per dispatch, pass and counter, from IREE and AMD sources alike.",
+    (DISPATCH_ID, PASS, COUNTER, TOTAL, INSTANCES, VALUES),
+)
+DISPATCH_DEVICES = Table(
+    "dispatch_devices",
+    "One row per device that ran a dispatch, in sources that describe their devices.",
+    (
+        DEVICE,
+        ARCH,
+        Column("product", TEXT, "The product's name."),
+        Column("constants", TEXT, "The properties that formulas can name, as a JSON object."),
+        Column("channels_span_xccs", BOOL, "Whether each X[i] is a sum over the XCCs."),
+    ),
+    key=("device",),
+)
+COUNTER_DEFINITIONS = Table(
+    "counter_definitions",
+    "One row per counter or metric that a source describes.",
+    (
+        DEVICE.named("device", "The device that it is described for; NULL for any."),
+        COUNTER.named("counter", "Its name."),
+        Column("block", TEXT, "The hardware block that counts it."),
+        Column("expression", TEXT, "Its formula; NULL for a hardware counter."),
+        Column("description", TEXT, "What it measures."),
+        Column("dimensions", list_of(TEXT), "What its instances vary in; NULL if not stated."),
+        Column("dimension_sizes", list_of(U32), "The length of each of those dimensions."),
+    ),
+)

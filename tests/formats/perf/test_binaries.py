@@ -1,0 +1,173 @@
+"""Finding binaries, and reading their DWARF as llvm-symbolizer does."""
+
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+
+from arrowprof.binaries import finder
+from arrowprof.binaries.builds import Binary, Build
+from arrowprof.binaries.elf import Elf
+from arrowprof.binaries.finder import Finder
+from arrowprof.binaries.tables import ADDRESS_SPANS, UNITS
+from arrowprof.core.errors import BadInput, QueryError
+from benchmarks.symbolizer import disagreements
+from tests.formats.perf import writer as w
+from tests.support import DATA, cli, require, rows, run, tool
+
+PERF = DATA / "perf"
+SHAPES, EXPECTED = PERF / "shapes.perf.data", PERF / "expected" / "shapes.autofdo.txt"
+
+
+@pytest.fixture(autouse=True)
+def no_system_debug_files(monkeypatch, tmp_path):
+    monkeypatch.setattr(finder, "DEBUG_FOLDER", tmp_path / "debug")
+
+
+def exported(lake, **options):
+    output = Path(lake.location).with_name("profile.txt")
+    lake.export("sample-text", output, **options)
+    return output.read_text()
+
+
+def recording_of(binary, folder, path=None):
+    """Samples on every byte of a small binary's code."""
+    elf = Elf(binary)
+    (code,) = elf.segments
+    mapping = w.mmap(str(path or binary), 2**32, code.size, code.file_offset, build_id=elf.build_id)
+    return w.save(folder, [w.file([mapping, *(w.sample(2**32 + it) for it in range(code.size))])])
+
+
+def test_names_can_come_later_and_in_steps_and_outlive_the_files(lake, tmp_path):
+    split = shutil.copytree(PERF / "split", tmp_path / "split")
+    elsewhere = (split / "shapes.debug").rename(tmp_path / "elsewhere")
+    assert "/srv/demo/shapes, was not found" in cli(lake, "ingest", SHAPES).stderr
+    with pytest.raises(QueryError, match=r"would be empty.*/srv/demo/shapes.*--binary"):
+        exported(lake)
+    with pytest.raises(QueryError, match="shapes has no DWARF"):
+        exported(lake, binary=split / "shapes.stripped")
+    assert "Read the names in shapes" in cli(lake, "ingest", "--binary", elsewhere).stderr
+    elsewhere.unlink()
+    shutil.rmtree(split)
+    assert exported(lake) == exported(lake, binary="shapes") == EXPECTED.read_text()
+
+
+def test_repeated_ingest_commits_nothing(lake):
+    def files():
+        return {it: it.stat().st_mtime_ns for it in Path(lake.location).glob("**/*.parquet")}
+
+    lake.ingest(SHAPES, binary=PERF / "split")
+    before = files()
+    assert lake.ingest(SHAPES, binary=PERF / "split").warnings == []
+    assert exported(lake, binary=PERF / "bin" / "shapes") == EXPECTED.read_text()
+    assert files() == before
+
+
+def test_binary_and_debug_file_are_found_by_build_id(lake, tmp_path):
+    stripped = shutil.copy(PERF / "split" / "shapes.stripped", tmp_path / "app")
+    build_id = Elf(stripped).build_id
+    debug = tmp_path / "debug" / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+    debug.parent.mkdir(parents=True)
+    shutil.copy(PERF / "split" / "shapes.debug", debug)
+    lake.ingest(recording_of(stripped, tmp_path / "in"))
+    found = rows(lake, "SELECT binary_path, debug_path FROM perf_binaries")
+    assert found == [(str(stripped), str(debug))]
+
+
+def test_another_build_at_the_recorded_path_is_not_used(lake, tmp_path):
+    rebuilt = shutil.copy(PERF / "bin" / "threads", tmp_path / "app")
+    lake.ingest(recording_of(PERF / "bin" / "shapes", tmp_path / "in", path=rebuilt))
+    assert rows(lake, "SELECT DISTINCT symbol FROM hotspots") == [("[app]",)]
+
+
+def test_another_build_is_refused_with_both_ids(lake, tmp_path):
+    wrong = shutil.copy(PERF / "bin" / "threads", tmp_path / "shapes")
+    ids = [Elf(it).build_id for it in (wrong, PERF / "bin" / "shapes")]
+    export = ["export", "sample-text", "-o", tmp_path / "out"]
+    for command, binary in (
+        (["ingest", SHAPES], wrong),
+        (export, wrong),
+        (export, PERF / "bin" / "threads"),
+    ):
+        said = cli(lake, *command, "--binary", binary, status=1).stderr
+        assert all(it in said for it in ids), said
+    assert "not an ELF file" in cli(lake, "ingest", "--binary", EXPECTED, status=1).stderr
+
+
+def read_units(build, every=1):
+    binary = Binary(build, build.segments(0))
+    (code, *_), summary = build.segments(0), binary.rows()
+    offsets = [(code.file_offset + it) % 2**64 for it in range(0, min(code.size, 2**22), 16)]
+    numbers = sorted(set(binary.units_at(offsets).tolist()) - {-1})
+    return summary, [binary.unit_rows(it) for it in numbers[::every]]
+
+
+def compile_shapes(tmp_path, compiler, *flags):
+    binary, source = tmp_path / "shapes", PERF / "src" / "shapes.cc"
+    common = ["-O2", "-g", "-x", "c++", "-fno-rtti", "-fno-exceptions", "-Wl,--build-id"]
+    run(tool(compiler), *common, *flags, source, "-o", binary, cwd=tmp_path)
+    return binary
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gcc -gdwarf-3",
+        "gcc -gdwarf-4 -flto -gz",
+        "gcc -gdwarf-5 -gdwarf64 -fno-inline-functions",
+        "clang-19 -gdwarf-4 -fdebug-info-for-profiling -fdebug-types-section",
+        "clang-19 -gdwarf-5 -fdebug-types-section -ffunction-sections -Wl,--gc-sections",
+        "clang-19 -gdwarf-5 -fuse-ld=lld -ffunction-sections -Wl,--gc-sections,--icf=all "
+        "-Wl,--compress-debug-sections=zstd",
+    ],
+)
+def test_frames_of_fresh_builds_are_llvm_symbolizers(tmp_path, command):
+    binary = compile_shapes(tmp_path, *command.split())
+    _, units = read_units(Build((Elf(binary),)))
+    spans = [it[ADDRESS_SPANS] for it in units]
+    assert sum(len(it["lines"]) for it in spans) > 30
+    assert list(disagreements(tool("llvm-symbolizer-19"), binary, spans)) == []
+
+
+def test_frames_of_a_real_program_are_llvm_symbolizers(monkeypatch):
+    monkeypatch.undo()
+    python = Path("/usr/bin/python3.11")
+    build = python.exists() and Finder(()).find(str(python), Elf(python).build_id)
+    require(build and build.debug, "Debian's python3.11 and python3.11-dbg are not installed")
+    spans = [it[ADDRESS_SPANS] for it in read_units(build, every=40)[1]]
+    assert sum(len(it["lines"]) for it in spans) > 2000
+    assert list(disagreements(tool("llvm-symbolizer-19"), build.debug.path, spans)) == []
+
+
+@pytest.mark.parametrize("form", ["split DWARF", "dwz"])
+def test_unhandled_dwarf_keeps_its_symbols_and_says_why(lake, tmp_path, form):
+    binary = compile_shapes(tmp_path, "clang-19", "-gsplit-dwarf" if form != "dwz" else "-g")
+    if form == "dwz":
+        run(tool("objcopy"), "--add-section", f".gnu_debugaltlink={EXPECTED}", binary)
+    (warning,) = lake.ingest(recording_of(binary, tmp_path / "in")).warnings
+    assert form in warning.message
+    assert ("main",) in rows(lake, "SELECT symbol FROM hotspots")
+    with pytest.raises(QueryError, match=form):
+        exported(lake)
+
+
+def test_corrupt_binaries_are_refused_or_read_but_never_fault(tmp_path):
+    rng, outcomes = random.Random(3), set()
+    names = ("bin/shapes", "bin/threads", "split/shapes.debug")
+    originals = [(PERF / it).read_bytes() for it in names]
+    for attempt in range(400):
+        content = bytearray(rng.choice(originals))
+        for _ in range(rng.randrange(1, 8)):
+            # The headers are at the start; DWARF, symbols and section headers at the end.
+            at = rng.randrange(-9000, 400)
+            noise = rng.choice([b"\xff" * 8, b"\0\0", rng.randbytes(1), rng.randbytes(8)])
+            content[at : at + len(noise)] = noise
+        file = tmp_path / str(attempt)
+        file.write_bytes(content[: rng.randrange(len(content)) if attempt % 20 == 0 else None])
+        try:
+            _, units = read_units(Build((Elf(file),)))
+            outcomes |= {"bad unit" if it[UNITS]["problem"] else "read" for it in units}
+        except BadInput:
+            outcomes.add("refused")
+    assert outcomes == {"read", "bad unit", "refused"}
