@@ -50,9 +50,9 @@ fuzz *arguments:
 keep-lake:
     python -m tests.lake.released.keep
 
-# Write docs/schema from the declarations.
-schema:
-    python docs/write_schema.py
+# Write docs/schema and docs/diagnostics.md from the declarations.
+reference:
+    python docs/write_reference.py
 
 # Add what has become public to tests/surface.txt.
 promise:

@@ -16,13 +16,12 @@ from arrowprof.core.errors import MetricsRefused, UsageError, choices_hint
 from arrowprof.core.labels import Labels, Layout
 from arrowprof.core.options import Constants, PathLike, Paths, Texts, as_list, path_list, resolve
 from arrowprof.core.results import Checkup, Compaction, IngestSummary, Relabelled
-from arrowprof.formats import INGEST_OPTIONS
 from arrowprof.io import s3
 from arrowprof.io.output import save
 from arrowprof.lake.store.folder import FolderStore
-from arrowprof.lake.store.manifest import RETENTION_HOURS
+from arrowprof.lake.store.manifest import RETENTION_HOURS, Manifest
 from arrowprof.lake.store.s3 import S3Store
-from arrowprof.registry import DEFINITIONS, EXPORTS, REPORTS
+from arrowprof.registry import DEFINITIONS, EXPORTS, INGEST_OPTIONS, REPORTS
 
 if TYPE_CHECKING:
     import duckdb
@@ -76,27 +75,44 @@ class Lake:
         A file that cannot be read raises nothing: it is in the summary's `failures`. Formats add
         options of their own, such as `binary` and `intel_gpu`, named as on the command line.
         """
-        from arrowprof.lake.catalog import build
+        from arrowprof.ingest.pipeline import ingest
+        from arrowprof.ingest.request import Request
+        from arrowprof.ingest.workers import default_jobs
+        from arrowprof.lake.connection import reporting_query_errors
 
         if jobs is not None and jobs < 1:
             raise UsageError("jobs must be at least 1")
-        with build.keeping_one(DEFINITIONS):  # DuckDB starts while NumPy and Arrow load.
-            from arrowprof.ingest.pipeline import ingest
-            from arrowprof.ingest.request import Request
-            from arrowprof.ingest.workers import default_jobs
+        request = Request(
+            labels=label_syntax.parse(labels),
+            layout=Layout(layout) if layout else None,
+            jobs=jobs or default_jobs(),
+            scheduler=scheduler,
+            replace=replace,
+            run=run,
+            skip_identical=skip_identical,
+            options=resolve(INGEST_OPTIONS, format_options, "ingest"),
+            progress=progress,
+        )
+        with reporting_query_errors():
+            return ingest(self._create, path_list(*paths), request)
 
-            request = Request(
-                labels=label_syntax.parse(labels),
-                layout=Layout(layout) if layout else None,
-                jobs=jobs or default_jobs(),
-                scheduler=scheduler,
-                replace=replace,
-                run=run,
-                skip_identical=skip_identical,
-                options=resolve(INGEST_OPTIONS, format_options, "ingest"),
-                progress=progress,
-            )
-            return ingest(self._store, path_list(*paths), request)
+    def _create(self) -> Connection:
+        self._store.initialize(Manifest(derived=DEFINITIONS.versions))
+        return self._connect()[0]
+
+    def _connect(self) -> tuple[Connection, Manifest]:
+        """A connection that shows nothing yet, and the latest commit, brought up to date."""
+        from arrowprof.lake.connection import Connection
+
+        latest = self._store.manifest()
+        connection = Connection(self._store, DEFINITIONS)
+        if not latest.is_current(DEFINITIONS.versions):
+            from arrowprof.lake.write.migrations import bring_up_to_date
+            from arrowprof.migrations import STEPS
+
+            bring_up_to_date(connection, STEPS)
+            latest = connection.store.manifest()
+        return connection, latest
 
     def sql(self, query: str, /, *, select: Labels = None, **parameters: object) -> pa.Table:
         """Run DuckDB SQL, with keyword arguments as its `$name` parameters."""
@@ -291,7 +307,8 @@ class Lake:
 
         A key's other values go, unless `add`. `remove` takes keys, or labels as KEY=VALUE.
         """
-        from arrowprof.lake.curation import Choice, label
+        from arrowprof.lake.upkeep.choice import Choice
+        from arrowprof.lake.upkeep.label import label
 
         choice = Choice(path_list(paths), label_syntax.parse(select), list(source_ids))
         with opened(self) as connection:
@@ -321,27 +338,37 @@ class Lake:
         select: Labels = None,
         source_ids: Iterable[int] = (),
         dry_run: bool = False,
+        keep_hours: float = RETENTION_HOURS,
     ) -> pa.Table:
-        """Remove the sources and failed inputs that meet every condition given, and list them."""
-        from arrowprof.lake.curation import Choice, forget
+        """Remove the sources and failed inputs that meet every condition given, and list them.
+
+        Their bytes stay on the disk for `keep_hours`, for the shells that are open.
+        """
+        from arrowprof.lake.upkeep.choice import Choice
+        from arrowprof.lake.upkeep.forget import forget
 
         choice = Choice(path_list(*paths), label_syntax.parse(select), list(source_ids))
         with opened(self) as connection:
-            return forget(connection, choice, dry_run).to_arrow_table()
+            return forget(connection, choice, dry_run, keep_hours).to_arrow_table()
 
     def compact(self, *, keep_hours: float = RETENTION_HOURS) -> Compaction:
         """Merge small files, and delete those that left the lake over `keep_hours` ago."""
-        from arrowprof.lake.upkeep import compact
+        from arrowprof.lake.upkeep.compact import compact
 
         with opened(self) as connection:
             return compact(connection, keep_hours)
 
-    def check(self) -> Checkup:
-        """Verify every file, and clear what killed commands left. Damage is in `problems`."""
-        from arrowprof.lake.upkeep import check
+    def check(self, *, repair: bool = False) -> Checkup:
+        """Verify every file, and clear what killed commands left. Damage is in `problems`.
 
-        with opened(self) as connection:
-            return check(connection)
+        `repair` first drops the sources of damaged files, and takes in what the manifest lacks.
+        """
+        from arrowprof.lake.connection import Connection, reporting_query_errors
+        from arrowprof.lake.upkeep.check import check
+        from arrowprof.migrations import STEPS
+
+        with reporting_query_errors():
+            return check(Connection(self._store, DEFINITIONS), STEPS, repair)
 
     @contextmanager
     def connect(self, select: Labels = None) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -356,11 +383,12 @@ class Lake:
 @contextmanager
 def opened(lake: Lake, select: Labels = None) -> Iterator[Connection]:
     """The lake's latest commit, as arrowprof's own code queries and amends it. Not public."""
-    from arrowprof.lake.connection import Connection, reporting_query_errors
+    from arrowprof.lake.connection import reporting_query_errors
 
     selection = label_syntax.parse(select)
     with reporting_query_errors():
-        connection = Connection(lake._store, DEFINITIONS)
+        connection, latest = lake._connect()
+        connection.refresh(latest)
         connection.select(selection)
         yield connection
 

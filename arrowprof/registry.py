@@ -1,24 +1,27 @@
-"""The formats and the analyses across them, put together: one catalog, one list of reports."""
+"""The formats, models and analyses put together: one catalog, and one list of each kind."""
 
-from arrowprof import analysis, viewers
-from arrowprof.analysis.metrics import tables as metric_tables
+from arrowprof import analysis, models, viewers
+from arrowprof.analysis.metrics import tables as metrics
+from arrowprof.binaries import BINARY_OPTION
+from arrowprof.binaries import tables as binaries
 from arrowprof.formats import FORMATS
-from arrowprof.lake import tables
-from arrowprof.lake.catalog.definitions import Definitions, Subject
+from arrowprof.lake import tables as core
+from arrowprof.lake.catalog.definitions import Definitions
 
 _formats = FORMATS.values()
-_unions = (union for format in _formats for union in format.feeds)
 
-REPORTS = {it.name: it for format in _formats for it in format.reports}
-REPORTS |= {it.name: it for it in analysis.REPORTS}
-EXPORTS = {it.name: it for format in _formats for it in format.exports}
-EXPORTS |= {it.name: it for it in viewers.EXPORTS}
 DEFINITIONS = Definitions(
-    core=Subject("core", tables.STORED, ("text", "shared")),
-    formats=[Subject(format.name, format.tables, format.sql) for format in _formats],
-    unions={
-        union: {format.name: format.feeds[union] for format in _formats if union in format.feeds}
-        for union in _unions
-    },
-    across=Subject("across", metric_tables.STORED, ("metrics", *analysis.SQL)),
+    core.MODULE,
+    binaries.MODULE,
+    *(format.module for format in _formats),
+    *models.MODULES,
+    metrics.MODULE,
+    analysis.MODULE,
 )
+CODES = {module.name: module.codes for module in DEFINITIONS.modules if module.codes}
+"""Every code of a finding, by the module that declares it."""
+INGEST_OPTIONS = (BINARY_OPTION, *(option for f in _formats for option in f.ingest_options))
+REPORTS = {report.name: report for format in _formats for report in format.reports}
+REPORTS |= {report.name: report for report in analysis.REPORTS}
+EXPORTS = {export.name: export for format in _formats for export in format.exports}
+EXPORTS |= {export.name: export for export in viewers.EXPORTS}

@@ -14,12 +14,12 @@ from arrowprof.cli import arrowprof as command_line
 from arrowprof.core.options import resolve
 from arrowprof.formats import perf
 from arrowprof.lake.catalog.describe import columns_of
-from arrowprof.registry import REPORTS
-from docs.write_schema import empty_lake
-from tests import codes
+from arrowprof.registry import CODES, REPORTS
+from docs.write_reference import empty_lake
 from tests.support import ROOT, named_commands
 
 FILE = Path(__file__).with_suffix(".txt")
+_OWNERS = {"core": "any", "binaries": "perf"}
 
 
 def promised():
@@ -29,7 +29,12 @@ def promised():
 def current():
     with empty_lake() as connection:
         names = {*_python(), *_command_line(), *_catalog(connection), *_reports(connection)}
-    return {*names, *_exit_statuses(), *(f"code {it}" for it in codes.emitted())}
+    return {*names, *_exit_statuses(), *_codes()}
+
+
+def _codes():
+    for owner, codes in CODES.items():
+        yield from (f"code {_OWNERS.get(owner, owner)} {code.name}" for code in codes)
 
 
 def _python():

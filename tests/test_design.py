@@ -30,6 +30,7 @@ LAYERS = (
     ("__main__", "__init__"),
     ("cli",),
     ("api",),
+    ("migrations",),
     ("ingest",),
     ("registry",),
     ("viewers",),
@@ -89,8 +90,8 @@ def test_flags_are_in_kebab_case():
 
 
 def test_a_formats_names_have_its_prefix():
-    entries = [entry for entry in DEFINITIONS.entries if entry.subject in FORMATS]
-    assert [it.name for it in entries if not it.name.startswith(f"{it.subject}_")] == []
+    entries = [entry for entry in DEFINITIONS.entries if entry.module in FORMATS]
+    assert [it.name for it in entries if not it.name.startswith(f"{it.module}_")] == []
 
 
 def test_every_public_name_and_column_has_a_meaning(lake):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from arrowprof import Lake
-from docs import write_schema
+from docs import write_reference
 from tests import manual
 from tests.support import DATA, ROOT, named_commands, run, tool
 
@@ -71,10 +71,12 @@ def test_links_lead_to_files_and_headings():
 
 
 def test_schema_pages_are_current():
-    with write_schema.empty_lake() as connection:
-        pages = write_schema.pages(connection)
-    written = {file.name: file.read_text() for file in write_schema.FOLDER.iterdir()}
-    assert written == pages, "run `just schema`"
+    with write_reference.empty_lake() as connection:
+        pages = write_reference.pages(connection)
+    docs = write_reference.FOLDER
+    files = (docs / "diagnostics.md", *docs.glob("schema/*"))
+    written = {str(file.relative_to(docs)): file.read_text() for file in files}
+    assert written == pages, "run `just reference`"
 
 
 def test_the_demo_shows_every_format(tmp_path):

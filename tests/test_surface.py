@@ -1,10 +1,14 @@
 """Public names are promises: they may be added to, and not taken back."""
 
 import inspect
+import re
 
 import arrowprof
 from arrowprof import Lake
-from tests import codes, surface
+from arrowprof.formats import FORMATS
+from arrowprof.registry import CODES
+from tests import surface
+from tests.support import ROOT
 
 
 def test_every_promise_is_kept():
@@ -13,8 +17,22 @@ def test_every_promise_is_kept():
     assert sorted(promised - surface.current()) == []
 
 
-def test_the_manual_explains_every_code_and_no_other():
-    assert codes.documented() == codes.emitted()
+def test_every_code_that_is_declared_is_used_and_sql_uses_no_other():
+    for owner, codes in CODES.items():
+        is_format = owner in FORMATS
+        python = _text(ROOT / "arrowprof" / (f"formats/{owner}" if is_format else ""), "py")
+        sql = _text(ROOT / "sql" / (f"formats/{owner}" if is_format else "models"), "sql")
+        sql += " ".join(f"'{kind}_mismatch'" for kind in re.findall(r"WHEN '(\w+)' THEN", sql))
+        names = {code.name for code in codes}
+        assert {
+            name for name in names if name.upper() not in python and f"'{name}'" not in sql
+        } == set()
+        spelled = re.findall(r"'(?:info|warning|error)'(?: AS severity)?,\s+'(\w+)'", sql)
+        assert not is_format or set(spelled) - {"info", "warning"} <= names
+
+
+def _text(folder, suffix):
+    return "".join(f.read_text() for f in folder.rglob(f"*.{suffix}") if f.name != "codes.py")
 
 
 def test_returned_types_are_exported():

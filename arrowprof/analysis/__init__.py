@@ -1,6 +1,11 @@
-"""Questions that span formats. They use only the views that the formats feed."""
+"""Questions that span formats. They read the models, and name no format."""
 
 from arrowprof.analysis.call_targets import CALL_TARGETS_REPORT
+from arrowprof.lake.catalog.definitions import Module
 
-SQL = ("sources", "call_targets", "top", "figures", "trend", "diff")
+MODULE = Module(
+    "analysis",
+    needs=("runs", "costs", "counters", "metrics"),
+    sql=[f"analysis/{name}" for name in ("call_targets", "top", "figures", "trend", "diff")],
+)
 REPORTS = (CALL_TARGETS_REPORT,)

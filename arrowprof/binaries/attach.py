@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from arrowprof.binaries import codes
 from arrowprof.binaries.builds import Binary, Share
 from arrowprof.binaries.dwarf.ranges import NOBODY
 from arrowprof.binaries.finder import Finder, padded
@@ -45,16 +46,16 @@ _FILES = """
     SELECT path, file.build_id, coalesce(lowest_offset, 0), sum(samples), binary_id, identity,
            has_symtab IS TRUE, debug_path IS NOT NULL AND dwarf_problem IS NULL,
            list((source_id, file_id))
-    FROM perf_files AS file
-        JOIN (SELECT source_id, file_id, sum(samples) AS samples FROM _perf_hits GROUP BY ALL)
+    FROM _mapped_files AS file
+        JOIN (SELECT source_id, file_id, sum(samples) AS samples
+              FROM _wanted_addresses GROUP BY ALL)
             USING (source_id, file_id)
         LEFT JOIN perf_file_binaries USING (source_id, file_id)
         LEFT JOIN perf_binaries USING (binary_id)
-    WHERE NOT is_kernel
     GROUP BY ALL ORDER BY ALL"""
 
 
-def symbolize(connection: Connection, finder: Finder) -> list[Finding]:
+def attach(connection: Connection, finder: Finder) -> list[Finding]:
     """Add what the binaries at hand can add. If that is nothing, the lake is not written to."""
     files, commit = _files(connection), connection.manifest.commit
     matcher = _Matcher(finder)
@@ -96,7 +97,7 @@ class _Matcher:
         return [(file, binary) for file in files if (binary := self._better_binary(file))]
 
     def _better_binary(self, file: _File) -> Binary | None:
-        """A file keeps its build. It changes binary only for one that tells more of that."""
+        """Replace a binary only by the same build with more symbols or DWARF."""
         if file.has_symtab and file.has_dwarf:
             return None
         if not (build := self._finder.find(file.path, file.identity or file.build_id)):
@@ -114,7 +115,7 @@ class _Matcher:
         except BadInput as error:
             path = str((build.symbols or build.files[0]).path)
             kind = Refusal if self._finder.has(build.identity) else Finding
-            self.findings[path] = kind(path, "bad_binary", str(error))
+            self.findings[path] = kind(path, codes.BAD_BINARY.name, str(error))
             return None
         return binary
 
@@ -143,7 +144,7 @@ def _share(
     links = np.array(places, np.uint64).reshape(-1, 3).T
     names = ["source_id", "file_id", "binary_id"]
     connection.database.register("_links", pa.table(list(links), names))
-    hits = "_perf_hits JOIN _links USING (source_id, file_id)"
+    hits = "_wanted_addresses JOIN _links USING (source_id, file_id)"
     offsets = connection.sql(f"SELECT DISTINCT binary_id, file_offset FROM {hits}").fetchnumpy()
 
     builders: dict[int, Callable[[], Share]] = {}
@@ -172,7 +173,7 @@ def _share(
 def _unusable(files: list[_File], finder: Finder) -> Iterator[Finding]:
     """The binaries that were given, and that no recording can use."""
     for path, cause in finder.unreadable.items():
-        yield Refusal(str(path), "bad_binary", cause)
+        yield Refusal(str(path), codes.BAD_BINARY.name, cause)
     builds = (finder.find(it.path, it.build_id) for it in files if not it.build_id)
     used = {padded(it) for file in files for it in (file.build_id, file.identity) if it}
     used |= {padded(build.identity) for build in builds if build}
@@ -188,10 +189,10 @@ def _unusable(files: list[_File], finder: Finder) -> Iterator[Finding]:
             if elf in finder.named or not (file.identity or finder.has(file.build_id)):
                 message = f"refused: {its_id}, but {file.path} was recorded with {file.build_id}"
                 kind = Refusal if elf in finder.named else Finding
-                yield kind(str(elf.path), "wrong_build_id", message)
+                yield kind(str(elf.path), codes.WRONG_BUILD_ID.name, message)
         else:
             message = f"not used: {its_id}, and {_recorded(files)}"
-            yield Finding(str(elf.path), "unused_binary", message)
+            yield Finding(str(elf.path), codes.UNUSED_BINARY.name, message)
 
 
 def _recorded(files: list[_File]) -> str:

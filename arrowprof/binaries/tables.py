@@ -1,6 +1,8 @@
 """The names and lines of binaries, stored once for all the sources that use them."""
 
+from arrowprof.binaries import codes
 from arrowprof.core.schema import BOOL, DELTA, TEXT, U32, U64, Column, Table, list_of
+from arrowprof.lake.catalog.definitions import Module
 
 BUILD_ID = Column("build_id", TEXT, "The file's GNU build id, in hexadecimal; NULL if unknown.")
 FILE_ID = Column("file_id", U64, "The mapped file; see perf_files. NULL if there was none.")
@@ -63,6 +65,7 @@ UNITS = Table(
         Column("problem", TEXT, "Why it could not be read; NULL if it could."),
     ),
     owner=UNIT_ID,
+    is_storage=True,
 )
 ADDRESS_SPANS = Table(
     "perf_address_spans",
@@ -80,6 +83,13 @@ ADDRESS_SPANS = Table(
         Column("source_files", list_of(TEXT), "The files that hold those lines."),
     ),
     owner=UNIT_ID,
+    is_storage=True,
 )
 
-TABLES = (FILE_BINARIES, BINARIES, SEGMENTS, SYMBOLS, UNITS, ADDRESS_SPANS)
+MODULE = Module(
+    "binaries",
+    needs=("core",),
+    tables=(FILE_BINARIES, BINARIES, SEGMENTS, SYMBOLS, UNITS, ADDRESS_SPANS),
+    sql=("binaries/symbols",),
+    codes=codes.ALL,
+)

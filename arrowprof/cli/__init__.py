@@ -13,7 +13,7 @@ import click
 from arrowprof.cli import commands
 from arrowprof.core import process
 from arrowprof.core.errors import ArrowprofError
-from arrowprof.lake import engine
+from arrowprof.lake import engine as engine
 
 HELP_OPTIONS = ("-h", "--help")
 
@@ -73,7 +73,4 @@ def arrowprof() -> None:
 def main() -> None:
     process.tune()
     atexit.register(gc.freeze)  # Or Python would search all objects for garbage on its way out.
-    arguments = sys.argv[1:]
-    if arguments and {*HELP_OPTIONS, "--version"}.isdisjoint(arguments):
-        engine.start_ahead()  # Every command needs it, once it has loaded the formats.
-    arrowprof(arguments, prog_name="arrowprof")
+    arrowprof(prog_name="arrowprof")

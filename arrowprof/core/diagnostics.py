@@ -1,11 +1,30 @@
-"""What an ingest has to say of a file."""
+"""What arrowprof has to say of a file, and the codes under which it says it."""
 
 from typing import Literal, NamedTuple
 
-Severity = Literal["info", "warning", "error"]
+Severity = Literal["failure", "error", "warning", "info"]
+
+
+class Code(NamedTuple):
+    """A kind of finding. Each is declared in a `codes` module, and gathered by the registry."""
+
+    name: str
+    severity: Severity
+    """The worst that it can have."""
+    meaning: str
+    is_stored: bool = True
+    """False if it is only in an ingest's summary."""
+    loses_data: bool = False
+    """Whether the source's figures then lack something that the run did."""
+
+
+def declared_in(namespace: dict[str, object]) -> tuple[Code, ...]:
+    return tuple(code for code in namespace.values() if isinstance(code, Code))
 
 
 class Diagnostic(NamedTuple):
+    """A finding about a source, as it is stored."""
+
     severity: Severity
     code: str
     message: str
@@ -13,6 +32,8 @@ class Diagnostic(NamedTuple):
 
 
 class Finding(NamedTuple):
+    """A finding in an ingest's summary."""
+
     path: str | None
     """The file concerned; None if it is not about one file."""
     code: str
@@ -23,4 +44,4 @@ class Finding(NamedTuple):
 
 
 class Refusal(Finding):
-    """What `Format.finish_ingest` returns for a failure, rather than a warning."""
+    """A finding that is a failure, rather than a warning."""

@@ -1,7 +1,7 @@
-"""Labels: KEY=VALUE pairs on sources, by which they are selected and compared."""
+"""Labels: KEY=VALUE pairs on runs, by which they are selected and compared."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import ClassVar
 
 from arrowprof.core.errors import UsageError
@@ -16,12 +16,23 @@ def parse(labels: Labels) -> tuple[Label, ...]:
     if isinstance(labels, Mapping):
         if any("=" in key for key in labels):
             raise UsageError("a label's key cannot contain '='")
-        labels = [f"{key}={it}" for key, values in labels.items() for it in _values(key, values)]
+        labels = [f"{key}={value}" for key in labels for value in _values(key, labels[key])]
     return tuple(dict.fromkeys(map(_parse_one, as_list(labels or ()))))
 
 
 def spell(label: Label) -> str:
     return "=".join(label)
+
+
+def unspell(text: str) -> Label:
+    key, _, value = text.partition("=")
+    return key, value
+
+
+def conflicts(labels: Collection[Label], others: Collection[Label]) -> list[Label]:
+    """Those of `labels` whose key `others` has too, with none of the same values."""
+    disputed = {key for key, _ in others} - {key for key, _ in set(labels).intersection(others)}
+    return [label for label in labels if label[0] in disputed]
 
 
 class Layout:
@@ -49,7 +60,8 @@ class Layout:
 
     def read(self, path: str, *, from_the_end: bool = False) -> tuple[Label, ...]:
         """The labels; none if the whole path, or else its last names, do not match."""
-        match = re.fullmatch("(?:.*?/)??" * from_the_end + self._regex, path, re.DOTALL)
+        start = "(?:.*?/)??" if from_the_end else ""
+        match = re.fullmatch(start + self._regex, path, re.DOTALL)
         return tuple(zip(self._keys, match.groups(), strict=True)) if match else ()
 
 

@@ -44,6 +44,7 @@ I64 = Type("BIGINT", "int64")
 F64 = Type("DOUBLE", "float64")
 # For what queries compute, since a sum is this wide. No stored table may have it.
 I128 = Type("HUGEINT", "")
+TIME = Type("TIMESTAMP", "timestamp[us]", DELTA)
 BOOL = Type("BOOLEAN", "bool", "PLAIN")
 TEXT = Type("VARCHAR", "string", "DICTIONARY")
 BYTES = Type("BLOB", "binary", "PLAIN")
@@ -91,6 +92,8 @@ class Table:
     """The fields that, with the owner, identify a row."""
     owner: Column = SOURCE_ID
     """What a row comes and goes with: a source, or rows that sources share (`Sink.share`)."""
+    is_storage: bool = False
+    """Whether it is only how rows are kept. If so, `tables`, the manual and the promise omit it."""
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
@@ -118,4 +121,29 @@ class Table:
     def arrow(self) -> pa.Schema:
         import pyarrow as pa
 
-        return pa.schema([pa.field(it.name, it.type.arrow, not it.required) for it in self.columns])
+        return pa.schema([pa.field(c.name, c.type.arrow, not c.required) for c in self.columns])
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Table):
+    """A view that stacks the rows of others, which formats or other models feed it."""
+
+    counts_once: bool = True
+    """Whether it leaves out the sources that repeat another. `_fed_NAME` has those too."""
+
+
+@dataclass(frozen=True, eq=False)
+class Derived:
+    """A stored table that a query fills.
+
+    A worker runs the query over its own batch, so the rows commit with their source. The query
+    therefore sees only what readers wrote, and earlier derived tables, and a source's rows must not
+    depend on another source. When the query or anything that it uses changes, the table is rebuilt.
+    """
+
+    table: Table
+    query: str
+    """Gives the table's columns, by name."""
+    sizes: str | None = None
+    """To bound memory: a query for each `source_id` and its number of records. `query` is then run
+    for a range of records at a time, which it gets as `{first}` and `{last}`."""

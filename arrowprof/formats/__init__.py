@@ -7,4 +7,3 @@ from arrowprof.formats.base import Format
 _PACKAGES = (iree, perf, llvm, rocprof, eu_stall)
 
 FORMATS: dict[str, Format] = {package.FORMAT.name: package.FORMAT for package in _PACKAGES}
-INGEST_OPTIONS = tuple(option for format in FORMATS.values() for option in format.ingest_options)

@@ -5,19 +5,20 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import click
 
-from arrowprof.core.schema import Table
+from arrowprof.core.diagnostics import Code
+from arrowprof.core.schema import Derived, Model, Table
+from arrowprof.lake.catalog.definitions import Module
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
-    from arrowprof.core.diagnostics import Finding
     from arrowprof.io.gather import Bytes
-    from arrowprof.lake.connection import Connection
     from arrowprof.lake.write.sink import Sink
 
 HEAD_BYTES = 64 * 1024
@@ -50,12 +51,18 @@ class Profile:
     """The verdict that a file is a profile of this format."""
 
     sidecars: tuple[Path, ...] = ()
+    journal: Path | None = None
+    """A sidecar that holds some of its records, and so is part of what identifies it."""
     collection: Path | None = None
     """A path that the sources of one run have in common, such as their folder. Need not exist."""
+    slot: str | None = None
+    """Its part in that run, which no other source of the run has. By default, the file's name."""
+    may_grow: bool = False
+    """Whether a later file may be this one continued, though this one reads as complete."""
     guess: bool = False
     """The file has no signature, so any other format's verdict goes first."""
     lookalike: bytes | None = None
-    """Equal for files that mostly repeat each other's shared rows, and so are quick to convert."""
+    """A hint for scheduling: files with one key are from one binary, so one worker gets them."""
 
 
 @dataclass(frozen=True)
@@ -114,19 +121,36 @@ class Format(ABC):
     """
 
     name: ClassVar[str]
-    """The value of `sources.format`, and the folder under `sql/`."""
+    """The value of `sources.format`, and the folder under `sql/formats/`."""
     tables: ClassVar[tuple[Table, ...]]
     sql: ClassVar[tuple[str, ...]]
     """Its SQL files, without the suffix, each after those that it uses."""
-    feeds: ClassVar[Mapping[Table, str]] = {}
-    """Its view that goes into each union, such as those of `arrowprof.tables.UNIONS`."""
+    derived: ClassVar[tuple[Derived, ...]] = ()
+    needs: ClassVar[tuple[str, ...]] = ("core",)
+    """The modules of the catalog whose names its SQL uses."""
+    feeds: ClassVar[Mapping[Model, str]] = {}
+    """Its view that goes into each of `arrowprof.models`."""
+    codes: ClassVar[tuple[Code, ...]] = ()
     reports: ClassVar[tuple[Report, ...]] = ()
     exports: ClassVar[tuple[Export, ...]] = ()
     ingest_options: ClassVar[tuple[click.Option, ...]] = ()
+    file_names: ClassVar[str] = "(?!)"
+    """A regular expression for names that only its profiler gives. Such a file is never skipped."""
     runs_can_be_identical: ClassVar[bool] = False
-    """Whether equal bytes at another path are another run, rather than a copy."""
+    """Whether two runs can leave the same bytes, so that those alone do not make a copy."""
     rewritten_header_bytes: ClassVar[int] = 0
     """How much of the start of an unfinished file its writer may still change."""
+
+    @cached_property
+    def module(self) -> Module:
+        sql = [f"formats/{self.name}/{name}" for name in self.sql]
+        return Module(
+            self.name, self.needs, self.tables, self.derived, (), sql, self.feeds, self.codes
+        )
+
+    def accumulates(self, name: str) -> bool:
+        """Whether each run adds its counts to those that a file of this name has already."""
+        return False
 
     def neighbours(self, file: Path) -> str | None:
         """A regular expression for the names that `probe` or `read` may look for beside a file.
@@ -142,11 +166,3 @@ class Format(ABC):
     @abstractmethod
     def read(self, source: Source, sink: Sink) -> None:
         """Write the source's rows, a bounded batch at a time, or raise `BadInput`."""
-
-    def finish_ingest(self, connection: Connection, options: Options) -> Iterable[Finding]:
-        """Do what needs the stored rows, and return warnings and refusals for the summary.
-
-        The connection keeps to this format's sources among the inputs, new or known, and the
-        earlier ones of their runs. An ingest with no paths, only this format's options, gets all.
-        """
-        return ()

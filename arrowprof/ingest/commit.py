@@ -2,153 +2,224 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from arrowprof.core.labels import Label, spell
+from arrowprof.core import codes
+from arrowprof.core.diagnostics import Diagnostic
+from arrowprof.core.errors import LakeError
+from arrowprof.core.labels import Label, conflicts, spell
 from arrowprof.ingest.convert import Converted, Result
-from arrowprof.ingest.identify import Contents, Surveyed
-from arrowprof.ingest.inputs import Failure
-from arrowprof.ingest.plan import Known, Ledger, collection_of
+from arrowprof.ingest.facts import Facts
+from arrowprof.ingest.identify import Contents, Identified
+from arrowprof.ingest.inputs import Failure, Input, Skipped
+from arrowprof.ingest.known import read_evidence, related_sources
+from arrowprof.ingest.labelling import Labelling, Offer, label_runs
+from arrowprof.ingest.plan import Command, New
 from arrowprof.ingest.request import Request
-from arrowprof.ingest.tally import Tally
+from arrowprof.ingest.settle import Settlement, settle
 from arrowprof.io.paths import holders
-from arrowprof.lake.tables import FAILURES, INPUTS, LABELS, SOURCES
+from arrowprof.lake.tables import ARCHIVES, ARRIVALS, FAILURES, INPUTS, LABELS, REPEATS, SOURCES
 from arrowprof.lake.write.transaction import Transaction
 
 
-class LabelBook:
-    """The labels of some sources, with the additions that are still to be written."""
-
-    def __init__(self, change: Transaction, source_ids: Collection[int]) -> None:
-        self._change = change
-        self._stored = set(change.read(LABELS, source_id=source_ids))
-        self._labels: dict[int, set[Label]] = defaultdict(set)
-        for source_id, key, value in self._stored:
-            self._labels[source_id].add((key, value))
-
-    def label(
-        self, source: Known, given: Sequence[Label], superseded: Iterable[Known] = ()
-    ) -> None:
-        """It inherits the labels of the sources that it supersedes, but for the keys given."""
-        labels = self._labels[source.source_id]
-        for earlier in superseded:
-            inherited = self._labels.pop(earlier.source_id, ())
-            labels.update((key, value) for key, value in inherited if key not in dict(given))
-        labels.update(given)
-
-    def write(self, tally: Tally) -> None:
-        rows = {(source_id, *label) for source_id, has in self._labels.items() for label in has}
-        self._change.insert(LABELS, sorted(rows - self._stored))
-        tally.labelled(source_id for source_id, *_ in rows - self._stored)
+class Added(NamedTuple):
+    input: Input
+    source: Facts
+    diagnostics: list[Diagnostic]
+    superseded: int
+    is_identical: bool
+    """Whether it counts beside another source that has the same bytes."""
 
 
-class Recorder:
-    """Decides what each file is, with the lake as it stands now, and records that."""
+@dataclass
+class Outcome:
+    """What one commit did with its files."""
 
-    def __init__(
-        self, change: Transaction, items: Sequence[Surveyed], request: Request, tally: Tally
-    ) -> None:
-        self._change, self._request, self._tally = change, request, tally
-        self._ledger = Ledger(change, items, request)
-        self._book = LabelBook(change, self._ledger.source_ids)
-        self._sources: list[Known] = []
-        self._inputs: dict[str, tuple[int, str, str, str | None]] = {}
-        self._leaving: set[int] = set()
-        self._converted_again: dict[int, int] = {}
+    added: list[Added] = field(default_factory=list)
+    found: list[tuple[Input, Facts]] = field(default_factory=list)
+    """Files that are no new source, with the source that each is or is a copy of."""
+    skipped: list[Skipped] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    labelled: set[int] = field(default_factory=set)
+    refused_labels: dict[str, list[Label]] = field(default_factory=dict)
+    put_off: list[Identified] = field(default_factory=list)
+    """Files that were not converted, as they were taken for copies of what has since left."""
 
-    def add_batch(self, result: Result) -> None:
-        self._change.add(result.batch)
-        self._leaving.update(result.failed_ids)
+    @property
+    def entered(self) -> list[tuple[Input, Facts]]:
+        return [*((added.input, added.source) for added in self.added), *self.found]
 
-    def enter(self, item: Surveyed, converted: Converted | None) -> bool:
-        """False if the file was taken for a copy, and its original has since left the lake."""
-        original, superseded = self._ledger.original(item), self._ledger.superseded(item)
-        if converted and not original:
-            source = self._add(item, converted, superseded)
-        elif converted and original and self._request.replace:
-            superseded.append(original)
-            self._converted_again[original.source_id] = converted.source_id
-            source = self._add(item, converted, superseded)
-        elif original:
-            source = original
-            self._tally.found(item.input, original)
-            self._supersede(superseded)
-            if converted:  # Another ingest got there first.
-                self._leaving.add(converted.source_id)
+
+def enter(
+    change: Transaction,
+    files: Mapping[Facts, Identified],
+    results: Sequence[Result],
+    command: Command,
+) -> Outcome:
+    """Decide what each file is, with the lake as it stands now, and record that."""
+    converted, failures = _take_in(change, files, results)
+    failed = {failure.input.path for failure in failures}
+    sound = [file for file in files if file.path not in failed]
+    settled = settle(related_sources(change, sound), sound, command)
+
+    outcome = Outcome(failures=failures, put_off=[files[file] for file in settled.put_off])
+    for file, doubt in settled.repeats.doubts.items():
+        failures.append(Failure(files[file].input, file.format, codes.MAY_REPEAT.name, doubt))
+    digests = {source.digest for source in settled.staying}
+    for file, source in settled.sources.items():
+        if decision := settled.added.get(file):
+            superseded, diagnostics = len(decision.supersedes), converted[file].diagnostics
+            is_identical = file.digest in digests and not superseded
+            outcome.added.append(
+                Added(files[file].input, file, diagnostics, superseded, is_identical)
+            )
+            digests.add(file.digest)
         else:
-            return False
-        self._book.label(source, self._request.labels_of(item.input), superseded)
-        input = item.input
-        archive = input.origin.path if input.origin else None
-        self._inputs[input.path] = (source.source_id, input.path, input.stamp, archive)
-        return True
+            outcome.found.append((files[file].input, source))
 
-    def write(self) -> None:
-        change, paths = self._change, self._inputs.keys()
-        # What was a copy of a source stays one when that same content is converted again.
-        copies = [
-            (self._converted_again[source_id], path, *rest)
-            for source_id, path, *rest in change.read(INPUTS, source_id=self._converted_again)
-            if path not in paths
-        ]
-        change.remove_sources(self._leaving)
-        change.delete(FAILURES, path=paths)
-        if self._request.replace:
-            change.delete(INPUTS, path=paths)
-        stored = set(change.read(INPUTS, path=paths))
-        change.insert(INPUTS, [it for it in (*self._inputs.values(), *copies) if it not in stored])
-        change.insert(SOURCES, self._sources)
-        self._book.write(self._tally)
+    leaving = [*settled.successors, *(file for file in converted if file not in settled.added)]
+    failed_ids = [source_id for result in results for source_id in result.failed_ids]
+    inputs = _inputs(change, files, settled)
+    change.remove_sources({*failed_ids, *(source.source_id for source in leaving)})
+    _record_sources(change, settled)
+    _record_inputs(change, inputs, [file.path for file in settled.sources])
+    stored = {source: source.labels for source in settled.staying}
+    stored |= {file: _inherited(decision) for file, decision in settled.added.items()}
+    offers = [Offer(file.path, source, file.labels) for file, source in settled.sources.items()]
+    labelling = label_runs(stored.items(), offers, settled.repeats.twins)
+    record_labels(change, labelling, outcome, new=settled.added)
+    return outcome
 
-    def _add(self, item: Surveyed, converted: Converted, superseded: list[Known]) -> Known:
-        run_id = max(known.run_id for known in superseded) if superseded else None
-        source = Known(
-            source_id=converted.source_id,
-            run_id=run_id or self._ledger.run_to_join(item) or converted.source_id,
-            path=item.input.path,
-            format=item.format,
-            size_bytes=item.input.size,
-            status="partial" if converted.body_digest else "complete",
-            run_name=self._request.run,
-            collection=collection_of(item),
-            digest=item.digest,
-            body_digest=converted.body_digest,
+
+def _take_in(
+    change: Transaction, files: Mapping[Facts, Identified], results: Sequence[Result]
+) -> tuple[dict[Facts, Converted], list[Failure]]:
+    """Add the batches, and complete the facts of the files that they hold."""
+    outcomes = {path: outcome for result in results for path, outcome in result.outcomes.items()}
+    converted, failures = {}, []
+    damaged: dict[str, Failure] = {}
+    for file, identified in files.items():
+        match outcomes.get(file.path) or damaged.get(file.digest):  # A bad file's copy is as bad.
+            case Converted() as done:
+                converted[file] = done
+            case Failure() as failure:
+                failures.append(replace(failure, input=identified.input))
+                if failure.code != codes.CHANGED.name:
+                    damaged[file.digest] = failure
+    ids = [done.source_id for done in converted.values()]
+    if change.read(SOURCES, source_id=ids):
+        raise LakeError("another command took this one's source ids as it stalled. Run it again.")
+    for batch in (batch for result in results for batch in result.batches):
+        change.add(batch)
+    evidence = read_evidence(change, ids)
+    for file, done in converted.items():
+        file.source_id, file.prefixes = done.source_id, done.prefixes
+        file.status = "partial" if done.is_partial else "complete"
+        file.body_digest = done.body_digest
+        file.evidence = evidence.get(done.source_id, file.evidence)
+    return converted, failures
+
+
+def _record_sources(change: Transaction, settled: Settlement) -> None:
+    now = datetime.now(UTC).replace(tzinfo=None)
+    for source, decision in settled.added.items():
+        earlier = (old.ingested_at for old in decision.supersedes if old.ingested_at)
+        source.ingested_at = min(earlier, default=now)
+        if not source.body_digest:
+            source.head_digest = None
+    record_facts(change, settled.added, settled.repeats.originals)
+
+
+def record_facts(
+    change: Transaction, sources: Collection[Facts], originals: Mapping[Facts, Collection[Facts]]
+) -> None:
+    for table in (SOURCES, ARRIVALS):
+        change.insert(table, list(map(attrgetter(*table.types), sources)))
+    pairs = ((source, other) for source in originals for other in originals[source])
+    change.insert(REPEATS, sorted((source.source_id, other.source_id) for source, other in pairs))
+
+
+def _inputs(
+    change: Transaction, files: Mapping[Facts, Identified], settled: Settlement
+) -> list[tuple[Any, ...]]:
+    """The rows for the files, and for those that a superseded source stood for."""
+    rows: list[tuple[Any, ...]] = []
+    for file, source in settled.sources.items():
+        input, earlier = files[file].input, None if file.digest == source.digest else file.digest
+        # A journal can change while its file does not, so such a file is always read.
+        stamp = "" if files[file].profile.journal else input.stamp
+        rows.append(
+            (source.source_id, file.path, stamp, input.origin and input.origin.path, earlier)
         )
-        self._tally.identical += not superseded and self._ledger.has_content(item)
-        self._supersede(superseded)
-        self._ledger.add(source)
-        self._sources.append(source)
-        self._tally.added(item.input, source, converted.diagnostics)
-        return source
+    kept = {old.source_id: (old, new) for old, new in settled.successors.items() if new}
+    for source_id, *place, earlier in change.read(INPUTS, source_id=kept):
+        old, new = kept[source_id]
+        earlier = earlier or (None if old.digest == new.digest else old.digest)
+        rows.append((new.source_id, *place, earlier))
+    return rows
 
-    def _supersede(self, sources: list[Known]) -> None:
-        for known in sources:
-            self._ledger.remove(known)
-            self._leaving.add(known.source_id)
-        self._tally.summary.superseded += len(sources)
+
+def _record_inputs(change: Transaction, rows: list[tuple[Any, ...]], paths: list[str]) -> None:
+    change.delete(FAILURES, path=paths)
+    stored = set(change.read(INPUTS, path=paths))
+    change.insert(INPUTS, [row for row in dict.fromkeys(rows) if row not in stored])
+
+
+def _inherited(decision: New) -> frozenset[Label]:
+    labels: frozenset[Label] = frozenset()
+    for source in decision.supersedes:
+        labels |= source.labels.difference(conflicts(source.labels, labels))
+    return labels
+
+
+def record_labels(
+    change: Transaction, labelling: Labelling, outcome: Outcome, new: Container[Facts] = ()
+) -> None:
+    rows = []
+    for source, labels in labelling.labels.items():
+        if gained := labels if source in new else labels - source.labels:
+            rows += [(source.source_id, *label) for label in gained]
+            outcome.labelled.add(source.source_id)
+    change.insert(LABELS, sorted(rows))
+    outcome.refused_labels |= labelling.refused
+
+
+def record_archives(change: Transaction, contents: Iterable[Contents]) -> None:
+    rows = {
+        (input.path, input.stamp, sum(not isinstance(verdict, Skipped) for verdict in verdicts))
+        for input, was_packed, verdicts in contents
+        if was_packed
+    }
+    rows -= set(change.read(ARCHIVES, path=[path for path, *_ in rows]))
+    change.delete(ARCHIVES, path=[path for path, *_ in rows])
+    change.insert(ARCHIVES, sorted(rows))
 
 
 def record_failures(
-    change: Transaction, failures: Iterable[Failure], surveyed: Iterable[Contents], request: Request
+    change: Transaction, failures: Iterable[Failure], contents: Iterable[Contents], request: Request
 ) -> None:
     """A path has one row, for its latest failure. Failing the same way again changes nothing."""
-    rows = {}
-    for it in failures:
-        labels = sorted(map(spell, request.labels_of(it.input)))
-        rows[it.input.path] = (
-            it.input.path,
-            it.format,
-            it.code,
-            it.byte_offset,
-            it.message,
-            labels,
+    rows = {
+        failure.input.path: (
+            failure.input.path,
+            failure.format,
+            failure.code,
+            failure.byte_offset,
+            failure.message,
+            sorted(map(spell, request.labels_of(failure.input))),
         )
+        for failure in failures
+        if failure.code != codes.NOT_FOUND.name  # There is no file to hold that against.
+    }
     # A profile's failure goes when it is entered. That of a folder, an archive or some other file
     # goes when it could be opened after all.
     opened = set()
-    for input, _, verdicts in surveyed:
-        profiles = {it.input.path for it in verdicts if isinstance(it, Surveyed)}
+    for input, _, verdicts in contents:
+        profiles = {verdict.input.path for verdict in verdicts if isinstance(verdict, Identified)}
         opened |= {*holders(input.path)} - profiles
     stored = change.read(FAILURES, path=opened | rows.keys())
     change.delete(FAILURES, path=[row[0] for row in stored if rows.get(row[0]) != row])

@@ -1,22 +1,28 @@
 """The unit of work: some sources in, one batch out. It commits nothing, so it can be repeated."""
 
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
 from uuid import uuid4
 
+import duckdb
+
 from arrowprof.core.diagnostics import Diagnostic
 from arrowprof.core.errors import LakeError
 from arrowprof.formats import FORMATS
 from arrowprof.formats.base import Options, Source
 from arrowprof.ingest.fetch import Scratch
-from arrowprof.ingest.identify import Surveyed, body_digest
-from arrowprof.ingest.inputs import Failure
+from arrowprof.ingest.identify import Identified, body_digests, content_digest
+from arrowprof.ingest.inputs import Changed, Failure
 from arrowprof.ingest.unpacking import ScratchFull
+from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.base import Store
 from arrowprof.lake.write.batch import Batch, BatchWriter
+from arrowprof.lake.write.derived import derive_batch, is_wanted
 from arrowprof.lake.write.sink import Sink
+from arrowprof.registry import DEFINITIONS
 
 # Work is reckoned in input bytes, plus this much for each file.
 FILE_COST = 48 * 2**10
@@ -25,66 +31,123 @@ SMALLEST_TASK = 32 * 2**20
 """Less is not worth a process, or its own set of Parquet files."""
 LOOKALIKE_SPEEDUP = 32
 """How much less a file counts after a lookalike, as each task would decode their layout anew."""
+_NOT_THE_FILES_FAULT = (LakeError, ScratchFull, MemoryError)
+
+
+class Job(NamedTuple):
+    source_id: int
+    file: Identified
+    prefix_sizes: Sequence[int]
 
 
 class Converted(NamedTuple):
     source_id: int
+    is_partial: bool
     body_digest: str | None
-    """Set if the source is partial."""
+    """Set if the file may yet grow."""
+    prefixes: dict[int, str]
     diagnostics: list[Diagnostic]
 
 
 class Result(NamedTuple):
-    batch: Batch
+    batches: list[Batch]
     outcomes: dict[str, Converted | Failure]
     """By path."""
     failed_ids: list[int]
-    """The batch has the rows that these wrote before they failed; the commit takes them out."""
+    """The batches have the rows that these wrote before they failed; the commit takes them out."""
 
 
 @dataclass(frozen=True)
 class ConvertTask:
     store: Store
     folder: str
-    sources: dict[int, Surveyed]
+    jobs: Sequence[Job]
     options: Options
     threads: int
+    connection: Connection | None = None
+    """The command's own, if the task runs in its process."""
 
     def __call__(self, scratch: Scratch) -> Result:
-        outcomes: dict[str, Converted | Failure] = {}
-        failed_ids = []
+        outcomes: dict[int, Converted | Failure] = {}
+        lost = {job.source_id: threading.Event() for job in self.jobs}
         shares: set[int] = set()
-        # A folder per attempt: a worker that was given up for lost may still be writing.
-        folder = f"{self.folder}-{uuid4().hex[:6]}"
-        with BatchWriter(self.store, folder, self.threads) as writer:
+        with BatchWriter(self.store, self._new_folder(), self.threads) as writer:
             # A format at a time, while its reader is in the processor's caches.
-            for source_id, item in sorted(self.sources.items(), key=lambda it: it[1].format):
-                sink = Sink(writer, source_id, shares)
-                outcome = outcomes[item.input.path] = self._convert(source_id, item, scratch, sink)
-                if isinstance(outcome, Failure):
-                    failed_ids.append(source_id)
-            return Result(writer.finish(), outcomes, failed_ids)
+            for job in sorted(self.jobs, key=lambda job: job.file.format):
+                sink = Sink(writer, job.source_id, shares)
+                outcomes[job.source_id] = self._convert(job, scratch, sink, lost[job.source_id])
+            batch = writer.finish()
+        # Only now is nothing left to be read: rows refer to their file until they are encoded.
+        for source_id, file, _ in self.jobs:
+            if lost[source_id].is_set() or not _is_as_identified(file, scratch):
+                outcomes[source_id] = Failure.of(file.input, file.format, Changed())
+        derived = self._derive(batch, outcomes) if is_wanted(DEFINITIONS, batch) else []
+        return Result(
+            [batch, *derived],
+            {job.file.input.path: outcomes[job.source_id] for job in self.jobs},
+            [id for id, outcome in outcomes.items() if isinstance(outcome, Failure)],
+        )
+
+    def _new_folder(self) -> str:
+        """One per attempt: a worker that was given up for lost may still be writing."""
+        return f"{self.folder}-{uuid4().hex[:6]}"
 
     def _convert(
-        self, source_id: int, item: Surveyed, scratch: Scratch, sink: Sink
+        self, job: Job, scratch: Scratch, sink: Sink, lost: threading.Event
     ) -> Converted | Failure:
-        format, input = FORMATS[item.format], item.input
+        format, input, profile = FORMATS[job.file.format], job.file.input, job.file.profile
         try:
             file = input.place(scratch.root)
-            if not input.file.is_absolute() and not file.exists():  # Surveyed on another machine.
+            if not input.file.is_absolute() and not file.exists():  # Fetched by another machine.
                 scratch.files_of(input.origin or input)
-            data = input.load(scratch.root)
-            sidecars = tuple(scratch.root / sidecar for sidecar in item.profile.sidecars)
+            data = input.load(scratch.root, lost)
+            sidecars = tuple(scratch.root / sidecar for sidecar in profile.sidecars)
             format.read(Source(file, data, sidecars, self.options), sink)
-        except (LakeError, ScratchFull):
+        except _NOT_THE_FILES_FAULT:
             raise
         except Exception as error:
-            return Failure.of(input, item.format, error)
-        digest = body_digest(format, data) if sink.partial else None
-        return Converted(source_id, digest, sink.diagnostics)
+            return Failure.of(input, format.name, error)
+        body_digest = None
+        if sink.partial or profile.may_grow:
+            body_digest = job.file.digest
+            if format.rewritten_header_bytes:
+                body_digest = body_digests(format, data, [input.size])[input.size]
+        prefixes = body_digests(format, data, job.prefix_sizes)
+        return Converted(job.source_id, sink.partial, body_digest, prefixes, sink.diagnostics)
+
+    def _derive(self, batch: Batch, outcomes: dict[int, Converted | Failure]) -> list[Batch]:
+        """A source on which a query fails is found by halving, and fails alone."""
+        connection = self.connection or Connection(self.store, DEFINITIONS, self.threads)
+        files = {job.source_id: job.file for job in self.jobs}
+        groups = [sorted(id for id, outcome in outcomes.items() if isinstance(outcome, Converted))]
+        batches = []
+        while groups and (ids := groups.pop()):
+            try:
+                batches.append(
+                    derive_batch(connection, batch, ids, self._new_folder(), self.threads)
+                )
+            except (duckdb.DataError, duckdb.InvalidInputException) as error:
+                if len(ids) > 1:
+                    groups += [ids[len(ids) // 2 :], ids[: len(ids) // 2]]
+                else:
+                    outcomes[ids[0]] = Failure.of(files[ids[0]].input, files[ids[0]].format, error)
+        return batches
 
 
-def bytes_to_convert(items: Sequence[Surveyed]) -> Iterator[int]:
+def _is_as_identified(file: Identified, scratch: Scratch) -> bool:
+    """Whether it still starts with the bytes of its digest. It may well have grown."""
+    input, journal, lost = file.input, file.profile.journal, threading.Event()
+    try:
+        if input.now() == input and not journal:
+            return True
+        data = input.load(scratch.root, lost)
+        digest = content_digest(data, journal and scratch.root / journal)
+    except (OSError, Changed):
+        return False
+    return digest == file.digest and not lost.is_set()
+
+
+def bytes_to_convert(items: Sequence[Identified]) -> Iterator[int]:
     """Each file's size, less what an earlier lookalike will have decoded for it."""
     seen = set()
     for item in items:

@@ -8,14 +8,13 @@ from errno import ELOOP
 from pathlib import Path
 from typing import Any
 
+from arrowprof.core.codes import NOT_FOUND, UNREADABLE
 from arrowprof.core.errors import cause_of
-from arrowprof.ingest.inputs import UNREADABLE, Failure, Input
+from arrowprof.ingest.inputs import Failure, Input
 from arrowprof.io import s3
 from arrowprof.io.paths import holders, path_text
 from arrowprof.lake.store.base import BATCHES, MANIFEST
 
-NOT_FOUND = "not_found"
-"""The one kind of failure that the lake does not keep: there is no file to hold it against."""
 _NO_MATCH = "no such file or folder, and no match as a glob"
 
 
@@ -38,7 +37,7 @@ def _expand(argument: str, seen: set[str]) -> Iterator[Input | Failure]:
     exists = os.path.lexists(argument)
     matches = [argument] if exists else sorted(glob.glob(argument, recursive=True))  # noqa: PTH207
     if not matches:
-        yield _failure(path_text(Path(argument).absolute()), None, NOT_FOUND, _NO_MATCH)
+        yield _failure(path_text(Path(argument).absolute()), None, NOT_FOUND.name, _NO_MATCH)
     for match in matches:
         yield from _walk(Path(match).absolute(), seen)
 
@@ -51,9 +50,7 @@ def _walk(root: Path, seen: set[str]) -> Iterator[Input | Failure]:
         try:
             status = os.stat(real)  # noqa: PTH116
             if stat.S_ISREG(status.st_mode):
-                # The change time catches a rewrite that kept the size and the modification time.
-                stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-                yield Input(path, file, status.st_size, stamp, named, below)
+                yield Input(path, file, 0, "", named, below).as_of(status)
             elif stat.S_ISDIR(status.st_mode):
                 if real not in seen:  # Links are followed, so this is what ends a loop of them.
                     seen.add(real)
@@ -63,10 +60,10 @@ def _walk(root: Path, seen: set[str]) -> Iterator[Input | Failure]:
                         for name, target in reversed(_children(real))
                     ]
             elif named:
-                yield _failure(path, below, NOT_FOUND, "not a regular file or a folder")
+                yield _failure(path, below, NOT_FOUND.name, "not a regular file or a folder")
         except OSError as error:
             code = _code_of(error)
-            shown = path_text(file) if code == NOT_FOUND else path  # A broken link, as itself.
+            shown = path_text(file) if code == NOT_FOUND.name else path  # A broken link, as itself.
             yield _failure(shown, below, code, cause_of(error))
 
 
@@ -93,7 +90,7 @@ def _list_objects(url: str) -> Iterator[Input | Failure]:
         yield _failure(folder, None, _code_of(error), cause_of(error))
         return
     if not any(listings.values()):
-        yield _failure(url, None, NOT_FOUND, _NO_MATCH)
+        yield _failure(url, None, NOT_FOUND.name, _NO_MATCH)
     for root, objects in listings.items():
         lakes = tuple(
             key.removesuffix(MANIFEST) + BATCHES for key in objects if key.endswith(MANIFEST)
@@ -105,13 +102,16 @@ def _list_objects(url: str) -> Iterator[Input | Failure]:
 
 def _object(root: str, url: str, details: dict[str, Any]) -> Input:
     below = url.removeprefix(f"{root}/") if url != root else None
-    return Input(url, Path(url), details["size"], details["ETag"].strip('"'), url == root, below)
+    stamp, written_ns = details["ETag"].strip('"'), int(details["LastModified"].timestamp()) * 10**9
+    return Input(
+        url, Path(url), details["size"], stamp, url == root, below, None, *[written_ns] * 2
+    )
 
 
 def _code_of(error: OSError) -> str:
     """What cannot be listed may well hold profiles, so the lake must know of the gap."""
     is_absent = isinstance(error, FileNotFoundError | NotADirectoryError) or error.errno == ELOOP
-    return NOT_FOUND if is_absent else UNREADABLE
+    return NOT_FOUND.name if is_absent else UNREADABLE.name
 
 
 def _failure(path: str, below: str | None, code: str, message: str) -> Failure:

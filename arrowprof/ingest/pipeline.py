@@ -1,110 +1,190 @@
-"""An ingest, step by step.
+"""An ingest, from top to bottom: discover, fetch, identify, plan, convert, commit.
 
-1. Files whose stamp the lake knows are done without being read.
-2. The others are taken a wave at a time, which bounds memory and scratch space.
-3. Formats finish what needs the stored rows.
+Files whose stamp the lake knows are done without being read. The others are taken a wave at a time,
+which bounds memory and scratch space, and each wave is one commit.
 """
 
 import time
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
+from arrowprof.binaries import BINARY_OPTION
+from arrowprof.core import codes
 from arrowprof.core.diagnostics import Finding, Refusal
 from arrowprof.core.results import IngestSummary
-from arrowprof.core.text import counted
 from arrowprof.formats import FORMATS
-from arrowprof.ingest.discover import NOT_FOUND, discover
-from arrowprof.ingest.inputs import Failure, Input
+from arrowprof.ingest import commit, convert
+from arrowprof.ingest.commit import Outcome
+from arrowprof.ingest.convert import ConvertTask, Job, Result, bytes_to_convert, divide
+from arrowprof.ingest.discover import discover
+from arrowprof.ingest.facts import Facts
+from arrowprof.ingest.fetch import Scratch
+from arrowprof.ingest.identify import Contents, Identified, IdentifyTask
+from arrowprof.ingest.inputs import Failure, Input, Skipped
+from arrowprof.ingest.known import related_sources
+from arrowprof.ingest.plan import Command, New, plan, prefix_sizes
 from arrowprof.ingest.progress import progress_bar
 from arrowprof.ingest.request import Request
-from arrowprof.ingest.tally import Tally
+from arrowprof.ingest.summary import stored_warnings, summarize
 from arrowprof.ingest.unchanged import drop_unchanged
-from arrowprof.ingest.wave import Wave
-from arrowprof.ingest.workers import new_scratch, start_workers
-from arrowprof.lake.store.base import Store
+from arrowprof.ingest.workers import Workers, new_scratch, start_workers
+from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.lease import Lease, take_lease
 from arrowprof.lake.write.transaction import transaction
-from arrowprof.registry import DEFINITIONS
+from arrowprof.models.addresses import WANTED_ADDRESSES
 
 WAVE_FILES_PER_WORKER = 10_000
 WAVE_BYTES_PER_WORKER = 2**30
+SMALLEST_IDENTIFY_TASK = 2**20
 
 
-def ingest(store: Store, paths: Sequence[str], request: Request) -> IngestSummary:
-    started, tally = time.perf_counter(), Tally(request)
+def ingest(
+    open_lake: Callable[[], Connection], paths: Sequence[str], request: Request
+) -> IngestSummary:
+    started = time.perf_counter()
     found = discover(paths)
     inputs = [item for item in found if isinstance(item, Input)]
-    failures = [item for item in found if isinstance(item, Failure)]
-    if not inputs and failures and all(failure.code == NOT_FOUND for failure in failures):
-        tally.failed(failures)  # A mistyped path should not leave an empty lake behind.
-        return tally.summary
-    store.initialize()
-    with take_lease(store) as lease:
-        _take_in(lease, inputs, failures, request, tally)
-    _finish(store, request, tally, everything=not paths)
-    tally.summary.seconds = time.perf_counter() - started
-    return tally.summary
+    unreadable = [item for item in found if isinstance(item, Failure)]
+    if unreadable and not inputs and all(f.code == codes.NOT_FOUND.name for f in unreadable):
+        return summarize([Outcome(failures=unreadable)], request)  # A typo makes no empty lake.
+
+    connection = open_lake()
+    with take_lease(connection.store) as lease:
+        outcomes = list(_Ingest(connection, lease, request).take_in(inputs, unreadable))
+    summary = summarize(outcomes, request)
+    for finding in _finish(connection, outcomes, request, is_for_all=not paths):
+        (summary.failures if isinstance(finding, Refusal) else summary.warnings).append(finding)
+    if paths and not any(outcome.entered or outcome.failures for outcome in outcomes):
+        message = f"found no profile in {', '.join(paths[:3])}. Formats: {', '.join(FORMATS)}"
+        summary.failures.append(Finding(None, codes.NO_PROFILES.name, message))
+    summary.seconds = time.perf_counter() - started
+    return summary
 
 
-def _take_in(
-    lease: Lease, inputs: list[Input], failures: list[Failure], request: Request, tally: Tally
-) -> None:
-    if not request.replace:
-        with transaction(lease, DEFINITIONS) as change:
-            inputs = drop_unchanged(change, inputs, request, tally)
-    if not (inputs or failures):
-        return
-    waiting = deque(inputs)
-    with (
-        start_workers(request.jobs, request.scheduler) as workers,
-        progress_bar(sum(input.size for input in inputs), request.progress) as advance,
-    ):
-        while waiting or failures:
-            wave = _next_wave(waiting, workers.count)
-            with new_scratch() as scratch:
-                Wave(lease, workers, scratch, request, tally, failures).run(wave, advance)
-            failures = []
+@dataclass
+class _Ingest:
+    connection: Connection
+    lease: Lease
+    request: Request
+
+    def __post_init__(self) -> None:
+        self._command = Command(self.request.replace, self.request.skip_identical)
+
+    def take_in(self, inputs: list[Input], unreadable: list[Failure]) -> Iterator[Outcome]:
+        """The outcome of each commit, once it is made."""
+        request = self.request
+        if not request.replace:
+            with transaction(self.lease, self.connection.catalog) as change:
+                inputs, outcome = drop_unchanged(change, inputs, request)
+            yield self._noted(outcome)
+        if not (inputs or unreadable):
+            return
+        with (
+            start_workers(request.jobs, request.scheduler) as workers,
+            progress_bar(sum(input.size for input in inputs), request.progress) as advance,
+        ):
+            for wave in _waves(inputs, workers):
+                with new_scratch() as scratch:
+                    contents = self._fetch_and_identify(wave, workers, scratch)
+                    yield from self._enter(contents, unreadable, workers, scratch)
+                advance(sum(input.size for input in wave))
+                unreadable = []
+
+    def _enter(
+        self,
+        contents: list[Contents],
+        unreadable: list[Failure],
+        workers: Workers,
+        scratch: Scratch,
+    ) -> Iterator[Outcome]:
+        verdicts = [verdict for _, _, verdicts in contents for verdict in verdicts]
+        yield Outcome(skipped=[verdict for verdict in verdicts if isinstance(verdict, Skipped)])
+        failures = [*unreadable, *(verdict for verdict in verdicts if isinstance(verdict, Failure))]
+        waiting = [verdict for verdict in verdicts if isinstance(verdict, Identified)]
+        while waiting or failures or contents:
+            files = {self.request.facts_of(file): file for file in waiting}
+            jobs = self._plan(files)
+            results = self._convert(jobs, workers, scratch)
+            with transaction(self.lease, self.connection.catalog) as change:
+                outcome = commit.enter(change, files, results, self._command)
+                outcome.failures[:0] = failures
+                commit.record_archives(change, contents)
+                commit.record_failures(change, outcome.failures, contents, self.request)
+            yield self._noted(outcome)
+            waiting, failures, contents = outcome.put_off, [], []
+
+    def _fetch_and_identify(
+        self, inputs: list[Input], workers: Workers, scratch: Scratch
+    ) -> list[Contents]:
+        # Many small tasks, as what an archive costs is not known beforehand.
+        parts = divide((input.size for input in inputs), 8 * workers.count, SMALLEST_IDENTIFY_TASK)
+        tasks = [IdentifyTask(inputs[p.start : p.stop], self.request.options) for p in parts]
+        return [contents for part in workers.identify(tasks, scratch) for contents in part]
+
+    def _plan(self, files: dict[Facts, Identified]) -> list[Job]:
+        """The files that seem new. Whether they are is decided again when they are committed."""
+        with transaction(self.lease, self.connection.catalog) as change:
+            known = related_sources(change, list(files))
+        new = [d.file for d in plan(known, list(files), self._command) if isinstance(d, New)]
+        if not new:
+            return []
+        sizes, ids = prefix_sizes(known, new), self.lease.reserve_source_ids(len(new))
+        return [Job(id, files[file], sizes[file]) for id, file in zip(ids, new, strict=True)]
+
+    def _convert(self, jobs: list[Job], workers: Workers, scratch: Scratch) -> list[Result]:
+        sizes = bytes_to_convert([job.file for job in jobs])
+        parts = list(divide(sizes, workers.count, convert.SMALLEST_TASK))
+        is_here = workers.would_run_here(len(parts))
+        if parts and not is_here:
+            self.connection.refresh()  # Or each worker might build the views for itself.
+        tasks = [
+            ConvertTask(
+                self.lease.store,
+                self.lease.new_folder(),
+                jobs[part.start : part.stop],
+                self.request.options,
+                # Cores that have no task of their own help to encode Parquet.
+                threads=max(1, min(4, workers.count // len(parts))),
+                connection=self.connection if is_here else None,
+            )
+            for part in parts
+        ]
+        return list(workers.convert(tasks, scratch))
+
+    def _noted(self, outcome: Outcome) -> Outcome:
+        self._command.added.update(added.source.source_id for added in outcome.added)
+        self._command.found.update(source.source_id for _, source in outcome.found)
+        return outcome
 
 
-def _next_wave(waiting: deque[Input], workers: int) -> list[Input]:
+def _waves(inputs: list[Input], workers: Workers) -> Iterator[list[Input]]:
+    """One at least, even if it is empty."""
     wave: list[Input] = []
-    room = WAVE_BYTES_PER_WORKER * workers
-    while waiting and room > 0 and len(wave) < WAVE_FILES_PER_WORKER * workers:
-        wave.append(waiting.popleft())
-        room -= wave[-1].size
-    return wave
+    size = 0
+    for input in inputs:
+        is_full = len(wave) >= WAVE_FILES_PER_WORKER * workers.count
+        if is_full or size >= WAVE_BYTES_PER_WORKER * workers.count:
+            yield wave
+            wave, size = [], 0
+        wave.append(input)
+        size += input.size
+    yield wave
 
 
-def _finish(store: Store, request: Request, tally: Tally, everything: bool) -> None:
-    from arrowprof.lake.connection import Connection, reporting_query_errors
+def _finish(
+    connection: Connection, outcomes: list[Outcome], request: Request, is_for_all: bool
+) -> Iterator[Finding]:
+    """Give the runs that were met their binaries' names, and gather what queries find in them."""
+    connection.refresh()  # This also mends a catalog that a killed ingest left stale.
+    met = [source for outcome in outcomes for _, source in outcome.entered]
+    binaries = request.options[str(BINARY_OPTION.name)]
+    if met:
+        connection.keep_to(connection.sources_of_runs({source.run_id for source in met}))
+    elif not (is_for_all and any(request.options.values())):
+        return
+    if binaries or any(WANTED_ADDRESSES in FORMATS[source.format].feeds for source in met):
+        from arrowprof.binaries.attach import attach
+        from arrowprof.binaries.finder import Finder
 
-    warnings = tally.summary.warnings
-    if tally.identical:
-        message = (
-            f"{counted(tally.identical, 'new source')} with the same bytes as another counted as "
-            "a separate run. For moved or repacked archives, use --skip-identical."
-        )
-        warnings.append(Finding(None, "identical_runs", message))
-    if tally.unlabelled and request.layout:
-        message = (
-            f"{counted(len(tally.unlabelled), 'file')} did not match {request.layout.pattern!r} "
-            f"and got no labels from it, such as {tally.unlabelled[0]}. * is one name; ** is any."
-        )
-        warnings.append(Finding(None, "layout_mismatch", message))
-    with reporting_query_errors():
-        # Connecting also mends a catalog that a killed ingest left stale.
-        connection = Connection(store, DEFINITIONS)
-        if tally.joined_runs:
-            for source_id, name in connection.sources_of_runs(tally.joined_runs).items():
-                tally.source_ids[name].add(source_id)
-        for name, format in FORMATS.items():
-            if source_ids := tally.source_ids.get(name):
-                connection.keep_to(source_ids)
-            elif not (
-                everything and any(request.options[str(it.name)] for it in format.ingest_options)
-            ):
-                continue
-            for finding in format.finish_ingest(connection, request.options):
-                (tally.summary.failures if isinstance(finding, Refusal) else warnings).append(
-                    finding
-                )
+        yield from attach(connection, Finder(binaries))
+    yield from stored_warnings(connection, request.options.items())

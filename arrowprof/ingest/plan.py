@@ -1,118 +1,214 @@
-"""The rules of identity: what is a new source, what a copy, and what supersedes what."""
+"""The rules of identity: what is a new source, what a copy, and what supersedes what.
+
+`plan` is pure. An ingest calls it to see what to convert, and again under the commit lock, when the
+files' content is known and other ingests may have run. docs/ingest.md has the rules in words.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC
+from itertools import chain
+from operator import ge
 from typing import NamedTuple
 
 from arrowprof.formats import FORMATS
-from arrowprof.ingest.fetch import path_of
-from arrowprof.ingest.identify import Surveyed
-from arrowprof.ingest.request import Request
-from arrowprof.io.paths import path_text
-from arrowprof.lake.tables import SOURCES
-from arrowprof.lake.write.transaction import Transaction
+from arrowprof.ingest.facts import Facts
+from arrowprof.ingest.unpacking import without_suffix
+
+ARCHIVE_CLOCK_NS = 2 * 10**9
+"""How much of a modification time an archive may lose: a zip file keeps even seconds."""
 
 
-class Known(NamedTuple):
-    """A row of `sources`."""
-
-    source_id: int
-    run_id: int
-    path: str
-    format: str
-    size_bytes: int
-    status: str
-    run_name: str | None
-    collection: str | None
-    digest: str
-    body_digest: str | None
-
-    def is_of_run(self, run: str | None) -> bool:
-        """Whether --run leaves it the same source: it only tells apart runs that look alike."""
-        return self.run_name == run or not FORMATS[self.format].runs_can_be_identical
+class New(NamedTuple):
+    file: Facts
+    supersedes: tuple[Facts, ...] = ()
+    continues: bool = False
+    """Whether those are earlier states of it, rather than what --replace discards."""
 
 
-def read_sources(change: Transaction, **values: Collection[object]) -> list[Known]:
-    return list(map(Known._make, change.read(SOURCES, **values)))
+class Copy(NamedTuple):
+    """The file is a source, or a copy of one or of its start, and is not counted again."""
+
+    file: Facts
+    original: Facts
 
 
-def identity(format: str, digest: str, path: str, run: str | None, request: Request) -> Hashable:
-    """Files that agree in this are one source."""
-    if FORMATS[format].runs_can_be_identical and not request.skip_identical:
-        return digest, path, run
-    return digest
+Decision = New | Copy
 
 
-def identity_of(item: Surveyed, request: Request) -> Hashable:
-    return identity(item.format, item.digest, item.input.path, request.run, request)
+@dataclass
+class Command:
+    """What an ingest was told of identity, and what it has done in its earlier commits."""
+
+    replace: bool = False
+    skip_identical: bool = False
+    added: set[int] = field(default_factory=set)
+    found: set[int] = field(default_factory=set)
+    """The sources, of those that the lake had, that its files have turned out to be."""
 
 
-def collection_of(item: Surveyed) -> str | None:
-    return path_text(path_of(item.profile.collection)) if item.profile.collection else None
+def plan(known: Iterable[Facts], files: Sequence[Facts], command: Command) -> list[Decision]:
+    """A decision for each file, in order. `known` has at least the sources that they could meet."""
+    planner = _Planner(known, command)
+    # A file takes its own earlier self before any other can, and is there before its first part.
+    unfinished = _unfinished_beside(files)
+    order = sorted(files, key=lambda file: (file in unfinished, not planner.is_at_its_path(file)))
+    decisions = {file: planner.decide(file, unfinished.get(file)) for file in order}
+    return [decisions[file] for file in files]
 
 
-class Ledger:
-    """The sources that some files could meet, kept up to date as those files are entered."""
+def prefix_sizes(known: Iterable[Facts], files: Sequence[Facts]) -> dict[Facts, list[int]]:
+    """For each file, the sizes at which `plan` will want its `prefixes`."""
+    planner = _Planner(known, Command())
+    sizes = {file: {start.size_bytes for start in planner.possible_starts(file)} for file in files}
+    for part, whole in _unfinished_beside(files).items():
+        sizes[whole].add(part.size_bytes)
+    return {file: sorted(sizes[file]) for file in files}
 
-    def __init__(self, change: Transaction, items: Sequence[Surveyed], request: Request) -> None:
-        self._request = request
-        self._by_identity: dict[Hashable, Known] = {}
-        self._by_path: dict[str, dict[int, Known]] = defaultdict(dict)
-        self._digests: set[str] = set()
-        self._latest_runs: dict[tuple[str, str | None], int] = {}
-        self._run_paths: set[tuple[int, str]] = set()
-        related = {
-            *read_sources(change, digest={item.digest for item in items}),
-            *read_sources(change, path={item.input.path for item in items}),
-            *read_sources(change, collection={collection_of(item) for item in items} - {None}),
-        }
-        self.source_ids = [known.source_id for known in related]
-        for known in sorted(related):
-            self.add(known)
 
-    def original(self, item: Surveyed) -> Known | None:
-        """The source that this file is, or is a copy of."""
-        at_path = (known for known in self._at_path(item) if known.digest == item.digest)
-        return next(at_path, None) or self._by_identity.get(identity_of(item, self._request))
+class _Planner:
+    def __init__(self, known: Iterable[Facts], command: Command) -> None:
+        self._command = command
+        self._by_digest: dict[str, list[Facts]] = defaultdict(list)
+        self._by_path: dict[str, list[Facts]] = defaultdict(list)
+        self._by_head: dict[str | None, list[Facts]] = defaultdict(list)
+        self._by_name: dict[tuple[str, str], deque[Facts]] = defaultdict(deque)
+        self._earlier_commands: set[Facts] = set()
+        self._taken: set[Facts] = set()
+        self._gone: set[Facts] = set()
+        for source in sorted(known, key=lambda source: source.source_id):
+            for digest in (source.digest, *source.earlier_digests):
+                self._by_digest[digest].append(source)
+            self._by_path[source.path].append(source)
+            if source.source_id not in command.added:
+                self._earlier_commands.add(source)
+                self._by_head[source.head_digest].append(source)
+                self._by_name[source.digest, _name(source)].append(source)
+            if source.source_id in command.found:
+                self._taken.add(source)
+        self._by_head.pop(None, None)
 
-    def superseded(self, item: Surveyed) -> list[Known]:
-        """The sources at this file's path that give way to it."""
-        return [
-            known
-            for known in self._at_path(item)
-            if known.digest != item.digest
-            and (self._request.replace or known.source_id in item.completes)
+    def is_at_its_path(self, file: Facts) -> bool:
+        return any(source.digest == file.digest for source in self._by_path.get(file.path, ()))
+
+    def decide(self, file: Facts, whole: Facts | None) -> Decision:
+        original = self._original(file)
+        if original:
+            self._taken.add(original)
+            is_redone = original in self._earlier_commands and original.digest == file.digest
+            if not (self._command.replace and is_redone):
+                return Copy(file, original)
+        elif whole and _starts_with(whole, file) and whole.agrees_with(file):
+            return Copy(file, self._original(whole) or whole)
+
+        starts = () if original else tuple(self._starts(file))
+        replaced = self._replaced(file, original) if self._command.replace and not starts else ()
+        self._gone.update(starts, replaced)
+        for source in (*starts, file):
+            self._by_digest[source.digest].append(file)
+        return New(file, starts or replaced, continues=bool(starts))
+
+    def possible_starts(self, file: Facts) -> Iterator[Facts]:
+        related = (*self._by_path.get(file.path, ()), *self._by_head.get(file.head_digest, ()))
+        for source in dict.fromkeys(related):
+            if source.body_digest and source.size_bytes <= file.size_bytes:
+                yield source
+
+    def _original(self, file: Facts) -> Facts | None:
+        if FORMATS[file.format].runs_can_be_identical and not self._command.skip_identical:
+            return self._identical_run(file)
+        same = self._live(self._by_digest.get(file.digest, ()))
+        return next((source for source in same if source.path == file.path), next(iter(same), None))
+
+    def _identical_run(self, file: Facts) -> Facts | None:
+        """Where two runs can leave the same bytes, it takes more to be a copy of one."""
+        at_path = reversed(self._by_path.get(file.path, ()))
+        own = [source for source in at_path if source.digest == file.digest]
+        namesakes = self._by_name.get((file.digest, _name(file)), deque())
+        for is_copy in (self._is_moved, self._is_rewritten):
+            for source in chain(own, namesakes):
+                if source.run_name == file.run_name and is_copy(file, source):
+                    if namesakes and source is namesakes[0]:
+                        namesakes.rotate(-1)  # The next of a moved folder's files is then first.
+                    return source
+        return None
+
+    def _is_moved(self, file: Facts, source: Facts) -> bool:
+        """A source stands for one file of a command, unless the other was made of it since."""
+        is_free = source not in self._taken or _came_after(file, source)
+        return is_free and source not in self._gone and _was_written_with(file, source)
+
+    def _is_rewritten(self, file: Facts, source: Facts) -> bool:
+        is_free = source not in self._taken and source not in self._gone
+        return is_free and file.labels <= source.labels
+
+    def _starts(self, file: Facts) -> Iterator[Facts]:
+        """The sources that this file continues, unless its labels say that it is another run."""
+        starts = [source for source in self.possible_starts(file) if _starts_with(file, source)]
+        at_path = self._live(self._by_path.get(file.path, ()))
+        if at_path and at_path[-1] not in starts and _has_added_to(file, at_path[-1]):
+            starts.append(at_path[-1])
+        return (source for source in self._live(starts) if source.agrees_with(file))
+
+    def _replaced(self, file: Facts, original: Facts | None) -> tuple[Facts, ...]:
+        """Its own content, or else the last run at its path that has its --run and its labels."""
+        if original and original.path == file.path:
+            return (original,)
+        named = [
+            source
+            for source in self._live(self._by_path.get(file.path, ()))
+            if source.run_name == file.run_name and source.agrees_with(file)
         ]
+        return tuple(filter(None, (original, *named[-1:])))
 
-    def has_content(self, item: Surveyed) -> bool:
-        return item.digest in self._digests
+    def _live(self, sources: Iterable[Facts]) -> list[Facts]:
+        return [source for source in sources if source not in self._gone]
 
-    def run_to_join(self, item: Surveyed) -> int | None:
-        """The latest run of its collection, unless that has this path: then it ran again."""
-        if (collection := collection_of(item)) is None:
-            return None
-        run_id = self._latest_runs.get((collection, self._request.run))
-        return None if (run_id, item.input.path) in self._run_paths else run_id
 
-    def add(self, known: Known) -> None:
-        self._by_identity.setdefault(self._identity(known), known)
-        self._by_path[known.path][known.source_id] = known
-        self._digests.add(known.digest)
-        self._run_paths.add((known.run_id, known.path))
-        if known.collection:
-            key = (known.collection, known.run_name)
-            self._latest_runs[key] = max(known.run_id, self._latest_runs.get(key, 0))
+def _name(file: Facts) -> str:
+    return without_suffix(file.path.rpartition("/")[2])
 
-    def remove(self, known: Known) -> None:
-        del self._by_path[known.path][known.source_id]
-        if self._by_identity.get(self._identity(known)) == known:
-            del self._by_identity[self._identity(known)]
 
-    def _at_path(self, item: Surveyed) -> Iterable[Known]:
-        at_path = self._by_path[item.input.path].values()
-        return (known for known in at_path if known.is_of_run(self._request.run))
+def _unfinished_beside(files: Sequence[Facts]) -> dict[Facts, Facts]:
+    """Each file such as `a.csv.part`, with the longer `a.csv` that arrives beside it."""
+    by_path = {file.path: file for file in files}
+    pairs = ((file, by_path.get(file.path.rpartition(".")[0])) for file in files)
+    return {part: whole for part, whole in pairs if whole and part.size_bytes < whole.size_bytes}
 
-    def _identity(self, known: Known) -> Hashable:
-        return identity(known.format, known.digest, known.path, known.run_name, self._request)
+
+def _starts_with(file: Facts, start: Facts) -> bool:
+    return (
+        start.body_digest is not None and file.prefixes.get(start.size_bytes) == start.body_digest
+    )
+
+
+def _has_added_to(file: Facts, source: Facts) -> bool:
+    """For files that are rewritten as they grow, so that only their content can tell."""
+    new, old = file.evidence, source.evidence
+    if new.totals and FORMATS[file.format].accumulates(_name(file)):
+        return new.functions == old.functions and all(map(ge, new.totals, old.totals))
+    return (
+        source.body_digest is None
+        and old.began_ns is not None
+        and new.began_ns == old.began_ns
+        and (new.ended_ns or 0) > (old.ended_ns or 0)
+        and new.launches != old.launches
+    )
+
+
+def _was_written_with(file: Facts, source: Facts) -> bool:
+    """Whether their modification times are the same, as far as both are known."""
+    if file.modified_ns is None or source.modified_ns is None:
+        return False
+    is_rounded = not (file.modified_ns % 10**9 and source.modified_ns % 10**9)
+    return abs(file.modified_ns - source.modified_ns) < (ARCHIVE_CLOCK_NS if is_rounded else 1)
+
+
+def _came_after(file: Facts, source: Facts) -> bool:
+    """If not, it may have been left out of a command that was killed."""
+    if file.appeared_ns is None or source.ingested_at is None:
+        return False
+    return file.appeared_ns > source.ingested_at.replace(tzinfo=UTC).timestamp() * 10**9

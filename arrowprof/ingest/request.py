@@ -4,7 +4,11 @@ from dataclasses import dataclass
 
 from arrowprof.core.labels import Label, Layout
 from arrowprof.formats.base import Options
+from arrowprof.ingest.facts import Facts
+from arrowprof.ingest.fetch import path_of
+from arrowprof.ingest.identify import Identified
 from arrowprof.ingest.inputs import Input
+from arrowprof.io.paths import path_text
 
 
 @dataclass(frozen=True)
@@ -19,8 +23,25 @@ class Request:
     options: Options
     progress: bool
 
-    def labels_of(self, input: Input) -> tuple[Label, ...]:
-        return tuple(dict.fromkeys((*self.labels, *self.layout_labels(input))))
+    def facts_of(self, file: Identified) -> Facts:
+        input, profile = file.input, file.profile
+        collection = path_text(path_of(profile.collection)) if profile.collection else None
+        return Facts(
+            input.path,
+            file.format,
+            file.digest,
+            input.size,
+            self.labels_of(input),
+            self.run,
+            collection,
+            slot=path_text(profile.slot or input.file.name) if collection else None,
+            modified_ns=input.modified_ns,
+            head_digest=file.head_digest,
+            appeared_ns=input.appeared_ns,
+        )
+
+    def labels_of(self, input: Input) -> frozenset[Label]:
+        return frozenset((*self.labels, *self.layout_labels(input)))
 
     def layout_labels(self, input: Input) -> tuple[Label, ...]:
         """Read from the folder or archive that was named, or else off the end of a named path.

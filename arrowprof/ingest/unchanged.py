@@ -1,66 +1,61 @@
 """Telling, without reading them, which inputs the lake has already."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from arrowprof.ingest.commit import LabelBook
-from arrowprof.ingest.identify import Contents
-from arrowprof.ingest.inputs import UNREADABLE, Input, Skipped
-from arrowprof.ingest.plan import Known, read_sources
+from arrowprof.core.codes import UNREADABLE
+from arrowprof.formats import FORMATS
+from arrowprof.ingest.commit import Outcome, record_labels
+from arrowprof.ingest.facts import Facts
+from arrowprof.ingest.inputs import Input, Skipped
+from arrowprof.ingest.known import with_their_runs
+from arrowprof.ingest.labelling import Offer, label_runs
 from arrowprof.ingest.request import Request
-from arrowprof.ingest.tally import Tally
 from arrowprof.io.paths import holders
 from arrowprof.lake.tables import ARCHIVES, FAILURES, INPUTS
 from arrowprof.lake.write.transaction import Transaction
 
 
 def drop_unchanged(
-    change: Transaction, inputs: Sequence[Input], request: Request, tally: Tally
-) -> list[Input]:
-    """The inputs that have to be read. The others are counted, and get their labels.
+    change: Transaction, inputs: Sequence[Input], request: Request
+) -> tuple[list[Input], Outcome]:
+    """The inputs that have to be read. The others get the labels that their runs lack.
 
-    They also show that the folders above them can be read again.
+    This also clears the `unreadable` failures of the folders that hold them.
     """
     paths = [input.path for input in inputs]
     archives = {(path, stamp): count for path, stamp, count in change.read(ARCHIVES, path=paths)}
     seen = {
         *change.read(INPUTS, path=paths),
-        *change.read(INPUTS, archive=[it for it, _ in archives]),
+        *change.read(INPUTS, archive=[path for path, _ in archives]),
     }
-    sources = {it.source_id: it for it in read_sources(change, source_id={row[0] for row in seen})}
-    held: dict[tuple[str, str], dict[str, Known]] = defaultdict(dict)
-    for source_id, path, stamp, archive in seen:
-        if sources[source_id].is_of_run(request.run):
-            held[archive or path, stamp][path] = sources[source_id]
+    sources = {s.source_id: s for s in with_their_runs(change, {row[0] for row in seen})}
+    held: dict[tuple[str, str], dict[str, Facts]] = defaultdict(dict)
+    for source_id, path, stamp, archive, _ in sorted(seen, key=lambda row: row[0]):
+        source = sources[source_id]
+        if source.run_name == request.run or not FORMATS[source.format].runs_can_be_identical:
+            held[archive or path, stamp][path] = source
 
-    book, changed = LabelBook(change, sources), []
+    outcome, changed = Outcome(), []
     for input in inputs:
         found = held.get((input.path, input.stamp), {})
         # An archive is done when every profile in it is in: none failed, and none was forgotten.
         if len(found) != archives.get((input.path, input.stamp), 1) or (input.named and not found):
             changed.append(input)
-            continue
-        if not found:
-            tally.skipped(input.path, "an archive or compressed file with no profile")
-        for path, known in found.items():
-            file = input.unpacked(path[len(input.path) + 1 :], Path(), 0)
-            book.label(known, request.labels_of(file))
-            tally.found(file, known)
-    book.write(tally)
-    if change.read(FAILURES, code=[UNREADABLE]):
+        elif not found:
+            reason = "an archive or compressed file with no profile"
+            outcome.skipped.append(Skipped(input.path, reason))
+        else:
+            outcome.found += [
+                (input.unpacked(path[len(input.path) + 1 :], Path(), 0), source)
+                for path, source in found.items()
+            ]
+    offers = (Offer(file.path, source, request.labels_of(file)) for file, source in outcome.found)
+    stored = ((source, source.labels) for source in sources.values())
+    record_labels(change, label_runs(stored, offers, ()), outcome)
+    if change.read(FAILURES, code=[UNREADABLE.name]):
         unchanged = {*paths} - {input.path for input in changed}
         reached = {holder for path in unchanged for holder in holders(path)}
-        change.delete(FAILURES, path=reached, code=[UNREADABLE])
-    return changed
-
-
-def record_archives(change: Transaction, surveyed: Iterable[Contents]) -> None:
-    rows = {
-        (input.path, input.stamp, sum(not isinstance(verdict, Skipped) for verdict in verdicts))
-        for input, was_packed, verdicts in surveyed
-        if was_packed
-    }
-    rows -= set(change.read(ARCHIVES, path=[path for path, *_ in rows]))
-    change.delete(ARCHIVES, path=[path for path, *_ in rows])
-    change.insert(ARCHIVES, sorted(rows))
+        change.delete(FAILURES, path=reached, code=[UNREADABLE.name])
+    return changed, outcome

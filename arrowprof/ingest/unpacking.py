@@ -56,6 +56,7 @@ class Unpacking:
         self._bytes = self._members = 0
         self._files: dict[str, Input | Failure] = {}
         self._skipped: list[Skipped] = []
+        self._modified: dict[str, int | None] = {}
 
     def results(self) -> list[Unpacked]:
         return [*(self._files[name] for name in sorted(self._files)), *self._skipped]
@@ -72,7 +73,9 @@ class Unpacking:
                 written[name] = place.with_name(_decompressed_name(place.name, siblings))
                 self._write(member, written[name])
             elif inside := self._accept(member, name, written):
-                written[str(PurePosixPath(name, inside))] = self._place(member, place, inside)
+                member_name = str(PurePosixPath(name, inside))
+                written[member_name] = self._place(member, place, inside)
+                self._modified[member_name] = member.modified_ns
         listings: dict[Path, set[str]] = {}
         for target in written.values():
             listings.setdefault(target.parent, set()).add(target.name)
@@ -124,7 +127,8 @@ class Unpacking:
     def _add(self, name: str, file: Path, siblings: Collection[str], depth: int) -> None:
         if not archives.is_packed(file):
             relative, size = file.relative_to(self._scratch), file.stat().st_size
-            self._files[name] = self._origin.unpacked(path_text(name), relative, size)
+            modified = self._modified.get(name)
+            self._files[name] = self._origin.unpacked(path_text(name), relative, size, modified)
             return
         packed = file.replace(spare_name(self._scratch))
         try:

@@ -13,13 +13,13 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from arrowprof.core import process
 from arrowprof.core.errors import ArrowprofError, missing_extra
 from arrowprof.ingest.fetch import Scratch
-from arrowprof.ingest.identify import Contents, SurveyTask
+from arrowprof.ingest.identify import Contents, IdentifyTask
+from arrowprof.io.scratch import ScratchFolder
 
 T = TypeVar("T")
 Task = Callable[[Scratch], T]
@@ -27,7 +27,7 @@ Task = Callable[[Scratch], T]
 ATTEMPTS = 3
 CONNECT_SECONDS = 15
 MANY_FILES = 3000
-"""Surveying this many is mostly Python, in which threads only get in each other's way."""
+"""Identifying this many is mostly Python, in which threads only get in each other's way."""
 _KEEPS_DYING = (
     "a task's worker died again and again, perhaps for lack of memory. "
     "What was committed stays; run the ingest again with fewer workers."
@@ -44,8 +44,14 @@ class Workers(ABC):
 
     count: int
 
+    def would_run_here(self, tasks: int) -> bool:
+        """Whether `convert` would run so many in the command's own process."""
+        return False
+
     @abstractmethod
-    def survey(self, tasks: Sequence[SurveyTask], scratch: Scratch) -> Iterator[list[Contents]]: ...
+    def identify(
+        self, tasks: Sequence[IdentifyTask], scratch: Scratch
+    ) -> Iterator[list[Contents]]: ...
 
     @abstractmethod
     def convert(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]: ...
@@ -71,8 +77,8 @@ def start_workers(jobs: int, scheduler: str | None) -> Iterator[Workers]:
 
 @contextmanager
 def new_scratch() -> Iterator[Scratch]:
-    with TemporaryDirectory(prefix="arrowprof-") as folder:
-        yield Scratch(Path(folder).resolve())
+    with ScratchFolder() as folder:
+        yield Scratch(folder)
 
 
 class _Cores(Workers):
@@ -83,7 +89,7 @@ class _Cores(Workers):
         self._pool: Any = None
         self._pool_size = 0
 
-    def survey(self, tasks: Sequence[SurveyTask], scratch: Scratch) -> Iterator[list[Contents]]:
+    def identify(self, tasks: Sequence[IdentifyTask], scratch: Scratch) -> Iterator[list[Contents]]:
         if sum(len(task.inputs) for task in tasks) >= MANY_FILES:
             yield from self.convert(tasks, scratch)
             return
@@ -95,9 +101,12 @@ class _Cores(Workers):
             pool.shutdown(cancel_futures=True)
 
     def convert(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]:
-        if self.count == 1 or len(tasks) <= 1:
+        if self.would_run_here(len(tasks)):
             return (task(scratch) for task in tasks)
         return self._in_processes(deque(tasks), scratch.root)
+
+    def would_run_here(self, tasks: int) -> bool:
+        return self.count == 1 or tasks <= 1
 
     def close(self) -> None:
         if self._pool:
@@ -152,7 +161,7 @@ class _Cluster(Workers):
         except (CancelledError, OSError) as error:
             raise ArrowprofError(f"the Dask cluster failed: {error!r}") from error
 
-    survey = convert
+    identify = convert
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import io
 import lzma
 import stat
 import tarfile
+import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -44,6 +45,7 @@ class Member(NamedTuple):
     content: Iterator[bytes] | None = None
     """To be read before the next member is asked for. None for a link or a device."""
     hard_link_to: str | None = None
+    modified_ns: int | None = None
 
 
 def is_packed(file: Path) -> bool:
@@ -82,17 +84,24 @@ def _zip_members(raw: IO[bytes]) -> Iterator[Member]:
                 yield Member(name)
             elif not name.endswith("/"):
                 with archive.open(info) as stream:
-                    yield Member(name, info.file_size, _pieces(stream, raw))
+                    modified = _nanoseconds(time.mktime((*info.date_time, 0, 0, -1)))
+                    yield Member(name, info.file_size, _pieces(stream, raw), None, modified)
 
 
 def _tar_members(stream: IO[bytes], raw: IO[bytes]) -> Iterator[Member]:
     with tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictTarInfo, bufsize=2**16) as archive:
         for info in archive:
+            modified = _nanoseconds(info.mtime)
             if info.isreg() and (content := archive.extractfile(info)):
-                yield Member(info.name, info.size, _pieces(content, raw))
+                yield Member(info.name, info.size, _pieces(content, raw), None, modified)
             elif not info.isdir():
-                yield Member(info.name, hard_link_to=info.linkname if info.islnk() else None)
+                yield Member(info.name, 0, None, info.linkname if info.islnk() else None, modified)
         _require_end(archive.fileobj)
+
+
+def _nanoseconds(seconds: float) -> int | None:
+    """Whole seconds are all that every archive keeps."""
+    return int(seconds) * 10**9 if 0 < seconds < 2**32 else None
 
 
 def _require_end(stream: Any) -> None:

@@ -7,8 +7,6 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, cast
 
 import duckdb
@@ -17,10 +15,12 @@ from arrowprof.core.errors import LakeError, QueryError, UsageError, did_you_mea
 from arrowprof.core.labels import Label, spell
 from arrowprof.core.quoting import identifier, literal
 from arrowprof.core.schema import SOURCE_ID
-from arrowprof.lake.catalog import build, statements
+from arrowprof.io.scratch import ScratchFolder
+from arrowprof.lake.catalog.build import SEARCH_PATH, Catalog
 from arrowprof.lake.catalog.definitions import Definitions
 from arrowprof.lake.engine import new_database
 from arrowprof.lake.store.base import CATALOG, Store, reporting_write_errors
+from arrowprof.lake.store.manifest import Manifest
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,33 +28,55 @@ if TYPE_CHECKING:
     from arrowprof.lake.write.transaction import Transaction
 
 LONGEST_SOURCE_LIST = 100
-_SEARCH_PATH = "SET search_path = 'memory.main,lake.main'"
 
 
 class Connection:
     """A DuckDB database with the catalog attached, and Polars scans of the same files.
 
-    Both see only the selected sources, so reports and exports need not think of --select.
+    Both see only the selected sources, so reports and exports need not think of --select. It shows
+    nothing until `refresh` or `show` is called.
     """
 
-    def __init__(self, store: Store, definitions: Definitions) -> None:
+    def __init__(self, store: Store, definitions: Definitions, threads: int | None = None) -> None:
         self.store = store
         self.definitions = definitions
         self.source_ids: list[int] | None = None
         """The selected sources; None for all."""
-        self._scratch = TemporaryDirectory(prefix="arrowprof-", ignore_cleanup_errors=True)
-        draft = build.take_kept()
-        self.database = draft.database if draft else new_database()
-        self._attached_commit = draft.manifest.commit if draft else None
+        self._scratch_folder = ScratchFolder()
+        self.scratch = self._scratch_folder.path
+        self.database = new_database(threads)
+        self.catalog = Catalog(definitions, self.database, self.scratch)
         self._settings: dict[str, str] = {}
         self._serial = count()
-        self._set("temp_directory", literal(self._scratch.name))
+        self._set("temp_directory", literal(str(self.scratch)))
         self._set("VARIABLE lake_root", literal(store.root))
         # DuckDB makes a nested loop of an ASOF join that it guesses is small, and guesses badly.
         self._set("asof_loop_join_threshold", "0")
         store.open_to(self.database)
-        self._attach(may_lock=True)
-        self.database.execute(_SEARCH_PATH)
+
+    @property
+    def manifest(self) -> Manifest:
+        assert self.catalog.manifest, "a commit is shown first"
+        return self.catalog.manifest
+
+    def show(self, manifest: Manifest) -> None:
+        """Query these files from now on, committed or not."""
+        self.catalog.show(manifest, self.store.elsewhere())
+
+    def refresh(self, latest: Manifest | None = None) -> None:
+        """Show the latest commit, and mend the lake's catalog if that does not."""
+        store, shown = self.store, self.catalog.manifest
+        latest = latest or store.manifest()
+        if shown and shown.commit == latest.commit:
+            self.show(latest)
+            return
+        with suppress(OSError):
+            if self.catalog.adopt(store.read(CATALOG), latest):
+                return
+        self.show(latest)
+        with suppress(LakeError), reporting_write_errors(store), store.lock():
+            if store.manifest().commit == latest.commit:
+                store.replace(CATALOG, self.catalog.content())
 
     def sql(self, query: str, **parameters: Any) -> duckdb.DuckDBPyRelation:
         """The rows of a query. Users' values go in as `$name` parameters."""
@@ -77,7 +99,7 @@ class Connection:
         self.database.execute(
             f"""SET enable_optimistic_write = false; SET checkpoint_threshold = '1000TB';
                 PRAGMA disable_checkpoint_on_shutdown;
-                ATTACH {literal(str(Path(self._scratch.name, "results.duckdb")))} AS _results
+                ATTACH {literal(str(self.scratch / "results.duckdb"))} AS _results
                     (ROW_GROUP_SIZE 16384, RECOVERY_MODE no_wal_writes)"""
         )
         return "_results"
@@ -90,8 +112,10 @@ class Connection:
         import polars as pl
 
         table = self.definitions.tables.get(name)
-        files = [f"{self.store.root}/{file.path}" for file in self.manifest.files(name)]
+        files = [self.store.locate(file.path) for file in self.manifest.files(name)]
         is_plain = table is not None and (table.owner is SOURCE_ID or table.is_shared)
+        if self.store.elsewhere():  # Those files go with this connection.
+            return cast(pl.LazyFrame, self.relation(name).pl().lazy())
         if not (table and is_plain and files and self.store.folder):
             return cast(pl.LazyFrame, self.relation(name).pl(lazy=True))
         rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
@@ -101,14 +125,14 @@ class Connection:
 
     def relation(self, name: str) -> duckdb.DuckDBPyRelation:
         names = {entry.name for entry in self.definitions.entries if entry.kind != "macro"}
-        if name not in names:
+        if name not in names and name not in self.definitions.tables:
             raise UsageError(f"there is no table or view {name!r}.{did_you_mean(name, names)}")
         return self.sql(f"FROM {identifier(name)}")
 
     def select(self, labels: Collection[Label]) -> None:
         """Keep to the sources and failures that have, for each key, one of the values given.
 
-        A source's id counts as one of its labels.
+        A source's id, its run's and its properties count as labels.
         """
         if not labels:
             return
@@ -117,7 +141,9 @@ class Connection:
             SELECT id FROM ({}) AS _(id, label) WHERE list_contains($wanted, label)
             GROUP BY id HAVING count(DISTINCT split_part(label, '=', 1)) = $keys ORDER BY id"""
         source_labels = """SELECT source_id, key || '=' || value FROM labels
-            UNION ALL SELECT source_id, 'source_id=' || source_id FROM sources"""
+            UNION ALL SELECT source_id, key || '=' || value FROM _source_properties
+            UNION ALL SELECT source_id, unnest(['source_id=' || source_id, 'run_id=' || run_id])
+                      FROM sources"""
         sources = self.fetch(matching.format(source_labels), **wanted)
         failures = self.fetch(
             matching.format("SELECT path, unnest(labels) FROM failures"), **wanted
@@ -152,7 +178,7 @@ class Connection:
             listed = f"{ids}::UINTEGER[]"
         elif ids:
             chosen = set(ids)
-            marks = "".join("01"[id in chosen] for id in range(ids[0], ids[-1] + 1))
+            marks = "".join("1" if id in chosen else "0" for id in range(ids[0], ids[-1] + 1))
             first, bits = str(ids[0]), f"'{marks}'::BIT"
         self._set("VARIABLE selected_sources", listed)
         self._set("VARIABLE selected_from", first)
@@ -174,57 +200,19 @@ class Connection:
         from arrowprof.lake.store.lease import take_lease
         from arrowprof.lake.write.transaction import transaction
 
-        with take_lease(self.store) as lease, transaction(lease, self.definitions) as change:
-            self._attach(may_lock=False)
+        with take_lease(self.store) as lease, transaction(lease, self.catalog) as change:
+            self.show(change.history.manifest)
             yield change
-        self._attach(may_lock=True)
+        self.refresh()
 
     def script(self) -> str:
         """The statements that set up another DuckDB as this one is, for as long as this lives."""
-        return "".join(
-            f"{statement};\n" for statement in (*self._settings.values(), self._attachment)
-        )
+        attachment = f"ATTACH {literal(str(self.catalog.copy()))} AS lake (TYPE duckdb, READ_ONLY)"
+        return "".join(f"{line};\n" for line in (*self._settings.values(), attachment, SEARCH_PATH))
 
     def _set(self, name: str, value: str) -> None:
         self._settings[name] = f"SET {name} = {value}"
         self.database.execute(self._settings[name])
-
-    def _attach(self, may_lock: bool) -> None:
-        self.manifest = self.store.manifest()
-        if self._attached_commit != self.manifest.commit:
-            self._attach_anew(may_lock)
-            self._attached_commit = self.manifest.commit
-
-    def _attach_anew(self, may_lock: bool) -> None:
-        if self._attach_if_current():
-            return
-        if may_lock:
-            with suppress(LakeError), reporting_write_errors(self.store), self.store.lock():
-                self.manifest = self.store.manifest()
-                if not self._attach_if_current():
-                    self.store.replace(CATALOG, build.build(self.definitions, self.manifest))
-            if self._attach_if_current():
-                return
-        # The lake cannot be written, or has moved on again: use a catalog of our own.
-        self._use(build.build(self.definitions, self.manifest))
-
-    def _attach_if_current(self) -> bool:
-        try:
-            self._use(self.store.read(CATALOG))
-            stamp = self.fetch("SELECT _catalog_stamp()")
-        except (OSError, duckdb.Error):
-            return False
-        return stamp == [(statements.stamp(self.definitions, self.manifest),)]
-
-    def _use(self, content: bytes) -> None:
-        # A copy works for any store, and is still this commit's when a shell attaches it later.
-        file = Path(self._scratch.name, f"{next(self._serial)}.duckdb")
-        file.write_bytes(content)
-        self._attachment = (
-            "USE memory; DETACH DATABASE IF EXISTS lake;"
-            f"ATTACH {literal(str(file))} AS lake (TYPE duckdb, READ_ONLY); {_SEARCH_PATH}"
-        )
-        self.database.execute(self._attachment)
 
 
 @contextmanager

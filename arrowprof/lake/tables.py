@@ -1,6 +1,8 @@
 """The tables that belong to no format."""
 
-from arrowprof.core.schema import TEXT, U32, U64, Column, Table, list_of
+from arrowprof.core import codes
+from arrowprof.core.schema import I64, TEXT, TIME, U32, U64, Column, Table, list_of
+from arrowprof.lake.catalog.definitions import Module
 
 PATH = Column("path", TEXT, "Absolute path of the file when it was ingested.", encoding="PLAIN")
 FORMAT = Column("format", TEXT, "The profile's format.")
@@ -10,39 +12,66 @@ BYTE_OFFSET = Column("byte_offset", U64, "Where in the file; NULL if nowhere in 
 MESSAGE = Column("message", TEXT, "The finding, in words.")
 SHARE_ID = Column("share_id", U64, "Content hash that names a set of shared rows.")
 
+DIGEST = Column("digest", TEXT, "XXH3-128 of the file.", encoding="PLAIN")
+
 SOURCES = Table(
     "sources",
-    "One row per counted input: a profile file with its sidecars.",
+    "One row per profile file that is in the lake, with its sidecars.",
     (
-        Column("run_id", U32, "Common to the sources of one collection: the first one's id."),
+        Column("run_id", U32, "The run that it is part of; see runs."),
         PATH,
         FORMAT,
         Column("size_bytes", U64, "Size of the profile file."),
         Column("status", TEXT, "complete, or partial if the file was cut short."),
         Column("run_name", TEXT, "The value of --run; NULL if none was given."),
-        Column("collection", TEXT, "What ties the files of a run together; NULL for a lone file."),
-        Column("digest", TEXT, "XXH3-128 of the file.", encoding="PLAIN"),
-        Column("body_digest", TEXT, "If partial: XXH3-128 of the bytes that will not change."),
+        Column("collection", TEXT, "The path that its run's files share; NULL for a lone file."),
+        DIGEST,
     ),
+)
+ARRIVALS = Table(
+    "arrivals",
+    "One row per source: what its file was like, for telling later files from it.",
+    (
+        Column("ingested_at", TIME, "When it went in, in UTC."),
+        Column("modified_ns", I64, "The file's modification time; NULL if unknown.", "ns"),
+        Column("slot", TEXT, "Its part in its collection, such as a pass."),
+        DIGEST.named("head_digest", "If it may yet grow: the digest of its first bytes."),
+        DIGEST.named("body_digest", "If it may yet grow: that of the bytes that will not change."),
+    ),
+    is_storage=True,
+)
+REPEATS = Table(
+    "repeats",
+    "One row per source, and other source that holds the same measurements and counts before it.",
+    (Column("original_id", U32, "The other source."),),
+    key=("original_id",),
+    is_storage=True,
 )
 LABELS = Table(
     "labels",
-    "One row per label on a source. A key may have several values.",
+    "One row per source and label. The sources of a run share their labels.",
     (Column("key", TEXT, "Name of the label."), Column("value", TEXT, "Its value.")),
     key=("key", "value"),
 )
 STAMP = Column("stamp", TEXT, "Size and change times, or ETag: what tells an unchanged file.")
 INPUTS = Table(
     "inputs",
-    "One row per file, and state of that file, in which a source's content was found.",
-    (PATH, STAMP, PATH.named("archive", "The archive or compressed file that held it, if any.")),
+    "One row per file, and state of that file, that a source stands for.",
+    (
+        PATH,
+        STAMP,
+        PATH.named("archive", "The archive or compressed file that held it, if any."),
+        DIGEST.named("earlier_digest", "Its digest, if it is an earlier state of the source."),
+    ),
     key=("path", "stamp"),
+    is_storage=True,
 )
 ARCHIVES = Table(
     "archives",
     "One row per archive or compressed file that was unpacked, so that it need not be again.",
     (STAMP, Column("profiles", U32, "Files in it that are profiles, or that failed.")),
     owner=PATH,
+    is_storage=True,
 )
 FAILURES = Table(
     "failures",
@@ -60,12 +89,29 @@ READER_DIAGNOSTICS = Table(
     "reader_diagnostics",
     "One row per finding made while converting a source. All are in diagnostics too.",
     (SEVERITY, CODE, BYTE_OFFSET, MESSAGE),
+    is_storage=True,
 )
 SHARED_SETS = Table(
     "shared_sets",
     "One row per source and set of rows that it shares with others, such as a binary's names.",
     (SHARE_ID,),
     key=("share_id",),
+    is_storage=True,
 )
 
-STORED = (SOURCES, LABELS, INPUTS, ARCHIVES, FAILURES, READER_DIAGNOSTICS, SHARED_SETS)
+MODULE = Module(
+    "core",
+    tables=(
+        SOURCES,
+        ARRIVALS,
+        REPEATS,
+        LABELS,
+        INPUTS,
+        ARCHIVES,
+        FAILURES,
+        READER_DIAGNOSTICS,
+        SHARED_SETS,
+    ),
+    sql=("core/text", "core/shared", "core/sources"),
+    codes=codes.ALL,
+)

@@ -1,1 +1,5 @@
 """The tables that formats feed, and that analyses and viewers read. Declarations only."""
+
+from arrowprof.models import addresses, costs, counters, diagnostics, runs
+
+MODULES = (runs.MODULE, diagnostics.MODULE, costs.MODULE, counters.MODULE, addresses.MODULE)

@@ -1,8 +1,9 @@
 """What functions and kernels cost, and what they call."""
 
-from arrowprof.core.schema import I128, TEXT, U64, Column, Table
+from arrowprof.core.schema import I128, TEXT, U64, Column, Model
+from arrowprof.lake.catalog.definitions import Module
 
-CALL_TARGETS = Table(
+CALL_TARGETS = Model(
     "call_targets",
     "One row per source, call site and target, from instrumented and sampled profiles alike.",
     (
@@ -16,7 +17,7 @@ CALL_TARGETS = Table(
         Column("target_demangled", TEXT, "The target, for people to read."),
     ),
 )
-HOTSPOTS = Table(
+HOTSPOTS = Model(
     "hotspots",
     "One row per source, function or kernel, and metric. Add up only within one metric.",
     (
@@ -27,3 +28,5 @@ HOTSPOTS = Table(
         Column("samples", I128, "How many samples value rests on; NULL if it was not sampled."),
     ),
 )
+
+MODULE = Module("costs", needs=("core",), models=(HOTSPOTS, CALL_TARGETS))

@@ -1,6 +1,18 @@
-"""Kernel runs and their counters: the unions that GPU formats feed, and `derive` reads."""
+"""Kernel runs and their counters: the models that GPU formats feed, and `derive` reads."""
 
-from arrowprof.core.schema import BOOL, DELTA, F64, I64, TEXT, U32, U64, Column, Table, list_of
+from arrowprof.core.schema import (
+    BOOL,
+    DELTA,
+    F64,
+    I64,
+    TEXT,
+    U32,
+    U64,
+    Column,
+    Model,
+    list_of,
+)
+from arrowprof.lake.catalog.definitions import Module
 
 DISPATCH_ID = Column("dispatch_id", U64, "The kernel run; see dispatches.", encoding=DELTA)
 DEVICE = Column("device", U32, "The device, as its source numbers it.")
@@ -16,7 +28,7 @@ INSTANCES = Column("instances", U32, "Length of values; NULL if the file has onl
 VALUES = Column("values", list_of(F64), "The value on each instance, in hardware order.")
 ARCH = Column("arch", TEXT, "The architecture, such as gfx942; NULL if the source does not say.")
 
-DISPATCHES = Table(
+DISPATCHES = Model(
     "dispatches",
     "One row per kernel run, from IREE and AMD sources alike.",
     (
@@ -38,12 +50,12 @@ DISPATCHES = Table(
     ),
     key=("dispatch_id",),
 )
-COUNTER_VALUES = Table(
+COUNTER_VALUES = Model(
     "counter_values",
     "One row per dispatch, pass and counter, from IREE and AMD sources alike.",
     (DISPATCH_ID, PASS, COUNTER, TOTAL, INSTANCES, VALUES),
 )
-DISPATCH_DEVICES = Table(
+DISPATCH_DEVICES = Model(
     "dispatch_devices",
     "One row per device that ran a dispatch, in sources that describe their devices.",
     (
@@ -55,7 +67,7 @@ DISPATCH_DEVICES = Table(
     ),
     key=("device",),
 )
-COUNTER_DEFINITIONS = Table(
+COUNTER_DEFINITIONS = Model(
     "counter_definitions",
     "One row per counter or metric that a source describes.",
     (
@@ -67,4 +79,10 @@ COUNTER_DEFINITIONS = Table(
         Column("dimensions", list_of(TEXT), "What its instances vary in; NULL if not stated."),
         Column("dimension_sizes", list_of(U32), "The length of each of those dimensions."),
     ),
+)
+
+MODULE = Module(
+    "counters",
+    needs=("core",),
+    models=(DISPATCHES, COUNTER_VALUES, DISPATCH_DEVICES, COUNTER_DEFINITIONS),
 )

@@ -5,4 +5,4 @@ SELECT source_id, dispatch_id, kernel,
        derived_formulas.* EXCLUDE (source_id, metric, formula_index)
 FROM derived_values
 JOIN derived_formulas USING (source_id, metric, formula_index)
-JOIN dispatches USING (source_id, dispatch_id);
+JOIN _fed_dispatches USING (source_id, dispatch_id);

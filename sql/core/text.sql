@@ -9,3 +9,6 @@ CREATE MACRO _glob_as_hex_regex(pattern) AS array_to_string(
 -- else is special.
 CREATE MACRO matches_glob(text, pattern) AS
     regexp_full_match(hex(encode(text)), _glob_as_hex_regex(pattern));
+
+-- During an ingest, the value of an option that a format declares, for _summary_warnings.
+CREATE MACRO _ingest_option(name) AS getvariable('ingest_options')::JSON ->> name;

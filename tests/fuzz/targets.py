@@ -24,12 +24,14 @@ from arrowprof.binaries.builds import Binary, Build
 from arrowprof.binaries.dwarf.ranges import NOBODY
 from arrowprof.binaries.elf import Elf
 from arrowprof.core.options import resolve
-from arrowprof.formats import FORMATS, INGEST_OPTIONS
+from arrowprof.formats import FORMATS
 from arrowprof.formats.base import HEAD_BYTES, Candidate, Profile, Source
+from arrowprof.formats.rocprof.csv import blocks
 from arrowprof.ingest.fetch import Scratch
 from arrowprof.ingest.inputs import Input
 from arrowprof.lake.write.columns import join_pieces, make_piece
 from arrowprof.lake.write.sink import Sink
+from arrowprof.registry import INGEST_OPTIONS
 from tests.formats.rocprof import writer as rocprof_writer
 from tests.support import CORPUS, DATA, ROOT
 

@@ -1,6 +1,7 @@
 """The tables that `derive --save` fills."""
 
 from arrowprof.core.schema import BOOL, DELTA, F64, TEXT, U16, U32, Column, Table
+from arrowprof.lake.catalog.definitions import Module
 from arrowprof.models.counters import ARCH, DISPATCH_ID
 
 METRIC = Column("metric", TEXT, "The metric's name.")
@@ -49,3 +50,4 @@ DERIVED_FORMULAS = Table(
 )
 
 STORED = (DERIVED_VALUES, DERIVED_FORMULAS)
+MODULE = Module("metrics", needs=("counters",), tables=STORED, sql=("analysis/metrics",))

@@ -12,7 +12,7 @@ from arrowprof.cli.options import lake_option
 from arrowprof.core.diagnostics import Finding
 from arrowprof.core.results import IngestSummary
 from arrowprof.core.text import counted, megabytes
-from arrowprof.formats import INGEST_OPTIONS
+from arrowprof.registry import INGEST_OPTIONS
 
 WARNINGS_SHOWN_PER_CODE = 5
 

@@ -7,8 +7,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from arrowprof.core.diagnostics import Finding
-from arrowprof.formats.base import HEAD_BYTES, Candidate, Format, Options, Profile, Skip, Source
+from arrowprof.core.diagnostics import Finding as Finding
+from arrowprof.formats.base import (
+    HEAD_BYTES,
+    Candidate,
+    Format,
+    Profile,
+    Skip,
+    Source,
+)
+from arrowprof.formats.base import Options as Options
+from arrowprof.formats.eu_stall.codes import ALL as CODES
 from arrowprof.formats.eu_stall.containers import CONTAINERS
 from arrowprof.formats.eu_stall.generations import CHOICES, GENERATIONS
 from arrowprof.formats.eu_stall.kernel_properties import PROPERTIES_NAME, RAW_NAME
@@ -16,9 +25,10 @@ from arrowprof.formats.eu_stall.recognition import csv_separator, recognize
 from arrowprof.formats.eu_stall.reports import REPORTS
 from arrowprof.formats.eu_stall.tables import TABLES
 from arrowprof.models.costs import HOTSPOTS
+from arrowprof.models.diagnostics import SUMMARY_WARNINGS
 
 if TYPE_CHECKING:
-    from arrowprof.lake.connection import Connection
+    from arrowprof.lake.connection import Connection as Connection
     from arrowprof.lake.write.sink import Sink
 
 
@@ -26,7 +36,8 @@ class EuStall(Format):
     name = "eu_stall"
     tables = TABLES
     sql = ("calculate", "attribution", "reports")
-    feeds = {HOTSPOTS: "_eu_stall_hotspots"}
+    codes = CODES
+    feeds = {SUMMARY_WARNINGS: "_eu_stall_kept_decodings", HOTSPOTS: "_eu_stall_hotspots"}
     reports = REPORTS
     ingest_options = (
         click.Option(
@@ -58,23 +69,6 @@ class EuStall(Format):
             from arrowprof.formats.eu_stall.raw_reader import read_raw
 
             read_raw(source, sink)
-
-    def finish_ingest(self, connection: Connection, options: Options) -> list[Finding]:
-        """A file that the lake has is not read again, so another choice would go unheeded."""
-        if not options["intel_gpu"]:
-            return []
-        earlier = connection.fetch(
-            """SELECT path, generation, container
-               FROM eu_stall_streams JOIN sources USING (source_id)
-               WHERE generation <> $generation OR container <> $container ORDER BY source_id""",
-            generation=options["intel_gpu"],
-            container=options["intel_container"],
-        )
-        advice = "to decode it again, add --replace"
-        return [
-            Finding(path, "kept_decoding", f"it stays in the lake as {gpu}, {container}; {advice}")
-            for path, gpu, container in earlier
-        ]
 
 
 FORMAT = EuStall()

@@ -16,6 +16,7 @@ import re
 from collections.abc import Callable
 
 from arrowprof.formats.base import Source
+from arrowprof.formats.eu_stall import codes
 from arrowprof.formats.eu_stall.csv_cells import Rows
 from arrowprof.formats.eu_stall.csv_header import is_header
 from arrowprof.formats.eu_stall.generations import COUNTERS, COUNTERS_BY_LOWER_CASE
@@ -80,17 +81,17 @@ class _Reader:
         elif self._has_rows or self._kernel:
             raise line.error("expected a header of stall counters")
         else:
-            self._sink.warn_once(
-                "skipped_text", "the text above the first header was skipped", line.byte_offset
+            self._sink.diagnose(
+                codes.SKIPPED_TEXT, "the text above the first header was skipped", line.byte_offset
             )
 
     def finish(self) -> None:
         self._flush()
         if not self._has_rows:
-            self._sink.diagnose("warning", "no_samples", "there are no rows under its header")
+            self._sink.diagnose(codes.NO_SAMPLES, "there are no rows under its header")
         elif not (self._header and self._rows_under_header):
             message = "its last device or kernel has no rows (truncated file?)"
-            self._sink.diagnose("warning", "empty_section", message)
+            self._sink.diagnose(codes.EMPTY_SECTION, message)
 
     def _split(self, line: Line) -> list[str]:
         try:
@@ -109,12 +110,14 @@ class _Reader:
         if len(set(known)) < len(known):
             raise line.error(f"the header has {max(known, key=known.count)} twice")
         if unknown := [name for name in self._header if name not in known]:
-            self._sink.warn_once(
-                "unknown_columns", f"columns were skipped: {', '.join(unknown)}", line.byte_offset
+            self._sink.diagnose(
+                codes.UNKNOWN_COLUMNS,
+                f"columns were skipped: {', '.join(unknown)}",
+                line.byte_offset,
             )
         if missing := [name for name in COUNTERS if name not in (*known, "PSDepStall")]:
             message = f"these counters are not in it, and so in no total: {', '.join(missing)}"
-            self._sink.warn_once("missing_counters", message, line.byte_offset)
+            self._sink.diagnose(codes.MISSING_COUNTERS, message, line.byte_offset)
 
     def _take_row(self, line: Line, cells: list[str]) -> None:
         header = self._header
@@ -130,11 +133,11 @@ class _Reader:
                 "its rows lack OtherStall, as unitrace's did on Xe2 until November 2025. "
                 "That counter is NULL, and in no total."
             )
-            self._sink.warn_once("short_rows", message, line.byte_offset)
+            self._sink.diagnose(codes.SHORT_ROWS, message, line.byte_offset)
         if len(cells) != len(header):
             raise line.error(f"expected {len(header)} cells, found {len(cells)}")
         if not line.is_ended:
-            self._sink.warn_once("unended_line", line.may_be_cut(), line.byte_offset)
+            self._sink.diagnose(codes.UNENDED_LINE, line.may_be_cut(), line.byte_offset)
 
         columns = _KERNEL_LABEL + header if self._kernel else header
         if columns != self._rows.columns or len(self._rows.lines) == BATCH_ROWS:

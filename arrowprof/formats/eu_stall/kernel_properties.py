@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from arrowprof.formats.eu_stall import codes
 from arrowprof.formats.eu_stall.generations import GROUP
 from arrowprof.formats.eu_stall.tables import KERNEL_PROPERTIES
 from arrowprof.io.folders import once_per_folder
@@ -63,13 +64,13 @@ def read_kernel_properties(files: Sequence[Path], sink: Sink) -> None:
             "no kernel properties were found for it, so its samples are in no kernel. Give each "
             "run a folder with its .kprops.DEVICE.PID.txt files, and ingest again with --replace."
         )
-        sink.diagnose("warning", "no_kernel_properties", message)
+        sink.diagnose(codes.NO_KERNEL_PROPERTIES, message)
     elif None in columns["size_bytes"]:
         message = (
             "this version of unitrace records no kernel sizes, so the samples cannot be placed in "
             "kernels. Its CSV output has them placed."
         )
-        sink.diagnose("warning", "no_kernel_sizes", message)
+        sink.diagnose(codes.NO_KERNEL_SIZES, message)
 
 
 def _records(file: Path, sink: Sink) -> Iterator[dict[str, str | int]]:
@@ -82,13 +83,13 @@ def _records(file: Path, sink: Sink) -> Iterator[dict[str, str | int]]:
         name, *numbers = lines[first : first + 1 + len(fields)]
         if len(numbers) < len(fields):
             message = f"{file.name} ends inside the record of {name.text}, which was left out"
-            sink.diagnose("warning", "cut_kernel_properties", message)
+            sink.diagnose(codes.CUT_KERNEL_PROPERTIES, message)
             return
         kernel = name.text.removeprefix('"').removesuffix('"')
         values = {field: _number(line, field) for field, line in zip(fields, numbers, strict=True)}
         yield {"kernel": kernel, "pid": pid, **values}
     if lines and not lines[-1].is_ended:
-        sink.diagnose("warning", "unended_line", lines[-1].may_be_cut())
+        sink.diagnose(codes.UNENDED_LINE, lines[-1].may_be_cut())
 
 
 def _number(line: Line, field: str) -> int:

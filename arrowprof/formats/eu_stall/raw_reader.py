@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from arrowprof.core.errors import BadInput
 from arrowprof.core.text import counted
 from arrowprof.formats.base import Source
+from arrowprof.formats.eu_stall import codes
 from arrowprof.formats.eu_stall.containers import BARE, Run, detect_container, find_runs
 from arrowprof.formats.eu_stall.generations import (
     CHOICES,
@@ -74,9 +75,9 @@ def _read_reports(data: Bytes, runs: Iterable[Run], generation: str, sink: Sink)
             f"samples were lost to a full buffer, so the sums are too low: the dropped-data flag "
             f"is set in {dropped:,} of {counted(total, 'report')}"
         )
-        sink.diagnose("warning", "dropped_data", message, first_dropped)
+        sink.diagnose(codes.DROPPED_DATA, message, first_dropped)
     if not total:
-        sink.diagnose("warning", "no_samples", "there are no reports in it")
+        sink.diagnose(codes.NO_SAMPLES, "there are no reports in it")
 
 
 def _batches(runs: Iterable[Run]) -> Iterator[list[Run]]:
@@ -120,10 +121,10 @@ def _check_generation(reports: Bytes, generation: str, sink: Sink) -> None:
             "bits that no GPU generation uses are set, and were ignored. "
             "Is this Intel EU stall data? If not, `arrowprof forget` it."
         )
-        sink.diagnose("warning", "unknown_bits", message)
+        sink.diagnose(codes.UNKNOWN_BITS, message)
     elif bits_in_use and generation not in likely:
         message = (
             f"decoded as {generation}, but the bits in use suggest {' or '.join(likely)}. "
             f"If so, ingest it again with --replace --intel-gpu {likely[0]}."
         )
-        sink.diagnose("warning", "suspect_generation", message)
+        sink.diagnose(codes.SUSPECT_GENERATION, message)

@@ -27,11 +27,11 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
         if raw["group"] != GROUP:
             return None
         sidecars = find_kernel_properties(file, raw["device"], raw["pid"])
-        return Profile(sidecars, collection=file.parent / raw["pid"])
+        return Profile(sidecars, collection=file.parent / raw["pid"], may_grow=True)
     if PROPERTIES_NAME.fullmatch(file.name):
         return Skip("unitrace's kernel properties, which are read with the raw file beside them")
     if signed_container(head, candidate.size) or csv_separator(head):
-        return Profile()
+        return Profile(may_grow=True)
     if head.startswith(codecs.BOM_UTF16_LE) and csv_separator(head.replace(b"\0", b"")):
         raise BadInput("unitrace CSV", 0, "it is in UTF-16; save it as UTF-8")
     return None if _is_text(head) else _guess(candidate)
@@ -50,7 +50,7 @@ def _guess(candidate: Candidate) -> Profile | Skip | None:
     was_announced = bool(candidate.options["intel_gpu"])
     could_be = candidate.size % REPORT_BYTES == 0 or is_chunk(candidate.head, 0)
     if candidate.named:
-        return Profile(guess=True) if was_announced or could_be else None
+        return Profile(guess=True, may_grow=True) if was_announced or could_be else None
     if was_announced and could_be:
         return Skip("no known format; bare EU stall reports are read only if named", guess=True)
     return None

@@ -42,6 +42,7 @@ RAW_REPORTS = Table(
         ),
         Column("driver_word", U32, "16 bits each: sub_slice, then flags. NULL after Xe-HPC."),
     ),
+    is_storage=True,
 )
 KERNEL_PROPERTIES = Table(
     "eu_stall_kernel_properties",

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from arrowprof.core.diagnostics import Finding
-from arrowprof.formats.base import Candidate, Format, Options, Profile, Source
+from arrowprof.core.diagnostics import Finding as Finding
+from arrowprof.formats.base import Candidate, Format, Profile, Source
+from arrowprof.formats.base import Options as Options
+from arrowprof.formats.iree.codes import ALL as CODES
 from arrowprof.formats.iree.reports import REPORTS
 from arrowprof.formats.iree.tables import TABLES
 from arrowprof.models.costs import HOTSPOTS
 from arrowprof.models.counters import COUNTER_DEFINITIONS, COUNTER_VALUES, DISPATCHES
-from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS
+from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
 
 if TYPE_CHECKING:
-    from arrowprof.lake.connection import Connection
+    from arrowprof.lake.connection import Connection as Connection
     from arrowprof.lake.write.sink import Sink
 
 
@@ -25,7 +27,10 @@ class Iree(Format):
         *("executables", "commands", "queues", "balances", "memory", "statistics", "summary"),
         "diagnostics",
     )
+    codes = CODES
+    file_names = r".*\.ireeprof"
     feeds = {
+        SUMMARY_WARNINGS: "_iree_lost_events",
         QUERY_DIAGNOSTICS: "_iree_diagnostics",
         HOTSPOTS: "_iree_hotspots",
         DISPATCHES: "_iree_model_dispatches",
@@ -42,12 +47,6 @@ class Iree(Format):
         from arrowprof.formats.iree.reader import read_bundle
 
         read_bundle(source.data, sink)
-
-    def finish_ingest(self, connection: Connection, options: Options) -> list[Finding]:
-        lost = "SELECT path, code, message FROM _iree_lost_events JOIN sources USING (source_id)"
-        return [
-            Finding(*row) for row in connection.fetch(f"{lost} ORDER BY source_id, byte_offset")
-        ]
 
 
 FORMAT = Iree()

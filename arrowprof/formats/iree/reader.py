@@ -4,8 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
+from arrowprof.core.diagnostics import Code
 from arrowprof.core.errors import BadInput
 from arrowprof.core.text import counted
+from arrowprof.formats.iree import codes
 from arrowprof.formats.iree.counter_sums import CounterSums
 from arrowprof.formats.iree.events import COUNTER_SAMPLES
 from arrowprof.formats.iree.framing import Window, read_file_header, windows
@@ -42,7 +44,7 @@ def read_bundle(data: Bytes, sink: Sink) -> None:
         sink.cut_short(f"a session never ended (was the run killed?). {kept}", position)
     if 0 < declared < len(data):
         message = f"{counted(len(data) - declared, 'byte')} beyond file_length ignored"
-        sink.diagnose("warning", "trailing_bytes", message, declared)
+        sink.diagnose(codes.TRAILING_BYTES, message, declared)
 
 
 class _Decoder:
@@ -72,7 +74,7 @@ class _Decoder:
         self.open_sessions += counts[SESSION_BEGIN] - counts[SESSION_END]
         if counts[SESSION_BEGIN] + counts[CHUNK] + counts[SESSION_END] < len(types):
             first = np.isin(types, (SESSION_BEGIN, CHUNK, SESSION_END)).argmin()
-            self._skip("unknown_record", "records of an unknown type", window.starts[first])
+            self._skip(codes.UNKNOWN_RECORD, "records of an unknown type", window.starts[first])
 
         for records in find_records(self._data, window, *self._known_chunks(window)):
             self._write(records, window)
@@ -101,8 +103,8 @@ class _Decoder:
         if not known.all():
             first = known.argmin()
             what = f"chunks of unknown content, such as {content_types[codes[first]]!r},"
-            self._skip("unknown_chunk", what, window.starts[chunks[first]])
+            self._skip(codes.UNKNOWN_CHUNK, what, window.starts[chunks[first]])
         return chunks[known], kinds[known]
 
-    def _skip(self, code: str, what: str, offset: int) -> None:
-        self._sink.warn_once(code, f"{what} were skipped; iree_file_records lists them", offset)
+    def _skip(self, code: Code, what: str, offset: int) -> None:
+        self._sink.diagnose(code, f"{what} were skipped; iree_file_records lists them", offset)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from arrowprof.core.errors import BadInput
+from arrowprof.formats.llvm import codes, values
 from arrowprof.formats.llvm import indexed_sections as sections
-from arrowprof.formats.llvm import values
 from arrowprof.formats.llvm.binary_ids import read_binary_ids
 from arrowprof.formats.llvm.merged import Trace
 from arrowprof.formats.llvm.merged_input import MergedInput
@@ -72,7 +72,7 @@ def read_indexed(data: Bytes, sink: Sink) -> None:
     _write_uniformity(data, at, sink)
     if Variant.MEMPROF in flags:
         message = "its memory profile is not read, and will not be in an export"
-        sink.diagnose("warning", "memprof_skipped", message, header.get("memprof"))
+        sink.diagnose(codes.MEMPROF_SKIPPED, message, header.get("memprof"))
 
 
 def _read_header(cursor: Cursor) -> tuple[dict[str, int], int, Variant]:

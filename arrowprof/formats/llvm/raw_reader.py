@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from arrowprof.core.diagnostics import Code
 from arrowprof.core.errors import BadInput
 from arrowprof.core.text import counted
 from arrowprof.formats.base import Source
-from arrowprof.formats.llvm import tables, values
+from arrowprof.formats.llvm import codes, tables, values
 from arrowprof.formats.llvm.gpu.drains import describe_device, write_logged_bounds
 from arrowprof.formats.llvm.raw_layout import RawLayout, layout_of
 from arrowprof.formats.llvm.raw_sections import Segment, read_segment
@@ -51,7 +52,7 @@ def read_raw(source: Source, sink: Sink) -> None:
 
         module = (layout.layout_id, segment.header["names_delta"])
         for code, message in _suspicions(segment, layout, len(blocks) > 0, module in modules):
-            sink.warn_once(code, message, segment.start)
+            sink.diagnose(code, message, segment.start)
         modules.add(module)
 
 
@@ -144,22 +145,22 @@ def _value_entries(
 
 def _suspicions(
     segment: Segment, layout: RawLayout, has_values: bool, wrote_before: bool
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[tuple[Code, str]]:
     if len(layout.records_with_sites) and not has_values:
         yield (
-            "no_value_data",
+            codes.NO_VALUE_DATA,
             "its functions have value sites but the file has no value data, as continuous mode "
             "(%c) leaves it. The counters are whole; call targets and sizes are missing",
         )
     if aliases := len(layout.aliased_records):
         yield (
-            "aliased_records",
+            codes.ALIASED_RECORDS,
             f"it has {counted(aliases, 'function record')} with the counters of another, as weak "
             "functions leave. LLVM counts those twice; --dedup aliases counts them once",
         )
     if wrote_before and len(segment.records):
         yield (
-            "repeated_segment",
+            codes.REPEATED_SEGMENT,
             "a module wrote to this file more than once. All writes are added up, as LLVM does, "
             "which counts too much if the process forked or did not reset its counters",
         )

@@ -11,6 +11,8 @@ MERGED_TEXT = Skip(MERGED.reason, guess=True)
 LOG = Skip("logs of LLVM's runtime, which are read with device profiles beside them", guess=True)
 
 RAW_SUFFIX = ".profraw"
+MERGE_POOL = re.compile(r"\d{12,20}_\d")
+"""What %m stands for in a name: the module's 64-bit signature, and a place in the pool."""
 SIZES_BYTES = 64
 """This much of a raw header has the sizes of sections, and no address."""
 _TEXT_START = re.compile(

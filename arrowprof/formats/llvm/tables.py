@@ -85,6 +85,7 @@ LAYOUT_FUNCTIONS = Table(
     ),
     key=(RECORD.name,),
     owner=LAYOUT_ID,
+    is_storage=True,
 )
 LAYOUT_NAMES = Table(
     "llvm_layout_names",
@@ -98,6 +99,7 @@ LAYOUT_NAMES = Table(
     ),
     key=(NAME_REF.name,),
     owner=LAYOUT_ID,
+    is_storage=True,
 )
 NONZERO_COUNTERS = Table(
     "llvm_nonzero_counters",
@@ -109,6 +111,7 @@ NONZERO_COUNTERS = Table(
         Column("count", U64, "Its value; 1 if a covered byte.", required=True),
     ),
     key=(SEGMENT.name, RECORD.name, COUNTER.name),
+    is_storage=True,
 )
 NONZERO_BITMAP_BYTES = Table(
     "llvm_nonzero_bitmap_bytes",
@@ -120,6 +123,7 @@ NONZERO_BITMAP_BYTES = Table(
         Column("bits", U8, "A bit per test vector, set if it ran."),
     ),
     key=(SEGMENT.name, RECORD.name, "byte"),
+    is_storage=True,
 )
 UNIFORMITY = Table(
     "llvm_uniformity",

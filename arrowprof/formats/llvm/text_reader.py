@@ -13,6 +13,7 @@ from io import BytesIO
 import numpy as np
 
 from arrowprof.core.errors import BadInput
+from arrowprof.formats.llvm import codes
 from arrowprof.formats.llvm.merged import Trace
 from arrowprof.formats.llvm.merged_input import MergedInput
 from arrowprof.formats.llvm.names import name_refs
@@ -180,4 +181,4 @@ def read_text(data: Bytes, sink: Sink) -> None:
     last = text[text.rfind(b"\n") + 1 :]
     if last[-1:].isdigit() and not last.lstrip().startswith(b"#"):
         message = "its last line has no line end, so its last number may be cut short"
-        sink.diagnose("warning", "unended_line", message, len(text) - len(last))
+        sink.diagnose(codes.UNENDED_LINE, message, len(text) - len(last))

@@ -1,7 +1,7 @@
 """Samples and branches, added up by place, so that later queries need not read each one."""
 
 from arrowprof.binaries.tables import FILE_ID, FILE_OFFSET
-from arrowprof.core.schema import BOOL, U64, Column, Table
+from arrowprof.core.schema import BOOL, U64, Column, Derived, Table
 from arrowprof.formats.perf.tables import EVENT_INDEX
 
 ADDRESS_TALLIES = Table(
@@ -15,6 +15,7 @@ ADDRESS_TALLIES = Table(
         Column("period", U64, "The sum of their periods, up to 2^64-1."),
         Column("callchain_entries", U64, "Call-chain entries that were there."),
     ),
+    is_storage=True,
 )
 BRANCH_TALLIES = Table(
     "perf_branch_tallies",
@@ -34,6 +35,11 @@ BRANCH_TALLIES = Table(
         Column("count", U64, "How many entries."),
         Column("mispredicted", U64, "How many of them were mispredicted."),
     ),
+    is_storage=True,
 )
 
-DERIVED_TABLES = (ADDRESS_TALLIES, BRANCH_TALLIES)
+_SIZES = "SELECT source_id, records FROM perf_recordings WHERE samples > 0"
+TALLIES = (
+    Derived(ADDRESS_TALLIES, "FROM _perf_tally({first}, {last}) WHERE samples NOT NULL", _SIZES),
+    Derived(BRANCH_TALLIES, "FROM _perf_tally({first}, {last}) WHERE count NOT NULL", _SIZES),
+)

@@ -14,6 +14,7 @@ import numpy as np
 from arrowprof.core.errors import BadInput
 from arrowprof.core.text import counted
 from arrowprof.formats.base import Source
+from arrowprof.formats.perf import codes
 from arrowprof.formats.perf.events import Field, by_event
 from arrowprof.formats.perf.framing import KNOWN_TYPES, Records, RecordStream, RecordType
 from arrowprof.formats.perf.header import DESCRIBING_TYPES, Description, Layout
@@ -111,8 +112,8 @@ class _Decoder:
             elif kind not in KNOWN_TYPES:
                 message = f"records of an unknown type, such as {kind}, were not decoded"
                 offset = records.file_offsets[i]
-                self._sink.warn_once(
-                    "unknown_record", f"{message}; perf_other_records has them", offset
+                self._sink.diagnose(
+                    codes.UNKNOWN_RECORD, f"{message}; perf_other_records has them", offset
                 )
 
     def _decode_samples(self, samples: Records) -> None:
@@ -122,7 +123,7 @@ class _Decoder:
                 message = (
                     "samples whose id is no event's were not decoded; perf_other_records has them"
                 )
-                self._sink.warn_once("unknown_event", message, records.file_offsets[0])
+                self._sink.diagnose(codes.UNKNOWN_EVENT, message, records.file_offsets[0])
                 continue
             self.samples += len(records)
             if len(records) < FEW_SAMPLES and not self._decoding:
@@ -141,6 +142,6 @@ class _Decoder:
             self._sink.write(table, rows)
         if len(left_over):
             message = f"samples of {event.name} are longer than their known fields"
-            self._sink.warn_once(
-                "unknown_sample_fields", f"{message}, and may be misread", left_over[0]
+            self._sink.diagnose(
+                codes.UNKNOWN_SAMPLE_FIELDS, f"{message}, and may be misread", left_over[0]
             )

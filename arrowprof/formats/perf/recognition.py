@@ -24,7 +24,7 @@ def recognize(candidate: Candidate) -> Profile | None:
     is_file = int.from_bytes(head[8:16], "little") >= FILE_HEADER_BYTES
     if is_file and int.from_bytes(head[_FEATURE_BITMAP], "little") >> _DIRECTORY_FEATURE & 1:
         return Profile(sidecars=_thread_files(candidate.file.parent))
-    return Profile()
+    return Profile(may_grow=not is_file)  # A recording to a pipe has no end mark.
 
 
 def _thread_files(folder: Path) -> tuple[Path, ...]:

@@ -143,6 +143,7 @@ BRANCH_STACKS = Table(
         Column("counters", list_of(U64), "Packed event counts; NULL if not recorded."),
     ),
     key=(SAMPLE_INDEX.name,),
+    is_storage=True,
 )
 BRANCH_ENTRIES = Table(
     "perf_branch_entries",
@@ -163,6 +164,7 @@ BRANCH_ENTRIES = Table(
         Column("is_padding", BOOL, "Whether it is all zero, or comes after such an entry."),
     ),
     key=(BATCH.name, "entry"),
+    is_storage=True,
 )
 MAPPINGS = Table(
     "perf_mappings",

@@ -5,25 +5,32 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arrowprof.core.diagnostics import Finding
-from arrowprof.formats.base import Candidate, Format, Options, Profile, Skip, Source
+from arrowprof.core.diagnostics import Finding as Finding
+from arrowprof.formats.base import Candidate, Format, Profile, Skip, Source
+from arrowprof.formats.base import Options as Options
 from arrowprof.formats.rocprof import recognition
+from arrowprof.formats.rocprof.codes import ALL as CODES
 from arrowprof.formats.rocprof.tables import TABLES
 from arrowprof.models import counters as model
 from arrowprof.models.costs import HOTSPOTS
-from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS
+from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
+from arrowprof.models.runs import FORMAT_EVIDENCE
 
 if TYPE_CHECKING:
-    from arrowprof.lake.connection import Connection
+    from arrowprof.lake.connection import Connection as Connection
     from arrowprof.lake.write.sink import Sink
 
 
 class Rocprof(Format):
     name = "rocprof"
     tables = TABLES
-    sql = ("dispatches", "counters")
+    sql = ("dispatches", "counters", "evidence")
+    codes = CODES
+    file_names = r".*counter_collection(_trace)?\.csv|pmc_perf\.csv|\d+_results\.(db|json)"
     feeds = {
-        QUERY_DIAGNOSTICS: "_rocprof_diagnostics",
+        FORMAT_EVIDENCE: "_rocprof_evidence",
+        SUMMARY_WARNINGS: "_rocprof_unmatched_dispatches",
+        QUERY_DIAGNOSTICS: "_rocprof_unmatched_dispatches",
         HOTSPOTS: "_rocprof_hotspots",
         model.DISPATCHES: "_rocprof_model_dispatches",
         model.COUNTER_VALUES: "rocprof_readings",
@@ -51,14 +58,6 @@ class Rocprof(Format):
             from arrowprof.formats.rocprof.csv.reader import read_csv
 
             read_csv(source, sink)
-
-    def finish_ingest(self, connection: Connection, options: Options) -> list[Finding]:
-        runs = "SELECT count(DISTINCT run_id) = count(*) FROM sources"
-        if connection.fetch(runs) == [(True,)]:  # No passes to match, so no dispatch need be read.
-            return []
-        unmatched = """SELECT path, code, message
-            FROM _rocprof_unmatched_dispatches JOIN sources USING (source_id) ORDER BY source_id"""
-        return [Finding(*row) for row in connection.fetch(unmatched)]
 
 
 FORMAT = Rocprof()

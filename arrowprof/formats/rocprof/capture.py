@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from arrowprof.core.errors import BadInput
 from arrowprof.core.schema import Table
+from arrowprof.formats.rocprof import codes
 from arrowprof.formats.rocprof.recognition import pass_number
 from arrowprof.formats.rocprof.tables import AGENTS, DISPATCHES, READINGS, REUSED_ID_STEP
 from arrowprof.lake.write.sink import Sink
@@ -105,7 +106,7 @@ class Capture:
             keys.T[again] = [self._met_again(recorded_ids[at], executions[at]) for at in again]
         if not self._has_reused_ids and ids.max(initial=0) >= REUSED_ID_STEP:
             self._has_reused_ids = True
-            self.sink.diagnose("warning", "reused_dispatch_ids", _REUSED_IDS)
+            self.sink.diagnose(codes.REUSED_DISPATCH_IDS, _REUSED_IDS)
         fresh = np.flatnonzero(new)
         if len(fresh) < len(ids):
             rows = dict(zip(rows, pa.record_batch(rows).take(fresh).columns, strict=True))
@@ -136,7 +137,7 @@ class Capture:
         if not len(values):
             return
         if len(odd := values[~np.isfinite(values)]):
-            self.sink.warn_once("not_finite", NOT_FINITE.format(odd[0]))
+            self.sink.diagnose(codes.NOT_FINITE, NOT_FINITE.format(odd[0]))
         groups = owners * len(names) + counters
         order = np.argsort(groups, kind="stable")
         starts = np.flatnonzero(np.diff(groups[order], prepend=-1))

@@ -17,6 +17,7 @@ from msgspec import Meta, Raw, Struct, field
 
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Source
+from arrowprof.formats.rocprof import codes
 from arrowprof.formats.rocprof.capture import Capture, Keys, Record, columns_of
 from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCHES, KERNEL_SYMBOLS, REGISTERS
 from arrowprof.lake.write.sink import Sink
@@ -161,7 +162,7 @@ class _ProcessReader:
             if re.search(rb"\{", memoryview(raw))
         ]
         if others:
-            capture.sink.diagnose("info", "other_records", f"not kept: {', '.join(others)}")
+            capture.sink.diagnose(codes.OTHER_RECORDS, f"not kept: {', '.join(others)}")
 
     def _add_agent(self, raw: Raw) -> tuple[int, int]:
         key, properties = _decode(raw, AgentKey, "agents"), _decode(raw, dict[str, Any], "agents")

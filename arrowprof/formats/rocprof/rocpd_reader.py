@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from arrowprof.core.errors import BadInput
 from arrowprof.core.text import counted
 from arrowprof.formats.base import Source
+from arrowprof.formats.rocprof import codes
 from arrowprof.formats.rocprof.capture import Capture, Integers, Keys, Record, columns_of
 from arrowprof.formats.rocprof.recognition import open_database
 from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCHES, KERNEL_SYMBOLS
@@ -118,7 +119,7 @@ class _ProcessReader:
             self._capture.add_instances(keys, names, owners, which[known], batch["value"][known])
         if orphans:
             message = f"not kept: {counted(orphans, 'value')} of no known dispatch or counter"
-            self._capture.sink.diagnose("warning", "orphan_values", message)
+            self._capture.sink.diagnose(codes.ORPHAN_VALUES, message)
 
     def _value_batches(self) -> Iterator[NDArray[np.void]]:
         """Batches that end where an event does: the profiler inserts an event's rows together."""
@@ -139,7 +140,7 @@ class _ProcessReader:
         query = "SELECT count(sample_id) FROM rocpd_pmc_event WHERE guid IS ?"
         if samples := self._database.execute(query, (self._guid,)).fetchone()[0]:
             message = f"not kept: {counted(samples, 'streamed counter sample')}"
-            self._capture.sink.diagnose("info", "other_records", message)
+            self._capture.sink.diagnose(codes.OTHER_RECORDS, message)
         return "AND sample_id IS NULL"
 
 

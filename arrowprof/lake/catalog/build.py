@@ -1,136 +1,118 @@
-"""Making the `statements.duckdb` of a commit, quickly.
+"""A command's own copy of `catalog.duckdb`, which it queries, and edits for its commits.
 
-Binding all the views takes far longer than a commit should, so the catalog of an empty lake is
-built once and kept in the user's cache. A commit edits a copy of that, a draft. Starting DuckDB and
-attaching a catalog are slow too, so an ingest keeps one draft open for all that it does.
+Binding all the views takes far longer than a commit should. So a copy starts from the lake's
+catalog, or from the cached one of an empty lake, and only the lists of files in it are replaced.
 """
 
 from __future__ import annotations
 
 import logging
-import shutil
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
-from contextvars import ContextVar
-from functools import cache
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
-from platformdirs import user_cache_path
+import duckdb
 
-from arrowprof.core.errors import LakeError
+from arrowprof.core.errors import ArrowprofError, LakeError, cause_of
 from arrowprof.core.quoting import literal
 from arrowprof.lake.catalog import statements
+from arrowprof.lake.catalog.cache import cached
 from arrowprof.lake.catalog.definitions import Definitions
-from arrowprof.lake.engine import new_database
 from arrowprof.lake.store.manifest import Manifest
-
-if TYPE_CHECKING:
-    import duckdb
 
 log = logging.getLogger(__name__)
 
-CATALOGS_CACHED = 16
-"""Each version of arrowprof, of sql/ or of DuckDB has its own, of about 1 MB."""
-
-_kept: ContextVar[Future[Draft] | None] = ContextVar("kept_draft", default=None)
+SEARCH_PATH = "SET search_path = 'memory.main,lake.main'"
 
 
-class Draft:
-    """A catalog file, and a DuckDB that has it attached as `lake`. It starts as an empty lake's."""
+class Catalog:
+    """A file in `folder`, which `database` has attached as `lake` from the first `show` on."""
 
-    def __init__(self, definitions: Definitions, folder: str) -> None:
-        self._definitions = definitions
-        self._file = Path(folder, "statements.duckdb")
-        self._file.write_bytes(_empty_catalog(definitions))
-        self.database = _attached(self._file)
-        self.manifest = Manifest({})
+    def __init__(
+        self, definitions: Definitions, database: duckdb.DuckDBPyConnection, folder: Path
+    ) -> None:
+        self.definitions = definitions
+        self._database = database
+        self._files = (folder / f"catalog-{number}.duckdb" for number in count())
+        self._file = next(self._files)
+        self.manifest: Manifest | None = None
         """The commit that it shows."""
 
-    def bring_to(self, manifest: Manifest) -> bytes:
-        with _editing(self.database):
-            self.database.execute(statements.changes(self._definitions, self.manifest, manifest))
+    def adopt(self, content: bytes, manifest: Manifest) -> bool:
+        """Become a copy of a lake's catalog, if that is of this commit and these definitions."""
+        self.manifest = None
+        with suppress(duckdb.Error):
+            self._attach(content)
+            stamp = self._database.execute("SELECT _catalog_stamp()").fetchall()
+            if stamp == [(statements.stamp(self.definitions, manifest),)]:
+                self.manifest = manifest
+        return self.manifest is not None
+
+    def show(self, manifest: Manifest, elsewhere: Mapping[str, str]) -> None:
+        with _reporting_errors():
+            if self.manifest is None:
+                self._attach(cached(statements.fingerprint(self.definitions), self._build_empty))
+                self.manifest = Manifest()
+            if self.manifest.commit != manifest.commit:
+                changes = statements.changes(self.definitions, self.manifest, manifest, elsewhere)
+                with self._editing():
+                    self._database.execute(changes)
         self.manifest = manifest
+
+    def content(self) -> bytes:
+        with _reporting_errors():
+            self._database.execute("CHECKPOINT lake")
         return self._file.read_bytes()
 
-    def close(self) -> None:
-        self.database.close()
+    def copy(self) -> Path:
+        """A file for another process to attach, as this one's is locked."""
+        return self._write(self.content())
 
+    def _build_empty(self) -> bytes:
+        log.info("Preparing the views, which takes some seconds once.")
+        self._attach(None)
+        with self._editing():
+            statements.define(self.definitions, self._database)
+        return self.content()
 
-def build(definitions: Definitions, manifest: Manifest) -> bytes:
-    """The content of the catalog for one commit."""
-    if kept := _kept.get():
-        return kept.result().bring_to(manifest)
-    with _scratch() as folder, closing(Draft(definitions, folder)) as draft:
-        return draft.bring_to(manifest)
+    def _attach(self, content: bytes | None) -> None:
+        self._file = next(self._files) if content is None else self._write(content)
+        self._database.execute(
+            f"""USE memory; DETACH DATABASE IF EXISTS lake;
+                ATTACH {literal(str(self._file))} AS lake
+                    (TYPE duckdb, BLOCK_SIZE 16384, RECOVERY_MODE no_wal_writes);
+                {SEARCH_PATH}"""
+        )
 
+    def _write(self, content: bytes) -> Path:
+        file = next(self._files)
+        try:
+            file.write_bytes(content)
+        except OSError as error:
+            raise ArrowprofError(
+                f"cannot write in the temporary folder {file.parents[1]}: {cause_of(error)}. "
+                "Point TMPDIR at more space."
+            ) from error
+        return file
 
-@contextmanager
-def keeping_one(definitions: Definitions) -> Iterator[None]:
-    """Open a draft on another thread, for the block's commits and then for its first connection."""
-    with _scratch() as folder, ThreadPoolExecutor(1) as background:
-        token = _kept.set(background.submit(Draft, definitions, folder))
+    @contextmanager
+    def _editing(self) -> Iterator[None]:
+        self._database.execute("USE lake; BEGIN")
         try:
             yield
-        finally:
-            _kept.reset(token)
-
-
-def take_kept() -> Draft | None:
-    """The kept draft, if there is one. No commit edits it from now on."""
-    kept = _kept.get()
-    _kept.set(None)
-    return kept.result() if kept else None
-
-
-@cache
-def _empty_catalog(definitions: Definitions) -> bytes:
-    import duckdb
-
-    name = f"{statements.fingerprint(definitions)}-{duckdb.__version__}.duckdb"
-    cached = user_cache_path("arrowprof") / name
-    with suppress(OSError):
-        return cached.read_bytes()
-    log.info("Preparing the views, which takes some seconds once.")
-    with _scratch() as folder:
-        file = Path(folder, name)
-        with _attached(file) as database, _editing(database):
-            statements.define(definitions, database)
-        with suppress(OSError):  # A home that is read-only costs time, and nothing else.
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, cached.with_name(file.parent.name)).replace(cached)
-            by_age = sorted(cached.parent.glob("*.duckdb"), key=lambda it: -it.stat().st_mtime)
-            for old in by_age[CATALOGS_CACHED:]:
-                old.unlink()
-        return file.read_bytes()
-
-
-def _scratch() -> TemporaryDirectory[str]:
-    return TemporaryDirectory(prefix="arrowprof-")
-
-
-def _attached(file: Path) -> duckdb.DuckDBPyConnection:
-    with _reporting_errors():
-        database = new_database()
-        database.execute(f"ATTACH {literal(str(file))} AS lake (BLOCK_SIZE 16384)")
-        return database
-
-
-@contextmanager
-def _editing(database: duckdb.DuckDBPyConnection) -> Iterator[None]:
-    with _reporting_errors():
-        database.execute("USE lake; BEGIN")
-        yield
-        database.execute("COMMIT; CHECKPOINT lake; USE memory")
+        except BaseException:
+            with suppress(duckdb.Error):
+                self._database.execute(f"ROLLBACK; USE memory; {SEARCH_PATH}")
+            raise
+        self._database.execute(f"COMMIT; USE memory; {SEARCH_PATH}")
 
 
 @contextmanager
 def _reporting_errors() -> Iterator[None]:
-    import duckdb
-
     try:
         yield
+    except duckdb.InterruptException:
+        raise
     except duckdb.Error as error:
         raise LakeError(f"cannot build the catalog: {error}") from error

@@ -11,14 +11,22 @@ the first table, view or macro that the statement names and that has such a colu
 starts with `_` is internal.
 """
 
+from __future__ import annotations
+
 import re
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from graphlib import TopologicalSorter
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
-from arrowprof.core.schema import Table
+import xxhash
+
+from arrowprof.core.diagnostics import Code
+from arrowprof.core.schema import Derived, Model, Table
 
 _PACKAGE = Path(__file__).parents[2]
 # A wheel has sql/ inside the package; a checkout has it at the top level.
@@ -28,20 +36,48 @@ _STATEMENT = re.compile(r"((?:^--.*\n)*)^CREATE (VIEW|MACRO) (\w+)((?s:.*?));$",
 _COLUMN_LINE = re.compile(r"\n--   (\*?\w+): ")
 _MACRO_HEAD = re.compile(r"\((.*?)\) AS(\s+TABLE\b)?", re.DOTALL)
 _LINE_COMMENT = re.compile(r"--.*")
+_WORD = re.compile(r"\w+")
 
 
-@dataclass(frozen=True)
-class Subject:
-    """The tables and SQL files of one format, or of none."""
+@dataclass(frozen=True, eq=False)
+class Module:
+    """A part of the catalog. Its tables and models come first, and then its SQL."""
 
     name: str
-    tables: Sequence[Table]
-    sql: Sequence[str]
+    needs: Sequence[str] = ()
+    """The modules whose names it uses. It also follows each module that feeds one of its models."""
+    tables: Sequence[Table] = ()
+    derived: Sequence[Derived] = ()
+    """More stored tables, each after those that its query reads."""
+    models: Sequence[Model] = ()
+    sql: Sequence[str] = ()
+    """Files under `sql/`, without the suffix, each after those that it uses."""
+    feeds: Mapping[Model, str] = field(default_factory=dict)
+    """Its view that goes into each model, by column name."""
+    codes: Sequence[Code] = ()
+
+    @cached_property
+    def stored(self) -> tuple[Table, ...]:
+        return (*self.tables, *(derived.table for derived in self.derived))
 
     @cached_property
     def scripts(self) -> list[str]:
-        folder = {"core": "core", "across": "analysis"}.get(self.name, f"formats/{self.name}")
-        return [(SQL_FOLDER / folder / f"{name}.sql").read_text("utf-8") for name in self.sql]
+        return [(SQL_FOLDER / f"{name}.sql").read_text("utf-8") for name in self.sql]
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return list(map(Statement._make, _STATEMENT.findall("\n\n".join(self.scripts))))
+
+
+class Statement(NamedTuple):
+    comment: str
+    kind: str
+    name: str
+    body: str
+
+    @property
+    def code(self) -> str:
+        return _LINE_COMMENT.sub("", self.body)
 
 
 @dataclass(frozen=True)
@@ -50,7 +86,7 @@ class Entry:
 
     name: str
     kind: str
-    subject: str
+    module: str
     meaning: str
     columns: Mapping[str, str]
     """Meanings by column name. For a view, these include names that it does not pass on."""
@@ -72,60 +108,105 @@ class Entry:
         return len(self.parameter_names) - self.usage.count(":=")
 
     def meaning_of(self, column: str) -> str | None:
-        families = (it for it in self.columns if it[0] == "*" and column.endswith(it[1:]))
+        families = (key for key in self.columns if key[0] == "*" and column.endswith(key[1:]))
         return self.columns.get(column) or self.columns.get(max(families, key=len, default=""))
 
 
-@dataclass(frozen=True, eq=False)
 class Definitions:
-    """The parts of a catalog, each of which may use those before it."""
+    """The modules of a catalog, each after those that it needs."""
 
-    core: Subject
-    formats: Sequence[Subject]
-    unions: Mapping[Table, Mapping[str, str]]
-    """Views that stack the rows of others, which are named by format."""
-    across: Subject
+    def __init__(self, *modules: Module) -> None:
+        self.models = {
+            model: {module: module.feeds[model] for module in modules if model in module.feeds}
+            for owner in modules
+            for model in owner.models
+        }
+        """For each model, the view that each module feeds it."""
+        by_name = {module.name: module for module in modules}
+        graph = {
+            module: [
+                *(by_name[name] for name in module.needs),
+                *(feeder for model in module.models for feeder in self.models[model]),
+            ]
+            for module in modules
+        }
+        self.modules = tuple(TopologicalSorter(graph).static_order())
+        self.tables = {table.name: table for module in self.modules for table in module.stored}
+        self.derived = [derived for module in self.modules for derived in module.derived]
+
+    def names_used_by(self, query: str) -> list[str]:
+        """The tables, views and macros that a query uses, directly or through others."""
+        used: dict[str, None] = {}
+        pending = [query]
+        while pending:
+            for word in _WORD.findall(pending.pop()):
+                if word not in used and word in self._code:
+                    used[word] = None
+                    pending.append(self._code[word])
+        return sorted(used)
 
     @cached_property
-    def tables(self) -> dict[str, Table]:
-        subjects = (self.core, *self.formats, self.across)
-        return {table.name: table for subject in subjects for table in subject.tables}
+    def inputs(self) -> dict[Derived, set[str]]:
+        """The stored tables that each derived one is made of."""
+        return {
+            derived: self.tables.keys() & self.names_used_by(derived.query)
+            for derived in self.derived
+        }
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        """For each derived table, a digest of all the SQL that goes into it, less the comments."""
+        versions = {}
+        for derived in self.derived:
+            used = (self._code[name] for name in self.names_used_by(derived.query))
+            text = " ".join((derived.query, *derived.table.types, *used))
+            versions[derived.table.name] = xxhash.xxh3_64_hexdigest("".join(text.split()).encode())
+        return versions
+
+    @cached_property
+    def _code(self) -> dict[str, str]:
+        """What each name stands for, as far as that names anything else."""
+        code = dict.fromkeys(self.tables, "")
+        code |= {derived.table.name: derived.query for derived in self.derived}
+        code |= {model.name: " ".join(feeds.values()) for model, feeds in self.models.items()}
+        for module in self.modules:
+            for statement in module.statements:  # A macro and a view may share a name.
+                code[statement.name] = code.get(statement.name, "") + statement.code
+        return code
 
     @cached_property
     def entries(self) -> list[Entry]:
+        """What is for users."""
         entries: list[Entry] = []
         meanings: dict[str, Mapping[str, str]] = {}
-
-        def note(entry: Entry) -> None:
-            entries.append(entry)
-            meanings[entry.name] = entry.columns
-
-        for subject in (self.core, *self.formats, self.across):
-            if subject is self.across:
-                for union in self.unions:
-                    note(_declared(union, "view", subject))
-            for table in subject.tables:
-                note(_declared(table, "table", subject))
-            for entry in _scripted(subject, meanings):
-                note(entry)
-        return [entry for entry in entries if not entry.name.startswith("_")]
+        for module in self.modules:
+            declared = (_declared(table, module) for table in (*module.stored, *module.models))
+            scripted = (_scripted(statement, module, meanings) for statement in module.statements)
+            for entry in chain(declared, scripted):
+                entries.append(entry)
+                meanings[entry.name] = entry.columns
+        storage = {name for name, table in self.tables.items() if table.is_storage}
+        return [entry for entry in entries if entry.name[0] != "_" and entry.name not in storage]
 
 
-def _declared(table: Table, kind: str, subject: Subject) -> Entry:
+def _declared(table: Table, module: Module) -> Entry:
     columns = {column.name: column.comment for column in table.columns}
-    return Entry(table.name, kind, subject.name, table.comment, columns)
+    kind = "view" if isinstance(table, Model) else "table"
+    return Entry(table.name, kind, module.name, table.comment, columns)
 
 
-def _scripted(subject: Subject, known: Mapping[str, Mapping[str, str]]) -> Iterator[Entry]:
-    for comment, kind, name, body in _STATEMENT.findall("\n\n".join(subject.scripts)):
-        parts = _COLUMN_LINE.split(comment)
-        meaning, *columns = (" ".join(re.sub(r"(?m)^--", "", part).split()) for part in parts)
-        own = dict(zip(columns[::2], columns[1::2], strict=True))
-        words = dict.fromkeys(re.findall(r"\w+", _LINE_COMMENT.sub("", body)))
-        if "query_table" in words:  # What it reads may be named only in its comment.
-            words |= dict.fromkeys(re.findall(r"\w+", meaning))
-        inherited = (dict(known[word]) for word in words if word in known)
-        entry = Entry(name, kind.lower(), subject.name, meaning, dict(ChainMap(own, *inherited)))
-        if head := _MACRO_HEAD.match(body):
-            entry = replace(entry, parameters=" ".join(head[1].split()), has_rows=bool(head[2]))
-        yield entry
+def _scripted(
+    statement: Statement, module: Module, known: Mapping[str, Mapping[str, str]]
+) -> Entry:
+    parts = _COLUMN_LINE.split(statement.comment)
+    meaning, *columns = (" ".join(re.sub(r"(?m)^--", "", part).split()) for part in parts)
+    own = dict(zip(columns[::2], columns[1::2], strict=True))
+    words = dict.fromkeys(word.removeprefix("_fed_") for word in _WORD.findall(statement.code))
+    if "query_table" in words:  # What it reads may be named only in its comment.
+        words |= dict.fromkeys(_WORD.findall(meaning))
+    inherited = (dict(known[word]) for word in words if word in known)
+    meanings = dict(ChainMap(own, *inherited))
+    entry = Entry(statement.name, statement.kind.lower(), module.name, meaning, meanings)
+    if head := _MACRO_HEAD.match(statement.body):
+        return replace(entry, parameters=" ".join(head[1].split()), has_rows=bool(head[2]))
+    return entry

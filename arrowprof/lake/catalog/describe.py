@@ -33,7 +33,7 @@ def columns_of(connection: Connection, entry: Entry) -> list[tuple[str, str, str
     """The name, type and meaning of each. A macro that gives one value has none."""
     if not entry.has_rows:
         return []
-    call = f"({', '.join(['NULL'] * entry.required_parameters)})" * (entry.kind == "macro")
+    call = f"({', '.join(['NULL'] * entry.required_parameters)})" if entry.kind == "macro" else ""
     described = connection.fetch(f"DESCRIBE FROM {identifier(entry.name)}{call}")
     return [(name, type, entry.meaning_of(name)) for name, type, *_ in described]
 
@@ -42,14 +42,22 @@ def _listing(connection: Connection, everything: bool) -> list[tuple[object, ...
     """What is common to all formats comes first."""
     definitions = connection.definitions
     counts = {name: _count(connection, name) for name in definitions.tables}
-    common = {definitions.core.name, definitions.across.name}
-    present = {it.subject for it in definitions.entries if counts.get(it.name)} | common
-    unfed = {union.name for union, feeds in definitions.unions.items() if not present & set(feeds)}
-    empty = unfed | {name for name, count in counts.items() if not count}
+    filled = {
+        module.name
+        for module in definitions.modules
+        if any(counts[table.name] for table in module.tables)
+    }
+    feeders = {module.name for module in definitions.modules if module.feeds and module.tables}
+    absent = {module.name for module in definitions.modules if module.tables} - filled - {"core"}
+    empty = {name for name, count in counts.items() if not count} | {
+        model.name
+        for model, feeds in definitions.models.items()
+        if all(module.name in absent for module in feeds)
+    }
     return [
-        (it.name, it.kind, counts.get(it.name), it.meaning, it.parameters)
-        for it in sorted(definitions.entries, key=lambda entry: entry.subject not in common)
-        if everything or (it.has_rows and it.name not in empty and it.subject in present)
+        (entry.name, entry.kind, counts.get(entry.name), entry.meaning, entry.parameters)
+        for entry in sorted(definitions.entries, key=lambda entry: entry.module in feeders)
+        if everything or (entry.has_rows and entry.name not in empty and entry.module not in absent)
     ]
 
 
@@ -64,9 +72,9 @@ def _relation(
     connection: Connection, rows: Sequence[tuple[object, ...]], /, **types: str
 ) -> DuckDBPyRelation:
     columns = ", ".join(
-        f"it[{place}]::{type} AS {identifier(name)}"
+        f"cells[{place}]::{type} AS {identifier(name)}"
         for place, (name, type) in enumerate(types.items(), 1)
     )
     return connection.sql(
-        f"SELECT {columns} FROM unnest($rows::JSON::VARCHAR[][]) AS _(it)", rows=json.dumps(rows)
+        f"SELECT {columns} FROM unnest($rows::JSON::VARCHAR[][]) AS _(cells)", rows=json.dumps(rows)
     )

@@ -7,31 +7,30 @@ parameter keeps DuckDB from opening the files.
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
 import xxhash
 
 from arrowprof.core.quoting import identifier, literal
-from arrowprof.core.schema import SOURCE_ID, Table
-from arrowprof.lake.catalog.definitions import Definitions, Subject
+from arrowprof.core.schema import SOURCE_ID, Model, Table
+from arrowprof.lake.catalog.definitions import Definitions
 from arrowprof.lake.tables import FAILURES
 
 if TYPE_CHECKING:
     import duckdb
 
-    from arrowprof.lake.store.manifest import Manifest
+    from arrowprof.lake.store.manifest import DataFile, Manifest
 
 # A view cannot name a path relative to its database. But `temp_directory` defaults to the
 # database's path plus ".tmp", which gives the lake's folder wherever it has been moved.
 # Characters that read_parquet would take for a glob are then bracketed.
 _ROOT = r"""
-CREATE MACRO _lake_root() AS regexp_replace(
-    coalesce(
-        getvariable('lake_root'),
-        regexp_replace(current_setting('temp_directory'), '[^/\\]*$', '') || '.'),
-    '[\[*?]', '[\0]', 'g')
+CREATE MACRO _without_glob(path) AS regexp_replace(path, '[\[*?]', '[\0]', 'g');
+CREATE MACRO _lake_root() AS _without_glob(coalesce(
+    getvariable('lake_root'),
+    regexp_replace(current_setting('temp_directory'), '[^/\\]*$', '') || '.'))
 """
 
 # A list of ids lets DuckDB pass over row groups, but a long one is slow to plan, once per table
@@ -58,25 +57,30 @@ def define(definitions: Definitions, database: duckdb.DuckDBPyConnection) -> Non
     database.execute(";".join(_comments(definitions, database)))
 
 
-def changes(definitions: Definitions, before: Manifest, after: Manifest) -> str:
-    """The statements that turn one commit's catalog into another's."""
+def changes(
+    definitions: Definitions, before: Manifest, after: Manifest, elsewhere: Mapping[str, str]
+) -> str:
+    """The statements that turn one commit's catalog into another's.
+
+    `elsewhere` has the full paths of any files that are not in the lake's own folder.
+    """
     statements = [
         f"CREATE OR REPLACE MACRO _catalog_stamp() AS {literal(stamp(definitions, after))}"
     ]
-    for name in before.tables.keys() - after.tables.keys():
-        statements.append(_files(name, _no_rows(definitions.tables[name])))
-    for name, files in after.tables.items():
-        paths = ", ".join(literal(f"/{file.path}") for file in files)
-        rooted = f"list_transform([{paths}], lambda path: root || path)"
-        statements.append(_files(name, f"FROM read_parquet({rooted}, hive_partitioning = false)"))
-    statements += [_feeds(definitions, union, after.tables) for union in definitions.unions]
+    for name, table in definitions.tables.items():
+        if (files := after.files(name)) != before.files(name):
+            statements.append(_files(name, _scan(files, elsewhere) if files else _no_rows(table)))
+    for model in definitions.models:
+        feeds = _feeds(definitions, model, after.tables)
+        if feeds != _feeds(definitions, model, before.tables):
+            statements.append(feeds)
     return ";".join(statements)
 
 
 @cache
 def fingerprint(definitions: Definitions) -> str:
-    declared = (*definitions.tables.values(), *definitions.unions)
-    comments = [table.comment for table in declared]
+    declared = (*definitions.tables.values(), *definitions.models)
+    comments = [f"{table.comment}{table.is_storage}" for table in declared]
     comments += [column.comment for table in declared for column in table.columns]
     return xxhash.xxh3_64_hexdigest("".join((*_scripts(definitions), *comments)).encode())
 
@@ -84,31 +88,47 @@ def fingerprint(definitions: Definitions) -> str:
 def _scripts(definitions: Definitions) -> Iterator[str]:
     yield _ROOT
     yield _SELECTION
-    for subject in (definitions.core, *definitions.formats):
-        yield from _subject_scripts(subject)
-    for union in definitions.unions:
-        yield f"CREATE VIEW _no_{union.name} AS {_no_rows(union)}"
-        yield _feeds(definitions, union, definitions.tables)
-        stacked = f"query_table(_feeds_{union.name}(), true)"
-        types = {identifier(column.name): column.type.sql for column in union.columns}
-        columns = ", ".join(f"{name}::{type} AS {name}" for name, type in types.items())
-        yield f"CREATE VIEW {union.name} AS SELECT {columns} FROM {stacked}"
-    yield from _subject_scripts(definitions.across)
+    for module in definitions.modules:
+        for table in module.stored:
+            files = f"_files_{table.name}(_lake_root())"
+            yield _files(table.name, _no_rows(table))
+            yield f"CREATE VIEW {table.name} AS FROM {files} WHERE {_selected(table)}"
+        for model in module.models:
+            yield from _model(definitions, model)
+        yield from module.scripts
+    # Views were bound with every format's rows, so that a mistake in any of them shows at once.
+    yield from (_feeds(definitions, model, ()) for model in definitions.models)
 
 
-def _feeds(definitions: Definitions, union: Table, stored: Container[str]) -> str:
-    """A union leaves out the formats that have no rows, as their views are slow to plan."""
-    present = {it.name for it in definitions.formats if any(t.name in stored for t in it.tables)}
-    views = [view for format, view in definitions.unions[union].items() if format in present]
-    return f"CREATE OR REPLACE MACRO _feeds_{union.name}() AS {[f'_no_{union.name}', *views]}"
+def _model(definitions: Definitions, model: Model) -> Iterator[str]:
+    yield f"CREATE VIEW _no_{model.name} AS {_no_rows(model)}"
+    yield _feeds(definitions, model, definitions.tables)
+    types = {identifier(column.name): column.type.sql for column in model.columns}
+    columns = ", ".join(f"{name}::{type} AS {name}" for name, type in types.items())
+    stacked = f"SELECT {columns} FROM query_table(_feeds_{model.name}(), true)"
+    if model.counts_once:
+        yield f"CREATE VIEW _fed_{model.name} AS {stacked}"
+        repeated = "SELECT source_id FROM _repeated_sources"
+        stacked = f"FROM _fed_{model.name} WHERE source_id NOT IN ({repeated})"
+    yield f"CREATE VIEW {model.name} AS {stacked}"
 
 
-def _subject_scripts(subject: Subject) -> Iterator[str]:
-    for table in subject.tables:
-        files = f"_files_{table.name}(_lake_root())"
-        yield _files(table.name, _no_rows(table))
-        yield f"CREATE VIEW {table.name} AS FROM {files} WHERE {_selected(table)}"
-    yield from subject.scripts
+def _feeds(definitions: Definitions, model: Model, filled: Container[str]) -> str:
+    """A model leaves out the formats that have no rows, as their views are slow to plan."""
+    views = [
+        view
+        for module, view in definitions.models[model].items()
+        if not module.tables or any(table.name in filled for table in module.tables)
+    ]
+    return f"CREATE OR REPLACE MACRO _feeds_{model.name}() AS {[f'_no_{model.name}', *views]}"
+
+
+def _scan(files: Sequence[DataFile], elsewhere: Mapping[str, str]) -> str:
+    own = ", ".join(literal(f"/{file.path}") for file in files if file.path not in elsewhere)
+    paths = f"list_transform([{own}]::VARCHAR[], lambda path: root || path)"
+    if others := [literal(elsewhere[file.path]) for file in files if file.path in elsewhere]:
+        paths += f" || [{', '.join(f'_without_glob({path})' for path in others)}]"
+    return f"FROM read_parquet({paths}, hive_partitioning = false)"
 
 
 def _files(table: str, rows: str) -> str:

@@ -2,6 +2,7 @@
 
 manifest.json    the live files, replaced atomically
 catalog.duckdb   views over them
+history/         a copy of the last manifest that was committed
 batches/TOKEN-N/TABLE.parquet
 leases/TOKEN.*   one per writer; its lock is held for as long as the writer lives
 commit.lock
@@ -12,13 +13,13 @@ from __future__ import annotations
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arrowprof.core.errors import LakeError, cause_of
-from arrowprof.lake.store.manifest import Manifest
+from arrowprof.lake.store.manifest import DamagedManifest, Manifest
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -32,8 +33,13 @@ MANIFEST = "manifest.json"
 CATALOG = "catalog.duckdb"
 BATCHES = "batches"
 LEASES = "leases"
+HISTORY = "history"
 COMMIT_LOCK = "commit.lock"
 ASIDE = "next.tmp"
+
+
+class CannotWrite(LakeError):
+    pass
 
 
 class Store(ABC):
@@ -45,6 +51,8 @@ class Store(ABC):
     """The location in full."""
     folder: Path | None = None
     """The same, if other programs can read the files there by path."""
+    may_lose_locks = False
+    """Whether a lock can be taken from a holder that still lives."""
 
     @abstractmethod
     def read(self, path: str) -> bytes: ...
@@ -97,31 +105,50 @@ class Store(ABC):
         finally:
             timer.cancel()
 
+    def elsewhere(self) -> Mapping[str, str]:
+        """The full paths of the files that are not under `root`."""
+        return {}
+
+    def locate(self, path: str) -> str:
+        return self.elsewhere().get(path) or f"{self.root}/{path}"
+
     def manifest(self) -> Manifest:
+        return Manifest.decode(self.read_manifest(), self.name)
+
+    def read_manifest(self) -> bytes:
         try:
-            return Manifest.decode(self.read(MANIFEST), self.name)
-        except (FileNotFoundError, NotADirectoryError):
-            raise LakeError(
-                f"there is no lake at {self.name}. Make one with `arrowprof ingest`, "
-                "or name another with --lake."
-            ) from None
+            try:
+                return self.read(MANIFEST)
+            except (FileNotFoundError, NotADirectoryError):
+                self._refuse_lost_manifest()
         except OSError as error:
             raise LakeError(f"cannot read the lake {self.name}: {cause_of(error)}") from error
+        raise LakeError(
+            f"there is no lake at {self.name}. Make one with `arrowprof ingest`, "
+            "or name another with --lake."
+        )
 
-    def initialize(self) -> None:
+    def initialize(self, empty: Manifest) -> None:
         """Make an empty lake, unless there is one. Never takes over a folder of other files."""
         with reporting_write_errors(self):
             others = set(self.names()) - {COMMIT_LOCK, ASIDE, "lost+found"}
             if MANIFEST in self.names():  # Listed again: another ingest may be making it now.
                 return
             if others:
+                self._refuse_lost_manifest()
                 raise LakeError(
                     f"{self.name} is not a lake: it has files but no {MANIFEST}. "
                     "Name a new or empty folder with --lake."
                 )
             with self.lock():
                 if MANIFEST not in self.names():
-                    self.replace(MANIFEST, Manifest().encode())
+                    self.replace(MANIFEST, empty.encode())
+
+    def _refuse_lost_manifest(self) -> None:
+        if {HISTORY, BATCHES} <= set(self.names()):
+            raise DamagedManifest(
+                f"{self.name} has lost its {MANIFEST}. `arrowprof check --repair` restores it."
+            )
 
 
 @contextmanager
@@ -129,4 +156,4 @@ def reporting_write_errors(store: Store) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise LakeError(f"cannot write to the lake {store.name}: {cause_of(error)}") from error
+        raise CannotWrite(f"cannot write to the lake {store.name}: {cause_of(error)}") from error

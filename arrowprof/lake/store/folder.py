@@ -55,6 +55,7 @@ class FolderStore(Store):
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
+            (self.folder / path).parent.mkdir(exist_ok=True)
             aside.replace(self.folder / path)
             self.settle([path])
         finally:

@@ -5,13 +5,18 @@ A lease ends with its process. Whoever finds an ended one clears what it left un
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from uuid import uuid4
 
 from arrowprof.core.errors import LakeError
 from arrowprof.lake.store.base import BATCHES, LEASES, Store, reporting_write_errors
+from arrowprof.lake.store.history import History
+
+REMEMBERED_SECONDS = 3600
+"""How long a dead writer's folders are still cleared, as its workers may have gone on writing."""
 
 
 class Lease:
@@ -37,7 +42,7 @@ class Lease:
             clear_leftovers(store)
             reserved = [name for name in store.names(LEASES) if name.endswith(".ids")]
             ends = [int(store.read(f"{LEASES}/{name}")) for name in reserved]
-            first = max([store.manifest().next_source_id, *ends])
+            first = max([History(store).next_source_id, *ends])
             store.replace(f"{LEASES}/{self.token}.ids", str(first + wanted).encode())
         return range(first, first + wanted)
 
@@ -52,34 +57,57 @@ def take_lease(store: Store) -> Iterator[Lease]:
         held.enter_context(store.lock(f"{LEASES}/{lease.token}.lock"))
     try:
         yield lease
+    except BaseException:
+        with suppress(OSError), store.lock():
+            _remember(store, lease.token)
+        raise
     finally:
-        with reporting_write_errors(store), store.lock():
-            held.close()
-            clear_leftovers(store, {lease.token})
+        with held, reporting_write_errors(store), store.lock():
+            clear_leftovers(store, lease.token)
 
 
-def clear_leftovers(store: Store, ended: Collection[str] = ()) -> int:
-    """Delete the files that ended leases never committed, and count them.
+def clear_leftovers(store: Store, own_token: str | None = None) -> int:
+    """Delete the files that ended leases wrote and never committed, and count them.
 
-    The caller holds the commit lock.
+    The caller holds the commit lock, but may have lost it by stalling. So nothing rests on that: a
+    lease is known to have ended before the manifest is read, and a folder that has no lease, which
+    some commit may have named, is never touched.
     """
-    tokens = {name.partition(".")[0] for name in store.names(LEASES)}
-    living = {token for token in tokens if store.is_locked(f"{LEASES}/{token}.lock")}
-    tokens.update(ended)
-    manifest = store.manifest()
-    kept = manifest.live_paths() | set(manifest.retired)
-    # A writer that ended well has cleared up. Otherwise its lease is still here, or else a worker
-    # outlived it and began a folder that nothing refers to.
-    settled = {path.split("/")[1] for path in kept}
+    names = store.names(LEASES)
+    locks = (name for name in names if name.endswith(".lock") and _token(name) != own_token)
+    living = {_token(name) for name in locks if store.is_locked(f"{LEASES}/{name}")}
+    ended = {_token(name) for name in names} - living
+    for token in ended - {own_token} - {_token(name) for name in names if _died_at(name)}:
+        with suppress(OSError):  # On a full disk, what matters is to go on and delete.
+            _remember(store, token)
+    history = History(store)
+    named = history.named_paths()
     leftovers: list[str] = []
     for folder in store.names(BATCHES):
-        token = folder.partition("-")[0]
-        if token not in living and (token in tokens or folder not in settled):
+        if folder.partition("-")[0] in (*ended, own_token):
             paths = {f"{BATCHES}/{folder}/{name}" for name in store.names(f"{BATCHES}/{folder}")}
-            leftovers += paths - kept if paths else [f"{BATCHES}/{folder}"]
+            leftovers += paths - named if paths else [f"{BATCHES}/{folder}"]
+    if leftovers and ended - {own_token} and store.may_lose_locks:
+        # Their writer may only have stalled. Its next commit fails for want of a lease, and one
+        # that it has begun fails because the manifest is no longer the one that it read.
+        for token in ended - {own_token}:
+            store.delete(f"{LEASES}/{token}.lock")
+        history.publish(history.manifest)
     for path in leftovers:
         store.delete(path)
-    for name in store.names(LEASES):
-        if name.partition(".")[0] not in living:
+    for name in names:
+        if _token(name) in ended and _died_at(name) < time.time() - REMEMBERED_SECONDS:
             store.delete(f"{LEASES}/{name}")
     return len(leftovers)
+
+
+def _remember(store: Store, token: str) -> None:
+    store.replace(f"{LEASES}/{token}.died-{int(time.time())}", b"")
+
+
+def _token(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def _died_at(name: str) -> int:
+    return int(name.partition(".died-")[2] or 0)

@@ -36,6 +36,8 @@ _CONDITION_FAILED = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuch
 
 
 class S3Store(Store):
+    may_lose_locks = True
+
     def __init__(self, location: str) -> None:
         self.name = location
         self.root = location.rstrip("/")

@@ -114,9 +114,8 @@ class _TableFile:
             size = self._stream.tell()
             self._store.finish(self._stream)
         ids = self._source_ids
-        return DataFile(
-            self._path, self._rows, size, min(ids, default=None), max(ids, default=None)
-        )
+        first, last = min(ids, default=None), max(ids, default=None)
+        return DataFile(self._path, self._rows, size, first, last, self._splicer.digest.hexdigest())
 
 
 def _parquet_options(table: Table) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from arrowprof.core.diagnostics import Diagnostic, Severity
+from arrowprof.core import codes
+from arrowprof.core.diagnostics import Code, Diagnostic
 from arrowprof.core.schema import SOURCE_ID, Table
 from arrowprof.lake.tables import READER_DIAGNOSTICS, SHARED_SETS
 from arrowprof.lake.write.batch import BatchWriter
@@ -37,20 +38,14 @@ class Sink:
             self._used_shares.add(share_id)
             self.write(SHARED_SETS, {"share_id": share_id})
 
-    def diagnose(
-        self, severity: Severity, code: str, message: str, byte_offset: int | None = None
-    ) -> None:
-        """Record what was skipped or is suspect: once per kind, not once per record."""
-        diagnostic = Diagnostic(severity, code, message, byte_offset)
-        self.diagnostics.append(diagnostic)
-        self.write(READER_DIAGNOSTICS, diagnostic._asdict())
-
-    def warn_once(self, code: str, message: str, byte_offset: int | None = None) -> None:
-        """Warn of the first place that has this fault, and of no later one."""
-        if all(earlier.code != code for earlier in self.diagnostics):
-            self.diagnose("warning", code, message, byte_offset)
+    def diagnose(self, code: Code, message: str, byte_offset: int | None = None) -> None:
+        """Record what was skipped or is suspect. Only the first place with each code is kept."""
+        if all(earlier.code != code.name for earlier in self.diagnostics):
+            diagnostic = Diagnostic(code.severity, code.name, message, byte_offset)
+            self.diagnostics.append(diagnostic)
+            self.write(READER_DIAGNOSTICS, diagnostic._asdict())
 
     def cut_short(self, message: str, byte_offset: int) -> None:
         """Mark the source as partial: what was written stands, and the rest of the file is lost."""
         self.partial = True
-        self.diagnose("warning", "cut_short", message, byte_offset)
+        self.diagnose(codes.CUT_SHORT, message, byte_offset)

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xxhash
 
 from arrowprof.io import leb128
 
@@ -35,7 +36,9 @@ class Splicer:
     def __init__(self, stream: pa.NativeFile) -> None:
         self._stream = stream
         self._metadata: pq.FileMetaData | None = None
-        stream.write(MAGIC)
+        self.digest = xxhash.xxh3_64()
+        """Of all that has been written."""
+        self._write(MAGIC)
 
     def append(self, file: pa.Buffer) -> None:
         footer_end = len(file) - _TRAILER_BYTES
@@ -47,13 +50,17 @@ class Splicer:
             footer = _moved(file[footer_start:footer_end].to_pybytes(), distance)
             alone = b"".join((MAGIC, footer, len(footer).to_bytes(4, "little"), MAGIC))
             self._metadata.append_row_groups(pq.read_metadata(pa.BufferReader(alone)))
-        self._stream.write(file[len(MAGIC) : footer_start])
+        self._write(file[len(MAGIC) : footer_start])
 
     def write_footer(self) -> None:
         assert self._metadata, "a file is appended first, to give the schema"
         alone = pa.BufferOutputStream()
         self._metadata.write_metadata_file(alone)
-        self._stream.write(alone.getvalue()[len(MAGIC) :])
+        self._write(alone.getvalue()[len(MAGIC) :])
+
+    def _write(self, content: bytes | pa.Buffer) -> None:
+        self._stream.write(content)
+        self.digest.update(content)
 
 
 def _moved(footer: bytes, distance: int) -> bytes:

@@ -22,3 +22,12 @@ ORDER BY source_id, stalled_samples DESC, csv_line, address;
 CREATE VIEW _eu_stall_caveats AS
 FROM reader_diagnostics SEMI JOIN (FROM sources WHERE format = 'eu_stall') USING (source_id)
 WHERE code NOT IN ('cut_short', 'skipped_text');
+
+-- A file that the lake has is not read again, so another choice of options would go unheeded.
+CREATE VIEW _eu_stall_kept_decodings AS
+SELECT source_id, 'warning' AS severity, 'kept_decoding' AS code,
+       format('it stays in the lake as {}, {}; to decode it again, add --replace',
+              generation, container) AS message
+FROM eu_stall_streams
+WHERE generation <> _ingest_option('intel_gpu')
+    OR (_ingest_option('intel_gpu') IS NOT NULL AND container <> _ingest_option('intel_container'));

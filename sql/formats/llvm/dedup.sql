@@ -89,6 +89,7 @@ WITH reasons AS (
     END AS reason,
     if(by_bounds.is_repeat, by_bounds.kept_source_id, by_name.kept_source_id) AS repeats_source_id
     FROM llvm_segments
+    ANTI JOIN _repeated_sources USING (source_id)
     LEFT JOIN _llvm_drains_by_bounds AS by_bounds USING (source_id, segment)
     LEFT JOIN _llvm_drains_by_name AS by_name USING (source_id, segment)
 )
@@ -119,3 +120,5 @@ SELECT source_id, if(is_counted, 'warning', 'info') AS severity, reason AS code,
        END AS message
 FROM llvm_dedup
 WHERE reason IN ('same_bounds', 'same_drain', 'overlapping_bounds');
+
+CREATE VIEW _llvm_drain_warnings AS FROM _llvm_drain_findings WHERE severity = 'warning';

@@ -39,10 +39,6 @@ FROM perf_file_binaries JOIN perf_files AS file USING (source_id, file_id)
     JOIN perf_binaries AS elf USING (binary_id)
 WHERE file.build_id IS NULL OR elf.build_id IS NULL
 UNION ALL
-SELECT source_id, 'error', 'not_tallied',
-       'its ingest was interrupted, and the views of hot code lack it until that is run again'
-FROM _perf_untallied
-UNION ALL
 SELECT source_id, 'info', 'samples_without_binary',
        format('{:,} samples are in no binary that has been read, so have no names', sum(samples))
 FROM perf_address_tallies LEFT JOIN perf_file_binaries USING (source_id, file_id)

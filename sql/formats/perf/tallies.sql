@@ -103,13 +103,6 @@ FROM branches
         USING (source_id, space, step, next_from_ip)
 GROUP BY ALL;
 
--- Recordings whose samples are not tallied yet, which only an interrupted ingest leaves behind.
-CREATE VIEW _perf_untallied AS
-SELECT source_id, records
-FROM perf_recordings
-    LEFT JOIN (SELECT DISTINCT source_id FROM perf_address_tallies) AS tallied USING (source_id)
-WHERE samples > 0 AND tallied.source_id IS NULL;
-
 -- The places in files at which a recording has a sample, a caller or an end of a branch. A place
 -- may have several rows.
 CREATE VIEW _perf_hits AS

@@ -19,7 +19,7 @@ WHERE execution = 1;
 CREATE VIEW _rocprof_matches AS
 WITH passes AS (
     SELECT source_id, run_id, count(*) OVER (PARTITION BY run_id) AS passes
-    FROM sources
+    FROM counted_sources
     WHERE format = 'rocprof'
     QUALIFY passes > 1
 )
@@ -53,22 +53,9 @@ LEFT JOIN (
 ) USING (source_id, kernel_id, kernel_name)
 GROUP BY source_id, kernel, kernel_id;
 
--- rocprofv3 can write one capture as CSV, JSON and rocpd at once.
-CREATE VIEW _rocprof_other_formats AS
-WITH named AS (
-    SELECT source_id, path,
-           regexp_extract(path, '(.*)(counter_collection\.csv|results\.json|results\.db)$', 1) AS stem
-    FROM sources
-    WHERE format = 'rocprof' AND stem <> ''
-)
-SELECT later.source_id, min(earlier.source_id) AS original_id
-FROM named AS later JOIN named AS earlier USING (stem)
-WHERE earlier.source_id < later.source_id AND earlier.path <> later.path
-GROUP BY ALL;
-
 CREATE VIEW _rocprof_hotspots AS
 SELECT source_id, kernel AS symbol, 'device_time' AS metric, 'ns' AS unit, sum(duration_ns) AS value
-FROM _rocprof_model_dispatches ANTI JOIN _rocprof_other_formats USING (source_id)
+FROM _rocprof_model_dispatches
 WHERE first_source_id = source_id AND duration_ns IS NOT NULL
 GROUP BY ALL;
 
@@ -81,10 +68,3 @@ SELECT source_id, 'warning' AS severity, 'unmatched_dispatches' AS code,
 FROM _rocprof_matches
 WHERE matched_passes < passes
 GROUP BY source_id, passes;
-
-CREATE VIEW _rocprof_diagnostics AS
-FROM _rocprof_unmatched_dispatches
-UNION ALL
-SELECT source_id, 'info', 'same_capture',
-       format('it is source {} in another format, so hotspots leaves it out', original_id)
-FROM _rocprof_other_formats;

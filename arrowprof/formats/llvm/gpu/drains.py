@@ -6,6 +6,7 @@ import numpy as np
 import xxhash
 
 from arrowprof.formats.base import Source
+from arrowprof.formats.llvm import codes
 from arrowprof.formats.llvm.gpu.drain_log import Untied, find_drain
 from arrowprof.formats.llvm.gpu.files import list_folder, parse_name
 from arrowprof.formats.llvm.raw_sections import Segment
@@ -63,7 +64,7 @@ def write_logged_bounds(source: Source, segment: Segment, sink: Sink) -> None:
             raise Untied("the drain in this file's place has sections of other sizes")
     except Untied as doubt:
         logs = ", ".join(log.name for log in source.sidecars)
-        sink.diagnose("warning", "bounds_unknown", f"{logs} gives no bounds for this file: {doubt}")
+        sink.diagnose(codes.BOUNDS_UNKNOWN, f"{logs} gives no bounds for this file: {doubt}")
         return
     counters, data, names = np.array(drain.bounds, np.uint64)
     place = {"segment": 0, "module_load": drain.module_load, "drain_order": drain.order}

@@ -94,19 +94,17 @@ def _read_given(connection: Connection, paths: list[Path]) -> _Given:
     if not paths:
         return _Given(set(), None, [])
     # An export that reads no binary is spared these imports, which take longer than its queries.
-    from arrowprof.binaries.attach import symbolize
+    from arrowprof.binaries.attach import attach
     from arrowprof.binaries.finder import Finder
 
     finder = Finder(paths)
-    notes = symbolize(connection, finder)
+    notes = attach(connection, finder)
     if refusals := [it for it in notes if isinstance(it, Refusal) or it.code == "unused_binary"]:
         raise QueryError("\n".join(map(str, refusals)))
     return _Given({it.identity for it in finder.named}, finder.has, notes)
 
 
 def _inputs(connection: Connection, event: str | None) -> list[_Input]:
-    if connection.fetch("FROM _perf_untallied LIMIT 1"):
-        raise QueryError("an ingest of perf recordings was interrupted: run it again first")
     inputs = [_Input(*row) for row in connection.fetch("FROM _perf_profile_inputs")]
     if not inputs:
         raise QueryError("the profile would be empty: there is no perf recording with samples")

@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowprof.core.diagnostics import Code
 from arrowprof.core.schema import TEXT
+from arrowprof.formats.rocprof import codes
 from arrowprof.formats.rocprof.capture import NOT_FINITE, Integers
 from arrowprof.formats.rocprof.csv import header, numbers
 from arrowprof.formats.rocprof.csv.cells import Cells, Chunk
@@ -21,12 +23,13 @@ _TYPES = {column.name: column.type for column in DISPATCHES.fields}
 _AS_WRITTEN = {name: type.arrow for name, type in _TYPES.items() if name != "agent_id"}
 _EMPTY = pa.scalar("", pa.string())
 WARNINGS = {
-    "ruined_timestamps": "{} is one of the timestamps that were rounded, as by a spreadsheet. "
+    codes.RUINED_TIMESTAMPS: "{} is one of the timestamps that were rounded, as by a spreadsheet. "
     "They are NULL; ingest the profiler's own file to have times",
-    "rounded_values": "{} is one of the numbers that may have been rounded, as by a spreadsheet",
-    "not_finite": NOT_FINITE,
-    "empty_values": "{} has cells with no value, which are left out",
-    "text_column": "the column {} holds text, so it is no counter and is left out",
+    codes.ROUNDED_VALUES: "{} is one of the numbers that may have been rounded, "
+    "as by a spreadsheet",
+    codes.NOT_FINITE: NOT_FINITE,
+    codes.EMPTY_VALUES: "{} has cells with no value, which are left out",
+    codes.TEXT_COLUMN: "the column {} holds text, so it is no counter and is left out",
 }
 
 
@@ -42,7 +45,7 @@ class Block:
     passes: pa.Array = None
     """For each value, if its column says."""
     counts_gpus: bool = False
-    warnings: dict[str, str] = field(default_factory=dict)
+    warnings: dict[Code, str] = field(default_factory=dict)
     """An example for each code in `WARNINGS`."""
 
 
@@ -126,7 +129,9 @@ def _numeric(
             kept.append(it)
         else:
             is_empty = not pc.max(pc.binary_length(text[it.column])).as_py()
-            block.warnings.setdefault("empty_values" if is_empty else "text_column", it.counter)
+            block.warnings.setdefault(
+                codes.EMPTY_VALUES if is_empty else codes.TEXT_COLUMN, it.counter
+            )
     return kept
 
 
@@ -143,20 +148,20 @@ def _values(chunk: Chunk, text: pa.Array, columns: list[int], block: Block) -> p
         column = columns[bad.index * len(columns) // len(text)]
         chunk.refuse(column, text[bad.index].as_py(), bad.cause)
     if (finite := pc.is_finite(values)).false_count:
-        block.warnings["not_finite"] = text[pc.index(finite, False).as_py()].as_py()
+        block.warnings[codes.NOT_FINITE] = text[pc.index(finite, False).as_py()].as_py()
     return values
 
 
 def _note_rounding(text: pa.Array, block: Block) -> None:
     """The profilers write a small e. A spreadsheet writes a capital, and keeps six digits."""
     if (rounded := pc.match_substring(text, "E+")).true_count:
-        block.warnings["rounded_values"] = text.filter(rounded)[0].as_py()
+        block.warnings[codes.ROUNDED_VALUES] = text.filter(rounded)[0].as_py()
 
 
 def _drop_empty_values(block: Block) -> None:
     if block.values is None or not block.values.null_count:
         return
-    block.warnings["empty_values"] = block.counters.filter(block.values.is_null())[0].as_py()
+    block.warnings[codes.EMPTY_VALUES] = block.counters.filter(block.values.is_null())[0].as_py()
     kept = np.flatnonzero(block.values.is_valid())
     block.owners, block.counters = block.owners[kept], block.counters.take(kept)
     block.values = block.values.take(kept)
@@ -175,7 +180,7 @@ def _field(name: str, text: pa.Array, block: Block) -> pa.Array:
     elif name.endswith("_timestamp") and not is_plain:
         ruined = pc.match_substring_regex(text, r"\d[eE]\+?\d")
         if ruined.true_count:
-            block.warnings.setdefault("ruined_timestamps", text.filter(ruined)[0].as_py())
+            block.warnings.setdefault(codes.RUINED_TIMESTAMPS, text.filter(ruined)[0].as_py())
             text = pc.if_else(ruined, None, text)
         # rocprofiler-compute writes the mean over its passes, which has a fraction.
         text = pc.replace_substring_regex(text, r"(\d{4})[.,]\d*\s*$", r"\1")

@@ -9,8 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowprof.core.diagnostics import Code
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Source
+from arrowprof.formats.rocprof import codes
 from arrowprof.formats.rocprof.capture import Capture, Keys
 from arrowprof.formats.rocprof.csv import cells, header
 from arrowprof.formats.rocprof.csv.blocks import WARNINGS, Block, convert
@@ -29,7 +31,7 @@ def read_csv(source: Source, sink: Sink) -> None:
         raise BadInput("header", 0, f"none ends in the first {cells.LONGEST_LINE_BYTES:,} bytes")
     columns = header.classify(found.names)
     capture, numbering = Capture(source.file, sink), _Numbering()
-    warnings: dict[str, str] = {}
+    warnings: dict[Code, str] = {}
     agent_ids: set[int] = set()
     counts_gpus = has_rows = False
     for block in _blocks(cells.chunks(source.data, found), columns):
@@ -45,27 +47,27 @@ def read_csv(source: Source, sink: Sink) -> None:
             agent_ids.update(block.dispatches["agent_id"].unique().drop_null().to_pylist())
         warnings, counts_gpus, has_rows = block.warnings | warnings, block.counts_gpus, True
     for code, example in warnings.items():
-        sink.diagnose("warning", code, WARNINGS[code].format(example))
+        sink.diagnose(code, WARNINGS[code].format(example))
     if not has_rows:
-        sink.diagnose("warning", "no_dispatches", "it has a header and no rows")
+        sink.diagnose(codes.NO_DISPATCHES, "it has a header and no rows")
     if columns.unknown:
-        sink.diagnose("info", "unknown_columns", f"not kept: {', '.join(columns.unknown)}")
+        sink.diagnose(codes.UNKNOWN_COLUMNS, f"not kept: {', '.join(columns.unknown)}")
     if "dispatch_id" not in columns.fields:
-        sink.diagnose("info", "no_dispatch_ids", "it has no dispatch ids, so they count from 1")
+        sink.diagnose(codes.NO_DISPATCH_IDS, "it has no dispatch ids, so they count from 1")
     _add_agents(source, capture, agent_ids, counts_gpus)
 
 
 def _add_agents(source: Source, capture: Capture, used: set[int], counts_gpus: bool) -> None:
     if not source.sidecars:
         message = "no agent or system file lies beside it, so `derive` needs --arch and --constant"
-        capture.sink.diagnose("info", "no_agent_file", message)
+        capture.sink.diagnose(codes.NO_AGENT_FILE, message)
         return
     agents = read_agents(source.sidecars[0], used, counts_gpus)
     if agents.columns:
         capture.sink.write(AGENTS, agents.columns)
     if unknown := agents.unknown_ids:
         message = f"{source.sidecars[0].name} has no GPU {min(unknown)}, which dispatches name"
-        capture.sink.diagnose("warning", "unknown_agent", message)
+        capture.sink.diagnose(codes.UNKNOWN_AGENT, message)
 
 
 class _Numbering:

@@ -1,0 +1,72 @@
+"""The codes of findings about LLVM profiles."""
+
+from arrowprof.core.diagnostics import Code, declared_in
+
+NO_VALUE_DATA = Code(
+    "no_value_data",
+    "warning",
+    "Functions have value sites and the file has no values, as continuous mode leaves it.",
+)
+ALIASED_RECORDS = Code(
+    "aliased_records",
+    "warning",
+    "Records share counters, as weak functions do. They count twice without `--dedup aliases`.",
+)
+REPEATED_SEGMENT = Code(
+    "repeated_segment",
+    "warning",
+    "A module wrote to the file more than once, and all writes are added up.",
+)
+MEMPROF_SKIPPED = Code(
+    "memprof_skipped", "warning", "The memory profile in a `.profdata` is not read."
+)
+UNENDED_LINE = Code(
+    "unended_line",
+    "warning",
+    "A `.proftext` ends in a number with no line end, which may be cut short.",
+)
+BOUNDS_UNKNOWN = Code(
+    "bounds_unknown", "warning", "The drain log beside a GPU profile gives no bounds for it."
+)
+SAME_BOUNDS = Code(
+    "same_bounds",
+    "warning",
+    "A [GPU drain](formats/llvm.md#counting-gpu-drains-once) has the bounds of a later one. "
+    "Info if it is not counted.",
+)
+SAME_DRAIN = Code(
+    "same_drain",
+    "warning",
+    "It repeats the file before, by name and content. Info if it is not counted.",
+)
+OVERLAPPING_BOUNDS = Code(
+    "overlapping_bounds",
+    "warning",
+    "Another drain has the same bounds and other functions. Both are counted.",
+)
+COUNTERS_MISMATCH = Code(
+    "counters_mismatch",
+    "warning",
+    "A record has another number of counters than the first of its name and hash. A merge "
+    "leaves it out. `llvm_mismatches` lists this and the next four.",
+)
+MARK_MISMATCH = Code(
+    "mark_mismatch",
+    "warning",
+    "It is marked hot or warm where the first has counts, or the reverse. A merge leaves it out.",
+)
+BITMAP_MISMATCH = Code(
+    "bitmap_mismatch", "warning", "Its bitmap has another size. A merge adds only its counters."
+)
+VALUE_SITES_MISMATCH = Code(
+    "value_sites_mismatch",
+    "warning",
+    "It has another number of value sites. A merge leaves those out.",
+)
+HASH_MISMATCH = Code(
+    "hash_mismatch",
+    "info",
+    "It has another hash than the first of its name. A merge keeps it as a separate function.",
+)
+
+ALL = declared_in(globals())

@@ -1,0 +1,78 @@
+"""Reading from the lake the facts of the sources that some files could meet."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from arrowprof.core.schema import Table
+from arrowprof.ingest.facts import Evidence, Facts
+from arrowprof.lake.tables import ARRIVALS, INPUTS, LABELS, REPEATS, SOURCES
+from arrowprof.lake.write.transaction import Transaction
+from arrowprof.models.runs import EVIDENCE
+
+
+def related_sources(change: Transaction, files: Sequence[Facts]) -> list[Facts]:
+    """Those that share content, a path, a collection or a capture with a file, and their runs'."""
+
+    def ids(table: Table, **values: set[Any]) -> set[int]:
+        wanted = {name: given - {None} for name, given in values.items()}
+        return {source_id for source_id, *_ in change.read(table, **wanted)}
+
+    digests = {file.digest for file in files}
+    related = {
+        *ids(SOURCES, digest=digests),
+        *ids(SOURCES, path={file.path for file in files}),
+        *ids(SOURCES, collection={file.collection for file in files}),
+        *ids(INPUTS, earlier_digest=digests),
+        *ids(ARRIVALS, head_digest={file.head_digest for file in files}),
+        *ids(EVIDENCE, captures={capture for file in files for capture in file.evidence.captures}),
+    }
+    kinds = {file.evidence.is_merge for file in files if file.evidence.totals}
+    if kinds:  # A merged profile may be the sum of any.
+        merges = ids(EVIDENCE, is_merge={True})
+        if True in kinds or merges - ids(REPEATS, source_id=merges):
+            related |= merges | ids(EVIDENCE, is_merge={False})
+    return with_their_runs(change, related)
+
+
+def with_their_runs(change: Transaction, source_ids: Collection[int]) -> list[Facts]:
+    """These sources, and the others of their runs, in the order of their ids."""
+    runs = {source["run_id"] for source in change.records(SOURCES, source_id=source_ids)}
+    rows = {row["source_id"]: row for row in change.records(SOURCES, run_id=runs)}
+    for arrival in change.records(ARRIVALS, source_id=rows):
+        rows[arrival["source_id"]] |= arrival
+    labels, earlier, originals = defaultdict(set), defaultdict(set), defaultdict(set)
+    for source_id, key, value in change.read(LABELS, source_id=rows):
+        labels[source_id].add((key, value))
+    for source_id, *_, digest in change.read(INPUTS, source_id=rows):
+        if digest:
+            earlier[source_id].add(digest)
+    for source_id, original_id in change.read(REPEATS, source_id=rows):
+        originals[source_id].add(original_id)
+    evidence = read_evidence(change, rows)
+    return [
+        Facts(
+            **rows[id],
+            labels=frozenset(labels[id]),
+            evidence=evidence.get(id, Evidence()),
+            earlier_digests=frozenset(earlier[id]),
+            original_ids=frozenset(originals[id]),
+        )
+        for id in sorted(rows)
+    ]
+
+
+def read_evidence(change: Transaction, source_ids: Collection[int]) -> dict[int, Evidence]:
+    return {
+        row["source_id"]: Evidence(
+            began_ns=row["began_ns"],
+            ended_ns=row["ended_ns"],
+            captures=frozenset(row["captures"] or ()),
+            detail=row["detail"] or 0,
+            launches=row["launches"],
+            totals=tuple(row["totals"] or ()),
+            functions=frozenset(row["functions"] or ()),
+            is_merge=bool(row["is_merge"]),
+        )
+        for row in change.records(EVIDENCE, source_id=source_ids)
+    }

@@ -1,0 +1,177 @@
+"""Which sources hold measurements that others hold too, in another file format or merged."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from operator import le
+
+from arrowprof.core.text import listed
+from arrowprof.ingest.facts import Facts
+
+MOST_INPUTS_COMBINED = 16
+"""Up to this many profiles, every subset is tried as the inputs of a merge."""
+
+
+@dataclass
+class Repeats:
+    originals: dict[Facts, set[Facts]] = field(default_factory=lambda: defaultdict(set))
+    """For a source that is not to be counted, those that count before it."""
+    twins: list[tuple[Facts, Facts]] = field(default_factory=list)
+    """Each new source that is of the same run as another, with that other."""
+    doubts: dict[Facts, str] = field(default_factory=dict)
+    """The new sources whose content cannot settle it, with the reason."""
+
+
+def find_repeats(known: Sequence[Facts], new: Sequence[Facts], named: Collection[int]) -> Repeats:
+    """`named` has the ids of the known sources that the command has met too."""
+    repeats = Repeats()
+    _match_captures(known, new, repeats)
+    _match_merges(known, new, named, repeats)
+    return repeats
+
+
+def _match_captures(known: Sequence[Facts], new: Sequence[Facts], repeats: Repeats) -> None:
+    """Timestamps identify each process's capture. A merged file holds several."""
+    sizes = {source.source_id: len(source.evidence.captures) for source in known}
+    holders: dict[str, list[Facts]] = defaultdict(list)
+    for source in known:
+        if all(sizes.get(id, 0) >= sizes[source.source_id] for id in source.original_ids):
+            for capture in source.evidence.captures:
+                holders[capture].append(source)
+    for source in sorted(new, key=lambda source: len(source.evidence.captures)):
+        own = source.evidence.captures
+        others = list(dict.fromkeys(other for capture in own for other in holders[capture]))
+        parts = [other for other in others if other.evidence.captures < own]
+        wholes = [other for other in others if other.evidence.captures >= own]
+        covered = set().union(*(part.evidence.captures for part in parts))
+        if parts and covered == own and not wholes:
+            repeats.originals[source].update(parts)  # Its processes stay the runs that they are.
+            continue
+        if len(parts) + len(wholes) < len(others) or (not wholes and not _are_one(parts, covered)):
+            repeats.doubts[source] = (
+                f"some of its processes are in {listed(other.path for other in others)} too, and "
+                "others are not. Ingest each process's own file instead, or forget those sources"
+            )
+            continue
+        for other in others:
+            first, second = sorted((source, other), key=_precedence)
+            repeats.originals[second].add(first)
+        repeats.twins += [(source, other) for other in (wholes or parts)[:1]]
+        for capture in own:
+            holders[capture].append(source)
+
+
+def _are_one(parts: Sequence[Facts], captures: set[str]) -> bool:
+    return not parts or any(part.evidence.captures == captures for part in parts)
+
+
+def _precedence(source: Facts) -> tuple[int, int, int]:
+    return -len(source.evidence.captures), -source.evidence.detail, source.source_id
+
+
+def _match_merges(
+    known: Sequence[Facts], new: Sequence[Facts], named: Collection[int], repeats: Repeats
+) -> None:
+    """Counts have no timestamps. But those of a merged profile are the sums of its inputs'."""
+    counted = [s for s in (*known, *new) if any(s.evidence.totals) and not s.original_ids]
+    arriving = set(new)
+    together = {*arriving, *(source for source in known if source.source_id in named)}
+    merges = (source for source in counted if source.evidence.is_merge)
+    # The largest first, and of equals the latest, which is the one to give way.
+    for merge in sorted(merges, key=lambda s: (sum(s.evidence.totals), s.source_id), reverse=True):
+        if merge in repeats.doubts:
+            continue
+        possible = [
+            source
+            for source in counted
+            if source is not merge
+            and source not in repeats.originals
+            and source not in repeats.doubts
+            and source.agrees_with(merge)
+            and all(map(le, source.evidence.totals, merge.evidence.totals))
+        ]
+        if merge not in arriving and arriving.isdisjoint(possible):
+            continue
+        if inputs := _inputs_of(merge, possible, together):
+            repeats.originals[merge].update(inputs)
+            if len(inputs) == 1:
+                repeats.twins.append(
+                    (merge, inputs[0]) if merge in arriving else (inputs[0], merge)
+                )
+        else:
+            _doubt(merge, [s for s in possible if _may_be_in(s, merge)], arriving, repeats)
+    repeats.twins = [(source, other) for source, other in repeats.twins if source in arriving]
+
+
+def _inputs_of(merge: Facts, possible: list[Facts], together: set[Facts]) -> list[Facts]:
+    """Profiles that add up to the merged one: the likeliest such, if there are any."""
+    possible = sorted(possible, key=lambda source: (source.modified_ns or 0, source.source_id))
+    kin = [source for source in possible if source.evidence.functions & merge.evidence.functions]
+    by_folder = defaultdict(list)
+    for source in possible:
+        by_folder[_folder(source)].append(source)
+    groups = (
+        [source for source in kin if source in together],
+        [source for source in possible if source in together],
+        [source for source in possible if _is_beside(source, merge)],
+        kin,
+        *by_folder.values(),
+    )
+    wanted = _as_one_number(merge)
+    found = (inputs for group in groups for inputs in _adding_up_to(wanted, group))
+    # Unrelated programs can have equal totals, if they are tiny.
+    return next((inputs for inputs in found if not set(kin).isdisjoint(inputs)), [])
+
+
+def _adding_up_to(wanted: int, group: list[Facts]) -> Iterator[list[Facts]]:
+    """Those that were written in a row, or else any of a few."""
+    sums, total = {0: 0}, 0
+    for end, source in enumerate(group, 1):
+        total += _as_one_number(source)
+        sums[total] = end
+        if (start := sums.get(total - wanted)) is not None:
+            yield group[start:end]
+    if len(group) <= MOST_INPUTS_COMBINED:
+        subsets = {0: 0}
+        for place, number in enumerate(map(_as_one_number, group)):
+            subsets = {sum + number: mask | 1 << place for sum, mask in subsets.items()} | subsets
+        if mask := subsets.get(wanted):
+            yield [source for place, source in enumerate(group) if mask >> place & 1]
+
+
+def _as_one_number(source: Facts) -> int:
+    """Its totals side by side, with room for any sum of them."""
+    return sum(total << 96 * place for place, total in enumerate(source.evidence.totals))
+
+
+def _may_be_in(source: Facts, merge: Facts) -> bool:
+    """A raw profile of the same program lies beside the merged one, and was there before it."""
+    return (
+        not source.evidence.is_merge
+        and source.run_name == merge.run_name
+        and _is_beside(source, merge)
+        and (source.modified_ns or 0) <= (merge.modified_ns or 0)
+        and bool(source.evidence.functions & merge.evidence.functions)
+    )
+
+
+def _doubt(merge: Facts, suspects: list[Facts], arriving: set[Facts], repeats: Repeats) -> None:
+    advice = "If it is apart from that, ingest it by itself with --run NAME"
+    if suspects and merge in arriving:
+        repeats.doubts[merge] = (
+            f"it is a merged profile, and may hold what is counted already in "
+            f"{listed(source.path for source in suspects)}, though it is not their sum. {advice}"
+        )
+        return
+    for source in arriving.intersection(suspects):
+        repeats.doubts[source] = f"it may be counted already in the merged {merge.path}. {advice}"
+
+
+def _is_beside(source: Facts, merge: Facts) -> bool:
+    return source.path.startswith(_folder(merge))
+
+
+def _folder(source: Facts) -> str:
+    return source.path.rpartition("/")[0] + "/"

@@ -1,0 +1,58 @@
+"""All the rules together: what a commit does with its files. This is pure, as they are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from arrowprof.ingest.facts import Facts
+from arrowprof.ingest.plan import Command, Copy, New, plan
+from arrowprof.ingest.repeats import Repeats, find_repeats
+from arrowprof.ingest.runs import assign_runs
+
+
+class Settlement(NamedTuple):
+    sources: dict[Facts, Facts]
+    """For each file that is entered, in order: itself, or the source that stands for it."""
+    added: dict[Facts, New]
+    """The new sources. Each has been given its `run_id`."""
+    staying: list[Facts]
+    successors: dict[Facts, Facts | None]
+    """The sources that leave, each with the one that holds its content from now on, if one does."""
+    repeats: Repeats
+    put_off: list[Facts]
+    """Files that are new and yet were not converted, as the lake has changed meanwhile."""
+
+
+def settle(known: Sequence[Facts], files: Sequence[Facts], command: Command) -> Settlement:
+    decisions = plan(known, files, command)
+    copies = {d.file: d.original for d in decisions if isinstance(d, Copy)}
+    command = replace(command, found=command.found | {s.source_id for s in copies.values()})
+    added = {d.file: d for d in decisions if isinstance(d, New) and d.file.source_id}
+
+    def staying() -> list[Facts]:
+        leaving = {source for decision in added.values() for source in decision.supersedes}
+        return [source for source in known if source not in leaving]
+
+    repeats = find_repeats(staying(), list(added), command.found | command.added)
+    added = {file: decision for file, decision in added.items() if file not in repeats.doubts}
+    successors = {
+        source: file if decision.continues or source.digest == file.digest else None
+        for file, decision in added.items()
+        for source in decision.supersedes
+    }
+    for file, decision in added.items():
+        file.run_id = next((source.run_id for source in decision.supersedes), 0)
+    for file, run_id in assign_runs(staying(), list(added), repeats.twins, command).items():
+        file.run_id = run_id
+
+    live = {*staying(), *added}
+    sources, put_off = {}, []
+    for file in files:
+        original = copies.get(file, file)
+        if (source := successors.get(original, original)) in live:
+            sources[file] = source or file
+        elif file not in repeats.doubts:
+            put_off.append(file)
+    return Settlement(sources, added, staying(), successors, repeats, put_off)

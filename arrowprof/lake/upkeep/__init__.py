@@ -1,0 +1,1 @@
+"""Looking after a lake: `label`, `forget`, `compact` and `check`."""

@@ -1,0 +1,115 @@
+"""Filling derived tables: in a worker, for its batch, and for the whole lake when one is stale."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from arrowprof.core.quoting import identifier
+from arrowprof.core.schema import Derived, Table
+from arrowprof.lake.catalog.definitions import Definitions
+from arrowprof.lake.connection import Connection
+from arrowprof.lake.store.manifest import Manifest
+from arrowprof.lake.tables import SOURCES
+from arrowprof.lake.write.batch import Batch, BatchWriter
+from arrowprof.lake.write.files import require_sound
+from arrowprof.lake.write.transaction import Transaction
+
+SLICE_RECORDS = 2**19
+"""How many records one run of a query with `sizes` takes, which bounds its memory."""
+REBUILT_BYTES = 256 * 2**20
+"""A rebuild writes a file for this much input, as an ingest does."""
+_FETCHED_ROWS = 2**16
+
+
+class _Slice(NamedTuple):
+    source_ids: list[int]
+    first_record: int = 0
+
+
+def is_wanted(definitions: Definitions, filled: Collection[str]) -> bool:
+    """Whether any derived table can have rows, if only these tables have."""
+    return any(definitions.inputs[derived].intersection(filled) for derived in definitions.derived)
+
+
+def derive_batch(
+    connection: Connection, batch: Batch, source_ids: list[int], folder: str, threads: int
+) -> Batch:
+    """The derived tables' rows for some of the sources in a batch that is not committed yet."""
+    definitions = connection.definitions
+    files: Batch = {}
+    shown: set[str] = set()
+    for derived in definitions.derived:
+        if inputs := definitions.inputs[derived] & (batch | files).keys():
+            if not inputs <= shown:
+                shown = set(batch | files)
+                connection.show(Manifest({name: [file] for name, file in (batch | files).items()}))
+            with BatchWriter(connection.store, folder, threads) as writer:
+                _fill(connection, derived, source_ids, writer)
+                files |= writer.finish()
+    return files
+
+
+def rebuild_stale(connection: Connection, change: Transaction) -> None:
+    definitions = connection.definitions
+    for derived in definitions.derived:
+        name = derived.table.name
+        if change.versions.get(name) == definitions.versions[name]:
+            continue
+        change.files[name] = []
+        change.versions[name] = definitions.versions[name]
+        if inputs := [
+            file for table in definitions.inputs[derived] for file in change.files[table]
+        ]:
+            require_sound(connection.store, inputs)
+            connection.show(change.draft())
+            sizes = connection.fetch(f"SELECT source_id, size_bytes FROM {SOURCES.name} ORDER BY 1")
+            for source_ids in _groups(sizes, REBUILT_BYTES):
+                with BatchWriter(connection.store, change.lease.new_folder(), threads=2) as writer:
+                    _fill(connection, derived, source_ids, writer)
+                    change.files[name] += writer.finish().values()
+
+
+def store_rows(connection: Connection, table: Table, query: str, writer: BatchWriter) -> None:
+    """Write a query's rows. A column of the table that it lacks is NULL."""
+    rows = connection.sql(query)
+    given = {
+        identifier(name): table.types[name].sql for name in rows.columns if name in table.types
+    }
+    typed = rows.project(", ".join(f"{name}::{type} AS {name}" for name, type in given.items()))
+    for piece in typed.to_arrow_reader(_FETCHED_ROWS):
+        writer.write_arrow(table, piece)
+
+
+def _fill(
+    connection: Connection, derived: Derived, source_ids: list[int], writer: BatchWriter
+) -> None:
+    slices = [_Slice(source_ids)]
+    if derived.sizes:
+        with connection.narrowed(source_ids):
+            slices = list(_slices(sorted(connection.fetch(derived.sizes))))
+    for ids, first in slices:
+        with connection.narrowed(ids):
+            query = derived.query.format(first=first, last=first + SLICE_RECORDS - 1)
+            store_rows(connection, derived.table, query, writer)
+
+
+def _slices(sizes: list[tuple[int, int]]) -> Iterator[_Slice]:
+    """Small sources share a slice, and a large one has several."""
+    records = dict(sizes)
+    for ids in _groups(sizes, SLICE_RECORDS):
+        yield from (_Slice(ids, first) for first in range(0, records[ids[0]] or 1, SLICE_RECORDS))
+
+
+def _groups(sizes: Iterable[tuple[int, int]], limit: int) -> Iterator[list[int]]:
+    """Source ids in order, as many at a time as stay within the limit, but one at least."""
+    group: list[int] = []
+    total = 0
+    for source_id, size in sizes:
+        if group and total + size > limit:
+            yield group
+            group, total = [], 0
+        group.append(source_id)
+        total += size
+    if group:
+        yield group

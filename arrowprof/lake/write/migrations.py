@@ -1,0 +1,107 @@
+"""Bringing a lake up to date: the steps from its format to today's, and stale derived tables.
+
+All of it is one commit. The step to format N has two parts, both optional:
+
+- `sql/migrations/N/TABLE.sql` selects the new rows of a table from those of `old.TABLE`, a file at
+  a time. It may also read other tables of `old`. A column that it does not select is NULL.
+- A function does the rest. It runs once all tables have today's columns, derived ones included.
+"""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from arrowprof.core.quoting import literal
+from arrowprof.core.schema import Table
+from arrowprof.lake.catalog.definitions import SQL_FOLDER
+from arrowprof.lake.connection import Connection
+from arrowprof.lake.store.base import CannotWrite
+from arrowprof.lake.store.lease import take_lease
+from arrowprof.lake.store.manifest import FORMAT_VERSION, DataFile, Manifest
+from arrowprof.lake.store.overlay import Overlay
+from arrowprof.lake.write.batch import BatchWriter
+from arrowprof.lake.write.derived import rebuild_stale, store_rows
+from arrowprof.lake.write.files import require_sound
+from arrowprof.lake.write.transaction import Transaction, transaction
+
+log = logging.getLogger(__name__)
+
+Steps = Mapping[int, Callable[[Connection, Transaction, Manifest], None]]
+"""By the format that each leads to. It is also given the tables as they were before that step."""
+
+_OLD_TABLE = re.compile(r"\bold\.(\w+)")
+
+
+def bring_up_to_date(connection: Connection, steps: Steps) -> None:
+    """Upgrade the lake or, if it cannot be written, what this connection sees of it."""
+    lake = connection.store
+    try:
+        _commit_upgrade(connection, steps)
+    except CannotWrite as refusal:
+        log.info("%s. It is brought up to date for this command alone.", refusal)
+        manifest = lake.manifest()
+        known = manifest.tables.keys() & connection.definitions.tables.keys()
+        manifest = replace(manifest, tables={name: manifest.tables[name] for name in known})
+        connection.store = overlay = Overlay(lake, manifest, connection.scratch / "upgrade")
+        _commit_upgrade(connection, steps)
+        overlay.refusal = refusal
+
+
+def _commit_upgrade(connection: Connection, steps: Steps) -> None:
+    with (
+        take_lease(connection.store) as lease,
+        transaction(lease, connection.catalog, upgrades=True) as change,
+    ):
+        upgrade(connection, change, steps)
+
+
+def upgrade(connection: Connection, change: Transaction, steps: Steps) -> None:
+    versions = range(change.format_version + 1, FORMAT_VERSION + 1)
+    if versions:
+        log.info("Migrating %s to lake format %d.", connection.store.name, FORMAT_VERSION)
+    before = {version: _convert_tables(connection, change, version) for version in versions}
+    rebuild_stale(connection, change)
+    for version in versions:
+        if step := steps.get(version):
+            step(connection, change, before[version])
+    change.format_version = FORMAT_VERSION
+
+
+def _convert_tables(connection: Connection, change: Transaction, version: int) -> Manifest:
+    old, tables = change.draft(), connection.definitions.tables
+    connection.show(Manifest())  # For its macros.
+    connection.fetch("CREATE SCHEMA IF NOT EXISTS old")
+    for script in sorted((SQL_FOLDER / "migrations" / str(version)).glob("*.sql")):
+        query, table = script.read_text("utf-8").strip().removesuffix(";"), tables[script.stem]
+        if not old.files(table.name):
+            continue
+        others = set(_OLD_TABLE.findall(query)) - {table.name}
+        for name in others:
+            require_sound(connection.store, old.files(name))
+        change.files[table.name] = []
+        for file in old.files(table.name):
+            require_sound(connection.store, [file])
+            _show_old(connection, table, [file])
+            for name in others:
+                _show_old(connection, tables[name], [f for f in old.files(name) if _meet(f, file)])
+            with BatchWriter(connection.store, change.lease.new_folder(), threads=2) as writer:
+                store_rows(connection, table, query, writer)
+                change.files[table.name] += writer.finish().values()
+    connection.fetch("DROP SCHEMA old CASCADE")
+    return old
+
+
+def _show_old(connection: Connection, table: Table, files: Sequence[DataFile]) -> None:
+    paths = [literal(connection.store.locate(file.path)) for file in files]
+    listed = ", ".join(f"_without_glob({path})" for path in paths)
+    rows = f"read_parquet([{listed}], hive_partitioning = false)" if files else f"lake.{table.name}"
+    connection.fetch(f"CREATE OR REPLACE VIEW old.{table.name} AS FROM {rows}")
+
+
+def _meet(file: DataFile, other: DataFile) -> bool:
+    """Whether two files may have rows of one source."""
+    ours, theirs = file.source_ids, other.source_ids
+    return not (ours and theirs) or (ours.start < theirs.stop and theirs.start < ours.stop)

@@ -1,0 +1,59 @@
+-- One row per span of addresses and frame of its inline stack.
+--   depth: 0 for the leaf; each frame is inlined into the next.
+--   function: Its linkage name or, failing that, its plain one.
+--   demangled: The same, for people to read.
+--   start_line: Where the function is declared; 0 if unknown.
+--   line: The line in it; 0 if unknown.
+--   discriminator: That line's discriminator, as stored.
+--   source_file: The file that holds the line.
+CREATE VIEW perf_frames AS
+SELECT binary_id, build_id, start_address, end_address, unnest(range(len(lines))) AS depth,
+       unnest(functions) AS function, unnest(demangled_functions) AS demangled,
+       unnest(start_lines) AS start_line, unnest(lines) AS line,
+       unnest(discriminators) AS discriminator, unnest(source_files) AS source_file
+FROM perf_address_spans JOIN perf_binaries USING (binary_id);
+
+-- The name under which a function's parts and clones are one in a sample profile.
+CREATE MACRO _perf_canonical_name(name) AS regexp_replace(regexp_replace(regexp_replace(name,
+    '(.*)\.cold', '\1'), '(.*)\.llvm\.\d+', '\1'), '(.*)\.__part\.\d+', '\1');
+
+-- One row per function of the selected recordings' binaries, under the name that comes first.
+CREATE VIEW _perf_functions AS
+SELECT binary_id, address AS function_start, address + size_bytes AS function_end, name, demangled
+FROM _in_use('perf_symbols', 'perf_file_binaries', binary_id)
+WHERE NOT is_alias;
+
+-- The rows of `places`, which have a source_id, file_id and file_offset, each with its binary_id,
+-- link-time address and function. What is unknown is NULL.
+CREATE MACRO _perf_symbolize(places) AS TABLE
+WITH in_binaries AS (
+    SELECT place.*, binary_id
+    FROM query_table(places) AS place LEFT JOIN perf_file_binaries USING (source_id, file_id)
+),
+linked AS (
+    SELECT place.*,
+           try(place.file_offset - segment.file_offset + segment.address) AS address
+    FROM in_binaries AS place ASOF LEFT JOIN perf_segments AS segment USING (binary_id, file_offset)
+)
+SELECT linked.*,
+       if(address < function_end, COLUMNS(function.* EXCLUDE (binary_id)), NULL)
+FROM linked ASOF LEFT JOIN _perf_functions AS function
+    ON linked.binary_id = function.binary_id AND address >= function_start;
+
+-- The rows of `places`, which have a binary_id and an address, each with its span's lists.
+CREATE MACRO _perf_with_frames(places) AS TABLE
+-- Spans do not overlap, so each is listed under the 256-byte blocks that it touches. The plain
+-- DuckDB shell may run an ASOF join as a nested loop, and a sweep would mix all sources.
+WITH blocks AS (
+    SELECT binary_id AS block_binary_id, start_address, end_address,
+           unnest(generate_series((start_address >> 8)::BIGINT, (end_address >> 8)::BIGINT))
+               AS block
+    FROM perf_address_spans
+)
+SELECT * EXCLUDE (start_address, end_address, unit_id)
+FROM (
+    SELECT place.*, start_address
+    FROM query_table(places) AS place LEFT JOIN blocks
+        ON binary_id = block_binary_id AND (address >> 8)::BIGINT = block
+            AND address >= start_address AND address < end_address
+) LEFT JOIN perf_address_spans USING (binary_id, start_address);

@@ -1,0 +1,1 @@
+SELECT *, NULL AS earlier_digest FROM old.inputs;
