@@ -7,6 +7,7 @@ import click
 
 from arrowprof.api import DEFAULT_LAKE, LAKE_VARIABLE, Lake
 from arrowprof.cli.output import ROW_FORMATS
+from arrowprof.lake.store.manifest import RETENTION_HOURS
 
 lake_option = click.option(
     "--lake",
@@ -28,6 +29,14 @@ source_option = click.option(
     metavar="ID",
     multiple=True,
     help="Keep to this source_id.",
+)
+keep_hours_option = click.option(
+    "--keep-hours",
+    type=click.FloatRange(0),
+    metavar="HOURS",
+    default=RETENTION_HOURS,
+    show_default=True,
+    help="Keep files that left the lake this long, for open shells. 0 frees all space now.",
 )
 format_option = click.option(
     "--format",

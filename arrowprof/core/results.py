@@ -59,3 +59,7 @@ class Checkup:
     leftovers_cleared: int = 0
     problems: list[str] = field(default_factory=list)
     """Empty if the lake is sound."""
+    repairs: list[str] = field(default_factory=list)
+    """What a repair did, in words."""
+    dropped: list[str] = field(default_factory=list)
+    """The paths of the sources that it had to drop. Ingesting them again restores the lake."""

@@ -94,6 +94,8 @@ class Table:
     """What a row comes and goes with: a source, or rows that sources share (`Sink.share`)."""
     is_storage: bool = False
     """Whether it is only how rows are kept. If so, `tables`, the manual and the promise omit it."""
+    is_annotation: bool = False
+    """Whether its rows are only said of a source, which is whole without them."""
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:

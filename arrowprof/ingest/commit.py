@@ -23,7 +23,7 @@ from arrowprof.ingest.request import Request
 from arrowprof.ingest.settle import Settlement, settle
 from arrowprof.io.paths import holders
 from arrowprof.lake.tables import ARCHIVES, ARRIVALS, FAILURES, INPUTS, LABELS, REPEATS, SOURCES
-from arrowprof.lake.write.transaction import Transaction
+from arrowprof.lake.write.draft import Draft
 
 
 class Added(NamedTuple):
@@ -55,7 +55,7 @@ class Outcome:
 
 
 def enter(
-    change: Transaction,
+    change: Draft,
     files: Mapping[Facts, Identified],
     results: Sequence[Result],
     command: Command,
@@ -96,7 +96,7 @@ def enter(
 
 
 def _take_in(
-    change: Transaction, files: Mapping[Facts, Identified], results: Sequence[Result]
+    change: Draft, files: Mapping[Facts, Identified], results: Sequence[Result]
 ) -> tuple[dict[Facts, Converted], list[Failure]]:
     """Add the batches, and complete the facts of the files that they hold."""
     outcomes = {path: outcome for result in results for path, outcome in result.outcomes.items()}
@@ -124,7 +124,7 @@ def _take_in(
     return converted, failures
 
 
-def _record_sources(change: Transaction, settled: Settlement) -> None:
+def _record_sources(change: Draft, settled: Settlement) -> None:
     now = datetime.now(UTC).replace(tzinfo=None)
     for source, decision in settled.added.items():
         earlier = (old.ingested_at for old in decision.supersedes if old.ingested_at)
@@ -135,7 +135,7 @@ def _record_sources(change: Transaction, settled: Settlement) -> None:
 
 
 def record_facts(
-    change: Transaction, sources: Collection[Facts], originals: Mapping[Facts, Collection[Facts]]
+    change: Draft, sources: Collection[Facts], originals: Mapping[Facts, Collection[Facts]]
 ) -> None:
     for table in (SOURCES, ARRIVALS):
         change.insert(table, list(map(attrgetter(*table.types), sources)))
@@ -144,7 +144,7 @@ def record_facts(
 
 
 def _inputs(
-    change: Transaction, files: Mapping[Facts, Identified], settled: Settlement
+    change: Draft, files: Mapping[Facts, Identified], settled: Settlement
 ) -> list[tuple[Any, ...]]:
     """The rows for the files, and for those that a superseded source stood for."""
     rows: list[tuple[Any, ...]] = []
@@ -163,7 +163,7 @@ def _inputs(
     return rows
 
 
-def _record_inputs(change: Transaction, rows: list[tuple[Any, ...]], paths: list[str]) -> None:
+def _record_inputs(change: Draft, rows: list[tuple[Any, ...]], paths: list[str]) -> None:
     change.delete(FAILURES, path=paths)
     stored = set(change.read(INPUTS, path=paths))
     change.insert(INPUTS, [row for row in dict.fromkeys(rows) if row not in stored])
@@ -177,7 +177,7 @@ def _inherited(decision: New) -> frozenset[Label]:
 
 
 def record_labels(
-    change: Transaction, labelling: Labelling, outcome: Outcome, new: Container[Facts] = ()
+    change: Draft, labelling: Labelling, outcome: Outcome, new: Container[Facts] = ()
 ) -> None:
     rows = []
     for source, labels in labelling.labels.items():
@@ -188,7 +188,7 @@ def record_labels(
     outcome.refused_labels |= labelling.refused
 
 
-def record_archives(change: Transaction, contents: Iterable[Contents]) -> None:
+def record_archives(change: Draft, contents: Iterable[Contents]) -> None:
     rows = {
         (input.path, input.stamp, sum(not isinstance(verdict, Skipped) for verdict in verdicts))
         for input, was_packed, verdicts in contents
@@ -200,7 +200,7 @@ def record_archives(change: Transaction, contents: Iterable[Contents]) -> None:
 
 
 def record_failures(
-    change: Transaction, failures: Iterable[Failure], contents: Iterable[Contents], request: Request
+    change: Draft, failures: Iterable[Failure], contents: Iterable[Contents], request: Request
 ) -> None:
     """A path has one row, for its latest failure. Failing the same way again changes nothing."""
     rows = {

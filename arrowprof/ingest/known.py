@@ -7,11 +7,11 @@ from typing import Any
 from arrowprof.core.schema import Table
 from arrowprof.ingest.facts import Evidence, Facts
 from arrowprof.lake.tables import ARRIVALS, INPUTS, LABELS, REPEATS, SOURCES
-from arrowprof.lake.write.transaction import Transaction
+from arrowprof.lake.write.draft import Draft
 from arrowprof.models.runs import EVIDENCE
 
 
-def related_sources(change: Transaction, files: Sequence[Facts]) -> list[Facts]:
+def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
     """Those that share content, a path, a collection or a capture with a file, and their runs'."""
 
     def ids(table: Table, **values: set[Any]) -> set[int]:
@@ -35,7 +35,7 @@ def related_sources(change: Transaction, files: Sequence[Facts]) -> list[Facts]:
     return with_their_runs(change, related)
 
 
-def with_their_runs(change: Transaction, source_ids: Collection[int]) -> list[Facts]:
+def with_their_runs(change: Draft, source_ids: Collection[int]) -> list[Facts]:
     """These sources, and the others of their runs, in the order of their ids."""
     runs = {source["run_id"] for source in change.records(SOURCES, source_id=source_ids)}
     rows = {row["source_id"]: row for row in change.records(SOURCES, run_id=runs)}
@@ -62,7 +62,7 @@ def with_their_runs(change: Transaction, source_ids: Collection[int]) -> list[Fa
     ]
 
 
-def read_evidence(change: Transaction, source_ids: Collection[int]) -> dict[int, Evidence]:
+def read_evidence(change: Draft, source_ids: Collection[int]) -> dict[int, Evidence]:
     return {
         row["source_id"]: Evidence(
             began_ns=row["began_ns"],

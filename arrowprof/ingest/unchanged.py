@@ -14,11 +14,11 @@ from arrowprof.ingest.labelling import Offer, label_runs
 from arrowprof.ingest.request import Request
 from arrowprof.io.paths import holders
 from arrowprof.lake.tables import ARCHIVES, FAILURES, INPUTS
-from arrowprof.lake.write.transaction import Transaction
+from arrowprof.lake.write.draft import Draft
 
 
 def drop_unchanged(
-    change: Transaction, inputs: Sequence[Input], request: Request
+    change: Draft, inputs: Sequence[Input], request: Request
 ) -> tuple[list[Input], Outcome]:
     """The inputs that have to be read. The others get the labels that their runs lack.
 

@@ -52,6 +52,7 @@ LABELS = Table(
     "One row per source and label. The sources of a run share their labels.",
     (Column("key", TEXT, "Name of the label."), Column("value", TEXT, "Its value.")),
     key=("key", "value"),
+    is_annotation=True,
 )
 STAMP = Column("stamp", TEXT, "Size and change times, or ETag: what tells an unchanged file.")
 INPUTS = Table(
@@ -64,6 +65,7 @@ INPUTS = Table(
         DIGEST.named("earlier_digest", "Its digest, if it is an earlier state of the source."),
     ),
     key=("path", "stamp"),
+    is_annotation=True,
     is_storage=True,
 )
 ARCHIVES = Table(

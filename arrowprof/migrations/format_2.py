@@ -20,15 +20,15 @@ from arrowprof.ingest.unpacking import without_suffix
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.manifest import Manifest
 from arrowprof.lake.tables import INPUTS, SOURCES
+from arrowprof.lake.write.draft import Draft
 from arrowprof.lake.write.files import row_groups
-from arrowprof.lake.write.transaction import Transaction
 
 _TEXT_FORMATS = ("rocprof", "eu_stall")
 """Those whose files have no end mark."""
 _COUNTS, _MERGE = object(), object()
 
 
-def assign_runs_anew(connection: Connection, change: Transaction, old: Manifest) -> None:
+def assign_runs_anew(connection: Connection, change: Draft, old: Manifest) -> None:
     ingests, body_digests = {}, {}
     for batch in old.files(SOURCES.name):
         lease = batch.path.split("/")[1].partition("-")[0]
@@ -61,7 +61,7 @@ def assign_runs_anew(connection: Connection, change: Transaction, old: Manifest)
     record_facts(change, sources, originals)
 
 
-def _recall_arrivals(change: Transaction, sources: list[Facts]) -> None:
+def _recall_arrivals(change: Draft, sources: list[Facts]) -> None:
     """Format 1 kept no times, but a local file's stamp has those of the file system."""
     by_id = {source.source_id: source for source in sources}
     now = datetime.now(UTC).replace(tzinfo=None)

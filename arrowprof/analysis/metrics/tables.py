@@ -32,6 +32,7 @@ DERIVED_VALUES = Table(
         Column("mixed_passes", BOOL, "Whether inputs are from different passes; NULL if unknown."),
         FORMULA_INDEX,
     ),
+    is_annotation=True,
 )
 DERIVED_FORMULAS = Table(
     "derived_formulas",
@@ -47,6 +48,7 @@ DERIVED_FORMULAS = Table(
         Column("origin", TEXT, "Where the definition came from."),
     ),
     key=("metric", "formula_index"),
+    is_annotation=True,
 )
 
 STORED = (DERIVED_VALUES, DERIVED_FORMULAS)

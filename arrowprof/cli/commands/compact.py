@@ -1,20 +1,12 @@
 import click
 
 from arrowprof.api import Lake
-from arrowprof.cli.options import lake_option
+from arrowprof.cli.options import keep_hours_option, lake_option
 from arrowprof.core.text import counted
-from arrowprof.lake.store.manifest import RETENTION_HOURS
 
 
 @click.command()
-@click.option(
-    "--keep-hours",
-    type=click.FloatRange(0),
-    metavar="HOURS",
-    default=RETENTION_HOURS,
-    show_default=True,
-    help="Keep files that left the lake this long, for open shells. 0 frees all space now.",
-)
+@keep_hours_option
 @lake_option
 def compact(keep_hours: float, lake: Lake) -> None:
     """Merge the small files that many ingests leave.

@@ -1,3 +1,4 @@
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -6,6 +7,7 @@ import click
 from arrowprof.api import Lake
 from arrowprof.cli.options import (
     format_option,
+    keep_hours_option,
     lake_option,
     output_option,
     select_option,
@@ -20,6 +22,7 @@ from arrowprof.core.text import counted
 @source_option
 @select_option
 @click.option("--dry-run", "-n", is_flag=True, help="Only list what would go.")
+@keep_hours_option
 @format_option
 @output_option
 @lake_option
@@ -37,5 +40,16 @@ def forget(
     """
     forgotten = lake.forget(paths, **options)
     print_table(forgotten, row_format, output)
-    verb = "Would forget" if options["dry_run"] else "Forgot"
-    click.echo(f"{verb} {counted(len(forgotten), 'input')}.", err=True)
+    inputs, hours = counted(len(forgotten), "input"), options["keep_hours"]
+    if options["dry_run"]:
+        click.echo(f"Would forget {inputs}.", err=True)
+    elif hours:
+        gone = datetime.now(UTC) + timedelta(hours=min(hours, 10**6))
+        click.echo(
+            f"Forgot {inputs}. For open shells, the bytes stay in the lake for {hours:g} hours, until "
+            f"its first change after {gone:%Y-%m-%d %H:%M} UTC. To delete them now, run "
+            "`arrowprof compact --keep-hours 0`; `forget --keep-hours 0` does so at once.",
+            err=True,
+        )
+    else:
+        click.echo(f"Forgot {inputs}, and deleted the bytes.", err=True)

@@ -32,8 +32,18 @@ WARNINGS_SHOWN_PER_CODE = 5
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Convert on this Dask cluster.")
 @click.option("--jobs", "-j", type=click.IntRange(1), metavar="N", help="Default: the cores.")
-@click.option("--replace", is_flag=True, help="Convert again, superseding what each path held.")
-@click.option("--run", metavar="ID", help="Tells apart runs that reuse a path.")
+@click.option(
+    "--replace",
+    is_flag=True,
+    help="Convert again, superseding the same content, or else the last run "
+    "at each path that has this --run and these labels.",
+)
+@click.option(
+    "--run",
+    metavar="ID",
+    help="Name the run. Passes with one name join across commands; "
+    "files with different names never do.",
+)
 @click.option(
     "--skip-identical",
     is_flag=True,
@@ -89,7 +99,8 @@ def _warnings(warnings: Iterable[Finding]) -> Iterator[str]:
 
 def _closing(summary: IngestSummary, lake: Lake) -> Iterator[str]:
     for reason, count in summary.skipped.items():
-        which = "such as " * (count > 1) + summary.first_skipped[reason]
+        path = summary.first_skipped[reason]
+        which = f"such as {path}" if count > 1 else path
         yield f"Skipped {counted(count, 'file')}: {reason} ({which})."
     added = counted(summary.added.total(), "source")
     if summary.added:

@@ -51,6 +51,8 @@ class Manifest:
     """Rises with each manifest that is written."""
     bypassed: list[str] = field(default_factory=list)
     """The copies in history/ of commits that this one does not descend from. See `History`."""
+    removed: list[int] = field(default_factory=list)
+    """The sources that have left since, which a repair is not to bring back from those."""
     format_version: int = FORMAT_VERSION
 
     def files(self, table: str) -> list[DataFile]:

@@ -12,6 +12,7 @@ from arrowprof.lake.store.base import reporting_write_errors
 from arrowprof.lake.store.history import History
 from arrowprof.lake.store.lease import clear_leftovers
 from arrowprof.lake.tables import SHARED_SETS, SOURCES
+from arrowprof.lake.upkeep.repair import repair as repair_lake
 from arrowprof.lake.write.files import damage
 from arrowprof.lake.write.migrations import Steps, bring_up_to_date
 
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 def check(connection: Connection, steps: Steps, repair: bool) -> Checkup:
     """Verify the latest commit, and clear what killed commands left."""
     store, checkup = connection.store, Checkup()
+    if repair:
+        repair_lake(connection, steps, checkup)
     history = History(store)
     manifest = history.manifest
     for files in manifest.tables.values():

@@ -12,8 +12,8 @@ from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.manifest import Manifest
 from arrowprof.lake.tables import SOURCES
 from arrowprof.lake.write.batch import Batch, BatchWriter
+from arrowprof.lake.write.draft import Draft
 from arrowprof.lake.write.files import require_sound
-from arrowprof.lake.write.transaction import Transaction
 
 SLICE_RECORDS = 2**19
 """How many records one run of a query with `sizes` takes, which bounds its memory."""
@@ -50,7 +50,7 @@ def derive_batch(
     return files
 
 
-def rebuild_stale(connection: Connection, change: Transaction) -> None:
+def rebuild_stale(connection: Connection, change: Draft) -> None:
     definitions = connection.definitions
     for derived in definitions.derived:
         name = derived.table.name
@@ -62,7 +62,7 @@ def rebuild_stale(connection: Connection, change: Transaction) -> None:
             file for table in definitions.inputs[derived] for file in change.files[table]
         ]:
             require_sound(connection.store, inputs)
-            connection.show(change.draft())
+            connection.show(change.manifest())
             sizes = connection.fetch(f"SELECT source_id, size_bytes FROM {SOURCES.name} ORDER BY 1")
             for source_ids in _groups(sizes, REBUILT_BYTES):
                 with BatchWriter(connection.store, change.lease.new_folder(), threads=2) as writer:

@@ -24,12 +24,13 @@ from arrowprof.lake.store.manifest import FORMAT_VERSION, DataFile, Manifest
 from arrowprof.lake.store.overlay import Overlay
 from arrowprof.lake.write.batch import BatchWriter
 from arrowprof.lake.write.derived import rebuild_stale, store_rows
+from arrowprof.lake.write.draft import Draft
 from arrowprof.lake.write.files import require_sound
-from arrowprof.lake.write.transaction import Transaction, transaction
+from arrowprof.lake.write.transaction import transaction
 
 log = logging.getLogger(__name__)
 
-Steps = Mapping[int, Callable[[Connection, Transaction, Manifest], None]]
+Steps = Mapping[int, Callable[[Connection, Draft, Manifest], None]]
 """By the format that each leads to. It is also given the tables as they were before that step."""
 
 _OLD_TABLE = re.compile(r"\bold\.(\w+)")
@@ -58,7 +59,7 @@ def _commit_upgrade(connection: Connection, steps: Steps) -> None:
         upgrade(connection, change, steps)
 
 
-def upgrade(connection: Connection, change: Transaction, steps: Steps) -> None:
+def upgrade(connection: Connection, change: Draft, steps: Steps) -> None:
     versions = range(change.format_version + 1, FORMAT_VERSION + 1)
     if versions:
         log.info("Migrating %s to lake format %d.", connection.store.name, FORMAT_VERSION)
@@ -67,11 +68,12 @@ def upgrade(connection: Connection, change: Transaction, steps: Steps) -> None:
     for version in versions:
         if step := steps.get(version):
             step(connection, change, before[version])
+            change.flush()
     change.format_version = FORMAT_VERSION
 
 
-def _convert_tables(connection: Connection, change: Transaction, version: int) -> Manifest:
-    old, tables = change.draft(), connection.definitions.tables
+def _convert_tables(connection: Connection, change: Draft, version: int) -> Manifest:
+    old, tables = change.manifest(), connection.definitions.tables
     connection.show(Manifest())  # For its macros.
     connection.fetch("CREATE SCHEMA IF NOT EXISTS old")
     for script in sorted((SQL_FOLDER / "migrations" / str(version)).glob("*.sql")):
