@@ -46,6 +46,10 @@ bench *arguments:
 fuzz *arguments:
     python -m tests.fuzz "$@"
 
+# Kill the writing commands so many times, and check the lake after each.
+kills count="1000" seed="":
+    python -m tests.faults.kills "$@"
+
 # Keep a lake of a new format version, for every later release to open.
 keep-lake:
     python -m tests.lake.released.keep

@@ -1,6 +1,7 @@
 """Inputs for tests of the lake itself, and ways to compare lakes."""
 
 from collections import Counter
+from pathlib import Path
 
 from arrowprof.api import opened
 from arrowprof.registry import DEFINITIONS
@@ -32,26 +33,26 @@ def numbers(lake, **selection):
 
 
 def lake_files(lake):
-    with opened(lake) as connection:
-        return sorted(connection.store.folder.rglob("*.parquet"))
+    return sorted(Path(lake.location).rglob("*.parquet"))
 
 
 def contents(lake, *, paths=True):
     """Every stored row, by table, with each source and run id replaced by its place in order."""
-    about_files = {"path", "collection", "stamp", "archive"}
+    about_files = {"path", "collection", "stamp", "archive", "modified_ns"}
     tables = {}
     with opened(lake) as connection:
         ids = connection.fetch("SELECT source_id, run_id FROM sources ORDER BY digest, path")
         places = {
             name: {row[column]: place for place, row in enumerate(ids)}
-            for column, name in enumerate(("source_id", "run_id"))
+            for name, column in {"source_id": 0, "original_id": 0, "run_id": 1}.items()
         }
         for name, table in DEFINITIONS.tables.items():
             if not connection.manifest.files(name) or not (paths or name != "archives"):
                 continue
-            columns = [it.name for it in table.columns if paths or it.name not in about_files]
+            left_out = {"ingested_at"} if paths else {"ingested_at", *about_files}
+            columns = [column for column in table.types if column not in left_out]
             rows = connection.relation(name).to_arrow_table().select(columns).to_pylist()
             for row in rows:
-                row.update({it: places[it][row[it]] for it in places if it in row})
+                row.update({key: places[key][row[key]] for key in places if key in row})
             tables[name] = Counter(map(repr, rows))
     return tables

@@ -42,6 +42,7 @@ class Facts:
     head_digest: str | None = None
 
     # Only for a file that is arriving.
+    is_packed: bool = False
     appeared_ns: int | None = None
     prefixes: Mapping[int, str] = field(default_factory=dict)
     """The `body_digest` that it had at each size at which a source might be its start."""

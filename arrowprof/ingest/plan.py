@@ -53,9 +53,18 @@ class Command:
 def plan(known: Iterable[Facts], files: Sequence[Facts], command: Command) -> list[Decision]:
     """A decision for each file, in order. `known` has at least the sources that they could meet."""
     planner = _Planner(known, command)
-    # A file takes its own earlier self before any other can, and is there before its first part.
     unfinished = _unfinished_beside(files)
-    order = sorted(files, key=lambda file: (file in unfinished, not planner.is_at_its_path(file)))
+
+    def turn(file: Facts) -> tuple[bool, ...]:
+        """Originals go before what may be copies of them, and no file takes another's source."""
+        is_identical_run = FORMATS[file.format].runs_can_be_identical
+        return (
+            file in unfinished,
+            not planner.is_at_its_path(file),
+            is_identical_run and file.is_packed,
+        )
+
+    order = sorted(files, key=turn)
     decisions = {file: planner.decide(file, unfinished.get(file)) for file in order}
     return [decisions[file] for file in files]
 
@@ -76,6 +85,8 @@ class _Planner:
         self._by_path: dict[str, list[Facts]] = defaultdict(list)
         self._by_head: dict[str | None, list[Facts]] = defaultdict(list)
         self._by_name: dict[tuple[str, str], deque[Facts]] = defaultdict(deque)
+        self._loose: dict[tuple[str, str], dict[Facts, Facts]] = defaultdict(dict)
+        """This command's files that came in no archive, each with its source."""
         self._earlier_commands: set[Facts] = set()
         self._taken: set[Facts] = set()
         self._gone: set[Facts] = set()
@@ -96,6 +107,8 @@ class _Planner:
 
     def decide(self, file: Facts, whole: Facts | None) -> Decision:
         original = self._original(file)
+        if not file.is_packed:
+            self._loose[file.digest, _name(file)][file] = original or file
         if original:
             self._taken.add(original)
             is_redone = original in self._earlier_commands and original.digest == file.digest
@@ -134,6 +147,11 @@ class _Planner:
                     if namesakes and source is namesakes[0]:
                         namesakes.rotate(-1)  # The next of a moved folder's files is then first.
                     return source
+        for loose, source in (
+            self._loose[file.digest, _name(file)].items() if file.is_packed else ()
+        ):
+            if loose.path == without_suffix(file.path) or _was_written_with(file, loose):
+                return source
         return None
 
     def _is_moved(self, file: Facts, source: Facts) -> bool:

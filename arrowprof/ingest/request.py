@@ -37,6 +37,7 @@ class Request:
             slot=path_text(profile.slot or input.file.name) if collection else None,
             modified_ns=input.modified_ns,
             head_digest=file.head_digest,
+            is_packed=input.origin is not None,
             appeared_ns=input.appeared_ns,
         )
 

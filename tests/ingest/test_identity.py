@@ -1,18 +1,25 @@
-"""What is a new source, what a copy, and what supersedes what."""
+"""What is a new source, what a copy, and what one run, in real files. See test_rules.py too."""
 
+import gzip
 import os
+import shutil
 import struct
+from datetime import datetime
 
 import pytest
 
 from arrowprof.formats import FORMATS
-from arrowprof.ingest import pipeline, wave
+from arrowprof.ingest import convert, pipeline
 from arrowprof.ingest.inputs import Input
+from tests.ingest.counter_files import counter_csv
 from tests.samples import DAMAGED, lake_files, numbers, profile, write
-from tests.support import rows
+from tests.support import DATA, cli, rows
 
 LABELS = "SELECT source_id, key, value FROM labels ORDER BY ALL"
 NAMES = "SELECT source_id, parse_filename(path) FROM sources ORDER BY ALL"
+TIMES = """SELECT labels, sum(value) FROM hotspots JOIN sources USING (source_id)
+           JOIN runs USING (run_id) GROUP BY run_id, labels ORDER BY run_id"""
+GATE = ("diff", "--base", "c=old", "--head", "c=new", "--fail-above", 5)
 
 
 @pytest.fixture
@@ -48,19 +55,16 @@ def test_the_same_ingest_again_reads_nothing_and_adds_nothing(lake, folder, monk
     assert lake_files(lake) == before
 
 
-def test_a_copy_is_recorded_and_its_labels_go_to_the_original(lake, folder):
+def test_a_copy_gives_the_labels_that_its_original_lacks_and_no_other(lake, folder):
     write(folder, {"a": 1, "b": 1})
     lake.ingest(folder / "a", labels=["gpu=x"])
-    assert lake.ingest(folder / "b", labels=["gpu=y", "ci=1"]).copies == 1
-    lake.ingest(folder / "a", labels=["late=yes"])
+    summary = lake.ingest(folder / "b", labels=["gpu=y", "ci=1"])
+    assert (summary.copies, summary.labelled) == (1, 1)
+    assert [(w.code, "gpu=y" in w.message) for w in summary.warnings] == [("labels_kept", True)]
+    lake.ingest(folder / "a", labels=["late=yes", "ci=2"])
     assert numbers(lake) == [1]
     assert rows(lake, "FROM copies") == [(1, str(folder / "b"), str(folder / "a"))]
-    assert rows(lake, LABELS) == [
-        (1, "ci", "1"),
-        (1, "gpu", "x"),
-        (1, "gpu", "y"),
-        (1, "late", "yes"),
-    ]
+    assert rows(lake, LABELS) == [(1, "ci", "1"), (1, "gpu", "x"), (1, "late", "yes")]
 
 
 def test_new_content_is_new_even_with_the_old_size_and_modification_time(lake, folder):
@@ -90,12 +94,16 @@ def test_another_run_at_the_path_of_a_partial_source_leaves_it(lake, folder):
     assert numbers(lake) == [1, 2]
 
 
-def test_replace_supersedes_all_that_the_path_held_and_keeps_other_labels(lake, folder):
-    lake.ingest(write(folder, {"a": 1, "b": 9}), labels={"keep": 1, "commit": "old"})
-    lake.ingest(write(folder, {"a": 2}))
-    summary = lake.ingest(write(folder, {"a": 3}) / "a", replace=True, labels={"commit": "new"})
-    assert (summary.superseded, numbers(lake)) == (2, [9, 3])
-    assert rows(lake, LABELS)[2:] == [(4, "commit", "new"), (4, "keep", "1")]
+def test_replace_supersedes_only_the_run_that_it_names_and_keeps_its_labels(lake, folder):
+    for number in (1, 2, 3):
+        lake.ingest(write(folder, {"a": number}), run=f"c{number}", labels={"commit": number})
+    assert lake.ingest(folder, run="c3", replace=True).superseded == 1
+    assert lake.ingest(write(folder, {"a": 4}), run="c1", replace=True).superseded == 1
+    assert lake.ingest(write(folder, {"a": 5}), labels="commit=5", replace=True).superseded == 0
+    assert [labels for labels, _ in rows(lake, "SELECT labels, run_id FROM runs ORDER BY 2")] == [
+        [f"commit={number}"] for number in (1, 2, 3, 5)
+    ]
+    assert numbers(lake) == [2, 3, 4, 5]
 
 
 def test_replace_converts_the_same_content_again_and_counts_it_once(lake, folder, monkeypatch):
@@ -113,11 +121,92 @@ def test_a_replacement_that_fails_loses_nothing(lake, folder):
     assert numbers(lake) == [1]
 
 
-def test_a_copy_of_a_superseded_source_goes_in_by_itself(lake, folder):
+def test_the_start_of_a_source_does_not_go_in_again(lake, folder):
     part = profile(1)[:-10]
-    lake.ingest(write(folder, {"a": part}))
-    lake.ingest(write(folder, {"a": 1, "b": part}))
-    assert rows(lake, "SELECT status FROM sources ORDER BY path") == [("complete",), ("partial",)]
+    lake.ingest(write(folder, {"a.part": part}))
+    assert lake.ingest(write(folder, {"a": 1, "b": part})).superseded == 1
+    lake.ingest(write(folder, {"c": part}))
+    assert rows(lake, "SELECT parse_filename(path), status FROM sources") == [("a", "complete")]
+    assert lake.ingest(folder).copies == 3
+
+
+def test_a_copy_of_what_replace_discards_goes_in_by_itself(lake, folder):
+    lake.ingest(write(folder, {"b": 1}))
+    lake.ingest(write(folder, {"a": 1, "b": 2}), replace=True)
+    assert sorted(numbers(lake)) == [1, 2]
+
+
+@pytest.mark.parametrize("names", [("1_counter_collection.csv",) * 2, ("x.csv.tmp", "x.csv")])
+def test_a_csv_that_grew_counts_once(lake, folder, names):
+    lake.ingest(write(folder, {names[0]: counter_csv(*[1000] * 6)}), labels="c=1")
+    (folder / names[0]).unlink()
+    lake.ingest(write(folder, {names[1]: counter_csv(*[1000] * 10)}))
+    assert rows(lake, TIMES) == [(["c=1"], 10_000)]
+
+
+@pytest.mark.parametrize("is_cleaned", [True, False])
+@pytest.mark.parametrize("name", ["{pid}_counter_collection.csv", "run_counter_collection.csv"])
+def test_a_reused_workspace_does_not_hide_a_regression(lake, folder, name, is_cleaned):
+    for job, (label, duration) in enumerate([("c=old", 1000), ("c=new", 2000)], 1):
+        if is_cleaned:
+            shutil.rmtree(folder, ignore_errors=True)
+        for number, counter in enumerate(["SQ_WAVES", "TCC_HIT"], 1):
+            content = counter_csv(*[duration] * 5, at=100 * job + 10 * number, counter=counter)
+            write(folder, {f"pmc_{number}/node/{name.format(pid=1000 * job + number)}": content})
+        lake.ingest(folder, labels=label)
+    assert rows(lake, TIMES) == [(["c=old"], 5000), (["c=new"], 10_000)]
+    cli(lake, *GATE, status=3)
+    lake.forget(select="c=new")
+    assert rows(lake, TIMES) == [(["c=old"], 5000)]
+
+
+def test_a_run_shares_its_labels_with_a_further_pass(lake, folder):
+    lake.ingest(write(folder, {"pmc_1/1_counter_collection.csv": counter_csv(7)}), labels="a=1")
+    further = write(folder, {"pmc_2/2_counter_collection.csv": counter_csv(8, at=5, counter="X")})
+    lake.ingest(further / "pmc_2", labels="b=2")
+    assert rows(lake, TIMES) == [(["a=1", "b=2"], 7)]
+    assert len(rows(lake, LABELS)) == 4
+    assert lake.label("a=3", source_ids=[2]).sources == 2
+    assert rows(lake, "SELECT labels FROM runs") == [(["a=3", "b=2"],)]
+
+
+def test_passes_keep_the_labels_that_their_folders_give(lake, folder):
+    for number in (1, 2):
+        content = counter_csv(7, at=number, counter=f"X{number}")
+        write(folder, {f"pmc_{number}/1_counter_collection.csv": content})
+    lake.ingest(folder, layout="{pass}/*")
+    assert rows(lake, LABELS) == [(1, "pass", "pmc_1"), (2, "pass", "pmc_2")]
+    assert rows(lake, "SELECT sources FROM runs") == [(2,)]
+
+
+def test_a_capture_counts_once_in_two_formats_and_still_when_one_is_forgotten(lake, folder):
+    csv = gzip.compress((DATA / "rocprof/4242_counter_collection.csv").read_bytes())
+    lake.ingest(write(folder, {"elsewhere.csv.gz": csv}), labels="c=old")
+    lake.ingest(DATA / "rocprof/4242_results.db", labels="c=new")
+    assert rows(lake, TIMES) == [(["c=old"], 123_737)]
+    for source_id in (1, 2):
+        assert len(lake.table("dispatches", select=f"source_id={source_id}")) == 4
+    lake.forget(source_ids=[2])
+    assert rows(lake, TIMES) == [(["c=old"], 123_737)]
+
+
+@pytest.mark.parametrize("packing", [None, "gztar", "zip"])
+def test_moved_or_repacked_llvm_profiles_are_copies_under_any_label(lake, folder, packing):
+    lake.ingest(shutil.copytree(DATA / "llvm/runs", folder / "a"), labels="c=old")
+    moved = (folder / "a").rename(folder / "b")
+    summary = lake.ingest(
+        shutil.make_archive(moved, packing, moved) if packing else moved, labels="c=new"
+    )
+    assert (summary.added, summary.copies) == ({}, 6)
+    assert rows(lake, "SELECT DISTINCT labels FROM runs") == [(["c=old"],)]
+
+
+def test_a_run_has_the_time_of_its_file(lake, folder):
+    file = write(folder, {"a": 1}) / "a"
+    os.utime(file, (0, 86_400))
+    lake.ingest(file)
+    [(recorded_at, ingested_at)] = rows(lake, "SELECT recorded_at, ingested_at FROM runs")
+    assert recorded_at == datetime(1970, 1, 2) < datetime(2025, 1, 1) < ingested_at
 
 
 def test_runs_that_can_be_identical_count_by_path_and_run(lake, folder, identical_runs):
@@ -142,8 +231,8 @@ def test_a_link_to_a_run_is_not_a_second_run(lake, folder, identical_runs):
 
 
 def test_many_small_commits_give_what_one_does(lake, folder, monkeypatch):
-    monkeypatch.setattr(wave, "COMMIT_EVERY_SECONDS", 0)
-    monkeypatch.setattr(wave, "SMALLEST_TASK", 1)
+    monkeypatch.setattr(pipeline, "WAVE_FILES_PER_WORKER", 1)
+    monkeypatch.setattr(convert, "SMALLEST_TASK", 1)
     write(folder, {"a": 1, "b": DAMAGED, "c": 1, "d": 2, "e": DAMAGED, "f": 3, "g": 2})
     summary = lake.ingest(folder, jobs=2)
     assert (numbers(lake), summary.copies, len(summary.failures)) == ([1, 2, 3], 2, 2)

@@ -3,22 +3,23 @@
 import errno
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
 from arrowprof import Lake, UsageError
 from arrowprof.formats import FORMATS
 from tests.samples import DAMAGED, lake_files, numbers, profile, write
-from tests.support import COMMAND, as_ordinary_user, cli, rows, run
+from tests.support import COMMAND, DATA, as_ordinary_user, cli, rows, run
 
 LABELS = "SELECT parse_filename(path), key, value FROM labels JOIN sources USING (source_id)"
 
 
 def test_formats_are_told_by_content(lake, tmp_path):
-    folder = write(tmp_path / "in", {"notes.ireeprof": b"hello", "empty": b"", "a.txt": 1})
+    folder = write(tmp_path / "in", {"notes": b"hello", "empty": b"", "a.txt": 1})
     summary = lake.ingest(folder)
     assert (summary.added, summary.skipped.total(), summary.failures) == ({"iree": 1}, 2, [])
-    failures = lake.ingest(folder / "notes.ireeprof", folder / "empty").failures
+    failures = lake.ingest(folder / "notes", folder / "empty").failures
     assert [it.code for it in failures] == ["unknown_format"] * 2
     assert "the file is empty" in failures[1].message
 
@@ -166,3 +167,32 @@ def test_many_inputs_make_few_files(lake, tmp_path):
     assert len(lake_files(lake)) <= 12
     lake.label("pick=me", source_ids=range(100, 1400, 3))  # Too many to be passed as a list.
     assert numbers(lake, select="pick=me") == list(range(100, 1400, 3))
+
+
+def test_what_a_profiler_wrote_fails_by_name_rather_than_being_skipped(lake, tmp_path):
+    csv = (DATA / "rocprof/4242_counter_collection.csv").read_text()
+    bad = {
+        "a.ireeprof": b"",
+        "b.IREEPROF.gz": b"",
+        "c.ireeprof": b"IR",
+        "perf.data": b"",
+        "app.perf.data": b"PERF",
+        "1_counter_collection.csv": b"",
+        "2_counter_collection.csv": csv[:30].encode(),
+        "3_results.db": b"",
+        "default.profdata": b"",
+        "saved.csv": csv.encode("utf-16"),
+        "saved.txt": b"\xfe\xff" + csv.encode("utf-16-be"),
+    }
+    others = {"empty.log": b"", "notes.txt": "notes".encode("utf-16"), "test_results.json": b"{}"}
+    summary = lake.ingest(write(tmp_path / "in", {"good": 1, **bad, **others}))
+    messages = {Path(failure.path).name: failure.message for failure in summary.failures}
+    assert (messages.keys(), summary.skipped.total()) == (bad.keys(), len(others))
+    assert "is empty" in messages["perf.data"]
+    assert "UTF-16" in messages["saved.csv"]
+    assert len(rows(lake, "FROM failures WHERE format IS NOT NULL")) == len(bad)
+
+
+def test_an_ingest_that_finds_no_profile_is_an_error(lake, tmp_path):
+    folder = write(tmp_path / "in", {"notes.txt": b"notes"})
+    assert "found no profile" in cli(lake, "ingest", folder, status=1).stderr

@@ -14,7 +14,7 @@ import pytest
 from filelock import FileLock
 
 from arrowprof import Lake, LakeError
-from arrowprof.lake.catalog import build
+from arrowprof.lake.connection import Connection
 from arrowprof.registry import DEFINITIONS
 from tests.samples import numbers, write
 from tests.support import COMMAND, DATA, as_ordinary_user, run, tool
@@ -98,14 +98,15 @@ def test_the_catalog_is_rebuilt(filled, tmp_path, state):
     assert shell(catalog, COUNT) == "9\n"
 
 
-def test_a_kept_draft_follows_a_table_that_empties_and_fills(filled, tmp_path):
+def test_a_commands_catalog_follows_a_table_that_empties_and_fills(filled, tmp_path):
     catalog, store = Path(filled.location, "catalog.duckdb"), filled._store
     full = store.manifest()
     filled.forget(tmp_path / "in")
-    with build.keeping_one(DEFINITIONS):
-        for manifest, count in ((full, "6\n"), (store.manifest(), "0\n"), (full, "6\n")):
-            catalog.write_bytes(build.build(DEFINITIONS, manifest))
-            assert shell(catalog, COUNT) == count
+    connection = Connection(store, DEFINITIONS)
+    for manifest, count in ((full, "6\n"), (store.manifest(), "0\n"), (full, "6\n")):
+        connection.show(manifest)
+        catalog.write_bytes(connection.catalog.content())
+        assert shell(catalog, COUNT) == count
 
 
 def test_a_read_only_lake_answers_queries_and_refuses_changes(filled, tmp_path):
@@ -126,11 +127,11 @@ def test_a_read_only_lake_answers_queries_and_refuses_changes(filled, tmp_path):
 
 def test_a_newer_format_is_refused_untouched(filled, tmp_path):
     manifest = Path(filled.location, "manifest.json")
-    manifest.write_text('{"format_version": 2}')
+    manifest.write_text('{"format_version": 99}')
     for call in (filled.tables, filled.check, lambda: filled.ingest(tmp_path / "in")):
-        with pytest.raises(LakeError, match=r"has lake format 2.*Upgrade arrowprof"):
+        with pytest.raises(LakeError, match=r"has lake format 99.*Upgrade arrowprof"):
             call()
-    assert manifest.read_text() == '{"format_version": 2}'
+    assert manifest.read_text() == '{"format_version": 99}'
 
 
 def test_a_lake_with_tables_of_a_later_version_is_read_but_not_changed(filled, tmp_path):
@@ -163,9 +164,7 @@ def test_what_is_not_a_lake_is_said_not_to_be(filled, tmp_path):
         Lake(tmp_path / "in").ingest(tmp_path / "in")
     lost = shutil.copytree(filled.location, tmp_path / "lost")
     (lost / "manifest.json").unlink()
-    with pytest.raises(
-        LakeError, match="is not a lake"
-    ):  # Or its batches would pass for leftovers.
+    with pytest.raises(LakeError, match="has lost its manifest"):
         Lake(lost).ingest(tmp_path / "in")
     (lost / "manifest.json").write_text("[")
     with pytest.raises(LakeError, match="is damaged"):

@@ -1,23 +1,23 @@
 """Rows that sources share are stored once, for as long as one of them is in the lake."""
 
 from arrowprof.core.schema import TEXT, U64, Column, Table
-from arrowprof.lake.catalog.definitions import Definitions, Subject
+from arrowprof.lake import tables
+from arrowprof.lake.catalog.definitions import Definitions, Module
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.folder import FolderStore
-from arrowprof.lake.tables import STORED
+from arrowprof.lake.store.manifest import Manifest
 from arrowprof.lake.write.batch import BatchWriter
 from arrowprof.lake.write.sink import Sink
 
 NAMES = Table(
     "names", "A name.", (Column("name", TEXT, "It."),), owner=Column("binary", U64, "Id.")
 )
-NOTHING = Subject("none", (), ())
-DEFINITIONS = Definitions(Subject("core", (*STORED, NAMES), ()), (), {}, NOTHING)
+DEFINITIONS = Definitions(tables.MODULE, Module("names", tables=[NAMES]))
 
 
 def test_shared_rows_are_stored_once_and_leave_with_their_last_user(tmp_path):
     store = FolderStore(str(tmp_path))
-    store.initialize()
+    store.initialize(Manifest())
     connection = Connection(store, DEFINITIONS)
 
     def use(sink, binary):

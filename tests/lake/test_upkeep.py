@@ -1,13 +1,15 @@
 """label, forget, compact and check."""
 
 import json
+import random
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from arrowprof import QueryError, UsageError
-from arrowprof.api import opened
 from arrowprof.lake.store.lease import take_lease
+from tests.formats.iree.writer import bundle, chunk, dispatch
 from tests.samples import DAMAGED, contents, lake_files, numbers, write
 from tests.support import cli, json_lines, rows
 
@@ -18,6 +20,7 @@ LABELS = "SELECT source_id, key || '=' || value FROM labels ORDER BY ALL"
 def folder(lake, tmp_path):
     files = {"dev/a": 1, "dev/bad": DAMAGED, "main/b": 2, "main/copy": 1, "main2/c": 3}
     lake.ingest(write(tmp_path / "in", files), layout="{branch}/*")
+    lake.label("branch=main", add=True, source_ids=[1])
     return tmp_path / "in"
 
 
@@ -103,7 +106,7 @@ def test_check_finds_each_kind_of_damage(lake, folder):
     for words in (
         "labels.parquet: is missing",
         "inputs.parquet: has",
-        "events.parquet: cannot be read",
+        "events.parquet: does not have the checksum",
     ):
         assert words in errors
     assert "iree_file_headers.parquet: has 3 rows, and 4 were written" in errors
@@ -117,10 +120,38 @@ def test_check_finds_rows_without_a_source(lake, folder):
     assert any("which is not in the lake" in problem for problem in lake.check().problems)
 
 
-def test_check_clears_leftovers_but_not_the_work_of_a_living_writer(lake, folder):
+def test_check_clears_what_a_dead_writer_left_and_nothing_else(lake, folder):
     root = Path(lake.location)
-    with opened(lake) as connection, take_lease(connection.store) as lease:
-        write(root, {f"{lease.new_folder()}/t.parquet": b"", "batches/dead-1/t.parquet": b""})
+    with take_lease(lake._store) as lease:
+        left = [f"{lease.new_folder()}/t.parquet", "batches/dead-1/t.parquet", "leases/dead.lock"]
+        write(root, dict.fromkeys([*left, "batches/unknown-1/t.parquet"], b""))
         assert lake.check().leftovers_cleared == 1
-        assert len(list(root.rglob("t.parquet"))) == 1
-    assert not list(root.rglob("t.parquet"))
+        assert len(list(root.rglob("t.parquet"))) == 2
+    write(root, {"batches/dead-2/t.parquet": b""})  # A worker that outlived it.
+    assert lake.check().leftovers_cleared == 1
+    assert [file.parent.name for file in root.rglob("t.parquet")] == ["unknown-1"]
+
+
+def test_compacting_after_each_small_ingest_leaves_large_files_alone(lake, tmp_path):
+    chance = random.Random(1)
+    spans = (dispatch(1, chance.getrandbits(60), event_id=id) for id in range(1, 20_000))
+    lake.ingest(write(tmp_path / "in", {"large": bundle(chunk("dispatch-events", *spans))}))
+    [large] = lake._store.manifest().files("iree_dispatch_events")
+    for number in (1, 2, 3):
+        lake.ingest(write(tmp_path / "in", {f"{number}": number}))
+        lake.compact()
+    first, merged = lake._store.manifest().files("iree_dispatch_events")
+    assert (first, merged.rows) == (large, 9)
+
+
+def test_forget_says_when_the_bytes_go_and_can_delete_them_at_once(lake, folder):
+    def paths_on_disk():
+        files = (file for file in lake_files(lake) if file.name == "sources.parquet")
+        return {
+            Path(path).name for file in files for path in pq.read_table(file)["path"].to_pylist()
+        }
+
+    assert "for 24 hours" in cli(lake, "forget", folder / "dev/a").stderr
+    assert paths_on_disk() == {"a", "b", "c"}
+    assert "deleted the bytes" in cli(lake, "forget", folder / "main2", "--keep-hours", 0).stderr
+    assert paths_on_disk() == {"b"}

@@ -11,8 +11,8 @@ from arrowprof.core.text import counted
 @click.option(
     "--repair",
     is_flag=True,
-    help="Drop the sources of damaged files, and name them. Take in again what was committed but is "
-    "not in the manifest.",
+    help="Drop the sources of damaged files, and name them. Take in again what was committed but "
+    "is not in the manifest.",
 )
 @lake_option
 def check(repair: bool, lake: Lake) -> None:

@@ -46,8 +46,8 @@ def forget(
     elif hours:
         gone = datetime.now(UTC) + timedelta(hours=min(hours, 10**6))
         click.echo(
-            f"Forgot {inputs}. For open shells, the bytes stay in the lake for {hours:g} hours, until "
-            f"its first change after {gone:%Y-%m-%d %H:%M} UTC. To delete them now, run "
+            f"Forgot {inputs}. For open shells, the bytes stay in the lake for {hours:g} hours, "
+            f"until its first change after {gone:%Y-%m-%d %H:%M} UTC. To delete them now, run "
             "`arrowprof compact --keep-hours 0`; `forget --keep-hours 0` does so at once.",
             err=True,
         )

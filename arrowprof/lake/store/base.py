@@ -145,7 +145,8 @@ class Store(ABC):
                     self.replace(MANIFEST, empty.encode())
 
     def _refuse_lost_manifest(self) -> None:
-        if {HISTORY, BATCHES} <= set(self.names()):
+        names = self.names()
+        if BATCHES in names and (HISTORY in names or CATALOG in names):
             raise DamagedManifest(
                 f"{self.name} has lost its {MANIFEST}. `arrowprof check --repair` restores it."
             )

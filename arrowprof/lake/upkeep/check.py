@@ -11,8 +11,10 @@ from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.base import reporting_write_errors
 from arrowprof.lake.store.history import History
 from arrowprof.lake.store.lease import clear_leftovers
+from arrowprof.lake.store.manifest import Manifest
 from arrowprof.lake.tables import SHARED_SETS, SOURCES
 from arrowprof.lake.upkeep.repair import repair as repair_lake
+from arrowprof.lake.upkeep.unlisted import unlisted_commits
 from arrowprof.lake.write.files import damage
 from arrowprof.lake.write.migrations import Steps, bring_up_to_date
 
@@ -38,7 +40,9 @@ def check(connection: Connection, steps: Steps, repair: bool) -> Checkup:
             manifest = connection.store.manifest()
         connection.refresh(manifest)
         checkup.problems += _broken_links(connection)
-    if lacking := history.bypassed_paths() - history.manifest.named_paths():
+    unlisted = unlisted_commits(store, connection.definitions) or Manifest()
+    committed = history.bypassed_paths() | unlisted.live_paths()
+    if lacking := committed - history.manifest.named_paths():
         checkup.problems.append(
             f"the manifest lacks {counted(len(lacking), 'file')} that a commit named. "
             "Was an older one put back?"

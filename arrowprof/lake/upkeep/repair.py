@@ -9,11 +9,12 @@ from arrowprof.core.results import Checkup
 from arrowprof.core.schema import SOURCE_ID, Table
 from arrowprof.core.text import counted, listed
 from arrowprof.lake.connection import Connection
-from arrowprof.lake.store.base import Store, reporting_write_errors
+from arrowprof.lake.store.base import MANIFEST, Store, reporting_write_errors
 from arrowprof.lake.store.history import restore_manifest
 from arrowprof.lake.store.lease import take_lease
-from arrowprof.lake.store.manifest import DamagedManifest, DataFile
+from arrowprof.lake.store.manifest import DamagedManifest, DataFile, Manifest
 from arrowprof.lake.tables import FAILURES, INPUTS, REPEATS, SHARED_SETS, SOURCES
+from arrowprof.lake.upkeep.unlisted import unlisted_commits
 from arrowprof.lake.write.draft import Draft
 from arrowprof.lake.write.files import damage
 from arrowprof.lake.write.migrations import Steps, upgrade
@@ -22,9 +23,10 @@ from arrowprof.lake.write.transaction import transaction
 
 def repair(connection: Connection, steps: Steps, checkup: Checkup) -> None:
     """Says what it did in `checkup`."""
-    store, notes = connection.store, []
+    store = connection.store
+    notes: list[str] = []
     if _restore_lost_manifest(store):
-        checkup.repairs.append("Restored the manifest from its last copy.")
+        checkup.repairs.append("Restored the manifest.")
     with (
         take_lease(store) as lease,
         transaction(lease, connection.catalog, upgrades=True) as change,
@@ -32,15 +34,20 @@ def repair(connection: Connection, steps: Steps, checkup: Checkup) -> None:
     ):
         history = change.history
         # The latest commit is the base, and the others can only add sources to it.
-        manifests = sorted((history.manifest, *history.bypassed.values()), key=lambda m: m.sequence)
+        commits = sorted((history.manifest, *history.bypassed.values()), key=lambda m: -m.sequence)
+        removed = [set(history.manifest.removed)] * len(commits)
+        if unlisted := unlisted_commits(store, connection.definitions):
+            commits.append(unlisted)
+            removed.append(set(range(history.next_source_id)))
         base, *others = (
             drafts.enter_context(closing(Draft(lease, connection.definitions, manifest)))
-            for manifest in reversed(manifests)
+            for manifest in commits
         )
         lost = _drop_damage(connection, base, steps, notes)
-        for other in others:
+        for other, unwanted in zip(others, removed[1:], strict=True):
             lost |= _drop_damage(connection, other, steps, [])
-            _adopt(base, other, history.manifest.removed)
+            _adopt(base, other, unwanted)
+        change.abandoned.update(unlisted.live_paths() if unlisted else ())
         change.files, change.repaired = base.files, set(history.bypassed)
         if others:
             notes.append(
@@ -58,10 +65,12 @@ def _restore_lost_manifest(store: Store) -> bool:
         return False
     with reporting_write_errors(store), store.lock():
         if _has_lost_manifest(store) and not restore_manifest(store):
-            raise LakeError(
-                f"{store.name} has no sound manifest, and no copy of one. Put one back from a "
-                "backup, and repair again. No file was touched."
-            )
+            if MANIFEST in store.names():
+                raise LakeError(
+                    f"the manifest of {store.name} is damaged, and there is no copy of it. Put one "
+                    "back from a backup, or move it away to have it made anew from the batches."
+                )
+            store.replace(MANIFEST, Manifest().encode())
     return True
 
 
@@ -161,7 +170,10 @@ def _adopt(base: Draft, other: Draft, removed: Collection[int]) -> None:
     all_ids = {*ours, *wanted}
     repeats = set(other.read(REPEATS, source_id=all_ids, original_id=all_ids))
     other.files[REPEATS.name] = []
-    other.remove_sources(theirs.keys() - wanted)
+    last_id = max(
+        (file.source_ids.stop for files in other.files.values() for file in files), default=0
+    )
+    other.remove_sources(set(range(last_id)) - wanted)
     shares = other.values(SHARED_SETS, "share_id") - base.values(SHARED_SETS, "share_id")
     _drop_unused_shares(other, keep=shares)
     other.delete(FAILURES, path=base.values(FAILURES, "path") | base.values(INPUTS, "path"))

@@ -23,6 +23,8 @@ class Transaction(Draft):
         self.retention_hours = RETENTION_HOURS
         self.repaired: set[str] = set()
         """The bypassed commits that this one accounts for."""
+        self.abandoned: set[str] = set()
+        """Files that no manifest names, to be retired unless the tables have them now."""
         self._catalog = catalog
 
     def _commit(self) -> None:
@@ -31,7 +33,7 @@ class Transaction(Draft):
         before, after = history.manifest, self.manifest()
         after.derived = self.definitions.versions
         named = before.live_paths().union(
-            *(history.bypassed[name].named_paths() for name in self.repaired)
+            self.abandoned, *(history.bypassed[name].named_paths() for name in self.repaired)
         )
         retired = dict.fromkeys(named, now) | before.retired
         after.retired = {path: retired[path] for path in retired.keys() - after.live_paths()}
@@ -39,7 +41,7 @@ class Transaction(Draft):
         expired = {path for path, left in after.retired.items() if left <= cutoff}
         expired -= history.bypassed_paths()
         is_same = after.tables == before.tables and before.is_current(after.derived)
-        if is_same and not (expired or self.repaired):
+        if is_same and not (expired or self.repaired or self.abandoned):
             return
         if history.bypassed.keys() - self.repaired:
             after.removed = sorted({*before.removed, *self.removed})
