@@ -13,7 +13,7 @@ from arrowprof.core.diagnostics import Diagnostic
 from arrowprof.core.errors import LakeError
 from arrowprof.core.labels import Label, conflicts, spell
 from arrowprof.ingest.convert import Converted, Result
-from arrowprof.ingest.facts import Facts
+from arrowprof.ingest.facts import ANY_HEAD, HEAD_DIGEST_BYTES, Facts
 from arrowprof.ingest.identify import Contents, Identified
 from arrowprof.ingest.inputs import Failure, Input, Skipped
 from arrowprof.ingest.known import read_evidence, related_sources
@@ -83,9 +83,10 @@ def enter(
 
     leaving = [*settled.successors, *(file for file in converted if file not in settled.added)]
     failed_ids = [source_id for result in results for source_id in result.failed_ids]
-    inputs = _inputs(change, files, settled)
+    inputs, repeats = _inputs(change, files, settled), _repeats(change, settled)
     change.remove_sources({*failed_ids, *(source.source_id for source in leaving)})
-    _record_sources(change, settled)
+    record_sources(change, settled.added)
+    change.insert(REPEATS, sorted(repeats))
     _record_inputs(change, inputs, [file.path for file in settled.sources])
     stored = {source: source.labels for source in settled.staying}
     stored |= {file: _inherited(decision) for file, decision in settled.added.items()}
@@ -124,23 +125,32 @@ def _take_in(
     return converted, failures
 
 
-def _record_sources(change: Draft, settled: Settlement) -> None:
+def record_sources(change: Draft, sources: Collection[Facts]) -> None:
     now = datetime.now(UTC).replace(tzinfo=None)
-    for source, decision in settled.added.items():
-        earlier = (old.ingested_at for old in decision.supersedes if old.ingested_at)
-        source.ingested_at = min(earlier, default=now)
+    for source in sources:
+        source.ingested_at = source.ingested_at or now
         if not source.body_digest:
             source.head_digest = None
-    record_facts(change, settled.added, settled.repeats.originals)
-
-
-def record_facts(
-    change: Draft, sources: Collection[Facts], originals: Mapping[Facts, Collection[Facts]]
-) -> None:
+        elif source.status == "partial" or source.size_bytes < HEAD_DIGEST_BYTES:
+            source.head_digest = source.head_digest or ANY_HEAD
     for table in (SOURCES, ARRIVALS):
         change.insert(table, list(map(attrgetter(*table.types), sources)))
-    pairs = ((source, other) for source in originals for other in originals[source])
-    change.insert(REPEATS, sorted((source.source_id, other.source_id) for source, other in pairs))
+
+
+def _repeats(change: Draft, settled: Settlement) -> set[tuple[int, int]]:
+    """The new rows. What repeated a source goes on to repeat the one that takes its place."""
+    pairs, successors = settled.repeats.pairs(), settled.successors.items()
+    heirs = {old.source_id: new and new.source_id for old, new in successors}
+    redone = {
+        old.source_id: new.source_id for old, new in successors if new and new.digest == old.digest
+    }
+    stored = {*change.read(REPEATS, original_id=heirs), *change.read(REPEATS, source_id=redone)}
+    for source_id, original_id in stored:
+        source_id = redone.get(source_id) if source_id in heirs else source_id
+        original_id = heirs.get(original_id, original_id)
+        if source_id and original_id and (original_id, source_id) not in pairs:
+            pairs.add((source_id, original_id))
+    return pairs
 
 
 def _inputs(

@@ -12,6 +12,11 @@ from typing import NamedTuple
 
 from arrowprof.core.labels import Label, conflicts
 
+HEAD_DIGEST_BYTES = 512
+"""Files that differ this early need not be compared to see if one continues the other."""
+ANY_HEAD = ""
+"""The `head_digest` of a source that may grow, and whose first bytes are too few or unknown."""
+
 
 class Evidence(NamedTuple):
     """What its content tells of its run. `arrowprof.models.runs` explains each field."""

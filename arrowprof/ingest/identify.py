@@ -15,14 +15,13 @@ from arrowprof.core import codes
 from arrowprof.core.errors import BadInput
 from arrowprof.formats import FORMATS
 from arrowprof.formats.base import HEAD_BYTES, Candidate, Format, Options, Profile, Skip
+from arrowprof.ingest.facts import HEAD_DIGEST_BYTES
 from arrowprof.ingest.fetch import Scratch
 from arrowprof.ingest.inputs import Changed, Failure, Input, Skipped
 from arrowprof.ingest.unpacking import without_suffix
 from arrowprof.io.gather import Bytes
 
 UNKNOWN_FORMAT = "no known format"
-HEAD_DIGEST_BYTES = 512
-"""Files that differ this early need not be compared to see if one continues the other."""
 
 
 class Identified(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from arrowprof.core.schema import Table
-from arrowprof.ingest.facts import Evidence, Facts
+from arrowprof.ingest.facts import ANY_HEAD, Evidence, Facts
 from arrowprof.lake.tables import ARRIVALS, INPUTS, LABELS, REPEATS, SOURCES
 from arrowprof.lake.write.draft import Draft
 from arrowprof.models.runs import EVIDENCE
@@ -24,7 +24,7 @@ def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
         *ids(SOURCES, path={file.path for file in files}),
         *ids(SOURCES, collection={file.collection for file in files}),
         *ids(INPUTS, earlier_digest=digests),
-        *ids(ARRIVALS, head_digest={file.head_digest for file in files}),
+        *ids(ARRIVALS, head_digest={ANY_HEAD, *(file.head_digest for file in files)}),
         *ids(EVIDENCE, captures={capture for file in files for capture in file.evidence.captures}),
     }
     kinds = {file.evidence.is_merge for file in files if file.evidence.totals}

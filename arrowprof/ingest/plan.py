@@ -15,7 +15,7 @@ from operator import ge
 from typing import NamedTuple
 
 from arrowprof.formats import FORMATS
-from arrowprof.ingest.facts import Facts
+from arrowprof.ingest.facts import ANY_HEAD, HEAD_DIGEST_BYTES, Facts
 from arrowprof.ingest.unpacking import without_suffix
 
 ARCHIVE_CLOCK_NS = 2 * 10**9
@@ -84,6 +84,7 @@ class _Planner:
         self._by_digest: dict[str, list[Facts]] = defaultdict(list)
         self._by_path: dict[str, list[Facts]] = defaultdict(list)
         self._by_head: dict[str | None, list[Facts]] = defaultdict(list)
+        self._by_final_path: dict[str, list[Facts]] = defaultdict(list)
         self._by_name: dict[tuple[str, str], deque[Facts]] = defaultdict(deque)
         self._loose: dict[tuple[str, str], dict[Facts, Facts]] = defaultdict(dict)
         """This command's files that came in no archive, each with its source."""
@@ -96,7 +97,9 @@ class _Planner:
             self._by_path[source.path].append(source)
             if source.source_id not in command.added:
                 self._earlier_commands.add(source)
-                self._by_head[source.head_digest].append(source)
+                self._by_final_path[_final_path(source)].append(source)
+                if source.size_bytes >= HEAD_DIGEST_BYTES or source.head_digest:
+                    self._by_head[source.head_digest].append(source)
                 self._by_name[source.digest, _name(source)].append(source)
             if source.source_id in command.found:
                 self._taken.add(source)
@@ -125,7 +128,12 @@ class _Planner:
         return New(file, starts or replaced, continues=bool(starts))
 
     def possible_starts(self, file: Facts) -> Iterator[Facts]:
-        related = (*self._by_path.get(file.path, ()), *self._by_head.get(file.head_digest, ()))
+        related = (
+            *self._by_path.get(file.path, ()),
+            *self._by_head.get(file.head_digest, ()),
+            *self._by_final_path.get(file.path, ()),
+            *self._by_head.get(ANY_HEAD, ()),
+        )
         for source in dict.fromkeys(related):
             if source.body_digest and source.size_bytes <= file.size_bytes:
                 yield source
@@ -190,10 +198,15 @@ def _name(file: Facts) -> str:
     return without_suffix(file.path.rpartition("/")[2])
 
 
+def _final_path(file: Facts) -> str:
+    """Where a file such as `a.csv.part` would be once it is finished."""
+    return file.path.rpartition(".")[0]
+
+
 def _unfinished_beside(files: Sequence[Facts]) -> dict[Facts, Facts]:
     """Each file such as `a.csv.part`, with the longer `a.csv` that arrives beside it."""
     by_path = {file.path: file for file in files}
-    pairs = ((file, by_path.get(file.path.rpartition(".")[0])) for file in files)
+    pairs = ((file, by_path.get(_final_path(file))) for file in files)
     return {part: whole for part, whole in pairs if whole and part.size_bytes < whole.size_bytes}
 
 

@@ -23,6 +23,11 @@ class Repeats:
     doubts: dict[Facts, str] = field(default_factory=dict)
     """The new sources whose content cannot settle it, with the reason."""
 
+    def pairs(self) -> set[tuple[int, int]]:
+        """The rows of `repeats`."""
+        originals = self.originals.items()
+        return {(one.source_id, other.source_id) for one, others in originals for other in others}
+
 
 def find_repeats(known: Sequence[Facts], new: Sequence[Facts], named: Collection[int]) -> Repeats:
     """`named` has the ids of the known sources that the command has met too."""

@@ -5,13 +5,14 @@ that those rules would have left out, or superseded, is only no longer counted.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from arrowprof.core.labels import conflicts
 from arrowprof.formats.rocprof.recognition import in_pass
-from arrowprof.ingest.commit import record_facts
+from arrowprof.ingest.commit import record_sources
 from arrowprof.ingest.facts import Facts
 from arrowprof.ingest.known import with_their_runs
 from arrowprof.ingest.plan import Command
@@ -19,82 +20,107 @@ from arrowprof.ingest.settle import settle
 from arrowprof.ingest.unpacking import without_suffix
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.manifest import Manifest
-from arrowprof.lake.tables import INPUTS, SOURCES
+from arrowprof.lake.tables import INPUTS, REPEATS, SOURCES
 from arrowprof.lake.write.draft import Draft
 from arrowprof.lake.write.files import row_groups
 
-_TEXT_FORMATS = ("rocprof", "eu_stall")
-"""Those whose files have no end mark."""
 _COUNTS, _MERGE = object(), object()
+"""Keys of `_Index` for every profile of counts, and for the merged ones."""
 
 
 def assign_runs_anew(connection: Connection, change: Draft, old: Manifest) -> None:
-    ingests, body_digests = {}, {}
+    batches, body_digests = {}, {}
     for batch in old.files(SOURCES.name):
-        lease = batch.path.split("/")[1].partition("-")[0]
         for rows in row_groups(connection.store, batch, ["source_id", "body_digest"]):
             for source_id, body_digest in zip(*rows.to_pydict().values(), strict=True):
-                ingests[source_id], body_digests[source_id] = lease, body_digest
-    sources = with_their_runs(change, ingests)
-    _recall_arrivals(change, sources)
-
-    index = _Index()
-    originals: dict[Facts, set[Facts]] = defaultdict(set)
-    for files in _commands(sources, ingests):
-        settled = settle(index.related(files), files, Command())
-        for source, others in settled.repeats.originals.items():
-            originals[source] |= others
-        for earlier, successor in settled.successors.items():
-            originals[earlier].update(filter(None, [successor]))
-        for file in files:
-            if (source := settled.sources.get(file, file)) is not file:
-                originals[file].add(source)
-            file.run_id = source.run_id or file.source_id
-        for source in (*settled.repeats.originals, *settled.successors):
-            source.original_ids = frozenset(other.source_id for other in originals[source])
-        index.update(settled.added, settled.successors)
-
+                batches[source_id], body_digests[source_id] = batch.path, body_digest
+    sources = with_their_runs(change, batches)
+    times = {path: _written_at(connection.store.locate(path)) for path in set(batches.values())}
+    modified = _modification_times(change, batches)
     for source in sources:
-        may_grow = source.format in _TEXT_FORMATS and ".csv" in source.path.rpartition("/")[2]
-        source.body_digest = body_digests[source.source_id] or (source.digest if may_grow else None)
+        source.run_id, source.ingested_at = 0, times[batches[source.source_id]]
+        source.modified_ns = modified.get((source.source_id, source.path))
+        _place_in_collection(source)
+
+    repeats = _play_again(_commands(sources, batches))
+    for source in sources:  # Only now: the starts of files that grew cannot be hashed any more.
+        is_csv = ".csv" in source.path.rpartition("/")[2].lower()
+        source.body_digest = body_digests[source.source_id] or (source.digest if is_csv else None)
     change.files[SOURCES.name] = []
-    record_facts(change, sources, originals)
+    record_sources(change, sources)
+    change.insert(REPEATS, sorted(repeats))
 
 
-def _recall_arrivals(change: Draft, sources: list[Facts]) -> None:
-    """Format 1 kept no times, but a local file's stamp has those of the file system."""
-    by_id = {source.source_id: source for source in sources}
-    now = datetime.now(UTC).replace(tzinfo=None)
-    for source_id, path, stamp, *_ in reversed(change.read(INPUTS, source_id=by_id)):
-        if path == by_id[source_id].path and stamp.count(":") == 2:
-            by_id[source_id].modified_ns = int(stamp.split(":")[1])
-    for source in sources:
-        source.run_id, source.ingested_at = 0, now
-        folder, _, name = source.path.rpartition("/")
-        if source.collection:
-            source.slot = without_suffix(name)
-        if source.format == "rocprof" and source.collection not in (None, folder):
-            profile = in_pass(Path("/", folder, without_suffix(name)))
-            if profile.collection and source.collection:
-                place = source.collection.rpartition("/")[0]
-                source.collection = f"{place}/{profile.collection.name}"
-                source.slot = profile.slot
+def _play_again(commands: Iterable[list[Facts]]) -> set[tuple[int, int]]:
+    """Give each source its run, and return the rows of `repeats`."""
+    index = _Index()
+    pairs: set[tuple[int, int]] = set()
+    for files in commands:
+        settled = settle(index.related(files), files, Command())
+        for file in files:
+            source = settled.sources.get(file, file)
+            file.run_id = source.run_id or file.source_id
+            if source is not file:
+                settled.repeats.originals[file].add(source)
+        for earlier, successor in settled.successors.items():
+            settled.repeats.originals[earlier].update(filter(None, [successor]))
+        for source, originals in settled.repeats.originals.items():
+            source.original_ids |= {original.source_id for original in originals}
+        pairs |= settled.repeats.pairs()
+        index.update(settled.added, settled.successors)
+    return pairs
 
 
-def _commands(sources: list[Facts], ingests: dict[int, str]) -> Iterator[list[Facts]]:
+def _written_at(file: str) -> datetime | None:
+    """Format 1 kept no times. That of the file that has a source's row is the nearest thing."""
+    with suppress(OSError):
+        return datetime.fromtimestamp(Path(file).stat().st_mtime, UTC).replace(tzinfo=None)
+    return None
+
+
+def _modification_times(change: Draft, source_ids: Collection[int]) -> dict[tuple[int, str], int]:
+    """By source and path, from the first stamp of each. Only a local file's is SIZE:MTIME:CTIME."""
+    return {
+        (source_id, path): int(stamp.split(":")[1])
+        for source_id, path, stamp, *_ in reversed(change.read(INPUTS, source_id=source_ids))
+        if stamp.count(":") == 2
+    }
+
+
+def _place_in_collection(source: Facts) -> None:
+    """AMD's passes were named by rank, which is now found when they are paired."""
+    folder, _, name = source.path.rpartition("/")
+    if not source.collection:
+        return
+    source.slot = without_suffix(name)
+    if source.format == "rocprof" and source.collection != folder:
+        profile = in_pass(Path("/", folder, source.slot))
+        if profile.collection:
+            source.collection = f"{source.collection.rpartition('/')[0]}/{profile.collection.name}"
+            source.slot = profile.slot
+
+
+def _commands(sources: list[Facts], batches: dict[int, str]) -> Iterator[list[Facts]]:
     """The files of each ingest. Compaction blurs those, so a change of labels ends one too."""
     command: list[Facts] = []
     paths: set[str] = set()
     firsts: dict[str | None, Facts] = {}
     for source in sources:
         first = firsts.setdefault(source.collection, source)
-        is_another = command and ingests[source.source_id] != ingests[command[0].source_id]
+        is_another = command and _lease(batches[source.source_id]) != _lease(
+            batches[command[0].source_id]
+        )
         if is_another or source.path in paths or (source.collection and _differ(source, first)):
             yield command
             command, paths, firsts = [], set(), {source.collection: source}
         command.append(source)
         paths.add(source.path)
     yield command
+
+
+def _lease(path: str) -> str:
+    """Batches are named after the lease of the command that wrote them."""
+    return path.partition("-")[0]
 
 
 def _differ(source: Facts, other: Facts) -> bool:
