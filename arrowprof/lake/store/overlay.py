@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 class Overlay(FolderStore):
     def __init__(self, lake: Store, manifest: Manifest, folder: Path) -> None:
         super().__init__(str(folder))
-        self.initialize(manifest)
         self.name, self.root = lake.name, lake.root
         self._lake = lake
         self._written: dict[str, str] = {}
         self.refusal: CannotWrite | None = None
         """Once set, what further changes meet: they would be lost with the folder."""
+        self.initialize(manifest)
 
     def open(self, path: str) -> pa.NativeFile:
         return super().open(path) if path in self._written else self._lake.open(path)
