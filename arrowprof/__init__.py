@@ -3,6 +3,7 @@
 What is named here is public. docs/using.md says what else is.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from arrowprof.core.diagnostics import Finding
@@ -11,18 +12,18 @@ from arrowprof.core.results import Checkup, Compaction, IngestSummary, Relabelle
 
 if TYPE_CHECKING:
     from arrowprof.api import Lake
+    from arrowprof.session import Session
 else:
+    _LAZY = {"Lake": "arrowprof.api", "Session": "arrowprof.session"}
 
     def __getattr__(name: str) -> type:
-        # `Lake` loads every format, and a command has better things to start before that.
-        if name != "Lake":
+        # These load every format, and a command has better things to start before that.
+        if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from arrowprof.api import Lake
-
-        return Lake
+        return getattr(import_module(_LAZY[name]), name)
 
     def __dir__() -> list[str]:
-        return [*globals(), "Lake"]
+        return [*globals(), *_LAZY]
 
 
 __all__ = [
@@ -36,5 +37,6 @@ __all__ = [
     "MetricsRefused",
     "QueryError",
     "Relabelled",
+    "Session",
     "UsageError",
 ]

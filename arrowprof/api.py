@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
+import inspect
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from functools import partial
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Literal,
+    ParamSpec,
+    Protocol,
+    TypeVar,
+    cast,
+    overload,
+)
 
-from arrowprof.analysis.diff import MIN_IMPACT_PERCENT, SIGNIFICANCE, compare
-from arrowprof.analysis.top import SYMBOLS_PER_METRIC, top
-from arrowprof.analysis.trend import trend
 from arrowprof.core import labels as label_syntax
-from arrowprof.core.errors import MetricsRefused, UsageError, choices_hint
-from arrowprof.core.labels import Labels, Layout
+from arrowprof.core.errors import MetricsRefused, UsageError
+from arrowprof.core.labels import Label, Labels, Layout
 from arrowprof.core.options import Constants, PathLike, Paths, Texts, as_list, path_list, resolve
+from arrowprof.core.process import require_supported_platform
 from arrowprof.core.results import Checkup, Compaction, IngestSummary, Relabelled
 from arrowprof.io import s3
-from arrowprof.io.output import save
 from arrowprof.lake.store.folder import FolderStore
 from arrowprof.lake.store.manifest import RETENTION_HOURS, Manifest
 from arrowprof.lake.store.s3 import S3Store
-from arrowprof.registry import DEFINITIONS, EXPORTS, INGEST_OPTIONS, REPORTS
+from arrowprof.registry import DEFINITIONS, INGEST_OPTIONS
+from arrowprof.session import Metrics, Session
 
 if TYPE_CHECKING:
     import duckdb
@@ -33,7 +42,45 @@ if TYPE_CHECKING:
 DEFAULT_LAKE = "profiles.lake"
 LAKE_VARIABLE = "ARROWPROF_LAKE"
 
+P = ParamSpec("P")
 T = TypeVar("T")
+R = TypeVar("R", covariant=True)
+
+
+class _OneCall(Protocol[P, R]):
+    """A method of `Session` that takes `select` too. A ParamSpec cannot be given a keyword."""
+
+    @overload
+    def __call__(self, *arguments: P.args, **options: P.kwargs) -> R: ...
+    @overload
+    def __call__(self, *arguments: Any, select: Labels, **options: Any) -> R: ...
+
+
+def _one_call(
+    ask: Callable[Concatenate[Session, P], T], finish: Callable[[T], R], doc: str | None = None
+) -> _OneCall[P, R]:
+    """A method of `Lake` that asks in a session of its own, and `finish`es before that ends."""
+
+    def call(lake: Lake, /, *arguments: Any, select: Labels = None, **options: Any) -> R:
+        with lake.session(select) as session:
+            return finish(ask(session, *arguments, **options))
+
+    parameters = [*inspect.signature(ask).parameters.values()]
+    parameters.append(inspect.signature(call).parameters["select"])
+    signature = inspect.Signature(sorted(parameters, key=lambda parameter: parameter.kind))
+    vars(call)["__signature__"] = signature
+    call.__name__, call.__doc__ = ask.__name__, doc or ask.__doc__
+    return cast(_OneCall[P, R], call)
+
+
+def _as_arrow(rows: duckdb.DuckDBPyRelation | None) -> pa.Table:
+    import pyarrow as pa
+
+    return pa.table({}) if rows is None else rows.to_arrow_table()
+
+
+def _as_it_is(answer: T) -> T:
+    return answer
 
 
 class Lake:
@@ -44,6 +91,7 @@ class Lake:
     """
 
     def __init__(self, location: PathLike | None = None) -> None:
+        require_supported_platform()
         location = os.fspath(location or os.environ.get(LAKE_VARIABLE) or DEFAULT_LAKE)
         is_remote = location.startswith(s3.SCHEME)
         if "://" in location and not is_remote:
@@ -114,39 +162,33 @@ class Lake:
             latest = connection.store.manifest()
         return connection, latest
 
-    def sql(self, query: str, /, *, select: Labels = None, **parameters: object) -> pa.Table:
-        """Run DuckDB SQL, with keyword arguments as its `$name` parameters."""
-        import pyarrow as pa
+    def _open(self, selection: tuple[Label, ...]) -> Connection:
+        connection, latest = self._connect()
+        connection.refresh(latest)
+        connection.select(selection)
+        return connection
 
-        with opened(self, select) as connection:
-            rows = connection.sql(query, **parameters)
-            return pa.table({}) if rows is None else rows.to_arrow_table()
+    @contextmanager
+    def session(self, select: Labels = None) -> Iterator[Session]:
+        """For several questions about one commit, or for rows too many to hold at once."""
+        from arrowprof.lake.connection import reporting_query_errors
 
-    def table(self, name: str, *, select: Labels = None) -> pa.Table:
-        """A whole table or view."""
-        with opened(self, select) as connection:
-            return connection.relation(name).to_arrow_table()
+        with reporting_query_errors():
+            yield Session(partial(self._open, label_syntax.parse(select)))
 
-    def scan(self, name: str, *, select: Labels = None) -> pl.LazyFrame:
-        """A table or view, to query with Polars."""
-        with opened(self, select) as connection:
-            return connection.scan(name)
-
-    def tables(
-        self, name: str | None = None, *, all: bool = False, select: Labels = None
-    ) -> pa.Table:
-        """The tables, views and macros that have something to show, or one's columns."""
-        from arrowprof.lake.catalog.describe import describe
-
-        with opened(self, select) as connection:
-            return describe(connection, name, all).to_arrow_table()
-
-    def report(self, name: str, *, select: Labels = None, **options: object) -> pa.Table:
-        """A report's rows. Its options are those of the command line, with `_` for `-`."""
-        report = _choose(REPORTS, name, "report")
-        values = resolve(report.options, options, name)
-        with opened(self, select) as connection:
-            return report.run(connection, **values).to_arrow_table()
+    sql = _one_call(Session.sql, _as_arrow)
+    table = _one_call(Session.table, _as_arrow)
+    scan = _one_call(Session.scan, _as_it_is)
+    tables = _one_call(Session.tables, _as_arrow)
+    runs = _one_call(Session.runs, _as_arrow)
+    report = _one_call(Session.report, _as_arrow)
+    top = _one_call(Session.top, _as_arrow)
+    diff = _one_call(Session.diff, lambda comparison: _as_arrow(comparison.rows))
+    trend = _one_call(Session.trend, _as_arrow)
+    list_metrics = _one_call(Session.metrics, Metrics.availability, Metrics.availability.__doc__)
+    explain_metrics = _one_call(Session.metrics, Metrics.explain, Metrics.explain.__doc__)
+    export = _one_call(Session.export, _as_it_is)
+    html = _one_call(Session.html, _as_it_is)
 
     def derive(
         self,
@@ -166,132 +208,19 @@ class Lake:
         """
         import polars as pl
 
-        from arrowprof.analysis.metrics.derive import derive
-        from arrowprof.analysis.metrics.request import Request
-
-        request = Request(metrics, definitions, arch, constants, dialect, approximate)
-        with opened(self, select) as connection:
-            rows, refusals = derive(connection, request, by_kernel=by_kernel, save=save)
+        with self.session(select) as session:
+            rows, refusals = session.metrics(
+                *metrics,
+                definitions=definitions,
+                arch=arch,
+                constants=constants,
+                dialect=dialect,
+                approximate=approximate,
+            ).derive(by_kernel=by_kernel, save=save)
         rows = rows.with_columns(pl.col(pl.Categorical).cast(pl.String))
         if refusals:
             raise MetricsRefused(refusals, rows)
         return rows
-
-    def list_metrics(
-        self,
-        *metrics: str,
-        definitions: Paths = (),
-        arch: str | None = None,
-        constants: Constants = (),
-        dialect: Literal["sdk", "legacy"] | None = None,
-        approximate: bool = False,
-        select: Labels = None,
-    ) -> pl.DataFrame:
-        """Which metrics `derive` can give, and why not the others."""
-        from arrowprof.analysis.metrics.explaining import list_metrics
-        from arrowprof.analysis.metrics.request import Request
-
-        request = Request(metrics, definitions, arch, constants, dialect, approximate)
-        with opened(self, select) as connection:
-            return list_metrics(connection, request)
-
-    def explain_metrics(
-        self,
-        *metrics: str,
-        definitions: Paths = (),
-        arch: str | None = None,
-        constants: Constants = (),
-        dialect: Literal["sdk", "legacy"] | None = None,
-        approximate: bool = False,
-        select: Labels = None,
-    ) -> pl.DataFrame:
-        """The formulas that `derive` would evaluate, with their inputs and constants."""
-        from arrowprof.analysis.metrics.explaining import explain_metrics
-        from arrowprof.analysis.metrics.request import Request
-
-        request = Request(metrics, definitions, arch, constants, dialect, approximate)
-        with opened(self, select) as connection:
-            return explain_metrics(connection, request)
-
-    def top(
-        self,
-        *,
-        by: str | None = None,
-        metrics: Texts = (),
-        filter: str = "*",
-        limit: int = SYMBOLS_PER_METRIC,
-        select: Labels = None,
-    ) -> pa.Table:
-        """The costliest symbols of each metric, and of each value of the label `by`."""
-        with opened(self, select) as connection:
-            rows = top(connection, by=by, metrics=metrics, filter=filter, limit=limit)
-            return rows.to_arrow_table()
-
-    def diff(
-        self,
-        base: Labels,
-        head: Labels,
-        *,
-        by: str | None = None,
-        metrics: Texts = (),
-        fail_above: float | None = None,
-        more_is_worse: Texts = (),
-        less_is_worse: Texts = (),
-        min_impact: float = MIN_IMPACT_PERCENT,
-        significance: float = SIGNIFICANCE,
-        totals: bool = False,
-        select: Labels = None,
-    ) -> pa.Table:
-        """Two sets of runs, compared. The gate has failed if any row's `fails_gate` is true."""
-        sides = label_syntax.parse(base), label_syntax.parse(head)
-        with opened(self, select) as connection:
-            return compare(
-                connection,
-                *sides,
-                by=by,
-                metrics=metrics,
-                fail_above=fail_above,
-                more_is_worse=more_is_worse,
-                less_is_worse=less_is_worse,
-                min_impact=min_impact,
-                significance=significance,
-                totals=totals,
-            ).rows.to_arrow_table()
-
-    def trend(
-        self,
-        symbol: str,
-        along: str,
-        *,
-        metrics: Texts = (),
-        sort_labels: bool = False,
-        select: Labels = None,
-    ) -> pa.Table:
-        """The figures of the symbols that match a glob, at each value of the label `along`."""
-        with opened(self, select) as connection:
-            rows = trend(connection, symbol, along, metrics=metrics, sort_labels=sort_labels)
-            return rows.to_arrow_table()
-
-    def export(
-        self, kind: str, output: PathLike, *, select: Labels = None, **options: object
-    ) -> None:
-        """Write a file for another tool. If that fails, `output` is left as it was.
-
-        Its options are those of the command line, with `_` for `-`.
-        """
-        export = _choose(EXPORTS, kind, "export")
-        values = resolve(export.options, options, kind)
-        with opened(self, select) as connection:
-            save(Path(output), export.run(connection, **values))
-
-    def html(
-        self, output: PathLike, *, base: Labels = None, head: Labels = None, select: Labels = None
-    ) -> None:
-        """Write one page that needs no network. Given `base` and `head`, it has their diff."""
-        from arrowprof.viewers.page import render
-
-        with opened(self, select) as connection:
-            save(Path(output), [render(connection, *map(label_syntax.parse, (select, base, head)))])
 
     def label(
         self,
@@ -372,28 +301,16 @@ class Lake:
 
     @contextmanager
     def connect(self, select: Labels = None) -> Iterator[duckdb.DuckDBPyConnection]:
-        """DuckDB on one commit: for several queries, or results too large to hold at once.
+        """Plain DuckDB on one commit.
 
         What you create in it lasts until the block ends, and is no part of the lake.
         """
-        with opened(self, select) as connection:
-            yield connection.database
+        with self.session(select) as session:
+            yield session.database
 
 
 @contextmanager
 def opened(lake: Lake, select: Labels = None) -> Iterator[Connection]:
-    """The lake's latest commit, as arrowprof's own code queries and amends it. Not public."""
-    from arrowprof.lake.connection import reporting_query_errors
-
-    selection = label_syntax.parse(select)
-    with reporting_query_errors():
-        connection, latest = lake._connect()
-        connection.refresh(latest)
-        connection.select(selection)
-        yield connection
-
-
-def _choose(choices: Mapping[str, T], name: str, what: str) -> T:
-    if name not in choices:
-        raise UsageError(f"there is no {what} {name!r}.{choices_hint(name, choices)}")
-    return choices[name]
+    """The connection of a session, for the methods that amend the lake. Not public."""
+    with lake.session(select) as session:
+        yield session._connection

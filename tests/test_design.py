@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+from collections import defaultdict
 
 import click
 import pytest
@@ -10,10 +11,12 @@ import pytest
 from arrowprof.api import opened
 from arrowprof.formats import FORMATS
 from arrowprof.lake.catalog.describe import columns_of
+from arrowprof.lake.tables import READER_DIAGNOSTICS, SHARED_SETS
 from arrowprof.registry import DEFINITIONS
 from tests.support import DATA, ROOT, named_commands, run
 
 PACKAGE = ROOT / "arrowprof"
+MODULES = {module.name: module for module in DEFINITIONS.modules}
 
 
 def imported_names(file):
@@ -22,7 +25,15 @@ def imported_names(file):
         if isinstance(node, ast.Import | ast.ImportFrom):
             module = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             names = (module + alias.name for alias in node.names)
-            yield from (it.partition(".")[2] for it in names if it.startswith("arrowprof."))
+            yield from (name.partition(".")[2] for name in names if name.startswith("arrowprof."))
+
+
+def python_files(folder):
+    return (PACKAGE / folder).rglob("*.py")
+
+
+def imported_by(folder):
+    return sorted({name for file in python_files(folder) for name in imported_names(file)})
 
 
 # Imports run down this list, and never along a row.
@@ -30,6 +41,7 @@ LAYERS = (
     ("__main__", "__init__"),
     ("cli",),
     ("api",),
+    ("session",),
     ("migrations",),
     ("ingest",),
     ("registry",),
@@ -59,7 +71,7 @@ def test_imports_run_down_the_layers():
     rows = {name: row for row, names in enumerate(LAYERS) for name in names}
 
     def part(name):
-        holders = [it for it in rows if f"{name}.".startswith(f"{it}.")]
+        holders = [layer for layer in rows if f"{name}.".startswith(f"{layer}.")]
         return max(holders, key=len)
 
     upward = [
@@ -74,34 +86,109 @@ def test_imports_run_down_the_layers():
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_formats_do_not_import_each_other(name):
-    files = (PACKAGE / "formats" / name).rglob("*.py")
-    names = {it for file in files for it in imported_names(file) if it.startswith("formats.")}
-    assert {it.split(".")[1] for it in names} <= {name, "base", "llvm_summary"}
+    parts = [imported.split(".") for imported in imported_by(f"formats/{name}")]
+    assert {part[1] for part in parts if part[0] == "formats"} <= {name, "base", "llvm_summary"}
+
+
+def test_commands_go_through_the_lake():
+    behind_it = ("analysis", "viewers", "ingest", "migrations", "lake", "binaries", "api.opened")
+    assert [name for name in imported_by("cli") if name.startswith(behind_it)] == []
+    private = re.compile(r"\b(?:lake|session)\._\w+")
+    assert [use for file in python_files("cli") for use in private.findall(file.read_text())] == []
+
+
+def test_analysis_and_viewers_name_no_format():
+    """Neither a format's tables, nor its name or its codes as values."""
+    awaiting_their_models = {
+        "sql/viewers/call_stacks.sql": {"'perf'", "perf_stacks"},
+        "sql/viewers/timed.sql": {"iree_memory_balances"},
+    }
+    names = "|".join(FORMATS)
+    values = "|".join({code.name for format in FORMATS.values() for code in format.codes})
+    mention = re.compile(
+        rf"""\b_?(?:{names})_\w+|formats\.(?:{names})\b|['"](?:{names}|{values})['"]"""
+    )
+    found = {
+        str(file.relative_to(ROOT)): mentions
+        for folder in ("arrowprof/analysis", "arrowprof/viewers", "sql/analysis", "sql/viewers")
+        for file in (ROOT / folder).rglob("*")
+        if file.suffix in (".py", ".sql", ".js", ".html")
+        if (mentions := set(mention.findall(file.read_text())))
+    }
+    assert found == awaiting_their_models
+
+
+def names_read_by(query):
+    """A column or a CTE may have any name, so only what is read or called counts."""
+    ctes = re.findall(r"(\w+) AS (?:NOT )?(?:MATERIALIZED )?\(", query)
+    used = re.findall(r"(?:FROM|JOIN)\s+(\w+)|(\w+)(?=\()|(?<=\w)\('(\w+)'", query)
+    return set(map("".join, used)).difference(ctes)
+
+
+def test_a_modules_sql_uses_only_the_modules_that_it_needs():
+    def within_reach(module):
+        return {module}.union(*(within_reach(MODULES[name]) for name in module.needs))
+
+    owners = {}
+    for module in MODULES.values():
+        owners |= {own.name: module for own in (*module.stored, *module.models, *module.statements)}
+        owners |= {f"_fed_{model.name}": module for model in module.models}
+    strays = {
+        (module.name, name)
+        for module in MODULES.values()
+        for query in (*(own.code for own in module.statements), *(d.query for d in module.derived))
+        for name in names_read_by(query) & owners.keys()
+        if owners[name] not in within_reach(module)
+    }
+    assert strays == set()
+
+
+@pytest.mark.parametrize("derived", DEFINITIONS.derived, ids=lambda derived: derived.table.name)
+def test_a_derived_table_reads_only_what_a_workers_batch_has(derived):
+    reads = defaultdict(set)
+    for module in MODULES.values():
+        for statement in module.statements:
+            reads[statement.name] |= names_read_by(statement.code)
+    for model, feeds in DEFINITIONS.models.items():
+        reads[f"_fed_{model.name}"] = set(feeds.values())
+        reads[model.name] = {f"_fed_{model.name}"}
+        if model.counts_once:
+            reads[model.name].add("_repeated_sources")
+
+    reached, pending = set(), names_read_by(f"{derived.query} {derived.sizes}")
+    while pending:
+        reached |= pending
+        pending = set().union(*(reads[name] for name in pending)) - reached
+
+    late = {table for name in ("core", "binaries", "metrics") for table in MODULES[name].tables}
+    assert reached & DEFINITIONS.tables.keys()
+    assert not reached & {table.name for table in late - {READER_DIAGNOSTICS, SHARED_SETS}}
 
 
 def test_every_command_has_an_example():
-    assert [name for name, it in named_commands() if "Example" not in it.help] == []
+    assert [name for name, command in named_commands() if "Example" not in command.help] == []
 
 
 def test_flags_are_in_kebab_case():
-    options = (it for _, command in named_commands() for it in command.params)
-    flags = {flag for it in options if isinstance(it, click.Option) for flag in it.opts}
-    assert [it for it in flags if not re.fullmatch(r"-[a-z]|-(-[a-z0-9]+)+", it)] == []
+    options = (option for _, command in named_commands() for option in command.params)
+    flags = {flag for option in options if isinstance(option, click.Option) for flag in option.opts}
+    assert [flag for flag in flags if not re.fullmatch(r"-[a-z]|-(-[a-z0-9]+)+", flag)] == []
 
 
 def test_a_formats_names_have_its_prefix():
     entries = [entry for entry in DEFINITIONS.entries if entry.module in FORMATS]
-    assert [it.name for it in entries if not it.name.startswith(f"{it.module}_")] == []
+    assert [entry.name for entry in entries if not entry.name.startswith(f"{entry.module}_")] == []
 
 
 def test_every_public_name_and_column_has_a_meaning(lake):
     lake.ingest(DATA / "iree" / "mlp_cpu.ireeprof")
-    assert [entry.name for entry in DEFINITIONS.entries if not entry.meaning] == []
+    entries = DEFINITIONS.entries
+    assert [entry.name for entry in entries if not entry.meaning] == []
     with opened(lake) as connection:
         unexplained = """SELECT table_name, column_name FROM duckdb_columns
-            WHERE database_name = 'lake' AND table_name NOT GLOB '_*' AND comment IS NULL"""
-        assert connection.fetch(unexplained) == []
-        views = {it.name for it in DEFINITIONS.entries if it.kind == "view"}
-        macros = (it for it in DEFINITIONS.entries if it.kind == "macro" and it.name not in views)
-        columns = [(it.name, *column) for it in macros for column in columns_of(connection, it)]
+            WHERE database_name = 'lake' AND table_name IN $public AND comment IS NULL"""
+        assert connection.fetch(unexplained, public=[entry.name for entry in entries]) == []
+        views = {entry.name for entry in entries if entry.kind == "view"}
+        macros = (entry for entry in entries if entry.kind == "macro" and entry.name not in views)
+        columns = [(macro.name, *row) for macro in macros for row in columns_of(connection, macro)]
     assert [column for column in columns if not column[-1]] == []

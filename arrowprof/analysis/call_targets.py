@@ -34,8 +34,8 @@ def call_targets(connection: Connection, filter: str) -> DuckDBPyRelation:
             log.warning("no rows: no caller's whole name matches --filter %r", filter)
         else:
             log.warning(
-                "no rows: call targets come from LLVM profiles with value data, and from perf "
-                "recordings with branch stacks and their binaries"
+                "no rows: call targets come from instrumented profiles with value data, and from "
+                "sampled ones with branch stacks and their binaries"
             )
     return rows
 

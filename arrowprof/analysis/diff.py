@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from arrowprof.analysis.markdown import markdown
 from arrowprof.analysis.selection import require_label_key, require_metrics
 from arrowprof.core.errors import QueryError, UsageError
-from arrowprof.core.labels import Label, spell
+from arrowprof.core.labels import Label, Labels, parse, spell
 from arrowprof.core.options import Texts, as_list
 from arrowprof.core.text import counted, examples_of
-from arrowprof.lake.completeness import EXAMPLES
+from arrowprof.lake.completeness import EXAMPLES, Gap, failed_inputs, lossy_sources, spell_gaps
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -22,15 +23,13 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-MIN_IMPACT_PERCENT = 1.0
-SIGNIFICANCE = 0.05
-
 
 @dataclass(frozen=True)
 class Side:
     name: str
     labels: list[str]
     run_ids: frozenset[int]
+    gaps: list[Gap] = field(default_factory=list)
 
     def __str__(self) -> str:
         return f"{' '.join(self.labels)} ({counted(len(self.run_ids), 'run')})"
@@ -45,10 +44,21 @@ class Comparison:
     """Those of the `diff` macro."""
     warnings: list[str]
     """They have been logged too."""
+    allow_incomplete: bool = False
 
     @property
     def failures(self) -> DuckDBPyRelation:
         return self.rows.filter("fails_gate")
+
+    @property
+    def gaps(self) -> list[Gap]:
+        return list(dict.fromkeys(self.base.gaps + self.head.gaps))
+
+    @property
+    def is_inconclusive(self) -> bool:
+        """Whether the gate found nothing, and a regression may be in what is missing."""
+        is_strict_gate = self.fail_above is not None and not self.allow_incomplete
+        return is_strict_gate and bool(self.gaps) and not len(self.failures)
 
     @property
     def outcome(self) -> str:
@@ -56,24 +66,41 @@ class Comparison:
             return counted(len(self.rows.filter("is_significant")), "significant change")
         if failures := len(self.failures):
             return f"Failed: {counted(failures, 'regression')} above {self.fail_above:g}%"
+        if self.is_inconclusive:
+            return f"Inconclusive: {counted(len(self.gaps), 'incomplete input')}"
         return f"Passed: no regression above {self.fail_above:g}%"
+
+    def markdown(self, limit: int) -> str:
+        """A comment for a pull request, with up to `limit` changes, or with 0 all."""
+        return markdown(self, limit)
+
+
+class InconclusiveGate(QueryError):
+    """The gate cannot pass. `comparison` has what it saw, for as long as its session lasts."""
+
+    comparison: Comparison
 
 
 def compare(
     connection: Connection,
-    base: Sequence[Label],
-    head: Sequence[Label],
+    base: Labels,
+    head: Labels,
     *,
     by: str | None = None,
     metrics: Texts = (),
     fail_above: float | None = None,
     more_is_worse: Texts = (),
     less_is_worse: Texts = (),
-    min_impact: float = MIN_IMPACT_PERCENT,
-    significance: float = SIGNIFICANCE,
+    min_impact: float = 1.0,
+    significance: float = 0.05,
     totals: bool = False,
+    allow_incomplete: bool = False,
 ) -> Comparison:
-    """Compare the runs that have the labels `base` with those that have `head`."""
+    """Compare the runs that have the labels `base` with those that have `head`.
+
+    The gate has failed if any row's `fails_gate` is true. If none is, and an input of either side
+    failed, was cut short or lost records, this raises a `QueryError`, unless `allow_incomplete`.
+    """
     # Written so that NaN, with which the gate could never fail, is refused too.
     if not (0 <= min_impact < math.inf and 0 <= (fail_above or 0) < math.inf):
         raise UsageError("--fail-above and --min-impact take a percentage, from 0 up")
@@ -81,14 +108,19 @@ def compare(
         raise UsageError("--significance takes a probability between 0 and 1")
     require_label_key(connection, by)
     metrics, more_is_worse, less_is_worse = map(as_list, (metrics, more_is_worse, less_is_worse))
-    sides = _side(connection, "base", base), _side(connection, "head", head)
-    with connection.narrowed(connection.sources_of_runs(sides[0].run_ids | sides[1].run_ids)):
+    wanted = {"base": parse(base), "head": parse(head)}
+    runs = {name: _runs_of_side(connection, name, labels) for name, labels in wanted.items()}
+    with connection.narrowed(connection.sources_of_runs(runs["base"] | runs["head"])):
+        lossy = lossy_sources(connection)
+        base_side, head_side = (
+            _side(connection, name, wanted[name], runs[name], lossy) for name in wanted
+        )
         rows = connection.compute(
             """FROM diff($base, $head, by_label := $by, metrics := $metrics,
                    fail_above := $fail_above, more_is_worse := $more, less_is_worse := $less,
                    min_impact := $min_impact, significance := $significance, totals := $totals)""",
-            base=sides[0].labels,
-            head=sides[1].labels,
+            base=base_side.labels,
+            head=head_side.labels,
             by=by,
             metrics=metrics or ["*"],
             fail_above=fail_above,
@@ -101,68 +133,54 @@ def compare(
         if metrics and not len(rows):
             require_metrics(connection, metrics, "run_figures")
         require_metrics(connection, metrics + more_is_worse + less_is_worse, rows.alias)
-        warnings = [*_doubts_about_sides(connection, *sides), *_doubts_about_rows(rows, fail_above)]
+        warnings = list(_doubts_about_sides(connection, base_side, head_side))
+    warnings += _doubts_about_rows(rows, fail_above)
     for warning in warnings:
         log.warning("%s", warning)
     _require_something_compared(rows, is_gate=fail_above is not None)
-    return Comparison(*sides, fail_above, rows, warnings)
+    comparison = Comparison(base_side, head_side, fail_above, rows, warnings, allow_incomplete)
+    if comparison.is_inconclusive:
+        refusal = InconclusiveGate(
+            f"the gate cannot pass with {spell_gaps(comparison.gaps, 'incomplete input')}. "
+            "Mend or `arrowprof forget` them, or compare with --allow-incomplete."
+        )
+        refusal.comparison = comparison
+        raise refusal
+    return comparison
 
 
-def _side(connection: Connection, name: str, labels: Sequence[Label]) -> Side:
+def _runs_of_side(connection: Connection, name: str, labels: Collection[Label]) -> set[int]:
     if not labels:
         raise UsageError(f"the {name} needs at least one label, as KEY=VALUE")
     wanted = list(map(spell, labels))
-    runs = connection.fetch("SELECT DISTINCT run_id FROM _sides($wanted, $wanted)", wanted=wanted)
-    side = Side(name, wanted, frozenset(run_id for (run_id,) in runs))
-    if not runs:
-        known = connection.fetch(
-            """SELECT key || '=' || value FROM labels GROUP BY key, value
-               ORDER BY list_contains($keys, key) DESC, max(source_id) DESC, 1 LIMIT 10""",
-            keys=[key for key, _ in labels],
-        )
-        reason = _gaps(connection, side, _lossy_sources(connection)) or (
-            f"Recent labels: {', '.join(label for (label,) in known) or 'none'}"
-        )
-        raise QueryError(f"the {name} is empty: no source has {' and '.join(wanted)}. {reason}")
-    return side
-
-
-def _lossy_sources(connection: Connection) -> str:
-    """A table of the sources that were cut short or lost records, with the `state` of each."""
-    return connection.compute(
-        """SELECT run_id, path,
-                  if(status = 'partial', 'cut short', string_agg(DISTINCT code, ', ')) AS state
-           FROM sources
-           LEFT JOIN (
-               SELECT source_id, code FROM diagnostics
-               -- A mismatch matters to a merge, and takes nothing from a run's own figures.
-               WHERE severity <> 'info' AND NOT suffix(code, '_mismatch')
-           ) USING (source_id)
-           WHERE status = 'partial' OR code IS NOT NULL
-           GROUP BY source_id, run_id, path, status"""
-    ).alias
-
-
-def _gaps(connection: Connection, side: Side, lossy_sources: str) -> str | None:
-    """The inputs of a side that failed, were cut short or lost records."""
-    gaps = connection.fetch(
-        f"""SELECT path || ' (' || state || ')', count(*) OVER () FROM (
-                SELECT path, 'failed' AS state FROM failures WHERE _has_labels(labels, $labels)
-                UNION ALL
-                SELECT path, state FROM {lossy_sources}
-                WHERE run_id IN (SELECT unnest($runs::UINTEGER[])))
-            ORDER BY path LIMIT {EXAMPLES}""",
-        labels=side.labels,
-        runs=list(side.run_ids),
+    if runs := connection.fetch("SELECT run_id FROM _sides($wanted, $wanted)", wanted=wanted):
+        return {run_id for (run_id,) in runs}
+    known = connection.fetch(
+        """SELECT key || '=' || value FROM labels GROUP BY key, value
+           ORDER BY list_contains($keys, key) DESC, max(source_id) DESC, 1 LIMIT 10""",
+        keys=[key for key, _ in labels],
     )
-    return f"See diagnostics for {examples_of(gaps, 'input')}" if gaps else None
+    reason = f"Recent labels: {', '.join(label for (label,) in known) or 'none'}"
+    if failed := list(failed_inputs(connection, labels)):
+        reason += f". See diagnostics for {spell_gaps(failed, 'input')}"
+    raise QueryError(f"the {name} is empty: no source has {' and '.join(wanted)}. {reason}")
+
+
+def _side(
+    connection: Connection, name: str, labels: Collection[Label], runs: set[int], lossy: list[Gap]
+) -> Side:
+    # A merged profile beside its inputs has a run_id too, and is no run.
+    counted_runs = {run_id for (run_id,) in connection.fetch("SELECT run_id FROM counted_sources")}
+    gaps = [gap for gap in lossy if gap.run_id in runs]
+    gaps += failed_inputs(connection, labels)
+    return Side(name, list(map(spell, labels)), frozenset(runs & counted_runs), gaps)
 
 
 def _doubts_about_sides(connection: Connection, base: Side, head: Side) -> Iterator[str]:
-    lossy_sources = _lossy_sources(connection)
     for side in (base, head):
-        if gaps := _gaps(connection, side, lossy_sources):
-            yield f"the {side.name} is incomplete. {gaps}"
+        if side.gaps:
+            inputs = spell_gaps(side.gaps, "input")
+            yield f"the {side.name} is incomplete. See diagnostics for {inputs}"
     if shared := base.run_ids & head.run_ids:
         yield f"the two sides have {counted(len(shared), 'run')} in common"
     redefined = connection.fetch(

@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SYMBOLS_PER_METRIC = 10
-
 
 def top(
     connection: Connection,
@@ -26,9 +24,12 @@ def top(
     by: str | None = None,
     metrics: Texts = (),
     filter: str = "*",
-    limit: int = SYMBOLS_PER_METRIC,
+    limit: int = 10,
 ) -> DuckDBPyRelation:
-    """Up to `limit` symbols of each metric, or with 0 all. Ranks and percentages are among all."""
+    """The costliest symbols of each metric, and of each value of the label `by`.
+
+    A `limit` of 0 is none. Ranks and percentages are among all symbols.
+    """
     if limit < 0:
         raise UsageError("--limit takes a number of symbols, or 0 for all")
     require_label_key(connection, by)

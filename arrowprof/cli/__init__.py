@@ -1,7 +1,5 @@
 """The command line: arguments and printing. Each module in `commands` is one command."""
 
-import atexit
-import gc
 import logging
 import sys
 from importlib import import_module
@@ -10,10 +8,8 @@ from typing import Any
 
 import click
 
-from arrowprof.cli import commands
-from arrowprof.core import process
+from arrowprof.cli import commands, lifetime
 from arrowprof.core.errors import ArrowprofError
-from arrowprof.lake import engine as engine
 
 HELP_OPTIONS = ("-h", "--help")
 
@@ -53,7 +49,7 @@ class _Commands(click.Group):
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
-            ctx.exit(130)
+            ctx.exit(lifetime.INTERRUPTED)
         finally:
             logger.removeHandler(notes)
 
@@ -71,6 +67,4 @@ def arrowprof() -> None:
 
 
 def main() -> None:
-    process.tune()
-    atexit.register(gc.freeze)  # Or Python would search all objects for garbage on its way out.
-    arrowprof(prog_name="arrowprof")
+    lifetime.run(lambda: arrowprof(prog_name="arrowprof"))

@@ -1,5 +1,7 @@
 """The options that commands have in common."""
 
+import inspect
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -7,7 +9,20 @@ import click
 
 from arrowprof.api import DEFAULT_LAKE, LAKE_VARIABLE, Lake
 from arrowprof.cli.output import ROW_FORMATS
-from arrowprof.lake.store.manifest import RETENTION_HOURS
+from arrowprof.io.output import descriptor_at
+
+
+def default_of(method: Callable[..., object], parameter: str) -> object:
+    """An option's default is that of the method which its command calls."""
+    return inspect.signature(method).parameters[parameter].default
+
+
+def _checked_output(context: click.Context, _: click.Parameter, file: Path | None) -> Path | None:
+    """A descriptor that is not open now may later be one of the command's own files."""
+    if file and descriptor_at(file) and not file.exists():
+        raise click.BadParameter(f"{file} is not open.")
+    return file
+
 
 lake_option = click.option(
     "--lake",
@@ -19,8 +34,8 @@ select_option = click.option(
     "--select",
     metavar="KEY=VALUE",
     multiple=True,
-    help="Keep to sources with this label, or with source_id=N. Repeat for all of several keys, "
-    "or any of their values.",
+    help="Keep to sources with this label, or with run_id=N or source_id=N. Repeat for all of "
+    "several keys, or any of their values.",
 )
 source_option = click.option(
     "--source",
@@ -34,7 +49,7 @@ keep_hours_option = click.option(
     "--keep-hours",
     type=click.FloatRange(0),
     metavar="HOURS",
-    default=RETENTION_HOURS,
+    default=default_of(Lake.compact, "keep_hours"),
     show_default=True,
     help="Keep files that left the lake this long, for open shells. 0 frees all space now.",
 )
@@ -43,10 +58,15 @@ format_option = click.option(
     "row_format",
     type=click.Choice(ROW_FORMATS, case_sensitive=False),
     help="How to write the rows. Default: by the suffix of -o, else table. spreadsheet is CSV "
-    "with an apostrophe before text that looks like a formula, and integers that would be rounded.",
+    "with an apostrophe before all text that starts as a formula does, and before integers that "
+    "would be rounded.",
 )
 _output = partial(
-    click.option, "-o", "--output", type=click.Path(dir_okay=False, readable=False, path_type=Path)
+    click.option,
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    callback=_checked_output,
 )
 output_option = _output(help="Write to this file instead of standard output.")
 required_output_option = partial(_output, required=True)

@@ -6,19 +6,19 @@ import io
 import json
 import logging
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from shutil import get_terminal_size
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from arrowprof.cli import spreadsheets
 from arrowprof.core.errors import UsageError
 from arrowprof.core.quoting import identifier, literal
 from arrowprof.core.text import counted
-from arrowprof.io.output import save
-from arrowprof.lake.engine import new_database
+from arrowprof.io.output import Pieces, save, write_to_stdout
+from arrowprof.io.scratch import ScratchFolder
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -35,7 +35,7 @@ _COPY_OPTIONS = {
     "jsonl": "csv, HEADER false, QUOTE '', ESCAPE ''",
     "parquet": "parquet, COMPRESSION zstd",
 }
-_SPREADSHEET_DIGITS = 15
+_GUARDS = {"csv": spreadsheets.guarded_for_csv, "spreadsheet": spreadsheets.guarded_for_spreadsheet}
 _NARROWEST_FOLD = 22
 """Room for any 64-bit number, which should stay on one line."""
 _UNLIMITED = 2**30
@@ -52,24 +52,28 @@ def print_rows(
 ) -> None:
     """`brief` names the columns that the table format keeps to."""
     row_format = chosen_format(row_format, output)
-    is_terminal = not output and sys.stdout.isatty()
+    is_terminal = not output and sys.stdout is not None and sys.stdout.isatty()
     if row_format == "parquet" and is_terminal:
         raise UsageError("Parquet is not for a terminal: name a file with -o")
     width = get_terminal_size().columns if is_terminal else _UNLIMITED
     pieces = _table(rows, brief, width) if row_format == "table" else _copy(rows, row_format)
+    write(pieces, output)
+
+
+def write(pieces: Pieces, output: Path | None) -> None:
     if output:
         save(output, pieces)
-        return
-    for piece in pieces:
-        sys.stdout.buffer.write(piece)
-        sys.stdout.buffer.flush()
+    else:
+        write_to_stdout(pieces)
 
 
 def print_table(
     table: pa.Table, row_format: str | None, output: Path | None, brief: Sequence[str] = ()
 ) -> None:
     """`print_rows` for what a method of `Lake` returns."""
-    print_rows(new_database().from_arrow(table), row_format, output, brief)
+    import duckdb
+
+    print_rows(duckdb.from_arrow(table), row_format, output, brief)
 
 
 def _table(rows: DuckDBPyRelation, brief: Sequence[str], width: int) -> Iterator[bytes]:
@@ -94,21 +98,26 @@ def _box(rows: DuckDBPyRelation, width: int) -> str:
 
 
 def _copy(rows: DuckDBPyRelation, row_format: str) -> Iterator[bytes]:
-    adapters = {"parquet": _exact_in_parquet, "spreadsheet": _inert_in_spreadsheet}
-    columns = "*"
     if row_format == "jsonl":
         columns = _json_object(rows.project("*"))  # Which numbers the names that repeat.
-    elif adapt := adapters.get(row_format):
-        columns = ", ".join(
-            f"{adapt(f'#{position}', str(kind))} AS {identifier(name)}"
-            for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
-        )
-    with TemporaryDirectory(prefix="arrowprof-") as scratch:
-        file = Path(scratch, "rows")
+    elif row_format == "parquet":
+        columns = _adapted(rows, rows.columns, _exact_in_parquet)
+    else:
+        headers = map(spreadsheets.guarded_header, rows.columns)
+        columns = _adapted(rows, headers, _GUARDS[row_format])
+    with ScratchFolder() as scratch:
+        file = scratch / "rows"
         target = f"{literal(str(file))} (FORMAT {_COPY_OPTIONS[row_format]})"
         rows.query("_to_print", f"COPY (SELECT {columns} FROM _to_print) TO {target}")
         with file.open("rb") as stream:
             yield from iter(partial(stream.read, 2**20), b"")
+
+
+def _adapted(rows: DuckDBPyRelation, names: Iterable[str], adapt: Callable[[str, str], str]) -> str:
+    return ", ".join(
+        f"{adapt(f'#{position}', str(kind))} AS {identifier(name)}"
+        for position, (name, kind) in enumerate(zip(names, rows.types, strict=True), 1)
+    )
 
 
 def _json_object(rows: DuckDBPyRelation) -> str:
@@ -125,14 +134,3 @@ def _exact_in_parquet(column: str, kind: str) -> str:
     """DuckDB would write 128-bit integers, which every sum is, as doubles."""
     exact = kind.replace("UHUGEINT", "HUGEINT").replace("HUGEINT", "DECIMAL(38, 0)")
     return column if exact == kind else f"{column}::{exact}"
-
-
-def _inert_in_spreadsheet(column: str, kind: str) -> str:
-    """An apostrophe before what a spreadsheet would run as a formula, or would round."""
-    if kind == "VARCHAR":
-        at_risk = r"^\s*[=+\-@]"
-    elif kind.endswith(("BIGINT", "HUGEINT")):
-        at_risk = rf"^-?\d{{{_SPREADSHEET_DIGITS + 1}}}"
-    else:
-        return column
-    return rf"regexp_replace({column}::VARCHAR, '{at_risk}', '''\0')"

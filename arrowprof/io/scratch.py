@@ -14,6 +14,7 @@ from typing import IO
 from uuid import uuid4
 
 from arrowprof.core.errors import ArrowprofError, cause_of
+from arrowprof.io.paths import utf8_name
 
 _NAME = re.compile(r"arrowprof-[0-9a-f]{32}")
 _LOCK = ".lock"
@@ -24,7 +25,7 @@ class ScratchFolder:
 
     def __init__(self) -> None:
         try:
-            parent = Path(gettempdir()).resolve()
+            parent = Path(utf8_name(os.path.realpath(gettempdir())))
             _clear_abandoned(parent)
             self.path, lock = _make(parent)
         except OSError as error:

@@ -1,12 +1,18 @@
-"""Saying, beside an answer, what it may be missing."""
+"""What an answer may be missing: inputs that failed, were cut short or lost records."""
 
 from __future__ import annotations
 
 import logging
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Iterator, Sequence
+from posixpath import dirname
+from typing import TYPE_CHECKING, NamedTuple
 
+from arrowprof.core.codes import UNKNOWN_FORMAT
 from arrowprof.core.errors import QueryError
+from arrowprof.core.labels import Label, conflicts, unspell
+from arrowprof.core.schema import SOURCE_ID
 from arrowprof.core.text import examples_of
+from arrowprof.io.paths import holders
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
@@ -14,6 +20,19 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 EXAMPLES = 3
+
+
+class Gap(NamedTuple):
+    path: str
+    state: str
+    format: str | None
+    """None if the input may be of any format."""
+    run_id: int | None = None
+
+
+def spell_gaps(gaps: Sequence[Gap], noun: str) -> str:
+    examples = sorted(f"{gap.path} ({gap.state})" for gap in gaps)[:EXAMPLES]
+    return examples_of([(example, len(gaps)) for example in examples], noun)
 
 
 def warn_of_incomplete_inputs(connection: Connection, format: str) -> None:
@@ -43,15 +62,69 @@ def warn_of_findings(connection: Connection, view: str) -> None:
         log.warning("and %d more like that; see the diagnostics view", more)
 
 
-def _incomplete_inputs(connection: Connection, format: str) -> str | None:
-    inputs = connection.fetch(
-        f"""SELECT path || ' (' || state || ')', count(*) OVER () FROM (
-                SELECT path, format, 'failed' AS state FROM failures
-                -- What could not be opened or unpacked may be of any format.
-                WHERE code <> 'unknown_format'
-                UNION ALL
-                SELECT path, format, 'cut short' FROM sources WHERE status = 'partial')
-            WHERE coalesce(format, $format) = $format ORDER BY path LIMIT {EXAMPLES}""",
-        format=format,
+def lossy_sources(connection: Connection) -> list[Gap]:
+    """The sources that count, and were cut short or have a finding that `loses_data`."""
+    # Two formats may give one name to different findings.
+    codes = [
+        f"{module.name} {code.name}"
+        for module in connection.definitions.modules
+        for code in module.codes
+        if code.loses_data
+    ]
+    query = """
+        WITH losses AS (
+            SELECT source_id, string_agg(DISTINCT code, ', ' ORDER BY code) AS codes
+            FROM diagnostics JOIN sources USING (source_id)
+            WHERE severity <> 'info'
+                AND list_has_any($codes, [format || ' ' || code, 'core ' || code])
+            GROUP BY source_id)
+        SELECT path, if(status = 'partial', 'cut short', codes), format, run_id
+        FROM counted_sources LEFT JOIN losses USING (source_id)
+        WHERE status = 'partial' OR codes IS NOT NULL"""
+    return [Gap(*row) for row in connection.fetch(query, codes=codes)]
+
+
+def failed_inputs(
+    connection: Connection, wanted: Collection[Label] = (), *, with_strangers: bool = True
+) -> Iterator[Gap]:
+    """The inputs that, had they been read, might be selected and have the labels `wanted`.
+
+    One with another value for a key would not. One that lacks the key might have come by it:
+    --layout labels the files in an archive or a folder, and a pass has the labels of its run.
+    Strangers are files of no known format.
+    """
+    conditions = (connection.selection, wanted)
+    keys = {key for labels in conditions for key, _ in labels}
+    # Not `failures`, which under --select has only those that are known to have its labels.
+    failures = connection.fetch(
+        "SELECT path, format, code, labels FROM _files_failures(_lake_root())"
     )
-    return examples_of(inputs, f"incomplete {format} input") if inputs else None
+    is_beside_a_run = _neighbourhood(connection) if failures and keys else lambda path: False
+    for path, format, code, spelled in failures:
+        own = list(map(unspell, spelled))
+        is_stranger = code == UNKNOWN_FORMAT.name
+        if (is_stranger and not with_strangers) or any(conflicts(c, own) for c in conditions):
+            continue
+        lacking = keys.difference(key for key, _ in own)
+        may_hold_any = format is None and not is_stranger
+        if not lacking:
+            yield Gap(path, "failed", format)
+        elif SOURCE_ID.name not in lacking and (may_hold_any or is_beside_a_run(path)):
+            yield Gap(path, f"failed, with no {' or '.join(sorted(lacking))} label", format)
+
+
+def _neighbourhood(connection: Connection) -> Callable[[str], bool]:
+    """Whether a path is in a source's folder, or among the passes of a run."""
+    places = connection.fetch(
+        "SELECT DISTINCT parse_dirpath(path), parse_dirpath(collection) FROM sources"
+    )
+    folders, collections = {place[0] for place in places}, {place[1] for place in places}
+    return lambda path: dirname(path) in folders or not collections.isdisjoint(holders(path))
+
+
+def _incomplete_inputs(connection: Connection, format: str) -> str | None:
+    partial = "SELECT path, 'cut short', format FROM counted_sources WHERE status = 'partial'"
+    gaps = [Gap(*row) for row in connection.fetch(partial)]
+    gaps += failed_inputs(connection, with_strangers=False)
+    gaps = [gap for gap in gaps if gap.format in (format, None)]
+    return spell_gaps(gaps, f"incomplete {format} input") if gaps else None

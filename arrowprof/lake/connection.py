@@ -15,6 +15,7 @@ from arrowprof.core.errors import LakeError, QueryError, UsageError, did_you_mea
 from arrowprof.core.labels import Label, spell
 from arrowprof.core.quoting import identifier, literal
 from arrowprof.core.schema import SOURCE_ID
+from arrowprof.io.paths import utf8_name
 from arrowprof.io.scratch import ScratchFolder
 from arrowprof.lake.catalog.build import SEARCH_PATH, Catalog
 from arrowprof.lake.catalog.definitions import Definitions
@@ -42,6 +43,7 @@ class Connection:
         self.definitions = definitions
         self.source_ids: list[int] | None = None
         """The selected sources; None for all."""
+        self.selection: Collection[Label] = ()
         self._scratch_folder = ScratchFolder()
         self.scratch = self._scratch_folder.path
         self.database = new_database(threads)
@@ -49,7 +51,7 @@ class Connection:
         self._settings: dict[str, str] = {}
         self._serial = count()
         self._set("temp_directory", literal(str(self.scratch)))
-        self._set("VARIABLE lake_root", literal(store.root))
+        self._set("VARIABLE lake_root", literal(utf8_name(store.root)))
         # DuckDB makes a nested loop of an ASOF join that it guesses is small, and guesses badly.
         self._set("asof_loop_join_threshold", "0")
         store.open_to(self.database)
@@ -136,6 +138,7 @@ class Connection:
         """
         if not labels:
             return
+        self.selection = labels
         wanted = {"wanted": list(map(spell, labels)), "keys": len({key for key, _ in labels})}
         matching = """
             SELECT id FROM ({}) AS _(id, label) WHERE list_contains($wanted, label)

@@ -1,5 +1,12 @@
 """The tables that formats feed, and that analyses and viewers read. Declarations only."""
 
-from arrowprof.models import addresses, costs, counters, diagnostics, runs
+from arrowprof.models import addresses, costs, counters, diagnostics, runs, stalls
 
-MODULES = (runs.MODULE, diagnostics.MODULE, costs.MODULE, counters.MODULE, addresses.MODULE)
+MODULES = (
+    runs.MODULE,
+    diagnostics.MODULE,
+    costs.MODULE,
+    counters.MODULE,
+    addresses.MODULE,
+    stalls.MODULE,
+)

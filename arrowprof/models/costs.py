@@ -28,5 +28,11 @@ HOTSPOTS = Model(
         Column("samples", I128, "How many samples value rests on; NULL if it was not sampled."),
     ),
 )
+COVERAGE_UNITS = Model(
+    "_coverage_units",
+    "The units in hotspots that count code that was reached, of which more is no worse.",
+    (Column("unit", TEXT, "The unit."),),
+    counts_once=False,
+)
 
-MODULE = Module("costs", needs=("core",), models=(HOTSPOTS, CALL_TARGETS))
+MODULE = Module("costs", needs=("core",), models=(HOTSPOTS, CALL_TARGETS, COVERAGE_UNITS))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def _pprof(connection: Connection, metric: str) -> Iterable[bytes | memoryview]:
     """A profile for pprof, with a sample type per metric.
 
-    perf recordings give call stacks. Every other format gives a flat profile.
+    Sources without call stacks give a flat profile.
 
     \b
     Example:
@@ -30,7 +30,7 @@ def _pprof(connection: Connection, metric: str) -> Iterable[bytes | memoryview]:
 def _folded(connection: Connection, metric: str) -> Iterable[bytes | memoryview]:
     """Folded stacks of one metric, for flamegraph.pl, inferno or speedscope.
 
-    perf recordings give call stacks. Every other format gives a flat profile.
+    Sources without call stacks give a flat profile.
 
     \b
     Example:
@@ -80,6 +80,8 @@ _PERFETTO_OPTIONS = (
 )
 EXPORTS = (
     Export("pprof", _pprof, (_metric_option("all"),)),
-    Export("folded", _folded, (_metric_option("a perf event if there is one, else a time"),)),
+    Export(
+        "folded", _folded, (_metric_option("one with call stacks if any has them, else a time"),)
+    ),
     Export("perfetto", _perfetto, _PERFETTO_OPTIONS),
 )

@@ -15,7 +15,7 @@ from arrowprof.core.text import counted
 from arrowprof.io import protobuf
 from arrowprof.lake.completeness import warn_of_incomplete_inputs
 from arrowprof.lake.connection import Connection
-from arrowprof.viewers.queries import batches, run_script
+from arrowprof.viewers.queries import batches, load_timed, run_script
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ _THE_SEQUENCE = 1
 
 
 def trace(connection: Connection, counters: str, recorded_times: bool) -> Iterator[bytes]:
-    run_script(connection, "timed")
+    load_timed(connection)
     _check_what_is_timed(connection, recorded_times)
     run_script(connection, "perfetto", counters=counters, recorded_times=recorded_times)
     if counters not in ("", "*") and not connection.fetch("FROM _trace_counters LIMIT 1"):
@@ -76,8 +76,7 @@ def _check_what_is_timed(connection: Connection, recorded_times: bool) -> None:
     if earliest_ns is None:
         found = f"only {without_times}" if untimed else "none"
         raise QueryError(
-            "nothing to export: a trace shows the dispatches and memory events of IREE and AMD "
-            f"sources, and there are {found}"
+            f"nothing to export: a trace shows dispatches and memory events, and there are {found}"
         )
     if recorded_times and earliest_ns < 0:
         raise QueryError("a trace cannot hold times before 0: leave out --recorded-times")

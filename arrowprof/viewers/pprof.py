@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from arrowprof.core.errors import QueryError
 from arrowprof.io import protobuf
@@ -62,7 +63,7 @@ def profile(connection: Connection, metric: str) -> Iterator[bytes]:
             f"the total of {too_large[0][0]} does not fit pprof's signed 64 bits; "
             "`export folded` has no such limit"
         )
-    words = ["", _THREAD_LABEL, *(word for metric in metrics for word in metric)]
+    words = ["", _THREAD_LABEL, *chain.from_iterable(metrics)]
     run_script(connection, "pprof", words=words)
     return _gzipped(_fields(connection, metrics))
 

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 from duckdb import DuckDBPyRelation
 
+from arrowprof.analysis.redaction import without_folders
 from arrowprof.lake.catalog.definitions import SQL_FOLDER
 from arrowprof.lake.connection import Connection
 
@@ -19,6 +20,30 @@ def run_script(connection: Connection, name: str, **variables: Any) -> None:
     for variable, value in variables.items():
         connection.fetch(f"SET VARIABLE {variable} = $value", value=value)
     connection.database.execute((SQL_FOLDER / "viewers" / f"{name}.sql").read_text("utf-8"))
+
+
+def load_costs(connection: Connection) -> None:
+    run_script(connection, "call_stacks")
+    run_script(connection, "metrics")
+    _shorten_paths(connection, "_viewer_costs", "symbol")
+
+
+def load_timed(connection: Connection) -> None:
+    run_script(connection, "timed")
+    _shorten_paths(connection, "_viewer_dispatches", "kernel")
+
+
+def _shorten_paths(connection: Connection, table: str, column: str) -> None:
+    """A static function's name has its file in it, as a lambda's may."""
+    names = connection.fetch(f"SELECT DISTINCT {column} FROM {table} WHERE contains({column}, '/')")
+    if shortened := without_folders(name for (name,) in names):
+        connection.fetch(
+            f"""UPDATE {table} SET {column} = short
+                FROM (SELECT unnest($long) AS long, unnest($short) AS short)
+                WHERE {column} = long""",
+            long=list(shortened),
+            short=list(shortened.values()),
+        )
 
 
 def batches(connection: Connection, query: str) -> Iterator[pa.RecordBatch]:

@@ -6,7 +6,7 @@ from arrowprof.analysis.selection import require_metrics
 from arrowprof.core.errors import QueryError
 from arrowprof.lake.completeness import warn_of_incomplete_inputs
 from arrowprof.lake.connection import Connection
-from arrowprof.viewers.queries import run_script
+from arrowprof.viewers.queries import load_costs, run_script
 
 
 class Metric(NamedTuple):
@@ -16,7 +16,7 @@ class Metric(NamedTuple):
 
 def choose_metrics(connection: Connection, glob: str) -> list[Metric]:
     """The metrics that match, the best default first."""
-    run_script(connection, "metrics")
+    load_costs(connection)
     if not connection.fetch("FROM _viewer_costs LIMIT 1"):
         raise QueryError("nothing to export: no source gives a function or kernel any cost")
     require_metrics(connection, [glob], "_viewer_costs")

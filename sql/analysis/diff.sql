@@ -128,7 +128,7 @@ WITH judged AS (
            _percent_change(base, base + change) AS change_percent,
            CASE WHEN _matches_any(series.metric, less_is_worse) THEN 'less'
                 WHEN _matches_any(series.metric, more_is_worse) THEN 'more'
-                WHEN series.kind = 'cost' AND series.metric NOT LIKE '%covered_counters' THEN 'more'
+                WHEN series.kind = 'cost' AND coverage_unit IS NULL THEN 'more'
            END AS worse,
            worse = if(change > 0, 'more', 'less') AS is_worse,
            abs(impact_percent) < min_impact AS is_negligible,
@@ -148,6 +148,8 @@ WITH judged AS (
                 ELSE if(is_worse, 'regressed', 'improved')
            END AS verdict
     FROM _changes(base_labels, head_labels, by_label, metrics)
+    LEFT JOIN (SELECT DISTINCT unit AS coverage_unit FROM _coverage_units)
+        ON coverage_unit = series.unit
 ),
 gated AS (
     -- A symbol that was only renamed is new, and no regression.

@@ -11,25 +11,40 @@ SELECT run_id, format, 'cost' AS kind, metric, unit, '' AS scope, symbol,
 FROM hotspots JOIN sources USING (source_id)
 GROUP BY ALL;
 
--- Counters are means, since a file does not always tell a count from a recorded ratio. Passes, and
--- copies of a capture in another file format, measure one dispatch again: they are averaged first.
+-- Counters are means, since a file does not always tell a count from a recorded ratio. Passes
+-- measure one dispatch again, so they are averaged first.
 CREATE VIEW _dispatch_figures AS
-WITH kernel_runs AS MATERIALIZED (
-    SELECT source_id, dispatch_id, first_source_id, kernel, duration_ns FROM dispatches
+WITH recorded AS MATERIALIZED (
+    SELECT source_id, dispatch_id, first_source_id, kernel, duration_ns, original_id
+    FROM _fed_dispatches LEFT JOIN _repeated_sources USING (source_id)
+),
+kernel_runs AS NOT MATERIALIZED (FROM recorded WHERE original_id IS NULL),
+-- A metric may have been saved before the source that now counts had arrived. It is then taken from
+-- the latest source that has it.
+saved AS (
+    SELECT coalesce(original_id, first_source_id) AS source_id, dispatch_id, kernel, metric, value
+    FROM derived_values
+    JOIN recorded USING (source_id, dispatch_id)
+    JOIN (SELECT source_id AS counted_id, run_id FROM sources)
+        ON counted_id = coalesce(original_id, source_id)
+    QUALIFY rank() OVER (
+        PARTITION BY run_id, kernel, metric
+        ORDER BY if(original_id IS NULL, NULL, recorded.source_id) DESC NULLS FIRST) = 1
 ),
 measured AS (
-    SELECT source_id, dispatch_id, 'dispatch' AS kind, 'time_per_dispatch' AS metric, 'ns' AS unit,
-           duration_ns::DOUBLE AS value
+    SELECT source_id, dispatch_id, kernel, 'dispatch' AS kind, 'time_per_dispatch' AS metric,
+           'ns' AS unit, duration_ns::DOUBLE AS value
     FROM kernel_runs
     WHERE first_source_id = source_id
     UNION ALL
-    SELECT source_id, dispatch_id, 'counter', counter, 'per dispatch', value FROM counter_values
+    SELECT first_source_id, dispatch_id, kernel, 'counter', counter, 'per dispatch', value
+    FROM counter_values JOIN kernel_runs USING (source_id, dispatch_id)
     UNION ALL
-    SELECT source_id, dispatch_id, 'derived', metric, 'per dispatch', value FROM derived_values
+    SELECT source_id, dispatch_id, kernel, 'derived', metric, 'per dispatch', value FROM saved
 ),
 per_dispatch AS (
-    SELECT first_source_id AS source_id, dispatch_id, kernel, kind, metric, unit, avg(value) AS value
-    FROM measured JOIN kernel_runs USING (source_id, dispatch_id)
+    SELECT source_id, dispatch_id, kernel, kind, metric, unit, avg(value) AS value
+    FROM measured
     WHERE isfinite(value)
     GROUP BY ALL
 )
@@ -65,7 +80,7 @@ FROM _cost_figures UNION ALL BY NAME FROM _dispatch_figures
 UNION ALL BY NAME FROM _call_target_figures;
 
 -- One row per run, symbol and metric: what diff and trend compare.
---   run_id: The run; see sources.
+--   run_id: The run; see runs.
 --   format: The format of its sources.
 --   kind: cost (from hotspots), dispatch, counter, derived or call_target.
 --   metric: What was measured.

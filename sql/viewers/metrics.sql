@@ -1,5 +1,6 @@
 CREATE OR REPLACE TEMP TABLE _viewer_costs AS
-SELECT source_id, format, metric, unit, coalesce(symbol, '[unknown]') AS symbol, value
+SELECT source_id, format, metric, unit, coalesce(symbol, '[unknown]') AS symbol, value,
+       source_id IN (FROM _viewer_stacked_sources) AS has_stacks
 FROM hotspots JOIN sources USING (source_id)
 WHERE value > 0;
 
@@ -8,7 +9,7 @@ CREATE OR REPLACE TEMP VIEW _viewer_metrics AS
 SELECT metric, min(unit) AS unit, list(DISTINCT format) AS formats, sum(value) AS total,
        count(DISTINCT source_id) AS sources, count(DISTINCT symbol) AS symbols,
        row_number() OVER (
-           ORDER BY bool_or(format = 'perf') DESC, min(unit) = 'ns' DESC, sources DESC, metric
+           ORDER BY bool_or(has_stacks) DESC, min(unit) = 'ns' DESC, sources DESC, metric
        ) AS rank
 FROM _viewer_costs
 GROUP BY metric

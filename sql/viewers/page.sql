@@ -1,5 +1,5 @@
--- The page's tables and charts, from the tables of metrics.sql and timed.sql. The variables are the
--- limits of arrowprof/viewers/page/sections.py. Each view also counts what it leaves out.
+-- The page's tables and charts, from call_stacks.sql, metrics.sql and timed.sql. The variables are
+-- the limits of viewers/page/sections.py. Each view also counts what it leaves out.
 
 CREATE OR REPLACE TEMP TABLE _page_diagnostics AS FROM diagnostics;
 
@@ -150,7 +150,7 @@ ORDER BY source_id DESC;
 CREATE OR REPLACE TEMP TABLE _page_reasons AS
 SELECT source_id, coalesce(kernel, 'unattributed') AS kernel, reason,
        sum(stalled_samples) AS samples
-FROM eu_stall_reasons
+FROM _stall_reasons
 WHERE stalled_samples > 0
 GROUP BY ALL;
 
@@ -176,29 +176,29 @@ ORDER BY source_id DESC;
 -- so the widest frames make a tree, if ties go to the shallower.
 CREATE OR REPLACE TEMP VIEW _page_flames AS
 WITH stacks AS MATERIALIZED (
-    SELECT event, ['all', comm] || frames AS names, sum(period) AS period
-    FROM perf_stacks
-    WHERE period > 0
+    SELECT metric, ['all', thread] || frames AS names, sum(value) AS value
+    FROM _viewer_call_stacks
+    WHERE value > 0
     GROUP BY ALL
 ),
 frames AS (
-    SELECT event, depth, names[depth + 1] AS name, hash(names[:depth + 1]) AS id,
-           hash(names[:depth]) AS parent, sum(period) AS value
+    SELECT metric, depth, names[depth + 1] AS name, hash(names[:depth + 1]) AS id,
+           hash(names[:depth]) AS parent, sum(value) AS value
     FROM (SELECT *, unnest(range(len(names))) AS depth FROM stacks)
     GROUP BY ALL
 ),
 widest AS (
-    SELECT *, count(*) OVER (PARTITION BY event) AS all_frames,
-           max(depth) OVER (PARTITION BY event) > 2 AS has_chains,
+    SELECT *, count(*) OVER (PARTITION BY metric) AS all_frames,
+           max(depth) OVER (PARTITION BY metric) > 2 AS has_chains,
            row_number() OVER (
-               PARTITION BY event
+               PARTITION BY metric
                ORDER BY depth > getvariable('flame_depth'), value DESC, depth, id) AS place
     FROM frames
     QUALIFY place <= getvariable('flame_frames') AND depth <= getvariable('flame_depth')
 )
-SELECT event, unit, all_frames, has_chains,
+SELECT metric, unit, all_frames, has_chains,
        list({id: id::VARCHAR, parent: if(depth = 0, '', parent::VARCHAR), name: name, depth: depth,
              value: value} ORDER BY place) AS frames
-FROM widest JOIN _viewer_metrics ON metric = event
+FROM widest JOIN _viewer_metrics USING (metric)
 GROUP BY ALL
-ORDER BY has_chains DESC, event;
+ORDER BY has_chains DESC, metric;

@@ -21,7 +21,7 @@ WITH queued AS (
            (start_ns - origin_ns)::UBIGINT AS start_ns, (end_ns - origin_ns)::UBIGINT AS end_ns
     FROM _viewer_dispatches AS run
     JOIN _trace_origins USING (source_id)
-    JOIN _trace_queues AS it ON (it.source_id, it.device, it.executor, it.queue)
+    JOIN _trace_queues AS known ON (known.source_id, known.device, known.executor, known.queue)
         IS NOT DISTINCT FROM (run.source_id, run.device, run.executor, run.queue)
     WHERE is_timed
 ),

@@ -24,12 +24,13 @@ WITH frames AS (
 ),
 located AS (
     SELECT stack,
-           list_transform(list_reverse_sort(list([depth, id])), lambda it: it[2]) AS locations
+           list_transform(list_reverse_sort(list([depth, id])), lambda pair: pair[2]) AS locations
     FROM frames JOIN _pprof_functions USING (text)
     GROUP BY stack
 )
 SELECT locations, threads.id AS thread,
-       list_transform(getvariable('metrics'), lambda it: if(it = metric, value::BIGINT, 0)) AS costs
+       list_transform(getvariable('metrics'), lambda name: if(name = metric, value::BIGINT, 0))
+           AS costs
 FROM _viewer_stacks
 JOIN located ON stack = _viewer_stacks.rowid
 LEFT JOIN _pprof_strings AS threads ON threads.text = _viewer_stacks.thread

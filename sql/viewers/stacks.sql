@@ -3,9 +3,9 @@
 CREATE OR REPLACE TEMP TABLE _viewer_stacks AS
 SELECT metric, thread, frames, sum(value) AS value
 FROM (
-    SELECT event AS metric, comm AS thread, frames, period AS value FROM perf_stacks
+    FROM _viewer_call_stacks
     UNION ALL
-    SELECT metric, NULL, [symbol], value FROM _viewer_costs WHERE format <> 'perf'
+    SELECT metric, NULL, [symbol], value FROM _viewer_costs WHERE NOT has_stacks
 )
 WHERE value > 0 AND metric IN (SELECT unnest(getvariable('metrics')))
 GROUP BY ALL;

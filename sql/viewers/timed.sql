@@ -5,10 +5,11 @@ SELECT source_id, dispatch_id, kernel, executor, device, queue, start_ns, end_ns
        coalesce(end_ns >= start_ns, false) AS is_timed, first_source_id
 FROM dispatches;
 
+-- Values over time have no model yet.
 CREATE OR REPLACE TEMP TABLE _viewer_balances AS
 SELECT source_id, physical_device_ordinal AS device, kind, host_time_ns AS time_ns, row_index,
        current_bytes::DOUBLE AS bytes
-FROM iree_memory_balances
+FROM iree_memory_balances SEMI JOIN counted_sources USING (source_id)
 WHERE host_time_ns IS NOT NULL;
 
 -- One row per source that has either: when its first event is, and how long until its last.

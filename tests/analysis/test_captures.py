@@ -33,15 +33,18 @@ def test_more_work_ranks_first_and_fails_the_gate(lake, tool, culprit):
     options = ("--select", f"tool={tool}", "--format", "jsonl")
     changes = json_lines(gate(lake, "build=base", "build=slow", *options, status=3).stdout)
     assert (changes[0]["symbol"], changes[0]["verdict"]) == (culprit, "regressed")
-    assert [it["symbol"] for it in changes if it["fails_gate"] and not it["is_total"]] == [culprit]
+    assert [row["symbol"] for row in changes if row["fails_gate"] and not row["is_total"]] == [
+        culprit
+    ]
 
 
 def test_the_same_build_passes(lake):
     assert "Passed" in gate(lake, "build=base", "build=again", status=0).stderr
 
 
-def test_a_side_passes_against_itself_and_is_said_to_be_incomplete(lake):
-    result = gate(lake, "set=other", "set=other", "--format", "markdown", status=0)
+def test_a_side_passes_against_itself_if_it_may_be_incomplete(lake):
+    options = ("--format", "markdown", "--allow-incomplete")
+    result = gate(lake, "set=other", "set=other", *options, status=0)
     assert "### Passed" in result.stdout
     assert "mlp_cpu_killed.ireeprof (cut short)" in result.stderr
 
@@ -49,7 +52,7 @@ def test_a_side_passes_against_itself_and_is_said_to_be_incomplete(lake):
 def test_dropped_records_make_a_side_incomplete(tmp_path):
     lake = Lake(tmp_path / "test.lake")
     lake.ingest(DATA / "iree/synthetic_amd_counters.ireeprof", labels="a=b")
-    assert "the head is incomplete" in gate(lake, "a=b", "a=b", status=0).stderr
+    assert "the head is incomplete" in gate(lake, "a=b", "a=b", status=1).stderr
 
 
 def test_an_empty_side_is_an_error(lake):
@@ -67,18 +70,18 @@ def test_top_and_trend_agree_with_the_vendors_report(lake):
     options = ("--metric", "host_time", "--format", "jsonl")
 
     ranks = json_lines(cli(lake, "top", "--by", "build", "--limit", 1, *options).stdout)
-    assert [(it["symbol"], it["value"]) for it in ranks if it["label"] == "slow"] == [
+    assert [(row["symbol"], row["value"]) for row in ranks if row["label"] == "slow"] == [
         (kernel, sum(times))
     ]
     points = json_lines(cli(lake, "trend", kernel, "--along", "build", *options).stdout)
-    assert [it["label"] for it in points] == ["base", "slow", "again"]
+    assert [row["label"] for row in points] == ["base", "slow", "again"]
     assert points[1]["mean"] == pytest.approx(mean(times))
     assert points[1]["change_percent"] == pytest.approx(100 * (mean(times) / points[0]["mean"] - 1))
 
 
 def test_a_trend_counts_a_run_without_the_symbol_as_0(lake):
     points = lake.trend("_dl_catch_exception", "build").to_pylist()
-    assert [(it["label"], it["runs"], it["mean"]) for it in points[:2]] == [
+    assert [(row["label"], row["runs"], row["mean"]) for row in points[:2]] == [
         ("base", 5, 200_000),  # One sample of a millisecond, in one run.
         ("slow", 5, 0),
     ]
@@ -93,9 +96,11 @@ def test_a_counter_is_its_mean_per_dispatch(lake):
     assert len(figures) > 10
     for kernel, counter, figure in figures:
         own = (
-            it for it in values if (kernels[it["dispatch_id"]], it["counter"]) == (kernel, counter)
+            row
+            for row in values
+            if (kernels[row["dispatch_id"]], row["counter"]) == (kernel, counter)
         )
-        assert figure == pytest.approx(mean(it["value"] for it in own))
+        assert figure == pytest.approx(mean(row["value"] for row in own))
 
 
 def test_each_command_is_one_call_in_python(lake):

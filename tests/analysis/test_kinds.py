@@ -8,20 +8,23 @@ from tests.support import DATA, rows
 
 def sides(lake, kind, **options):
     found = lake.diff("side=base", "side=head", **options).to_pylist()
-    return {(it["symbol"], it["metric"]): it for it in found if it["kind"] == kind}
+    return {(row["symbol"], row["metric"]): row for row in found if row["kind"] == kind}
 
 
 def test_counters_and_saved_metrics_over_passes(lake, tmp_path, caplog):
-    for side, hits in (("base", 90), ("head", 60)):
-        first = [dispatch(id, "gemm", HIT=hits, WAVES=10 * id) for id in (1, 2)]
-        second = [dispatch(id, "gemm", MISS=100 - hits, WAVES=10 * id + 2) for id in (1, 2)]
+    for side, hits, began in (("base", 90, 10**6), ("head", 60, 10**9)):
+        first, second = [], []
+        for id in (1, 2):
+            start = began + 1000 * id
+            first.append(dispatch(id, "gemm", start=start, HIT=hits, WAVES=10 * id))
+            second.append(dispatch(id, "gemm", start=2 * start, MISS=100 - hits, WAVES=10 * id + 2))
         write_csv(tmp_path / side / "pmc_1", *first)
         write_csv(tmp_path / side / "pmc_2", *second)
     lake.ingest(tmp_path / "base", labels="side=base")
     lake.ingest(tmp_path / "head", labels="side=head")
     lake.derive("Rate=100*reduce(HIT,sum)/reduce(HIT+MISS,sum)", save=True)
 
-    counters = {key: (it["base"], it["head"]) for key, it in sides(lake, "counter").items()}
+    counters = {key: (row["base"], row["head"]) for key, row in sides(lake, "counter").items()}
     assert counters == {
         ("gemm", "HIT"): (90, 60),
         ("gemm", "MISS"): (10, 40),
@@ -49,3 +52,11 @@ def test_shifts_in_call_target_shares(lake):
     shift = sides(lake, "call_target")["main @ 0 -> twice", "indirect_call_share"]
     assert expected["base"] != expected["head"]
     assert {side: shift[side] for side in expected} == pytest.approx(expected)
+
+
+def test_more_coverage_is_no_regression(lake, tmp_path):
+    for side, counters in (("base", "1\n0"), ("head", "1\n1")):
+        file = tmp_path / f"{side}.proftext"
+        file.write_text(f":ir\n:single_byte_coverage\nf\n1\n2\n{counters}\n")
+        lake.ingest(file, labels={"side": side})
+    assert sides(lake, "cost")["f", "covered_counters"]["verdict"] == "increased"

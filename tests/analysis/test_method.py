@@ -9,7 +9,6 @@ import pyarrow as pa
 import pytest
 
 from arrowprof.analysis.diff import Comparison, Side
-from arrowprof.analysis.markdown import markdown
 from arrowprof.lake.catalog.definitions import SQL_FOLDER
 
 STAND_INS = """
@@ -18,7 +17,9 @@ CREATE VIEW hotspots AS SELECT run_id AS source_id, symbol, metric, 'ns' AS unit
     FROM given;
 CREATE VIEW sources AS SELECT DISTINCT run_id AS source_id, run_id, 'test' AS format FROM given;
 CREATE VIEW labels AS SELECT DISTINCT run_id AS source_id, 'side' AS key, side AS value FROM given;
-CREATE TABLE dispatches(
+CREATE TABLE _repeated_sources(source_id INT, original_id INT);
+CREATE TABLE _coverage_units(unit TEXT);
+CREATE TABLE _fed_dispatches(
     source_id INT, dispatch_id INT, first_source_id INT, kernel TEXT, duration_ns INT);
 CREATE TABLE counter_values(source_id INT, dispatch_id INT, counter TEXT, value DOUBLE);
 CREATE TABLE derived_values(source_id INT, dispatch_id INT, metric TEXT, value DOUBLE);
@@ -63,7 +64,7 @@ def compare(database, cases, options="", sampled=False):
 
 
 def failing(table):
-    return {(it["metric"], it["symbol"]) for it in table.to_pylist() if it["fails_gate"]}
+    return {(row["metric"], row["symbol"]) for row in table.to_pylist() if row["fails_gate"]}
 
 
 def t_tails(t, degrees, steps=2000):
@@ -86,16 +87,16 @@ def test_random_runs_match_plain_statistics(database):
     changes = compare(database, cases).filter(~pa.compute.field("is_total")).to_pylist()
     assert len(changes) == 120
     for row in changes:
-        base, head = ([run.get(row["symbol"], 0) for run in it] for it in cases[row["metric"]])
+        base, head = ([run.get(row["symbol"], 0) for run in side] for side in cases[row["metric"]])
         total = mean(sum(run.values()) for run in cases[row["metric"]][0])
         change = mean(head) - mean(base)
         assert [
-            row[it] for it in ("base", "head", "base_stddev", "impact_percent")
+            row[name] for name in ("base", "head", "base_stddev", "impact_percent")
         ] == pytest.approx([mean(base), mean(head), stdev(base), 100 * change / total])
         if all(base + head):
-            base, head = (list(map(math.log, it)) for it in (base, head))
+            base, head = (list(map(math.log, side)) for side in (base, head))
         degrees = len(base) + len(head) - 2
-        pooled = sum((len(it) - 1) * stdev(it) ** 2 for it in (base, head)) / degrees
+        pooled = sum((len(side) - 1) * stdev(side) ** 2 for side in (base, head)) / degrees
         t = (mean(head) - mean(base)) / math.sqrt(pooled * (1 / len(base) + 1 / len(head)))
         expected = t_tails(max(0, t * math.copysign(1, change)), degrees)
         assert row["p_value"] == pytest.approx(expected, abs=1e-5)
@@ -111,7 +112,7 @@ def test_noise_seldom_fails_the_gate_and_a_regression_seldom_passes(database):
         ]
 
     cases = {f"{factor} {n}": (runs(), runs(factor)) for factor in (1, 2) for n in range(100)}
-    failed = [metric[0] for metric in {it for it, _ in failing(compare(database, cases))}]
+    failed = [metric[0] for metric in {metric for metric, _ in failing(compare(database, cases))}]
     assert failed.count("1") <= 7
     assert failed.count("2") >= 95
 
@@ -147,7 +148,7 @@ def test_a_few_samples_prove_nothing(database):
 
 def test_counters_metrics_and_shares_gate_only_when_named(database):
     database.execute("""
-        INSERT INTO dispatches VALUES (0, 1, 0, 'k', NULL), (1, 1, 1, 'k', NULL);
+        INSERT INTO _fed_dispatches VALUES (0, 1, 0, 'k', NULL), (1, 1, 1, 'k', NULL);
         INSERT INTO counter_values VALUES (0, 1, 'WAVES', 10), (1, 1, 'WAVES', 20);
         INSERT INTO derived_values VALUES (0, 1, 'Util', 80), (1, 1, 'Util', 40);
         INSERT INTO call_targets VALUES (0, 'vtable', 'f', '0', 'x', 9),
@@ -169,5 +170,5 @@ def test_markdown_keeps_a_name_as_text(database):
     name = "`operator|<b>\n@you"
     table = compare(database, {"time": ([{name: 1000}], [{name: 2000}])})
     side = Side("base", ["a=b"], frozenset({1}))
-    text = markdown(Comparison(side, side, 10, database.from_arrow(table), []))
+    text = Comparison(side, side, 10, database.from_arrow(table), []).markdown(limit=0)
     assert r"| `` `operator\|<b> @you `` | `time` (ns) | 1,000 | 2,000 | +100.0% |" in text

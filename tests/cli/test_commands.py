@@ -7,12 +7,14 @@ import subprocess
 import termios
 from decimal import Decimal
 
+import duckdb
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
 from arrowprof import Lake, UsageError
 from arrowprof.cli.output import ROW_FORMATS
+from arrowprof.core.quoting import literal
 from tests.samples import DAMAGED, write
 from tests.support import COMMAND, DATA, cli, json_lines, run
 
@@ -55,6 +57,41 @@ def test_a_spreadsheet_gets_no_formula_and_rounds_no_id(demo):
     ]
 
 
+def test_csv_guards_what_a_spreadsheet_would_run_and_nothing_else(demo):
+    formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "-[Foo bar]+cmd|' /C calc'!A0"]
+    names = ["-[Foo bar]", "+[Foo(Cat) a:b:]", "-[Foo bar].cold.1", "@f@8", "-5", "-1e-3", "a=b"]
+    texts = ", ".join(map(literal, formulas + names))
+    query = f"""SELECT unnest([{texts}]) AS "=text", '=x'::ENUM('=x') AS "-[A b]", -5 AS n"""
+    header, *lines = csv.reader(io.StringIO(cli(demo, "sql", query, "--format", "csv").stdout))
+    assert header == ["'=text", "-[A b]", "n"]
+    guarded = [f"'{formula}" for formula in formulas]
+    assert lines == [[text, "'=x", "-5"] for text in guarded + names]
+    as_json = json_lines(cli(demo, "sql", query, "--format", "jsonl").stdout)
+    assert [row["=text"] for row in as_json] == formulas + names
+
+
+@pytest.mark.parametrize(
+    "command", ["runs", "top", "tables", "derive --list", "report iree-dispatch"]
+)
+def test_a_command_starts_one_duckdb(demo, monkeypatch, command):
+    started = []
+    connect = duckdb.connect
+    monkeypatch.setattr(duckdb, "connect", lambda **config: started.append(1) or connect(**config))
+    monkeypatch.delattr(duckdb, "from_arrow")  # Which would start the default one.
+    assert cli(demo, *command.split()).stdout
+    assert started == [1]
+
+
+def test_a_session_keeps_to_one_commit_and_its_selection(lake, tmp_path):
+    lake.ingest(write(tmp_path / "first", {"a": 1}), labels="a=b")
+    lake.ingest(write(tmp_path / "other", {"a": 2}), labels="a=c")
+    with lake.session("a=b") as session:
+        assert session.top().to_arrow_table() == lake.top(select="a=b")
+        lake.ingest(write(tmp_path / "later", {"a": 3}), labels="a=b")
+        assert len(session.runs()) == 1
+    assert len(lake.runs(select="a=b")) == 2
+
+
 def test_rows_go_to_standard_output_and_notes_to_standard_error(demo):
     result = cli(demo, "report", "iree-dispatch", "--filter", "*matmul*x64_f32", "--format", "csv")
     (row,) = csv.DictReader(io.StringIO(result.stdout))
@@ -74,19 +111,21 @@ def test_a_table_says_when_it_leaves_columns_out(demo):
 
 
 def test_tables_lists_counts_and_meanings(demo):
-    listed = {it["name"]: it for it in json_lines(cli(demo, "tables", "--format", "jsonl").stdout)}
+    listed = {
+        row["name"]: row for row in json_lines(cli(demo, "tables", "--format", "jsonl").stdout)
+    }
     assert listed["sources"]["rows"] == 4
     assert "iree_executable_traces" not in listed
     assert "iree_executable_traces" in demo.tables(all=True)["name"].to_pylist()
     assert demo.tables(select="device=gpu").to_pylist()[0]["rows"] == 1
-    columns = {it["column"]: it for it in demo.tables("iree_dispatches").to_pylist()}
+    columns = {row["column"]: row for row in demo.tables("iree_dispatches").to_pylist()}
     assert columns["start_tick"]["meaning"].endswith("Unit: device ticks.")
     assert "sources (4 rows)" in cli(demo, "tables").stdout
     assert "Did you mean sources" in cli(demo, "tables", "Source", status=2).stderr
 
 
 def test_tables_explains_macros(demo):
-    columns = {it["column"]: it for it in demo.tables("diff").to_pylist()}
+    columns = {row["column"]: row for row in demo.tables("diff").to_pylist()}
     assert list(columns) == demo.sql("FROM diff(['device=gpu'], ['device=gpu'])").column_names
     assert columns["fails_gate"]["type"] == "BOOLEAN"
     assert "top(by_label := NULL) (macro): One row per" in cli(demo, "tables", "top").stdout
@@ -124,14 +163,14 @@ def test_errors_are_one_message_and_a_status(demo, tmp_path):
     assert "name too long" in cli(demo, "sql", "SELECT 1", "-o", too_long, status=1).stderr
     kept = write(tmp_path, {"kept.csv": b"old"}) / "kept.csv"
     cli(demo, "sql", "SELECT error('no')", "-o", kept, status=1)
-    assert [(it.name, it.read_text()) for it in tmp_path.iterdir()] == [("kept.csv", "old")]
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("kept.csv", "old")]
     with pytest.raises(UsageError, match="Did you mean filter"):
         demo.report("iree-counter", fliter="x")
     with pytest.raises(UsageError, match="Did you mean iree-counter"):
         demo.report("iree-counters")
 
 
-@pytest.mark.parametrize("option", [*(f"--format={it}" for it in ROW_FORMATS), "-o/dev/stdout"])
+@pytest.mark.parametrize("option", [*(f"--format={name}" for name in ROW_FORMATS), "-o/dev/stdout"])
 def test_piping_into_head_is_quiet(demo, option):
     query = "SELECT md5(range::VARCHAR) FROM range(100000)"
     command = [*COMMAND, "sql", query, option, "--lake", demo.location]
@@ -150,7 +189,7 @@ def test_the_summary_as_json(lake, tmp_path):
         1,
         {"no known format": 1},
     )
-    assert [(it["path"], it["code"]) for it in summary["failures"]] == [
+    assert [(row["path"], row["code"]) for row in summary["failures"]] == [
         (str(folder / "c"), "damaged")
     ]
     assert "1 recorded as a copy; 1 failed" in result.stderr

@@ -10,7 +10,9 @@ from tests.support import require
 
 # Numbers and lengths on both sides of every size at which a varint grows.
 EDGES = [2**bits - less for bits in range(0, 64, 7) for less in (0, 1)] + [2**64 - 1]
-ROWS = [(it, "x" * min(it, 20_000), it / 3, EDGES[:index]) for index, it in enumerate(EDGES)]
+ROWS = [
+    (edge, "x" * min(edge, 20_000), edge / 3, EDGES[:index]) for index, edge in enumerate(EDGES)
+]
 ROWS += [(None, "é", None, []), (1, None, -0.5, [0])]
 
 
@@ -23,13 +25,18 @@ def test_columns_decode_to_their_values(rows, skipped):
     # Arrays that start part of the way into their buffers, as a slice of a batch does.
     types = pa.uint64(), pa.string(), pa.float64(), pa.list_(pa.uint64())
     columns = zip(*rows[:1] * skipped, *rows, strict=True)
-    uuid, name, value, iids = (pa.array(*it)[skipped:] for it in zip(columns, types, strict=True))
+    uuid, name, value, iids = (
+        pa.array(*pair)[skipped:] for pair in zip(columns, types, strict=True)
+    )
     fields = protobuf.integer(11, uuid), protobuf.text(23, name), protobuf.double(44, value)
     packets = protobuf.message(1, protobuf.message(11, *fields, protobuf.packed(3, iids)))
 
     events = [packet.track_event for packet in Trace.FromString(protobuf.joined(packets)).packet]
     names = "track_uuid", "name", "double_counter_value"
     assert rows == [
-        (*(getattr(it, name) if it.HasField(name) else None for name in names), it.category_iids)
-        for it in events
+        (
+            *(getattr(event, name) if event.HasField(name) else None for name in names),
+            event.category_iids,
+        )
+        for event in events
     ]

@@ -34,10 +34,10 @@ def opened(browser, file):
     """The drawn page. It must log no error, open no dialog and ask for nothing but itself."""
     trouble = []
     with browser.new_page(offline=True, viewport={"width": 1200, "height": 900}) as page:
-        page.on("pageerror", lambda it: trouble.append(it.message))
-        page.on("dialog", lambda it: (trouble.append(it.message), it.dismiss()))
-        page.on("console", lambda it: it.type == "error" and trouble.append(it.text))
-        page.on("request", lambda it: it.url == file.as_uri() or trouble.append(it.url))
+        page.on("pageerror", lambda error: trouble.append(error.message))
+        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda line: line.type == "error" and trouble.append(line.text))
+        page.on("request", lambda sent: sent.url == file.as_uri() or trouble.append(sent.url))
         page.goto(file.as_uri())
         page.wait_for_selector(UNDRAWN, state="detached")
         yield page
@@ -62,7 +62,10 @@ def cells(panel):
 
 def traces(panel):
     """What plotly was given to draw, by name."""
-    return {it.get("name"): it for it in panel.locator(".chart").evaluate("chart => chart.data")}
+    return {
+        trace.get("name"): trace
+        for trace in panel.locator(".chart").evaluate("chart => chart.data")
+    }
 
 
 def labels(panel):

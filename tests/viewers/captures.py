@@ -28,7 +28,7 @@ def markup(folder):
     runs = amd.dispatch(1, MARKUP, SQ_WAVES=1), amd.dispatch(2, AWKWARD, SQ_WAVES=2)
     amd.write_csv(folder, *runs, name="<i>&amp;")
     stalls = ("Control", "Pipe", "Send", "Dist", "Sbid", "Sync", "InstrFetch", "Other")
-    header = "IP[Address],Active[Events]," + "".join(f"{it}Stall[Events]," for it in stalls)
+    header = "IP[Address],Active[Events]," + "".join(f"{name}Stall[Events]," for name in stalls)
     row = f"{MARKUP}!0x00000010,1,2,3,0,0,0,0,0,0,"
     (folder / "stalls.csv").write_text(f"\n=== Device #0 Metrics ===\n\n{header}\n{row}\n")
     threads = [perf.comm(MARKUP), perf.comm("two\nlines", pid=2)]

@@ -48,7 +48,7 @@ def test_sources_and_their_health(page):
     assert rest[2:] == ["set=data", "partial", "1"]
 
     problems = cells(panel(page, "problems"))
-    assert problems[0][0] == "error" and problems[0][2].endswith("/<u>.ireeprof")
+    assert problems[0][0] == "error" and problems[0][2].endswith("<u>.ireeprof")
     assert any("dropped 41 queue-events" in message for *_, message in problems)
 
 
@@ -67,7 +67,7 @@ def test_the_timeline_has_a_bar_per_dispatch(lake, page):
         """SELECT sum(end_ns - start_ns) / 1e6 FROM dispatches JOIN sources USING (source_id)
            WHERE path LIKE '%/mlp_vulkan.ireeprof' GROUP BY kernel ORDER BY 1 DESC""",
     )
-    assert [sum(it["x"]) for it in traces(shown).values()] == pytest.approx(
+    assert [sum(trace["x"]) for trace in traces(shown).values()] == pytest.approx(
         [total_ms for (total_ms,) in expected]
     )
     assert shown.locator(".bars .point").count() == 60
@@ -80,7 +80,7 @@ def test_the_timeline_has_a_bar_per_dispatch(lake, page):
 def test_memory_has_a_line_per_kind(page):
     lines = traces(panel(page, "memory", "mlp_cpu.ireeprof"))
     kinds = "pool_materialization", "pool_reservation", "queue_allocation"
-    assert {name: (len(it["y"]), max(it["y"])) for name, it in lines.items()} == {
+    assert {name: (len(line["y"]), max(line["y"])) for name, line in lines.items()} == {
         f"device 0, {kind}": (90, 202_752) for kind in kinds
     }
 
@@ -92,7 +92,7 @@ def test_stalls_are_split_by_reason(lake, page):
         """SELECT reason, sum(stalled_samples) FROM eu_stall_reasons JOIN sources USING (source_id)
            WHERE path LIKE '%2devices.csv' GROUP BY reason""",
     )
-    assert {reason: sum(it["x"]) for reason, it in bars.items()} == dict(expected)
+    assert {reason: sum(bar["x"]) for reason, bar in bars.items()} == dict(expected)
 
 
 def test_the_flame_graph_has_widths_by_cost_and_zooms(page):

@@ -60,8 +60,8 @@ def test_memory_and_counters_are_counter_tracks(lake, data_trace):
             JOIN places USING (source_id) WHERE start_ns IS NOT NULL""",
     )
     assert len(balances) > 500 and len(counters) > 500
-    assert sorted(it for it in data_trace[1] if it[2]) == sorted(
-        it for it in balances + counters if it[2]
+    assert sorted(row for row in data_trace[1] if row[2]) == sorted(
+        row for row in balances + counters if row[2]
     )
 
 
@@ -71,11 +71,11 @@ def test_overlapping_dispatches_keep_their_exact_times(lake, tmp_path):
     complaints, slices, readings = query(file, COMPLAINTS, SLICES, READINGS)
     assert complaints == []
     starts = enumerate(OVERLAPPING_STARTS, 1)
-    assert [it[1:] for it in slices] == [(id, f"k{id}", start, 100) for id, start in starts]
+    assert [row[1:] for row in slices] == [(id, f"k{id}", start, 100) for id, start in starts]
     assert {path.partition("/")[2] for path, *_ in readings} == {
         "device 1/queue 1 counters/SQ_WAVES"
     }
-    assert [it[1:] for it in readings] == [
+    assert [row[1:] for row in readings] == [
         *[(0, 1), (30, 2), (60, 3), (60, 4), (160, 5), (260, 0)],
         *[(500, 6), (600, 0)],
     ]

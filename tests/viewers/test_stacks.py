@@ -52,7 +52,7 @@ def test_folded_has_perfs_stacks_under_their_threads(lake, tmp_path, caplog):
 @pytest.mark.parametrize("metric", ["device_time", "counter_sum", "eu_stalled_samples"])
 def test_folded_is_flat_for_other_formats_and_has_one_metric(lake, tmp_path, metric):
     costs = rows(lake, DATA_COSTS)
-    expected = {symbol.replace(";", ":"): cost for it, symbol, cost in costs if it == metric}
+    expected = {symbol.replace(";", ":"): cost for name, symbol, cost in costs if name == metric}
     assert len(expected) > 1
     assert folded(lake, tmp_path / "out", "data", metric=metric) == expected
 
@@ -89,7 +89,7 @@ def test_pprof_reads_every_metric_as_its_own_sample_type(lake, tmp_path):
 def test_pprof_keeps_names_as_they_are(lake, tmp_path):
     lake.export("pprof", tmp_path / "out", select="set=markup", metric="device_time")
     kind = "device_time/nanoseconds"
-    assert raw_samples(tmp_path / "out") == {(kind, "", (it,)): 100 for it in (MARKUP, AWKWARD)}
+    assert raw_samples(tmp_path / "out") == {(kind, "", (name,)): 100 for name in (MARKUP, AWKWARD)}
 
 
 def test_an_unknown_metric_is_an_error_that_suggests_one(lake, tmp_path):

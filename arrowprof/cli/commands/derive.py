@@ -3,15 +3,14 @@ from __future__ import annotations
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from arrowprof.api import Lake, opened
+from arrowprof.api import Lake
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.output import chosen_format, print_table
+from arrowprof.cli.output import chosen_format, print_rows, write
 from arrowprof.core.errors import QueryError
-from arrowprof.io.output import save as save_file
 
 if TYPE_CHECKING:
     import polars as pl
@@ -65,7 +64,7 @@ def derive(
     save: bool,
     listing: bool,
     explain: bool,
-    dump: str | None,
+    dump: Literal["2023", "2025"] | None,
     select: tuple[str, ...],
     row_format: str | None,
     output: Path | None,
@@ -88,34 +87,31 @@ def derive(
     if dump and (everything or row_format or output):
         raise click.UsageError("--dump prints the metrics named, without --format or -o.")
 
-    from arrowprof.analysis.metrics import explaining
-    from arrowprof.analysis.metrics.derive import derive as compute
-    from arrowprof.analysis.metrics.request import Request
+    with lake.session(select) as session:
+        asked = session.metrics(*metrics, **options)
 
-    request = Request(metrics, **options)
-    if dump:
-        click.echo("\n".join(explaining.dump_trees(request, dump)))
-        return
-    with opened(lake, select) as connection:
-        if listing:
-            _print(explaining.list_metrics(connection, request), row_format, output, LIST_ON_SCREEN)
+        def show(rows: pl.DataFrame, brief: Sequence[str] = ()) -> None:
+            if output and chosen_format(row_format, output) == "parquet":
+                _save_as_parquet(rows, output)
+            else:
+                print_rows(session.database.from_arrow(rows), row_format, output, brief)
+
+        if dump:
+            click.echo("\n".join(asked.dump(dump)))
+        elif listing:
+            show(asked.availability(), LIST_ON_SCREEN)
         elif explain:
-            _print(explaining.explain_metrics(connection, request), row_format, output)
+            show(asked.explain())
         else:
-            rows, refusals = compute(connection, request, by_kernel=by_kernel, save=save)
+            rows, refusals = asked.derive(by_kernel=by_kernel, save=save)
             if len(rows) or output or not refusals:
-                _print(rows, row_format, output)
+                show(rows)
             if refusals:
                 raise QueryError("\nerror: ".join(refusals))
 
 
-def _print(
-    rows: pl.DataFrame, row_format: str | None, output: Path | None, brief: Sequence[str] = ()
-) -> None:
-    if output and chosen_format(row_format, output) == "parquet":
-        # Polars writes its own text several times as fast as DuckDB does. Every row group has
-        # every metric, so statistics would prune little, and they double the time.
-        rows.write_parquet(content := io.BytesIO(), statistics=False)
-        save_file(output, [content.getbuffer()])
-    else:
-        print_table(rows, row_format, output, brief)
+def _save_as_parquet(rows: pl.DataFrame, output: Path) -> None:
+    # Polars writes its own text several times as fast as DuckDB does. Every row group has every
+    # metric, so statistics would prune little, and they double the time.
+    rows.write_parquet(content := io.BytesIO(), statistics=False)
+    write([content.getbuffer()], output)

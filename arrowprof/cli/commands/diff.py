@@ -4,21 +4,28 @@ from typing import Any
 
 import click
 
-from arrowprof.analysis.diff import MIN_IMPACT_PERCENT, SIGNIFICANCE, compare
-from arrowprof.analysis.markdown import ROWS_SHOWN, markdown
-from arrowprof.api import Lake, opened
+from arrowprof.api import Lake
 from arrowprof.cli.figures import by_option, metric_option, print_figures
-from arrowprof.cli.options import lake_option, output_option, select_option
-from arrowprof.cli.output import ROW_FORMATS, chosen_format
-from arrowprof.core import labels
-from arrowprof.io.output import save
+from arrowprof.cli.options import default_of, lake_option, output_option, select_option
+from arrowprof.cli.output import ROW_FORMATS, chosen_format, write
+from arrowprof.session import Comparison, InconclusiveGate
 
 log = logging.getLogger(__name__)
 
 GATE_FAILED = 3
+ROWS_SHOWN = 25
 _BRIEF = (
-    *("label", "symbol", "metric", "unit", "base", "base_stddev", "head", "head_stddev"),
-    *("change_percent", "impact_percent", "verdict"),
+    "label",
+    "symbol",
+    "metric",
+    "unit",
+    "base",
+    "base_stddev",
+    "head",
+    "head_stddev",
+    "change_percent",
+    "impact_percent",
+    "verdict",
 )
 
 
@@ -46,16 +53,21 @@ _BRIEF = (
 @click.option(
     "--min-impact",
     metavar="PERCENT",
-    default=MIN_IMPACT_PERCENT,
+    default=default_of(Lake.diff, "min_impact"),
     show_default=True,
     help="A change of less than this part of its metric's total is negligible.",
 )
 @click.option(
     "--significance",
     metavar="P",
-    default=SIGNIFICANCE,
+    default=default_of(Lake.diff, "significance"),
     show_default=True,
     help="The accepted chance, for each metric, of taking noise for a change.",
+)
+@click.option(
+    "--allow-incomplete",
+    is_flag=True,
+    help="Let the gate pass even though an input failed, was cut short or lost records.",
 )
 @click.option("--totals", is_flag=True, help="Add rows for each metric's totals.")
 @click.option(
@@ -74,8 +86,6 @@ _BRIEF = (
 @output_option
 @lake_option
 def diff(
-    base: tuple[str, ...],
-    head: tuple[str, ...],
     limit: int | None,
     select: tuple[str, ...],
     row_format: str | None,
@@ -95,22 +105,27 @@ def diff(
         row_format = "markdown"
     if limit is None:
         limit = ROWS_SHOWN if chosen_format(row_format, output) in ("markdown", "table") else 0
-    with opened(lake, select) as connection:
-        comparison = compare(connection, labels.parse(base), labels.parse(head), **options)
-        rows = comparison.rows
-        if row_format != "markdown":
-            is_gate = comparison.fail_above is not None
-            brief = _BRIEF + ("fails_gate",) * is_gate
+
+    def show(comparison: Comparison) -> None:
+        if row_format == "markdown":
+            write([comparison.markdown(limit).encode()], output)
+        else:
+            rows = comparison.rows
+            brief = _BRIEF if comparison.fail_above is None else (*_BRIEF, "fails_gate")
             shown = rows.limit(limit) if limit else rows
             print_figures(shown, row_format, output, brief, is_labelled=bool(options["by"]))
             if 0 < limit < len(rows):
                 log.info(
                     "These are the first %d of %d rows; --limit 0 gives all.", limit, len(rows)
                 )
-        elif output:
-            save(output, [markdown(comparison, limit).encode()])
-        else:
-            click.echo(markdown(comparison, limit), nl=False)
         log.info("%s. Base: %s. Head: %s.", comparison.outcome, comparison.base, comparison.head)
+
+    with lake.session(select) as session:
+        try:
+            comparison = session.diff(**options)
+        except InconclusiveGate as refusal:
+            show(refusal.comparison)
+            raise
+        show(comparison)
         if len(comparison.failures):
             raise click.exceptions.Exit(GATE_FAILED)

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from arrowprof.api import Lake, opened
+from arrowprof.api import Lake
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
 from arrowprof.cli.output import print_rows
 from arrowprof.formats.base import Report
@@ -23,8 +23,8 @@ def _command(report: Report) -> click.Command:
         lake: Lake,
         **options: Any,
     ) -> None:
-        with opened(lake, select) as connection:
-            print_rows(report.run(connection, **options), row_format, output, report.brief)
+        with lake.session(select) as session:
+            print_rows(session.report(report.name, **options), row_format, output, report.brief)
 
     return command
 

@@ -1,16 +1,12 @@
-import logging
 import signal
 import subprocess
 import sys
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
 
-from arrowprof.api import Lake, opened
+from arrowprof.api import Lake
 from arrowprof.cli.options import lake_option, select_option
-
-log = logging.getLogger(__name__)
+from arrowprof.io.scratch import ScratchFolder
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
@@ -27,11 +23,9 @@ def shell(duckdb_arguments: tuple[str, ...], select: tuple[str, ...], lake: Lake
     Example:
       arrowprof shell --select branch=main
     """
-    with opened(lake, select) as connection, TemporaryDirectory(prefix="arrowprof-") as scratch:
-        if not connection.store.folder:
-            log.info("On S3 the shell needs DuckDB's httpfs and a secret; see docs/batch-etl.md.")
-        script = Path(scratch, "lake.sql")
-        script.write_text(connection.script(), "utf-8")
+    with lake.session(select) as session, ScratchFolder() as scratch:
+        script = scratch / "lake.sql"
+        script.write_text(session.shell_script(), "utf-8")
         command = [sys.executable, "-m", "duckdb_cli", "-cmd", f".read '{script}'"]
         with subprocess.Popen([*command, *duckdb_arguments]) as process:
             handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the shell's now.

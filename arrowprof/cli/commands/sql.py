@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from arrowprof.api import Lake, opened
+from arrowprof.api import Lake
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
 from arrowprof.cli.output import print_rows
 
@@ -25,7 +25,7 @@ def sql(
     Example:
       arrowprof sql "SELECT format, count(*) FROM sources GROUP BY ALL"
     """
-    with opened(lake, select) as connection:
-        rows = connection.sql(sys.stdin.read() if query == "-" else query)
+    with lake.session(select) as session:
+        rows = session.sql(sys.stdin.read() if query == "-" else query)
         if rows is not None:
             print_rows(rows, row_format, output)

@@ -3,9 +3,9 @@ from shutil import get_terminal_size
 
 import click
 
-from arrowprof.api import Lake, opened
+from arrowprof.api import Lake
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.output import print_rows
+from arrowprof.cli.output import print_rows, write
 
 
 @click.command()
@@ -36,10 +36,8 @@ def tables(
     Example:
       arrowprof tables hotspots
     """
-    from arrowprof.lake.catalog.describe import describe, entries_named
-
-    with opened(lake, select) as connection:
-        rows = describe(connection, name, everything)
+    with lake.session(select) as session:
+        rows = session.tables(name, all=everything)
         if row_format or output:
             print_rows(rows, row_format, output)
             return
@@ -47,12 +45,12 @@ def tables(
         page = click.HelpFormatter(width=get_terminal_size((120, 0)).columns - 1)
         if name:
             terms = "\"column\" || ' ' || lower(type)"
-            for entry in entries_named(connection, name):
-                page.write_text(f"{entry.usage} ({entry.kind}): {entry.meaning}")
+            for meaning in session.meanings(name):
+                page.write_text(meaning)
                 page.write_paragraph()
         else:
             size = "format('{:,} row{}', rows, if(rows = 1, '', 's'))"
             terms = f"name || ' (' || coalesce({size}, kind) || ')'"
         if definitions := rows.project(f"{terms}, meaning").fetchall():
             page.write_dl(definitions, col_max=44)
-        click.echo(page.getvalue().rstrip())
+        write([f"{page.getvalue().rstrip()}\n".encode()], None)

@@ -3,10 +3,15 @@ from typing import Any
 
 import click
 
-from arrowprof.analysis import top as ranking
-from arrowprof.api import Lake, opened
+from arrowprof.api import Lake
 from arrowprof.cli.figures import by_option, metric_option, print_figures
-from arrowprof.cli.options import format_option, lake_option, output_option, select_option
+from arrowprof.cli.options import (
+    default_of,
+    format_option,
+    lake_option,
+    output_option,
+    select_option,
+)
 
 
 @click.command()
@@ -16,7 +21,7 @@ from arrowprof.cli.options import format_option, lake_option, output_option, sel
 @click.option(
     "--limit",
     metavar="N",
-    default=ranking.SYMBOLS_PER_METRIC,
+    default=default_of(Lake.top, "limit"),
     show_default=True,
     help="Symbols for each metric; 0 for all.",
 )
@@ -33,6 +38,6 @@ def top(
     Example:
       arrowprof top --by branch --metric device_time
     """
-    with opened(lake, select) as connection:
-        rows = ranking.top(connection, **options)
+    with lake.session(select) as session:
+        rows = session.top(**options)
         print_figures(rows, row_format, output, is_labelled=bool(options["by"]))

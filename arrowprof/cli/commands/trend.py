@@ -3,8 +3,7 @@ from typing import Any
 
 import click
 
-from arrowprof.analysis.trend import trend as follow
-from arrowprof.api import Lake, opened
+from arrowprof.api import Lake
 from arrowprof.cli.figures import metric_option, print_figures
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
 
@@ -29,5 +28,5 @@ def trend(
     Example:
       arrowprof trend '*matmul*' --along commit --select branch=main
     """
-    with opened(lake, select) as connection:
-        print_figures(follow(connection, **options), row_format, output)
+    with lake.session(select) as session:
+        print_figures(session.trend(**options), row_format, output)

@@ -26,6 +26,7 @@ from arrowprof.formats.eu_stall.reports import REPORTS
 from arrowprof.formats.eu_stall.tables import TABLES
 from arrowprof.models.costs import HOTSPOTS
 from arrowprof.models.diagnostics import SUMMARY_WARNINGS
+from arrowprof.models.stalls import STALL_REASONS
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection as Connection
@@ -37,7 +38,11 @@ class EuStall(Format):
     tables = TABLES
     sql = ("calculate", "attribution", "reports")
     codes = CODES
-    feeds = {SUMMARY_WARNINGS: "_eu_stall_kept_decodings", HOTSPOTS: "_eu_stall_hotspots"}
+    feeds = {
+        SUMMARY_WARNINGS: "_eu_stall_kept_decodings",
+        HOTSPOTS: "_eu_stall_hotspots",
+        STALL_REASONS: "eu_stall_reasons",
+    }
     reports = REPORTS
     ingest_options = (
         click.Option(

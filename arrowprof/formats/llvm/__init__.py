@@ -15,7 +15,7 @@ from arrowprof.formats.llvm.merge import has_device_profiles as has_device_profi
 from arrowprof.formats.llvm.recognition import MERGE_POOL, RAW_SUFFIX, recognize
 from arrowprof.formats.llvm.signatures import INDEXED_MAGIC, RAW_MAGICS
 from arrowprof.formats.llvm.tables import TABLES
-from arrowprof.models.costs import CALL_TARGETS, HOTSPOTS
+from arrowprof.models.costs import CALL_TARGETS, COVERAGE_UNITS, HOTSPOTS
 from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
 from arrowprof.models.runs import FORMAT_EVIDENCE
 
@@ -36,6 +36,7 @@ class Llvm(Format):
         QUERY_DIAGNOSTICS: "_llvm_diagnostics",
         CALL_TARGETS: "_llvm_call_targets",
         HOTSPOTS: "_llvm_hotspots",
+        COVERAGE_UNITS: "_llvm_coverage_units",
     }
     exports = EXPORTS
     runs_can_be_identical = True

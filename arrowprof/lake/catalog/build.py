@@ -36,14 +36,18 @@ class Catalog:
         self._database = database
         self._files = (folder / f"catalog-{number}.duckdb" for number in count())
         self._file = next(self._files)
+        self._is_read_only = False
         self.manifest: Manifest | None = None
         """The commit that it shows."""
 
     def adopt(self, content: bytes, manifest: Manifest) -> bool:
-        """Become a copy of a lake's catalog, if that is of this commit and these definitions."""
+        """Become a copy of a lake's catalog, if that is of this commit and these definitions.
+
+        It is read-only until it has to show another, so a user's DROP or CREATE there is refused.
+        """
         self.manifest = None
         with suppress(duckdb.Error):
-            self._attach(content)
+            self._attach(content, read_only=True)
             stamp = self._database.execute("SELECT _catalog_stamp()").fetchall()
             if stamp == [(statements.stamp(self.definitions, manifest),)]:
                 self.manifest = manifest
@@ -56,13 +60,16 @@ class Catalog:
                 self.manifest = Manifest()
             if self.manifest.commit != manifest.commit:
                 changes = statements.changes(self.definitions, self.manifest, manifest, elsewhere)
+                if self._is_read_only:
+                    self._attach(self._file.read_bytes())
                 with self._editing():
                     self._database.execute(changes)
         self.manifest = manifest
 
     def content(self) -> bytes:
-        with _reporting_errors():
-            self._database.execute("CHECKPOINT lake")
+        if not self._is_read_only:
+            with _reporting_errors():
+                self._database.execute("CHECKPOINT lake")
         return self._file.read_bytes()
 
     def copy(self) -> Path:
@@ -76,12 +83,13 @@ class Catalog:
             statements.define(self.definitions, self._database)
         return self.content()
 
-    def _attach(self, content: bytes | None) -> None:
+    def _attach(self, content: bytes | None, read_only: bool = False) -> None:
+        self._is_read_only = read_only
+        mode = "READ_ONLY" if read_only else "BLOCK_SIZE 16384, RECOVERY_MODE no_wal_writes"
         self._file = next(self._files) if content is None else self._write(content)
         self._database.execute(
             f"""USE memory; DETACH DATABASE IF EXISTS lake;
-                ATTACH {literal(str(self._file))} AS lake
-                    (TYPE duckdb, BLOCK_SIZE 16384, RECOVERY_MODE no_wal_writes);
+                ATTACH {literal(str(self._file))} AS lake (TYPE duckdb, {mode});
                 {SEARCH_PATH}"""
         )
 

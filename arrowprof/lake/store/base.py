@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arrowprof.core.errors import LakeError, cause_of
+from arrowprof.io.paths import utf8_name
 from arrowprof.lake.store.manifest import DamagedManifest, Manifest
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ class Store(ABC):
         return {}
 
     def locate(self, path: str) -> str:
-        return self.elsewhere().get(path) or f"{self.root}/{path}"
+        return self.elsewhere().get(path) or f"{utf8_name(self.root)}/{path}"
 
     def manifest(self) -> Manifest:
         return Manifest.decode(self.read_manifest(), self.name)

@@ -29,7 +29,7 @@ class FolderStore(Store):
     def open(self, path: str) -> pa.NativeFile:
         import pyarrow as pa
 
-        return pa.OSFile(str(self.folder / path))
+        return pa.OSFile(bytes(self.folder / path))
 
     def names(self, folder: str = "") -> list[str]:
         try:
@@ -42,7 +42,7 @@ class FolderStore(Store):
 
         file = self.folder / path
         file.parent.mkdir(parents=True, exist_ok=True)
-        return pa.OSFile(str(file), "w")
+        return pa.OSFile(bytes(file), "w")
 
     def finish(self, stream: pa.NativeFile) -> None:
         os.fsync(stream.fileno())

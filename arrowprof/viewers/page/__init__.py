@@ -13,19 +13,25 @@ from importlib.resources import files
 import jinja2
 
 from arrowprof.core.labels import Label, spell
+from arrowprof.io.paths import path_text
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.page import numbers, sections
 from arrowprof.viewers.page.changes import changes
+from arrowprof.viewers.page.privacy import with_short_paths
 
 
 def render(
     connection: Connection,
-    selection: Sequence[Label],
     base: Sequence[Label] = (),
     head: Sequence[Label] = (),
 ) -> bytes:
     shown = [changes(connection, base, head)] if base or head else []
     shown += [section for section in sections.gather(connection) if section.panels or section.notes]
+    content = {
+        "lake": path_text(connection.store.name).rstrip("/").rpartition("/")[2],
+        "selection": list(map(spell, connection.selection)),
+        "sections": shown,
+    }
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."),
         autoescape=True,
@@ -37,15 +43,17 @@ def render(
     script = (files(__name__) / "page.js").read_text("utf-8")
     plotly = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
     page = environment.get_template("page.html").render(
-        lake=connection.store.name.rstrip("/").rpartition("/")[2],
-        selection=list(map(spell, selection)),
-        sections=shown,
+        with_short_paths(connection, content),
         script=script,
-        script_hashes=[_base64(hashlib.sha256(it).digest()) for it in (script.encode(), plotly)],
+        script_hashes=[_sha256(script.encode()), _sha256(plotly)],
         # This takes the library from 4.7 MB to 1.9.
         plotly=_base64(gzip.compress(plotly, compresslevel=6, mtime=0)),
     )
     return page.encode()
+
+
+def _sha256(content: bytes) -> str:
+    return _base64(hashlib.sha256(content).digest())
 
 
 def _base64(content: bytes) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from arrowprof.analysis.diff import compare
-from arrowprof.core.labels import Label
+from arrowprof.core.labels import Label, spell
 from arrowprof.core.text import counted
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.page.sections import LIMITS, Panel, Section
@@ -11,7 +11,7 @@ from arrowprof.viewers.queries import as_records
 
 
 def changes(connection: Connection, base: Sequence[Label], head: Sequence[Label]) -> Section:
-    comparison = compare(connection, base, head)
+    comparison = compare(connection, map(spell, base), map(spell, head))
     panels = []
     for noun, rows in (
         ("significant change", comparison.rows.filter("is_significant")),

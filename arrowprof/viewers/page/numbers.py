@@ -11,7 +11,7 @@ def quantity(value: float | None, unit: str | None = None) -> str:
     if value is None:
         return ""
     if scales := _SCALES.get(unit or ""):
-        name, size = next((it for it in scales if abs(value) >= it[1]), scales[-1])
+        name, size = next((scale for scale in scales if abs(value) >= scale[1]), scales[-1])
         return f"{value / size:,.{2 if size > 1 else 0}f} {name}"
     if isinstance(value, int):
         return f"{value:,}"

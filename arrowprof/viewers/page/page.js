@@ -138,7 +138,9 @@ function flameBoxes(frames, focusId, leastShare) {
 
   const focus = byId.get(focusId);
   const boxes = [];
-  for (let it = byId.get(focus.parent); it; it = byId.get(it.parent)) boxes.unshift({ ...it, left: 0, share: 1 });
+  for (let caller = byId.get(focus.parent); caller; caller = byId.get(caller.parent)) {
+    boxes.unshift({ ...caller, left: 0, share: 1 });
+  }
   (function place(frame, left) {
     const share = frame.value / focus.value;
     if (share < leastShare) return;

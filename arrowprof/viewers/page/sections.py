@@ -8,7 +8,7 @@ from arrowprof.core.errors import QueryError
 from arrowprof.core.text import counted
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.page.numbers import quantity
-from arrowprof.viewers.queries import Row, records, run_script
+from arrowprof.viewers.queries import Row, load_costs, load_timed, records, run_script
 
 LIMITS = {
     "table_rows": 200,
@@ -51,8 +51,8 @@ class Section:
 def gather(connection: Connection) -> Iterator[Section]:
     if not connection.fetch("SELECT path FROM sources UNION ALL SELECT path FROM failures LIMIT 1"):
         raise QueryError("nothing to show: the lake has no sources")
-    for script in ("metrics", "timed"):
-        run_script(connection, script)
+    load_costs(connection)
+    load_timed(connection)
     run_script(connection, "page", **LIMITS)
     for section in (_sources, _problems, _top_symbols, _timelines, _memory, _stalls, _flames):
         yield section(connection)
@@ -62,14 +62,9 @@ def _sources(connection: Connection) -> Section:
     formats = Panel("formats", "By format", records(connection, "FROM _page_formats"), [])
     sources = records(connection, "FROM _page_sources")
     remarks = records(connection, "FROM _page_findings(['info'])")
-    return Section(
-        "Sources",
-        [
-            formats,
-            *_listing("sources", sources, "source", "the troubled, then the latest. See sources"),
-            *_listing("findings", remarks, "remark", "the latest. See diagnostics"),
-        ],
-    )
+    panels = _listing("sources", sources, "source", "the troubled, then the latest. See sources")
+    panels += _listing("findings", remarks, "remark", "the latest. See diagnostics")
+    return Section("Sources", [formats, *panels])
 
 
 def _problems(connection: Connection) -> Section:
@@ -88,34 +83,36 @@ def _listing(kind: str, rows: list[Row], noun: str, order: str) -> list[Panel]:
 
 def _top_symbols(connection: Connection) -> Section:
     panels = []
-    for it in records(connection, "FROM _page_top_symbols"):
-        total = quantity(it["total"], it["unit"]) + f" {it['unit']}" * (it["unit"] != "ns")
-        notes = [f"{total} in all, over {counted(it['sources'], 'source')}."]
-        if hidden := it["symbols"] - len(it["top"]):
+    for metric in records(connection, "FROM _page_top_symbols"):
+        total = quantity(metric["total"], metric["unit"])
+        if metric["unit"] != "ns":
+            total += f" {metric['unit']}"
+        notes = [f"{total} in all, over {counted(metric['sources'], 'source')}."]
+        if hidden := metric["symbols"] - len(metric["top"]):
             rest = counted(hidden, "smaller symbol")
-            notes.append(f"Not shown: {rest}, with {it['hidden_share']:.1%} of it.")
-        panels.append(Panel("symbols", f"{it['metric']} ({it['unit']})", it, notes))
+            notes.append(f"Not shown: {rest}, with {metric['hidden_share']:.1%} of it.")
+        panels.append(Panel("symbols", f"{metric['metric']} ({metric['unit']})", metric, notes))
     return Section("Top symbols", panels)
 
 
 def _timelines(connection: Connection) -> Section:
     charts = records(connection, "FROM _page_timelines")
     panels = []
-    for it in charts:
-        notes = [f"{counted(it['dispatches'], 'dispatch', 'dispatches')}."]
-        if it["step_ns"]:
+    for chart in charts:
+        notes = [f"{counted(chart['dispatches'], 'dispatch', 'dispatches')}."]
+        if chart["step_ns"]:
             notes.append(
                 "A bar stands for all that start on its queue within "
-                f"{quantity(it['step_ns'], 'ns')}. It has the colour of the kernel that ran "
+                f"{quantity(chart['step_ns'], 'ns')}. It has the colour of the kernel that ran "
                 "longest, and is paler for idle time. The Perfetto export has each one."
             )
-        if it["untimed"]:
-            notes.append(f"Not shown: {it['untimed']:,} more, with {_NO_TIME}.")
-        if it["hidden_queues"]:
-            notes.append(f"Not shown: the {counted(it['hidden_queues'], 'least busy queue')}.")
-        if it["first_source_id"] != it["source_id"]:
-            notes.append(f"This is a later pass of the run in source {it['first_source_id']}.")
-        panels.append(Panel("timeline", it["title"], it["bars"], notes))
+        if chart["untimed"]:
+            notes.append(f"Not shown: {chart['untimed']:,} more, with {_NO_TIME}.")
+        if chart["hidden_queues"]:
+            notes.append(f"Not shown: the {counted(chart['hidden_queues'], 'least busy queue')}.")
+        if chart["first_source_id"] != chart["source_id"]:
+            notes.append(f"This is a later pass of the run in source {chart['first_source_id']}.")
+        panels.append(Panel("timeline", chart["title"], chart["bars"], notes))
     notes = _more_sources(charts)
     [(timeless,)] = connection.fetch(
         """SELECT count(DISTINCT source_id) FROM _viewer_dispatches
@@ -129,41 +126,41 @@ def _timelines(connection: Connection) -> Section:
 def _memory(connection: Connection) -> Section:
     charts = records(connection, "FROM _page_memory")
     panels = []
-    for it in charts:
+    for chart in charts:
         notes = ["The kinds overlap, so do not add them up."]
-        if it["points"] < it["changes"]:
+        if chart["points"] < chart["changes"]:
             notes.append(
-                f"{it['points']:,} of {it['changes']:,} changes: the highest, the lowest and the "
-                f"last of every {quantity(it['step_ns'], 'ns')}."
+                f"{chart['points']:,} of {chart['changes']:,} changes: the highest, the lowest and "
+                f"the last of every {quantity(chart['step_ns'], 'ns')}."
             )
-        panels.append(Panel("memory", it["title"], it["lines"], notes))
+        panels.append(Panel("memory", chart["title"], chart["lines"], notes))
     return Section("Memory", panels, _more_sources(charts))
 
 
 def _stalls(connection: Connection) -> Section:
     charts = records(connection, "FROM _page_stalls")
     panels = []
-    for it in charts:
+    for chart in charts:
         notes = ["Stalled samples, summed over the source's devices."]
-        if it["hidden_kernels"]:
-            notes.append(f"Not shown: {counted(it['hidden_kernels'], 'kernel')} with fewer.")
-        panels.append(Panel("stalls", it["title"], it["bars"], notes))
+        if chart["hidden_kernels"]:
+            notes.append(f"Not shown: {counted(chart['hidden_kernels'], 'kernel')} with fewer.")
+        panels.append(Panel("stalls", chart["title"], chart["bars"], notes))
     return Section("Stall reasons", panels, _more_sources(charts))
 
 
 def _flames(connection: Connection) -> Section:
     panels = []
-    for it in records(connection, "FROM _page_flames"):
+    for chart in records(connection, "FROM _page_flames"):
         notes = ["Over all recordings. Click a frame to zoom to it, and see those under a pixel."]
-        if not it["has_chains"]:
-            notes.append("There are no callers, as these were recorded without -g.")
-        if hidden := it["all_frames"] - len(it["frames"]):
+        if not chart["has_chains"]:
+            notes.append("There are no callers, as these were recorded without call stacks.")
+        if hidden := chart["all_frames"] - len(chart["frames"]):
             notes.append(
                 f"Not shown: {counted(hidden, 'frame')}, the narrowest and those over "
                 f"{LIMITS['flame_depth']} deep. Their callers include their cost."
             )
-        content = {"unit": it["unit"], "frames": it["frames"]}
-        panels.append(Panel("flame", it["event"], content, notes))
+        content = {"unit": chart["unit"], "frames": chart["frames"]}
+        panels.append(Panel("flame", chart["metric"], content, notes))
     return Section("Flame graph", panels)
 
 

@@ -52,6 +52,8 @@ costs AS (
 )
 SELECT source_id, symbol, metric, unit, sum(value) AS value FROM costs GROUP BY ALL;
 
+CREATE VIEW _llvm_coverage_units AS SELECT DISTINCT source_id, 'counters' AS unit FROM llvm_segments;
+
 CREATE VIEW _llvm_diagnostics AS
 WITH by_layout AS (
     SELECT layout_id, mismatch, count(*) AS records FROM _llvm_layout_mismatches GROUP BY ALL

@@ -1,0 +1,172 @@
+"""`Session`: the questions that can be asked of a lake. `Lake` and the commands both ask here."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, TypeVar
+
+from arrowprof.analysis import diff, runs, top, trend
+from arrowprof.analysis.diff import Comparison, InconclusiveGate
+from arrowprof.core import labels
+from arrowprof.core.errors import UsageError, choices_hint
+from arrowprof.core.labels import Labels
+from arrowprof.core.options import Constants, PathLike, Paths, resolve
+from arrowprof.io.output import save
+from arrowprof.registry import EXPORTS, REPORTS
+
+if TYPE_CHECKING:
+    import polars as pl
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+    from arrowprof.analysis.metrics.derive import Derived
+    from arrowprof.analysis.metrics.request import Request
+    from arrowprof.lake.connection import Connection
+
+__all__ = ["Comparison", "InconclusiveGate", "Metrics", "Session"]
+
+log = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _method(
+    analysis: Callable[Concatenate[Connection, P], T],
+) -> Callable[Concatenate[Session, P], T]:
+    @wraps(analysis)
+    def method(session: Session, /, *arguments: P.args, **options: P.kwargs) -> T:
+        return analysis(session._connection, *arguments, **options)
+
+    return method
+
+
+class Session:
+    """One DuckDB on the selected sources, as they were when its first question was asked.
+
+    `Lake.session` makes one. Rows are DuckDB relations, to be read within the `with` block.
+    """
+
+    def __init__(self, connect: Callable[[], Connection]) -> None:
+        self._connect = connect
+
+    @cached_property
+    def _connection(self) -> Connection:
+        return self._connect()
+
+    @property
+    def database(self) -> DuckDBPyConnection:
+        """Plain DuckDB. What you create in it is no part of the lake."""
+        return self._connection.database
+
+    def sql(self, query: str, /, **parameters: object) -> DuckDBPyRelation | None:
+        """Run DuckDB SQL, with keyword arguments as its `$name` parameters."""
+        return self._connection.sql(query, **parameters)
+
+    def table(self, name: str) -> DuckDBPyRelation:
+        """A whole table or view."""
+        return self._connection.relation(name)
+
+    def scan(self, name: str) -> pl.LazyFrame:
+        """A table or view, to query with Polars."""
+        return self._connection.scan(name)
+
+    def tables(self, name: str | None = None, *, all: bool = False) -> DuckDBPyRelation:
+        """The tables, views and macros that have something to show, or one's columns."""
+        from arrowprof.lake.catalog.describe import describe
+
+        return describe(self._connection, name, all)
+
+    def meanings(self, name: str) -> list[str]:
+        """What the table, view or macro is. A view and a macro may share a name."""
+        from arrowprof.lake.catalog.describe import entries_named
+
+        entries = entries_named(self._connection, name)
+        return [f"{entry.usage} ({entry.kind}): {entry.meaning}" for entry in entries]
+
+    runs = _method(runs.runs)
+    top = _method(top.top)
+    diff = _method(diff.compare)
+    trend = _method(trend.trend)
+
+    def report(self, /, name: str, **options: object) -> DuckDBPyRelation:
+        """A report's rows. Its options are those of the command line, with `_` for `-`."""
+        report = _choose(REPORTS, name, "report")
+        values = resolve(report.options, options, name)
+        return report.run(self._connection, **values)
+
+    def metrics(
+        self,
+        *metrics: str,
+        definitions: Paths = (),
+        arch: str | None = None,
+        constants: Constants = (),
+        dialect: Literal["sdk", "legacy"] | None = None,
+        approximate: bool = False,
+    ) -> Metrics:
+        """Metrics, each NAME or NAME=EXPRESSION; without any, all that the counters give."""
+        from arrowprof.analysis.metrics.request import Request
+
+        return Metrics(self, Request(metrics, definitions, arch, constants, dialect, approximate))
+
+    def export(self, /, kind: str, output: PathLike, **options: object) -> None:
+        """Write a file for another tool. If that fails, `output` is left as it was.
+
+        Its options are those of the command line, with `_` for `-`.
+        """
+        export = _choose(EXPORTS, kind, "export")
+        values = resolve(export.options, options, kind)
+        save(Path(output), export.run(self._connection, **values))
+
+    def html(self, output: PathLike, *, base: Labels = None, head: Labels = None) -> None:
+        """Write one page that needs no network. Given `base` and `head`, it has their diff."""
+        from arrowprof.viewers.page import render
+
+        save(Path(output), [render(self._connection, labels.parse(base), labels.parse(head))])
+
+    def shell_script(self) -> str:
+        """The statements that give a DuckDB shell what this session sees, while it lasts."""
+        if not self._connection.store.folder:
+            log.info("On S3 the shell needs DuckDB's httpfs and a secret; see docs/batch-etl.md.")
+        return self._connection.script()
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Derived metrics that were asked for, and are yet to be computed or described."""
+
+    _session: Session
+    _request: Request
+
+    def derive(self, *, by_kernel: bool = False, save: bool = False) -> Derived:
+        """The `rows` of those that the counters give soundly, and `refusals` for the others."""
+        from arrowprof.analysis.metrics.derive import derive
+
+        return derive(self._session._connection, self._request, by_kernel=by_kernel, save=save)
+
+    def availability(self) -> pl.DataFrame:
+        """Which metrics `derive` can give, and why not the others."""
+        from arrowprof.analysis.metrics.explaining import list_metrics
+
+        return list_metrics(self._session._connection, self._request)
+
+    def explain(self) -> pl.DataFrame:
+        """The formulas that `derive` would evaluate, with their inputs and constants."""
+        from arrowprof.analysis.metrics.explaining import explain_metrics
+
+        return explain_metrics(self._session._connection, self._request)
+
+    def dump(self, form: Literal["2023", "2025"]) -> list[str]:
+        """Each formula's tree, as the vendor's SDK printed it in that year. This reads no lake."""
+        from arrowprof.analysis.metrics.explaining import dump_trees
+
+        return list(dump_trees(self._request, form))
+
+
+def _choose(choices: Mapping[str, T], name: str, what: str) -> T:
+    if name not in choices:
+        raise UsageError(f"there is no {what} {name!r}.{choices_hint(name, choices)}")
+    return choices[name]
