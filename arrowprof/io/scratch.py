@@ -7,10 +7,11 @@ import os
 import re
 import shutil
 import weakref
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from errno import EDQUOT, EFBIG, ENOSPC
 from pathlib import Path
 from tempfile import gettempdir
-from typing import IO
 from uuid import uuid4
 
 from arrowprof.core.errors import ArrowprofError, cause_of
@@ -20,19 +21,34 @@ _NAME = re.compile(r"arrowprof-[0-9a-f]{32}")
 _LOCK = ".lock"
 
 
+class ScratchFull(ArrowprofError):
+    """No fault of the input that was being worked on, so it is not recorded as one."""
+
+
+@contextmanager
+def reporting_full_scratch() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (ENOSPC, EDQUOT, EFBIG):
+            raise
+        raise ScratchFull(
+            f"cannot write a temporary file: {cause_of(error)}. Point TMPDIR at more space, "
+            "and run the command again. What was committed stays."
+        ) from error
+
+
 class ScratchFolder:
     """It goes when it is closed, or else with this object."""
 
     def __init__(self) -> None:
         try:
-            parent = Path(utf8_name(os.path.realpath(gettempdir())))
-            _clear_abandoned(parent)
-            self.path, lock = _make(parent)
+            self.path, lock = _make(_cleared_parent())
         except OSError as error:
             raise ArrowprofError(
                 f"cannot make a temporary folder: {cause_of(error)}. Point TMPDIR elsewhere."
             ) from error
-        self.close = weakref.finalize(self, _remove, self.path, lock)
+        self.close = weakref.finalize(self, _remove, self.path, lock, os.getpid())
 
     def __enter__(self) -> Path:
         return self.path
@@ -41,32 +57,33 @@ class ScratchFolder:
         self.close()
 
 
-def _make(parent: Path) -> tuple[Path, IO[bytes]]:
+def _cleared_parent() -> Path:
+    # gettempdir would pass over a TMPDIR that abandoned folders have filled.
+    if wanted := os.environ.get("TMPDIR"):
+        _clear_abandoned(wanted)
+    if gettempdir() != wanted:
+        _clear_abandoned(gettempdir())
+    return Path(utf8_name(os.path.realpath(gettempdir())))
+
+
+def _make(parent: Path) -> tuple[Path, ExitStack]:
     while True:
         folder = parent / f"arrowprof-{uuid4().hex}"
         folder.mkdir(0o700)
-        # Until it is locked, another command may take it for abandoned.
-        with suppress(FileNotFoundError):
-            lock = (folder / _LOCK).open("ab")
-            try:
-                _take(lock)
-            except BlockingIOError:
-                lock.close()
-                continue
-            except OSError:  # Where nobody can lock, nobody clears.
-                pass
-            if (folder / _LOCK).exists():
-                return folder, lock
-            lock.close()
+        try:
+            return folder, _lock(folder)
+        except (FileNotFoundError, BlockingIOError):
+            continue  # Before it was locked, another command took it for abandoned.
+        except OSError:
+            return folder, ExitStack()  # Where nobody can lock, nobody clears.
 
 
-def _clear_abandoned(parent: Path) -> None:
-    with suppress(PermissionError), os.scandir(parent) as entries:
+def _clear_abandoned(parent: str) -> None:
+    with suppress(OSError), os.scandir(parent) as entries:
         for entry in entries:
             with suppress(OSError):
                 if _NAME.fullmatch(entry.name) and _is_our_folder(entry):
-                    with Path(entry, _LOCK).open("ab") as lock:
-                        _take(lock)
+                    with _lock(Path(entry)):
                         shutil.rmtree(entry)
 
 
@@ -74,12 +91,19 @@ def _is_our_folder(entry: os.DirEntry[str]) -> bool:
     return entry.is_dir(follow_symlinks=False) and entry.stat().st_uid == os.getuid()
 
 
-def _take(lock: IO[bytes]) -> None:
+def _lock(folder: Path) -> ExitStack:
     import fcntl
 
-    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    with ExitStack() as held:
+        file = held.enter_context((folder / _LOCK).open("ab"))
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # Its last holder may have deleted the file since we opened it, and a third made it anew.
+        if not os.path.samestat(os.fstat(file.fileno()), (folder / _LOCK).stat()):
+            raise BlockingIOError
+        return held.pop_all()
 
 
-def _remove(folder: Path, lock: IO[bytes]) -> None:
+def _remove(folder: Path, lock: ExitStack, owner: int) -> None:
     with lock:
-        shutil.rmtree(folder, ignore_errors=True)
+        if os.getpid() == owner:  # Not a forked child.
+            shutil.rmtree(folder, ignore_errors=True)
