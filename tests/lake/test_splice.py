@@ -9,9 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from arrowprof import LakeError
 from arrowprof.core.schema import U64, Column, Table
 from arrowprof.lake.store.folder import FolderStore
-from arrowprof.lake.write import batch
+from arrowprof.lake.write import batch, splice
+from arrowprof.lake.write.files import damage
 from arrowprof.lake.write.splice import Splicer
 
 # Over 14 columns, for Thrift's long form of a list.
@@ -39,13 +41,11 @@ def database():
 def test_every_engine_reads_the_spliced_rows(parts, database, tmp_path_factory):
     file = str(tmp_path_factory.mktemp("splice") / "all.parquet")
     tables = [pa.Table.from_pylist(rows, SCHEMA) for rows in parts]
+    splicer = Splicer({"row_group_size": 3, "use_dictionary": ["name"]})
     with pa.OSFile(file, "w") as stream:
-        splicer = Splicer(stream)
         for table in tables:
-            encoded = pa.BufferOutputStream()
-            pq.write_table(table, encoded, row_group_size=3, use_dictionary=["name"])
-            splicer.append(encoded.getvalue())
-        splicer.write_footer()
+            stream.write(splicer.append(splicer.encode(table)))
+        stream.write(splicer.footer())
 
     expected = pa.concat_tables(tables).to_pylist()
     assert pq.read_table(file).to_pylist() == expected
@@ -53,7 +53,24 @@ def test_every_engine_reads_the_spliced_rows(parts, database, tmp_path_factory):
     assert database.read_parquet(file).to_arrow_table().to_pylist() == expected
 
 
-def test_threads_keep_the_order_of_rows(tmp_path, monkeypatch):
+def test_a_footer_with_offsets_that_it_does_not_know_is_refused():
+    splicer = Splicer({"write_page_index": True})
+    encoded = splicer.encode(pa.table({"n": [1]}))
+    splicer.append(encoded)
+    with pytest.raises(LakeError, match="install an earlier pyarrow"):
+        splicer.append(encoded)
+
+
+@pytest.fixture(params=[Splicer, splice.SerialWriter])
+def expected_writer(request, monkeypatch):
+    if request.param is splice.SerialWriter:  # As if a later pyarrow had added every field.
+        monkeypatch.setitem(splice._KNOWN_FIELDS, splice._COLUMN_CHUNK, set())
+    monkeypatch.setattr(splice, "_knows_footers", splice._knows_footers.__wrapped__)
+    return request.param
+
+
+def test_threads_keep_the_order_of_rows(tmp_path, monkeypatch, expected_writer):
+    assert isinstance(splice.new_writer(SCHEMA, {}), expected_writer)
     monkeypatch.setattr(batch, "ROW_GROUP_BYTES", 1)
     table = Table("numbers", "A count.", (Column("n", U64, "From 0."),))
     numbers = np.arange(2**19, dtype=np.uint64)
@@ -64,6 +81,7 @@ def test_threads_keep_the_order_of_rows(tmp_path, monkeypatch):
             writer.write(table, {"source_id": source_id, "n": piece})
         written = writer.finish()["numbers"]
 
+    assert damage(FolderStore(str(tmp_path)), written) is None
     parquet = pq.ParquetFile(tmp_path / written.path)
     assert parquet.num_row_groups == len(pieces)
     assert np.array_equal(parquet.read()["n"], numbers)

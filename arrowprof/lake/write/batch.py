@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
+import xxhash
 
 from arrowprof.core.schema import SOURCE_ID, Table
 from arrowprof.lake.store.base import Store, reporting_write_errors
 from arrowprof.lake.store.manifest import DataFile
 from arrowprof.lake.write.columns import Piece, Rows, join_pieces, make_piece
-from arrowprof.lake.write.splice import Splicer
+from arrowprof.lake.write.splice import new_writer
 
 ROW_GROUP_BYTES = 16 * 2**20
 """Decoded bytes at which a table's rows are written. With the next, this bounds memory."""
@@ -91,31 +91,35 @@ class _TableFile:
         self.last_write: Future[None] | None = None
         self._rows = 0
         self._source_ids: list[int] = []
+        self._parquet = new_writer(table.arrow, _parquet_options(table))
+        self._digest = xxhash.xxh3_64()
         with reporting_write_errors(store):
             self._stream = store.create(path)
-            self._splicer = Splicer(self._stream)
 
     def write(self, pieces: list[Piece], previous: Future[None] | None) -> None:
         """Encode a row group, perhaps while earlier ones still are, and append it after them."""
         rows = join_pieces(self._table, pieces)
-        encoded = pa.BufferOutputStream()
-        pq.write_table(rows, encoded, **_parquet_options(self._table))
+        encoded = self._parquet.encode(rows)
         if previous:
             previous.result()  # Cannot deadlock: the pool starts its jobs in order.
-        with reporting_write_errors(self._store):
-            self._splicer.append(encoded.getvalue())
+        self._put(self._parquet.append(encoded))
         self._rows += len(rows)
         if self._table.owner is SOURCE_ID:
             self._source_ids += pc.min_max(rows[SOURCE_ID.name]).as_py().values()
 
     def close(self) -> DataFile:
+        self._put(self._parquet.footer())
         with reporting_write_errors(self._store):
-            self._splicer.write_footer()
             size = self._stream.tell()
             self._store.finish(self._stream)
         ids = self._source_ids
         first, last = min(ids, default=None), max(ids, default=None)
-        return DataFile(self._path, self._rows, size, first, last, self._splicer.digest.hexdigest())
+        return DataFile(self._path, self._rows, size, first, last, self._digest.hexdigest())
+
+    def _put(self, content: bytes | pa.Buffer) -> None:
+        with reporting_write_errors(self._store):
+            self._stream.write(content)
+        self._digest.update(content)
 
 
 def _parquet_options(table: Table) -> dict[str, Any]:
