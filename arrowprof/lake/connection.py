@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from arrowprof.lake.write.transaction import Transaction
 
 LONGEST_SOURCE_LIST = 100
+_TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)*\w+: (\[Errno \d+\] )?")
+"""How DuckDB passes on an error of the S3 client, which is written in Python."""
 
 
 class Connection:
@@ -225,4 +228,4 @@ def reporting_query_errors() -> Iterator[None]:
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
     except duckdb.Error as error:
-        raise QueryError(str(error)) from error
+        raise QueryError(_TRACEBACK.sub("cannot read a file: ", str(error))) from error

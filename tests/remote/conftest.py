@@ -1,17 +1,19 @@
-"""A real S3 server and a real Dask cluster, both on loopback only."""
+"""A real S3 server, a stand-in for one, and a real Dask cluster, all on loopback only."""
 
 import json
 import os
 import socket
 import subprocess
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from uuid import uuid4
 
 import pytest
 
 from arrowprof.io import s3
+from tests.remote.stand_in import StandIn
 from tests.support import require, tool
 
 LOOPBACK = "127.0.0.1"
@@ -25,9 +27,48 @@ def free_ports(count):
         return [server.getsockname()[1] for server in servers]
 
 
+@contextmanager
+def s3_at(port, **settings):
+    """Send this process and its children there, with dummy keys and nothing else to try."""
+    require(find_spec("s3fs"), "the s3 extra is not installed")
+    from arrowprof.io.s3_client import Client
+
+    settings |= {
+        "AWS_ACCESS_KEY_ID": KEYS["accessKey"],
+        "AWS_SECRET_ACCESS_KEY": KEYS["secretKey"],
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_ENDPOINT_URL": f"http://{LOOPBACK}:{port}",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "NO_PROXY": LOOPBACK,
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        for name, value in settings.items():
+            patch.setenv(name, value)
+        patch.setattr(Client, "_cache", {})  # A client keeps the endpoint that it first found.
+        yield
+
+
+@pytest.fixture(scope="module")
+def stand_in():
+    with StandIn(LOOPBACK) as server, s3_at(server.server_port, AWS_MAX_ATTEMPTS="1"):
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def bucket(stand_in, monkeypatch):
+    """The stand-in, empty. A request that fails is repeated once."""
+    monkeypatch.setattr("arrowprof.io.s3_client.Client.retries", 2)
+    monkeypatch.setattr("arrowprof.io.s3_client.Client.read_timeout", START_SECONDS)  # For stalls.
+    stand_in.reset()
+    return stand_in
+
+
 @pytest.fixture(scope="package")
 def s3_server(tmp_path_factory):
-    require(find_spec("s3fs"), "the s3 extra is not installed")
     folder = tmp_path_factory.mktemp("s3")
     identity = {
         "name": "test",
@@ -41,21 +82,19 @@ def s3_server(tmp_path_factory):
         for kind in ("", ".grpc")
     ]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
-    command = [
-        *(tool("weed"), "server", f"-dir={folder}", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}"),
-        *("-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=0"),
-        *("-s3", f"-s3.config={folder}/keys.json", "-s3.port.iceberg=0"),
-        *(f"-{name}={port}" for name, port in ports.items()),
-    ]
-    with pytest.MonkeyPatch.context() as patch, (folder / "log").open("w") as log:
-        for name in [name for name in os.environ if name.startswith("AWS_")]:
-            patch.delenv(name)
-        patch.setenv("AWS_ACCESS_KEY_ID", KEYS["accessKey"])
-        patch.setenv("AWS_SECRET_ACCESS_KEY", KEYS["secretKey"])
-        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
-        patch.setenv("AWS_ENDPOINT_URL", f"http://{LOOPBACK}:{ports['s3.port']}")
-        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        patch.setenv("NO_PROXY", LOOPBACK)
+    options = ports | {
+        "dir": folder,
+        "ip": LOOPBACK,
+        "ip.bind": LOOPBACK,
+        "master.telemetry": "false",
+        "master.volumeSizeLimitMB": 64,
+        "volume.max": 0,
+        "s3.config": folder / "keys.json",
+        "s3.port.iceberg": 0,
+    }
+    command = [tool("weed"), "server", "-s3"]
+    command += [f"-{name}={value}" for name, value in options.items()]
+    with s3_at(ports["s3.port"]), (folder / "log").open("w") as log:
         server = subprocess.Popen(command, stdout=log, stderr=log, cwd=folder)
         try:
             wait_for_first_write(server)

@@ -12,7 +12,7 @@ import pytest
 
 from arrowprof import ArrowprofError, Lake, LakeError
 from arrowprof.io import s3
-from arrowprof.lake.store import s3 as s3_store
+from arrowprof.lake.store import s3_lock
 from arrowprof.lake.store.s3 import S3Store
 from tests.remote.conftest import LOOPBACK, free_ports
 from tests.samples import contents, numbers, profile, write
@@ -127,8 +127,8 @@ def test_concurrent_ingests_and_upkeep_on_s3(prefix, tmp_path):
 
 
 def test_a_lock_is_taken_over_and_its_stalled_holder_cannot_commit(prefix, tmp_path, monkeypatch):
-    monkeypatch.setattr(s3_store, "TAKEOVER_SECONDS", 0.5)
-    monkeypatch.setattr(s3_store, "HEARTBEAT_SECONDS", 600)
+    monkeypatch.setattr(s3_lock, "TAKEOVER_SECONDS", 0.5)
+    monkeypatch.setattr(s3_lock, "HEARTBEAT_SECONDS", 600)
     lake, stalled = Lake(prefix), S3Store(prefix)
     lake.ingest(write(tmp_path, {"a": 1}))
     with stalled.lock():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from errno import ENOLCK, ENOSYS, ENOTSUP
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from arrowprof.lake.store.base import ASIDE, BATCHES, COMMIT_LOCK, Store
 if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
+    from filelock import BaseFileLock
 
 
 class FolderStore(Store):
@@ -45,7 +47,7 @@ class FolderStore(Store):
         return pa.OSFile(bytes(file), "w")
 
     def finish(self, stream: pa.NativeFile) -> None:
-        os.fsync(stream.fileno())
+        os.fsync(stream.fileno())  # `settle` empties the drive's cache, once for all files.
         stream.close()
 
     def replace(self, path: str, content: bytes) -> None:
@@ -54,7 +56,7 @@ class FolderStore(Store):
             with aside.open("wb") as file:
                 file.write(content)
                 file.flush()
-                os.fsync(file.fileno())
+                _flush_to_medium(file.fileno())
             (self.folder / path).parent.mkdir(exist_ok=True)
             aside.replace(self.folder / path)
             self.settle([path])
@@ -65,7 +67,7 @@ class FolderStore(Store):
         for folder in {parent for path in paths for parent in Path(path).parents}:
             descriptor = os.open(self.folder / folder, os.O_RDONLY)
             try:
-                os.fsync(descriptor)
+                _flush_to_medium(descriptor)
             finally:
                 os.close(descriptor)
 
@@ -80,24 +82,44 @@ class FolderStore(Store):
 
     @contextmanager
     def lock(self, path: str = COMMIT_LOCK) -> Iterator[None]:
-        from filelock import FileLock
-
-        lock = FileLock(self.folder / path)
         with self.announcing_a_wait():
-            lock.acquire()
+            lock = self._acquire(path, blocking=True)
         try:
             yield
         finally:
             lock.release()
 
     def is_locked(self, path: str) -> bool:
-        from filelock import FileLock, Timeout
-
         try:
-            with FileLock(self.folder / path, blocking=False):
-                return False
-        except Timeout:
+            self._acquire(path, blocking=False).release()
+        except TimeoutError:
             return True
+        return False
 
     def open_to(self, database: DuckDBPyConnection) -> None:
         """DuckDB reads folders by itself."""
+
+    def _acquire(self, path: str, blocking: bool) -> BaseFileLock:
+        from filelock import FileLock
+
+        # The fallback is a marker file, which would outlast a killed holder.
+        lock = FileLock(self.folder / path, blocking=blocking, fallback_to_soft=False)
+        try:
+            lock.acquire()
+        except OSError as error:
+            if error.errno not in (ENOSYS, ENOLCK, ENOTSUP):
+                raise
+            cause = "its file system has no flock. Mount it with locks, or keep the lake elsewhere"
+            raise OSError(error.errno, cause) from error
+        return lock
+
+
+def _flush_to_medium(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache."""
+    import fcntl
+
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):  # Network file systems lack it.
+            fcntl.fcntl(descriptor, full_sync)
+            return
+    os.fsync(descriptor)

@@ -11,6 +11,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from uuid import uuid4
 
 import xxhash
 
@@ -27,7 +28,7 @@ class History:
         self._store = store
         # Listed first, so that a commit made meanwhile cannot pass for a bypassed one.
         self._copies = _list_copies(store)
-        content = store.read_manifest()
+        self._content = content = store.read_manifest()
         self.manifest = manifest = Manifest.decode(content, store.name)
         self._own_copy = _copy_name(manifest, content)
         others = (
@@ -61,13 +62,21 @@ class History:
         manifest = replace(manifest, sequence=sequence, bypassed=list(self.bypassed))
         content = manifest.encode()
         self._store.replace(MANIFEST, content)
-        self.manifest = manifest
+        self.manifest, self._content = manifest, content
         self._own_copy = _copy_name(manifest, content)
         self._store.replace(f"{HISTORY}/{self._own_copy}", content)
         for name in self._copies.keys() - self.bypassed.keys():
             self._store.delete(f"{HISTORY}/{name}")
         self._copies = {name: self._copies[name] for name in self.bypassed}
         self._copies[self._own_copy] = sequence
+
+    def fence(self) -> None:
+        """Make a commit that has begun elsewhere fail. This fails if there has been one since.
+
+        Only the commit's name changes, so that a lake of an older format stays one.
+        """
+        name, new_name = self.manifest.commit.encode(), uuid4().hex.encode()
+        self._store.replace(MANIFEST, self._content.replace(name, new_name))
 
 
 def restore_manifest(store: Store) -> bool:

@@ -37,36 +37,45 @@ class Lease:
 
     def reserve_source_ids(self, wanted: int) -> range:
         """Ids above those of the lake and of every living writer. A dead one's are used again."""
-        store = self.store
+        store, own = self.store, f"{self.token}.ids"
         with reporting_write_errors(store), store.lock():
             clear_leftovers(store)
-            reserved = [name for name in store.names(LEASES) if name.endswith(".ids")]
-            ends = [int(store.read(f"{LEASES}/{name}")) for name in reserved]
-            first = max([History(store).next_source_id, *ends])
-            store.replace(f"{LEASES}/{self.token}.ids", str(first + wanted).encode())
-        return range(first, first + wanted)
+            while True:
+                first = _first_free_id(store)
+                store.replace(f"{LEASES}/{own}", str(first + wanted).encode())
+                # Of two writers who both believe that they hold the lock, one sees the other here.
+                if not store.may_lose_locks or _first_free_id(store, but_for=own) <= first:
+                    return range(first, first + wanted)
+
+
+def _first_free_id(store: Store, but_for: str | None = None) -> int:
+    ends = []
+    for name in store.names(LEASES):
+        if name.endswith(".ids") and name != but_for:
+            with suppress(FileNotFoundError):  # Then the manifest, which is read next, has them.
+                ends.append(int(store.read(f"{LEASES}/{name}")))
+    return max([*ends, History(store).next_source_id])
 
 
 @contextmanager
 def take_lease(store: Store) -> Iterator[Lease]:
     store.manifest()  # A missing or newer lake is refused before anything is written.
     lease = Lease(store)
-    held = ExitStack()
-    # Under the commit lock, so that nobody sees the file before it is locked.
-    with reporting_write_errors(store), store.lock():
-        held.enter_context(store.lock(f"{LEASES}/{lease.token}.lock"))
-    try:
-        yield lease
-    except BaseException:
-        with suppress(OSError), store.lock():
-            _remember(store, lease.token)
-        raise
-    finally:
-        with held, reporting_write_errors(store), store.lock():
+    with ExitStack() as held:
+        # Under the commit lock, so that nobody sees the file before it is locked.
+        with reporting_write_errors(store), store.lock():
+            held.enter_context(store.lock(f"{LEASES}/{lease.token}.lock"))
+        try:
+            yield lease
+        except BaseException:
+            with suppress(OSError, LakeError), store.lock():
+                clear_leftovers(store, lease.token, has_failed=True)
+            raise
+        with reporting_write_errors(store), store.lock():
             clear_leftovers(store, lease.token)
 
 
-def clear_leftovers(store: Store, own_token: str | None = None) -> int:
+def clear_leftovers(store: Store, own_token: str | None = None, has_failed: bool = False) -> int:
     """Delete the files that ended leases wrote and never committed, and count them.
 
     The caller holds the commit lock, but may have lost it by stalling. So nothing rests on that: a
@@ -76,33 +85,35 @@ def clear_leftovers(store: Store, own_token: str | None = None) -> int:
     names = store.names(LEASES)
     locks = (name for name in names if name.endswith(".lock") and _token(name) != own_token)
     living = {_token(name) for name in locks if store.is_locked(f"{LEASES}/{name}")}
-    ended = {_token(name) for name in names} - living
-    for token in ended - {own_token} - {_token(name) for name in names if _died_at(name)}:
+    ended = {*map(_token, names), *filter(None, [own_token])} - living
+    dead = ended if has_failed else ended - {own_token}
+    for token in dead - {_token(name) for name in names if _died_at(name)}:
         with suppress(OSError):  # On a full disk, what matters is to go on and delete.
-            _remember(store, token)
+            store.replace(f"{LEASES}/{token}.died-{int(time.time())}", b"")
     history = History(store)
-    named = history.named_paths()
-    leftovers: list[str] = []
-    for folder in store.names(BATCHES):
-        if folder.partition("-")[0] in (*ended, own_token):
-            paths = {f"{BATCHES}/{folder}/{name}" for name in store.names(f"{BATCHES}/{folder}")}
-            leftovers += paths - named if paths else [f"{BATCHES}/{folder}"]
-    if leftovers and ended - {own_token} and store.may_lose_locks:
-        # Their writer may only have stalled. Its next commit fails for want of a lease, and one
-        # that it has begun fails because the manifest is no longer the one that it read.
-        for token in ended - {own_token}:
+    leftovers = _unnamed_files(store, ended, history.named_paths())
+    claims = [name for name in names if _token(name) in ended and not _died_at(name)]
+    if store.may_lose_locks and dead & {*map(_token, claims), *leftovers.values()}:
+        # A dead writer may only have stalled, or its last request be on its way yet. Its next
+        # commit fails for want of a lease, and one that it has begun fails at the fence.
+        for token in dead:
             store.delete(f"{LEASES}/{token}.lock")
-        history.publish(history.manifest)
-    for path in leftovers:
+        history.fence()
+    long_ago = time.time() - REMEMBERED_SECONDS
+    forgotten = (name for name in names if _token(name) in ended and _died_at(name) < long_ago)
+    for path in (*leftovers, *(f"{LEASES}/{name}" for name in forgotten)):
         store.delete(path)
-    for name in names:
-        if _token(name) in ended and _died_at(name) < time.time() - REMEMBERED_SECONDS:
-            store.delete(f"{LEASES}/{name}")
     return len(leftovers)
 
 
-def _remember(store: Store, token: str) -> None:
-    store.replace(f"{LEASES}/{token}.died-{int(time.time())}", b"")
+def _unnamed_files(store: Store, tokens: set[str], named: set[str]) -> dict[str, str]:
+    """The files and empty folders of these leases that are not named, each with its token."""
+    found: dict[str, str] = {}
+    for folder in store.names(BATCHES):
+        if (token := folder.partition("-")[0]) in tokens:
+            paths = {f"{BATCHES}/{folder}/{name}" for name in store.names(f"{BATCHES}/{folder}")}
+            found |= dict.fromkeys(paths - named if paths else [f"{BATCHES}/{folder}"], token)
+    return found
 
 
 def _token(name: str) -> str:

@@ -6,7 +6,6 @@ by its `sources`, whose ids the manifest has not reached. A killed writer's file
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,6 +17,7 @@ from arrowprof.lake.store.base import BATCHES, LEASES, Store
 from arrowprof.lake.store.history import History
 from arrowprof.lake.store.manifest import FORMAT_VERSION, DataFile, Manifest
 from arrowprof.lake.tables import ARRIVALS, SOURCES
+from arrowprof.lake.write.files import raise_if_about_access
 
 
 def unlisted_commits(store: Store, definitions: Definitions) -> Manifest | None:
@@ -43,14 +43,19 @@ def _describe(
     store: Store, table: Table, path: str, first_id: int
 ) -> list[tuple[DataFile, set[object]]]:
     """The file with the owners of its rows, unless it has only sources that the lake has had."""
-    with suppress(OSError, KeyError, pa.ArrowException), store.open(path) as stream:
-        owners = pq.ParquetFile(stream).read([table.owner.name])[table.owner.name]
-        distinct = set(owners.unique().to_pylist())
-        if table.owner is not SOURCE_ID:
-            return [(DataFile(path, len(owners), stream.size(), None, None), distinct)]
-        if max(distinct) >= first_id:
-            file = DataFile(path, len(owners), stream.size(), min(distinct), max(distinct))
-            return [(file, {source_id for source_id in distinct if source_id >= first_id})]
+    try:
+        with store.open(path) as stream:
+            owners = pq.ParquetFile(stream).read([table.owner.name])[table.owner.name]
+            size = stream.size()
+    except (OSError, KeyError, pa.ArrowException) as error:
+        raise_if_about_access(store, path, error)
+        return []
+    distinct = set(owners.unique().to_pylist())
+    if table.owner is not SOURCE_ID:
+        return [(DataFile(path, len(owners), size, None, None), distinct)]
+    if max(distinct) >= first_id:
+        file = DataFile(path, len(owners), size, min(distinct), max(distinct))
+        return [(file, {source_id for source_id in distinct if source_id >= first_id})]
     return []
 
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from errno import EISDIR
+from errno import EISDIR, ENOENT
 from functools import reduce
 from typing import Any
 
@@ -77,17 +77,17 @@ def damage(store: Store, file: DataFile) -> str | None:
     except FileNotFoundError:
         return "is missing"
     except (OSError, pa.ArrowException) as error:
-        if _is_about_access(error):
-            raise LakeError(f"cannot read {file.path} in the lake {store.name}: {error}") from error
+        raise_if_about_access(store, file.path, error)
         return f"cannot be read: {error}"
     return None if rows == file.rows else f"has {rows:,} rows, and {file.rows:,} were written"
 
 
-def _is_about_access(error: Exception) -> bool:
+def raise_if_about_access(store: Store, path: str, error: Exception) -> None:
     """A lack of permission or a dropped connection says nothing of a file's content."""
-    return isinstance(error, MemoryError) or (
-        isinstance(error, OSError) and error.errno not in (None, EISDIR)
-    )
+    if isinstance(error, MemoryError) or (
+        isinstance(error, OSError) and error.errno not in (None, EISDIR, ENOENT)
+    ):
+        raise LakeError(f"cannot read {path} in the lake {store.name}: {error}") from error
 
 
 def _digest(stream: pa.NativeFile) -> str:
@@ -120,6 +120,7 @@ def row_groups(
             for index in range(parquet.num_row_groups):
                 yield parquet.read_row_group(index, columns)
     except (OSError, pa.ArrowInvalid) as error:
+        raise_if_about_access(store, file.path, error)
         raise _damaged(store, file, f"cannot be read: {error}") from error
 
 
