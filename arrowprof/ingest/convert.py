@@ -16,7 +16,7 @@ from arrowprof.formats.base import Options, Source
 from arrowprof.ingest.fetch import Scratch
 from arrowprof.ingest.identify import Identified, body_digests, content_digest
 from arrowprof.ingest.inputs import Changed, Failure
-from arrowprof.ingest.unpacking import ScratchFull
+from arrowprof.io.scratch import ScratchFull
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.base import Store
 from arrowprof.lake.write.batch import Batch, BatchWriter

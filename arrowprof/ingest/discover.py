@@ -3,19 +3,26 @@
 import glob
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Set
+from contextlib import suppress
 from errno import ELOOP
 from pathlib import Path
-from typing import Any
 
 from arrowprof.core.codes import NOT_FOUND, UNREADABLE
 from arrowprof.core.errors import cause_of
 from arrowprof.ingest.inputs import Failure, Input
 from arrowprof.io import s3
 from arrowprof.io.paths import holders, path_text
-from arrowprof.lake.store.base import BATCHES, MANIFEST
+from arrowprof.lake.store.base import BATCHES, CATALOG, COMMIT_LOCK, HISTORY, LEASES, MANIFEST
 
 _NO_MATCH = "no such file or folder, and no match as a glob"
+_NOT_A_FILE = (
+    "not a regular file or a folder. A pipe cannot be read twice, as a profile is: "
+    "save it to a file first"
+)
+_LAKE_NAMES = {MANIFEST, CATALOG, BATCHES, HISTORY, LEASES, COMMIT_LOCK}
+_DESCRIPTORS = ("/dev/stdin", "/dev/fd/", "/proc/self/")
 
 
 def discover(paths: Iterable[str]) -> list[Input | Failure]:
@@ -39,7 +46,9 @@ def _expand(argument: str, seen: set[str]) -> Iterator[Input | Failure]:
     if not matches:
         yield _failure(path_text(Path(argument).absolute()), None, NOT_FOUND.name, _NO_MATCH)
     for match in matches:
-        yield from _walk(Path(match).absolute(), seen)
+        # To a worker, the name of a descriptor would mean another file.
+        is_own = match.startswith(_DESCRIPTORS) and Path(match).is_file()
+        yield from _walk(Path(match).resolve() if is_own else Path(match).absolute(), seen)
 
 
 def _walk(root: Path, seen: set[str]) -> Iterator[Input | Failure]:
@@ -48,7 +57,7 @@ def _walk(root: Path, seen: set[str]) -> Iterator[Input | Failure]:
         file, real, below = pending.pop()
         path, named = path_text(real), below is None
         try:
-            status = os.stat(real)  # noqa: PTH116
+            status = os.stat(file if named else real)  # noqa: PTH116
             if stat.S_ISREG(status.st_mode):
                 yield Input(path, file, 0, "", named, below).as_of(status)
             elif stat.S_ISDIR(status.st_mode):
@@ -60,7 +69,7 @@ def _walk(root: Path, seen: set[str]) -> Iterator[Input | Failure]:
                         for name, target in reversed(_children(real))
                     ]
             elif named:
-                yield _failure(path, below, NOT_FOUND.name, "not a regular file or a folder")
+                yield _failure(path_text(file), below, NOT_FOUND.name, _NOT_A_FILE)
         except OSError as error:
             code = _code_of(error)
             shown = path_text(file) if code == NOT_FOUND.name else path  # A broken link, as itself.
@@ -70,42 +79,78 @@ def _walk(root: Path, seen: set[str]) -> Iterator[Input | Failure]:
 def _children(folder: str) -> list[tuple[str, str]]:
     """Names, and the paths that they resolve to."""
     with os.scandir(folder) as scan:
-        entries = sorted(scan, key=lambda it: it.name + "/" * it.is_dir(follow_symlinks=False))
-    if {MANIFEST, BATCHES} <= {entry.name for entry in entries}:
-        return []  # A lake, quite possibly the one being written.
-    return [(it.name, os.path.realpath(it) if it.is_symlink() else it.path) for it in entries]
+        entries = sorted(scan, key=_as_in_paths)
+    if _is_lake({entry.name for entry in entries}):
+        return []
+    return [
+        (entry.name, os.path.realpath(entry) if entry.is_symlink() else entry.path)
+        for entry in entries
+    ]
 
 
-def _list_objects(url: str) -> Iterator[Input | Failure]:
-    url = url.rstrip("/")
+def _as_in_paths(entry: os.DirEntry[str]) -> str:
+    return f"{entry.name}/" if entry.is_dir(follow_symlinks=False) else entry.name
+
+
+def _is_lake(names: Set[str]) -> bool:
+    """Quite possibly the one being written. Other tools have a manifest and batches too."""
+    return len(names & _LAKE_NAMES) >= 3 and not names.isdisjoint({CATALOG, COMMIT_LOCK, LEASES})
+
+
+def _list_objects(argument: str) -> Iterator[Input | Failure]:
+    url = path_text(argument).rstrip("/")
     try:
-        with s3.client() as client:
-            listings = {url: client.find(url, detail=True)}
-            if not listings[url] and glob.has_magic(url):
-                matches = (s3.SCHEME + key for key in sorted(client.glob(url)))
-                listings = {match: client.find(match, detail=True) for match in matches}
+        listings = {url: _objects_at(url, may_be_object=not argument.endswith("/"))}
+        if not listings[url] and glob.has_magic(url):
+            with s3.client() as client:
+                matches = [s3.SCHEME + key for key in sorted(client.glob(url))]
+            listings = {match: _objects_at(match) for match in matches}
     except OSError as error:
         # Held against the folder, which a later ingest of anything in it will clear.
-        folder = next(it for it in holders(url) if not glob.has_magic(it))
+        folder = next(holder for holder in holders(url) if not glob.has_magic(holder))
         yield _failure(folder, None, _code_of(error), cause_of(error))
         return
     if not any(listings.values()):
         yield _failure(url, None, NOT_FOUND.name, _NO_MATCH)
     for root, objects in listings.items():
-        lakes = tuple(
-            key.removesuffix(MANIFEST) + BATCHES for key in objects if key.endswith(MANIFEST)
-        )
-        for key in sorted(objects):
-            if not (key.endswith("/") or key.startswith(lakes)):
-                yield _object(root, s3.SCHEME + key, objects[key])
+        lakes = _lakes_among(objects)
+        for found in objects:
+            if found.url == root:
+                yield remote_input(found)._replace(named=True)
+            elif not found.url.startswith(lakes):
+                yield remote_input(found)._replace(below=found.url.removeprefix(f"{root}/"))
 
 
-def _object(root: str, url: str, details: dict[str, Any]) -> Input:
-    below = url.removeprefix(f"{root}/") if url != root else None
-    stamp, written_ns = details["ETag"].strip('"'), int(details["LastModified"].timestamp()) * 10**9
-    return Input(
-        url, Path(url), details["size"], stamp, url == root, below, None, *[written_ns] * 2
-    )
+def _objects_at(url: str, may_be_object: bool = True) -> list[s3.Object]:
+    """The object of that name and those below it: S3 can have both."""
+    objects: list[s3.Object] = []
+    if may_be_object and "/" in url.removeprefix(s3.SCHEME):
+        with suppress(PermissionError):  # Also the answer for a missing key, to one who can't list.
+            objects += filter(None, [s3.head(url)])
+    try:
+        return sorted([*objects, *s3.objects_under(f"{url}/")])
+    except PermissionError:
+        if not objects:
+            raise
+        return objects
+
+
+def _lakes_among(objects: Iterable[s3.Object]) -> tuple[str, ...]:
+    names: dict[str, set[str]] = defaultdict(set)
+    for found in objects:
+        for holder in holders(found.url):
+            folder, _, name = holder.rpartition("/")
+            if name in _LAKE_NAMES:
+                names[folder].add(name)
+    return tuple(f"{folder}/" for folder in names if _is_lake(names[folder]))
+
+
+def remote_input(found: s3.Object) -> Input:
+    """With its time in its stamp: a run may well leave the bytes that the last one did."""
+    seconds = int(found.written.timestamp())
+    stamp = "{}:{}".format(found.tag.strip('"'), seconds)
+    input = Input(found.url, Path(found.url), found.size, stamp, named=False)
+    return input._replace(modified_ns=seconds * 10**9, appeared_ns=seconds * 10**9)
 
 
 def _code_of(error: OSError) -> str:

@@ -1,7 +1,7 @@
 """Making plain local files of inputs that are remote or packed, so that readers see no difference.
 
-The scratch folder mirrors the inputs' own paths. A member lies below a folder named as its
-archive, and a decompressed or downloaded file has beside it the neighbours that formats look for.
+A member lies below a folder named as its archive, and a decompressed or downloaded file has beside
+it the neighbours that formats look for.
 """
 
 from __future__ import annotations
@@ -14,103 +14,109 @@ from pathlib import Path
 
 from arrowprof.core.errors import BadInput
 from arrowprof.formats import FORMATS
-from arrowprof.ingest.inputs import Input
-from arrowprof.ingest.unpacking import (
-    Unpacked,
-    Unpacking,
-    reporting_full_scratch,
-    spare_name,
-    without_suffix,
-)
+from arrowprof.ingest.discover import remote_input
+from arrowprof.ingest.inputs import Changed, Input
+from arrowprof.ingest.mirror import folded, mirrored
+from arrowprof.ingest.unpacking import Unpacked, Unpacking, spare_name, without_suffix
 from arrowprof.io import s3
 from arrowprof.io.archives import is_packed
+from arrowprof.io.paths import path_text
+from arrowprof.io.scratch import reporting_full_scratch
 
-
-def path_of(file: Path) -> Path:
-    """The input's own path for one that is relative to the scratch folder; any other as it is."""
-    return file if file.parts[0] == s3.SCHEME.rstrip("/") else "/" / file
+Folder = dict[str, Input]
+"""Files by folded name: of those that share one, the first."""
 
 
 class Scratch:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._listings: dict[Path, dict[str, int]] = {}
-        self._brought: set[tuple[Path, str]] = set()
+        self._listings: dict[str, Folder] = {}
+        self._brought: set[tuple[str, str]] = set()
         self._lock = threading.RLock()
 
     def files_of(self, input: Input) -> list[Unpacked]:
         """The input itself if it is a plain file, or else what it holds, by sorted path."""
         if not input.is_remote and not is_packed(input.file):
             return [input]
-        unpacked = self._stage(input)
-        if any(isinstance(it, Input) and it.path == input.path for it in unpacked):
-            plain = input.file.with_name(without_suffix(input.file.name))
-            for format in FORMATS.values():
-                if pattern := format.neighbours(plain):
-                    self._bring_neighbours(input, pattern)
+        location = _location(input)
+        folder, _, name = location.rpartition("/")
+        plain = Path(f"{folder}/{without_suffix(name)}")
+        patterns = [found for format in FORMATS.values() if (found := format.neighbours(plain))]
+        # To list a prefix takes time and a permission, and most objects need nothing beside them.
+        siblings = self._list(input) if patterns or not input.is_remote else {}
+        first = siblings.get(folded(name))
+        tree = f"{folder}/" if first and _location(first) == location else location
+        with reporting_full_scratch():
+            unpacked = self._stage(input, tree, siblings)
+            if any(isinstance(file, Input) and file.path == input.path for file in unpacked):
+                for pattern in patterns:
+                    self._bring_neighbours(pattern, name, tree, siblings)
         return unpacked
 
-    def _stage(self, input: Input) -> list[Unpacked]:
-        with reporting_full_scratch(self.root):
-            return self._fetch_and_unpack(input)
-
-    def _fetch_and_unpack(self, input: Input) -> list[Unpacked]:
-        file, place = input.file, self._make_place(input)
-        if input.is_remote:
-            file = spare_name(self.root)
-            with s3.client() as client:
-                client.get_file(input.path, str(file))
-            if not is_packed(file):
-                file.replace(place)
-                return [input]
-        unpacking = Unpacking(self.root, input)
-        unpacking.unpack(file, place, "", self._siblings(input), depth=1)
+    def _stage(self, input: Input, tree: str, siblings: Folder) -> list[Unpacked]:
+        file = self._download(input) if input.is_remote else input.file
+        if not is_packed(file):
+            place = mirrored(_location(input), tree)
+            (self.root / place).parent.mkdir(parents=True, exist_ok=True)
+            if not input.is_remote:
+                (file := spare_name(self.root)).symlink_to(input.file)
+            file.replace(self.root / place)
+            return [input._replace(file=place)]
+        unpacked = Unpacking(self.root, input, _location(input), tree).run(file, siblings)
         if input.is_remote:
             file.unlink()
-        return unpacking.results()
+        return unpacked
 
-    def _bring_neighbours(self, beside: Input, pattern: str) -> None:
+    def _download(self, input: Input) -> Path:
+        file = spare_name(self.root)
+        with s3.client() as client:
+            client.get_file(input.path, str(file))
+        # A large object comes in several requests, and the lake is to note the version that it has.
+        if not (now := s3.head(input.path)) or remote_input(now).stamp != input.stamp:
+            raise Changed
+        return file
+
+    def _bring_neighbours(self, pattern: str, beside: str, tree: str, siblings: Folder) -> None:
         with self._lock:  # Held throughout, so that no thread reads before they are all there.
-            if (beside.file.parent, pattern) in self._brought:
+            if (tree, pattern) in self._brought:
                 return
-            self._brought.add((beside.file.parent, pattern))
-            for name, size in self._siblings(beside).items():
-                is_archive = re.search(r"\.(tar|tgz|zip)$", without_suffix(name))
-                if re.fullmatch(pattern, without_suffix(name), re.IGNORECASE) and not is_archive:
-                    path = f"{beside.path.rpartition('/')[0]}/{name}"
-                    # One that cannot be had is missing, which is for its format to say.
-                    with suppress(OSError, BadInput):
-                        self._bring(Input(path, beside.file.with_name(name), size, "", False))
+            for key, sibling in siblings.items():
+                name = without_suffix(_location(sibling).rpartition("/")[2])
+                is_archive = re.search(r"\.(tar|tgz|zip)$", name)
+                is_wanted = re.fullmatch(pattern, name, re.IGNORECASE) and key != folded(beside)
+                if is_wanted and not is_archive:
+                    # One that is damaged or kept from us is missing, which is for its format to
+                    # say. After a dropped connection, a later ingest can still get it right.
+                    with suppress(FileNotFoundError, PermissionError, BadInput):
+                        self._stage(sibling, tree, siblings)
+            self._brought.add((tree, pattern))
 
-    def _bring(self, neighbour: Input) -> None:
-        if neighbour.is_remote or is_packed(neighbour.file):
-            self._stage(neighbour)
-        else:
-            self._make_place(neighbour).symlink_to(neighbour.file)
-
-    def _make_place(self, input: Input) -> Path:
-        if input.is_remote and ".." in input.file.parts:
-            raise BadInput("path", None, "an object whose key has '..' cannot be mirrored")
-        place = self.root / os.path.normpath(input.file).lstrip("/")
-        place.parent.mkdir(parents=True, exist_ok=True)
-        return place
-
-    def _siblings(self, input: Input) -> dict[str, int]:
-        """The sizes of the files in an input's folder, by name."""
-        folder = input.file.parent
+    def _list(self, beside: Input) -> Folder:
+        folder = _location(beside).rpartition("/")[0]
         with self._lock:
             if folder not in self._listings:
-                self._listings[folder] = {}
+                files: list[Input] = []
                 with suppress(PermissionError):  # A file may be readable and its folder not.
-                    self._listings[folder] = _files_beside(input)
+                    files = _files_beside(beside)
+                self._listings[folder] = {
+                    folded(_location(file).rpartition("/")[2]): file
+                    for file in sorted(files, key=_location, reverse=True)
+                }
             return self._listings[folder]
 
 
-def _files_beside(input: Input) -> dict[str, int]:
+def _location(input: Input) -> str:
+    """Its URL, or the path by which it was reached: a link's neighbours are not its target's."""
+    return input.path if input.is_remote else os.path.normpath(input.file)
+
+
+def _files_beside(input: Input) -> list[Input]:
     if input.is_remote:
-        with s3.client() as client:
-            objects = client.ls(input.path.rpartition("/")[0], detail=True)
-        return {it["name"].rpartition("/")[2]: it["size"] for it in objects if it["type"] == "file"}
+        objects, _ = s3.list_folder(input.path.rpartition("/")[0])
+        return list(map(remote_input, objects))
     with os.scandir(input.file.parent) as entries:
-        regular = (entry for entry in entries if os.path.isfile(entry))  # noqa: PTH113
-        return {entry.name: entry.stat().st_size for entry in regular}
+        return [
+            Input(path_text(entry.path), Path(entry), entry.stat().st_size, "", False)
+            for entry in entries
+            if os.path.isfile(entry)  # noqa: PTH113
+        ]

@@ -19,6 +19,7 @@ from arrowprof.ingest.facts import HEAD_DIGEST_BYTES
 from arrowprof.ingest.fetch import Scratch
 from arrowprof.ingest.inputs import Changed, Failure, Input, Skipped
 from arrowprof.ingest.unpacking import without_suffix
+from arrowprof.io.archives import is_apple_double
 from arrowprof.io.gather import Bytes
 
 UNKNOWN_FORMAT = "no known format"
@@ -57,12 +58,13 @@ class IdentifyTask:
     def _contents(self, input: Input, scratch: Scratch) -> Contents:
         try:
             files = scratch.files_of(input)
-        except (OSError, BadInput) as error:
+        except (OSError, BadInput, Changed) as error:
             return Contents(input, False, [Failure.of(input, None, error)])
         verdicts = [
             self._probe(file, scratch.root) if isinstance(file, Input) else file for file in files
         ]
-        return Contents(input, files != [input], verdicts)
+        is_plain = any(isinstance(file, Input) and not file.origin for file in files)
+        return Contents(input, not is_plain, verdicts)
 
     def _probe(self, input: Input, scratch: Path) -> Verdict:
         format: Format | None = None
@@ -70,6 +72,8 @@ class IdentifyTask:
             input, lost = input.now(), threading.Event()
             data = input.load(scratch, lost)
             head = data[:HEAD_BYTES].tobytes()
+            if is_apple_double(head):
+                return Skipped(input.path, "macOS's `._` files, which hold another's attributes")
             candidate = Candidate(input.place(scratch), head, input.size, input.named, self.options)
             found, unknown = None, UNKNOWN_FORMAT
             for format in FORMATS.values():

@@ -47,14 +47,14 @@ class Input(NamedTuple):
     def is_remote(self) -> bool:
         return self.path.startswith(s3.SCHEME)
 
-    def unpacked(self, name: str, file: Path, size: int, modified_ns: int | None = None) -> Input:
+    def unpacked(self, name: str, file: Path, size: int) -> Input:
         """A member of this file or, without a name, its decompressed content."""
         content = self._replace(file=file, size=size, origin=self)
         if not name:
             return content
         below = f"{self.below}/{name}" if self.below else name
         path = f"{self.path}/{name}"
-        return content._replace(path=path, named=False, below=below, modified_ns=modified_ns)
+        return content._replace(path=path, named=False, below=below)
 
     def as_of(self, status: os.stat_result) -> Input:
         """A local file in this state. Its change time shows a rewrite that kept all else."""

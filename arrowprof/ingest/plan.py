@@ -233,7 +233,7 @@ def _has_added_to(file: Facts, source: Facts) -> bool:
 def _was_written_with(file: Facts, source: Facts) -> bool:
     """Whether their modification times are the same, as far as both are known."""
     if file.modified_ns is None or source.modified_ns is None:
-        return False
+        return file.path == source.path and not _came_after(file, source)
     is_rounded = not (file.modified_ns % 10**9 and source.modified_ns % 10**9)
     return abs(file.modified_ns - source.modified_ns) < (ARCHIVE_CLOCK_NS if is_rounded else 1)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from arrowprof.core.labels import Label, Layout
 from arrowprof.formats.base import Options
 from arrowprof.ingest.facts import Facts
-from arrowprof.ingest.fetch import path_of
 from arrowprof.ingest.identify import Identified
 from arrowprof.ingest.inputs import Input
+from arrowprof.ingest.mirror import path_of
 from arrowprof.io.paths import path_text
 
 

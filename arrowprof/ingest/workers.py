@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import signal
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from arrowprof.core import process
 from arrowprof.core.errors import ArrowprofError, missing_extra
+from arrowprof.ingest import worker_process
 from arrowprof.ingest.fetch import Scratch
 from arrowprof.ingest.identify import Contents, IdentifyTask
 from arrowprof.io.scratch import ScratchFolder
+from arrowprof.lake.store.base import QUIET_WAIT_SECONDS
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Task = Callable[[Scratch], T]
 
 ATTEMPTS = 3
 CONNECT_SECONDS = 15
+EXPECTED_WORKERS = 8
+"""What tasks are cut for, on a cluster that has no workers yet."""
 MANY_FILES = 3000
 """Identifying this many is mostly Python, in which threads only get in each other's way."""
 _KEEPS_DYING = (
@@ -88,15 +93,19 @@ class _Cores(Workers):
         self.count = count
         self._pool: Any = None
         self._pool_size = 0
+        self._folder = ScratchFolder()
 
     def identify(self, tasks: Sequence[IdentifyTask], scratch: Scratch) -> Iterator[list[Contents]]:
-        if sum(len(task.inputs) for task in tasks) >= MANY_FILES:
+        files = sum(len(task.inputs) for task in tasks)
+        if files >= MANY_FILES or self.would_run_here(len(tasks)):
             yield from self.convert(tasks, scratch)
             return
         # Hashing, inflating and downloading all let other threads run, so threads will do.
         pool = ThreadPoolExecutor(self.count)
         try:
-            yield from pool.map(lambda task: task(scratch), tasks)
+            with _reporting_no_start():
+                results = pool.map(lambda task: task(scratch), tasks)
+            yield from results
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -109,36 +118,52 @@ class _Cores(Workers):
         return self.count == 1 or tasks <= 1
 
     def close(self) -> None:
+        self._stop_pool()
+        self._folder.close()
+
+    def _stop_pool(self) -> None:
         if self._pool:
             self._pool.shutdown(kill_workers=True)
         self._pool = None
 
     def _in_processes(self, tasks: deque[Task[T]], scratch: Path) -> Iterator[T]:
-        # Unlike multiprocessing, loky does not import the caller's script again in each worker.
-        import loky
+        from loky import BrokenProcessPool
 
         if self._pool_size < min(self.count, len(tasks)):
-            self.close()
+            self._stop_pool()
             self._pool_size = min(self.count, len(tasks))
         deaths = 0
         while tasks:
             try:
-                with _ctrl_c_deferred():
-                    self._pool = self._pool or loky.ProcessPoolExecutor(
-                        self._pool_size, initializer=_serve, initargs=(os.getpid(),)
-                    )
-                    futures = [self._pool.submit(_run_in, scratch, task) for task in tasks]
-                for future in futures:
+                for future in self._submit(tasks, scratch):
                     yield future.result()
                     tasks.popleft()
                     deaths = 0
-            except loky.BrokenProcessPool as error:
+            except BrokenProcessPool as error:
                 deaths += 1
                 if deaths == ATTEMPTS:
-                    raise ArrowprofError(_KEEPS_DYING) from error
+                    raise ArrowprofError(_KEEPS_DYING + self._last_words()) from error
             finally:
                 if tasks:
-                    self.close()
+                    self._stop_pool()
+
+    def _submit(self, tasks: Iterable[Task[T]], scratch: Path) -> list[Future[T]]:
+        # Unlike multiprocessing, loky does not import the caller's script again in each worker.
+        from loky import ProcessPoolExecutor
+
+        with _reporting_no_start(), _ctrl_c_deferred():
+            self._pool = self._pool or ProcessPoolExecutor(
+                self._pool_size,
+                initializer=worker_process.serve,
+                initargs=(os.getpid(), self._folder.path),
+            )
+            return [self._pool.submit(_run_in, scratch, task) for task in tasks]
+
+    def _last_words(self) -> str:
+        with suppress(OSError, IndexError):
+            text = (self._folder.path / worker_process.LOG).read_text(errors="replace")
+            return f" A worker said: {text.strip().splitlines()[-1].strip()}"
+        return ""
 
 
 class _Cluster(Workers):
@@ -146,7 +171,8 @@ class _Cluster(Workers):
 
     def __init__(self, client: Any) -> None:
         self._client = client
-        self.count = max(1, sum(client.nthreads().values()))
+        # An adaptive cluster starts empty, and grows only as far as it has tasks.
+        self.count = self._threads() or EXPECTED_WORKERS
 
     def convert(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]:
         from distributed import KilledWorker
@@ -154,14 +180,43 @@ class _Cluster(Workers):
         futures = [self._client.submit(_run_alone, task, pure=False) for task in tasks]
         try:
             for future in futures:
+                self._wait_for(future)
                 yield future.result()
                 future.release()  # Or Dask would run it again when its worker is lost.
+            self.count = max(self.count, self._threads())
         except KilledWorker as error:
             raise ArrowprofError(_KEEPS_DYING) from error
         except (CancelledError, OSError) as error:
             raise ArrowprofError(f"the Dask cluster failed: {error!r}") from error
 
     identify = convert
+
+    def _wait_for(self, future: Any) -> None:
+        from distributed import wait
+
+        while not future.done():
+            try:
+                wait(future, timeout=QUIET_WAIT_SECONDS)
+            except TimeoutError:
+                if not self._threads():
+                    log.info("Waiting for the Dask cluster, which has no workers.")
+                    return
+
+    def _threads(self) -> int:
+        return sum(self._client.nthreads().values())
+
+
+@contextmanager
+def _reporting_no_start() -> Iterator[None]:
+    try:
+        yield
+    except BrokenExecutor:
+        raise
+    except (OSError, RuntimeError) as error:  # A thread that cannot start is a RuntimeError.
+        raise ArrowprofError(
+            f"cannot start a worker: {error}. Is there a limit on memory or processes? "
+            "What was committed stays; run the ingest again with --jobs 1."
+        ) from error
 
 
 @contextmanager
@@ -196,16 +251,3 @@ def _run_in(scratch: Path, task: Task[T]) -> T:
 def _run_alone(task: Task[T]) -> T:
     with new_scratch() as scratch:
         return task(scratch)
-
-
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    process.tune()
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -7,12 +7,13 @@ import gzip
 import io
 import lzma
 import stat
+import struct
 import tarfile
 import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -25,8 +26,15 @@ LONGEST_TAR_HEADER_BYTES = 2**20
 LONGEST_TAR_PADDING_BYTES = 2**26
 _COPY_BYTES = 2**20
 _ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
+_GZIP_MAGIC = b"\x1f\x8b\x08"
+_GZIP_MTIME = slice(4, 8)
+_APPLE_DOUBLE_MAGIC = b"\x00\x05\x16\x07"
+# The extra fields of a zip member that have a time in UTC, from Info-ZIP's extrafld.txt.
+_EXTENDED_TIMESTAMP, _INFO_ZIP_UNIX, _NTFS = 0x5455, 0x5855, 0x000A
+_NTFS_TICKS_PER_SECOND, _NTFS_SECONDS_AT_1970 = 10**7, 11_644_473_600
+_FIRST_DOS_YEAR = 1980
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b\x08": gzip.open,
+    _GZIP_MAGIC: gzip.open,
     b"\xfd7zXZ\x00": lzma.open,
     b"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
     # pzstd, and the seekable format, begin with a frame that decoders skip.
@@ -54,6 +62,11 @@ def is_packed(file: Path) -> bool:
     return head.startswith((*_ZIP_MAGICS, *_DECOMPRESSORS)) or _is_tar(head)
 
 
+def is_apple_double(head: bytes) -> bool:
+    """macOS's tar and Finder put a file's attributes in one of these, called `._NAME`."""
+    return head.startswith(_APPLE_DOUBLE_MAGIC)
+
+
 def members(file: Path) -> Iterator[Member]:
     """The files in a packed one. Damage is a `BadInput`, at the offset that reading had reached."""
     with file.open("rb") as raw:
@@ -69,7 +82,11 @@ def members(file: Path) -> Iterator[Member]:
             if _is_tar(stream.peek(HEAD_BYTES)):
                 yield from _tar_members(stream, raw)
             else:
-                yield Member(None, content=_pieces(stream, raw))
+                yield Member(None, 0, _pieces(stream, raw), None, _nanoseconds(_gzip_time(head)))
+
+
+def _gzip_time(head: bytes) -> int:
+    return int.from_bytes(head[_GZIP_MTIME], "little") if head.startswith(_GZIP_MAGIC) else 0
 
 
 def _is_tar(head: bytes) -> bool:
@@ -84,8 +101,26 @@ def _zip_members(raw: IO[bytes]) -> Iterator[Member]:
                 yield Member(name)
             elif not name.endswith("/"):
                 with archive.open(info) as stream:
-                    modified = _nanoseconds(time.mktime((*info.date_time, 0, 0, -1)))
+                    modified = _nanoseconds(_zip_time(info))
                     yield Member(name, info.file_size, _pieces(stream, raw), None, modified)
+
+
+def _zip_time(info: zipfile.ZipInfo) -> float:
+    """The header's own is in the local time of whoever wrote it, and so the last resort."""
+    extra = info.extra
+    with suppress(struct.error):
+        while extra:
+            kind, size = struct.unpack_from("<HH", extra)
+            field, extra = extra[4 : 4 + size], extra[4 + size :]
+            if kind == _EXTENDED_TIMESTAMP and field and field[0] & 1:  # It has the mtime.
+                return int(struct.unpack_from("<xI", field)[0])
+            if kind == _INFO_ZIP_UNIX:
+                return int(struct.unpack_from("<4xI", field)[0])
+            if kind == _NTFS:
+                ticks = int(struct.unpack_from("<8xQ", field)[0])
+                return ticks // _NTFS_TICKS_PER_SECOND - _NTFS_SECONDS_AT_1970
+    is_blanked = info.date_time[0] == _FIRST_DOS_YEAR  # As for reproducible builds.
+    return 0 if is_blanked else time.mktime((*info.date_time, 0, 0, -1))
 
 
 def _tar_members(stream: IO[bytes], raw: IO[bytes]) -> Iterator[Member]:
