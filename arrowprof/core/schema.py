@@ -96,6 +96,8 @@ class Table:
     """Whether it is only how rows are kept. If so, `tables`, the manual and the promise omit it."""
     is_annotation: bool = False
     """Whether its rows are only said of a source, which is whole without them."""
+    former_name: str | None = None
+    """Its name in lakes of an earlier format. Migrations see its old rows under today's name."""
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:

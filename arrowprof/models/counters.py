@@ -15,7 +15,7 @@ from arrowprof.core.schema import (
 from arrowprof.lake.catalog.definitions import Module
 
 DISPATCH_ID = Column("dispatch_id", U64, "The kernel run; see dispatches.", encoding=DELTA)
-DEVICE = Column("device", U32, "The device, as its source numbers it.")
+DEVICE = Column("device", U32, "The device, by a number that is unique in its source.")
 PASS = Column(
     "pass",
     U32,
@@ -32,7 +32,7 @@ DISPATCHES = Model(
     "dispatches",
     "One row per kernel run, from IREE and AMD sources alike.",
     (
-        DISPATCH_ID.named("dispatch_id", "AMD's dispatch id; for IREE, a count from 1."),
+        DISPATCH_ID.named("dispatch_id", "Unique in its source, as recorded_id need not be."),
         Column("recorded_id", U64, "The id in the file, which may repeat: for IREE, event_id."),
         Column("kernel", TEXT, "The kernel's name."),
         Column("executor", TEXT, "device, or host for a kernel that IREE ran on the CPU."),
@@ -44,8 +44,8 @@ DISPATCHES = Model(
         Column(
             "first_source_id",
             U32,
-            "The first source of its run that has it. Where this is not source_id, the row is a "
-            "later pass over the same dispatch.",
+            "The source of its run in which it counts: the first that has it, or the one that has "
+            "the run's times. Where this is not source_id, the row is another pass over it.",
         ),
     ),
     key=("dispatch_id",),

@@ -1,6 +1,7 @@
 """From a metric's name to a Polars expression over one layout, or to the reason there is none."""
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from arrowprof.analysis.metrics import hardware, operands
 from arrowprof.analysis.metrics.definitions.model import Definition
 from arrowprof.analysis.metrics.formula import Basis, Formula
+from arrowprof.analysis.metrics.layouts import Execution
 from arrowprof.analysis.metrics.missing import Missing
 from arrowprof.analysis.metrics.operands import SCALAR, Fault, Operand, Refusal, Total, Vector
 from arrowprof.analysis.metrics.printing import spell
@@ -27,10 +29,11 @@ from arrowprof.analysis.metrics.tree import (
     Select,
     names,
 )
+from arrowprof.core.text import listed
 
 INTEGRATES_PREVIOUS = "SQ_ACCUM_PREV"
 """Begins the names of the legacy counters that integrate whichever precedes them in their pass."""
-LEVEL_COUNTER = re.compile(r"SQ_.*LEVEL")
+LEVEL_COUNTER = re.compile(r"SQ_\w*LEVEL\w*")
 
 
 class Compiler:
@@ -43,11 +46,12 @@ class Compiler:
     def formulas(self, metric: str) -> list[Formula]:
         """The ways to a metric, the best first. Each serves the dispatches that are left.
 
-        It is recomputed if that is sound; then comes the recorded value, and then an approximation.
+        It is recomputed if that is sound; then comes the recorded value, and then approximations.
         """
         scope, definition = self._scope, self._scope.definition(metric)
         if not (definition and definition.expression) or metric in scope.request.constants:
             return [self._formula(metric, self._name(metric))]
+        self._require_one_meaning(metric)
         recorded = []
         if self._is_recorded(definition):
             recorded.append(Formula(metric, scope, scope.recorded(metric), "recorded"))
@@ -57,7 +61,10 @@ class Compiler:
             if refusal.fault is Fault.INVALID or not recorded:
                 raise
             return recorded
-        return [*recorded, computed] if computed.basis == "approximate" else [computed, *recorded]
+        ways = [*recorded, computed] if computed.basis == "approximate" else [computed, *recorded]
+        if scope.request.approximate and len(computed.counters) > 1 and not computed.level_pass:
+            ways.append(replace(computed, basis="approximate", borrows=True))
+        return ways
 
     def _formula(self, metric: str, operand: Operand) -> Formula:
         scope, tree, shape = self._scope, operand.tree, operand.shape
@@ -70,8 +77,16 @@ class Compiler:
             basis = "recorded"
         formula = Formula(metric, scope, operand, basis)
         if any(counter.startswith(INTEGRATES_PREVIOUS) for counter in formula.counters):
-            _require_one_level_counter(formula)
+            return replace(formula, level_pass=_level_pass(formula))
         return formula
+
+    def _require_one_meaning(self, name: str) -> None:
+        scope = self._scope
+        if name in scope.layout.disputed and name not in scope.request.formulas:
+            raise Refusal(
+                Fault.UNSOUND,
+                f"the passes define {name} differently. Take one with --select source_id=N",
+            )
 
     def _is_recorded(self, definition: Definition) -> bool:
         """A user's own formula is never answered with what the vendor recorded under its name."""
@@ -133,7 +148,8 @@ class Compiler:
                 if refusal.fault is Fault.INVALID:
                     raise
                 refusals.append(refusal)
-        if lacking := [name for it in refusals if isinstance(it, Missing) for name in it.lacking]:
+        missing = [refusal for refusal in refusals if isinstance(refusal, Missing)]
+        if lacking := [name for refusal in missing for name in refusal.lacking]:
             raise Missing(self._scope, lacking)
         if refusals:
             raise refusals[0]
@@ -148,6 +164,7 @@ class Compiler:
         is_derived = definition and definition.expression
         if name in scope.request.constants or (name in scope.device.constants and not is_derived):
             return Operand(pl.lit(scope.device.constants[name], pl.Float64), SCALAR, Name(name))
+        self._require_one_meaning(name)
         if not (definition and is_derived):
             return self._counter(name)
         if name not in self._metrics:
@@ -169,7 +186,7 @@ class Compiler:
     def _counter(self, name: str) -> Operand:
         scope = self._scope
         if name in scope.readings:
-            if any(isinstance(it, Accumulate) and it.counter == name for it in scope.stand_ins):
+            if name in (tree.counter for tree in scope.stand_ins if isinstance(tree, Accumulate)):
                 note = (
                     f"{name} was collected with its accumulation, which rocprofv3 may report for it"
                 )
@@ -223,19 +240,30 @@ class Compiler:
         return (copies[0].instances or 0) if copies else 0
 
 
-def _require_one_level_counter(formula: Formula) -> None:
-    levels = [
-        counter
-        for counter, copies in formula.scope.readings.items()
-        if LEVEL_COUNTER.match(counter)
-        and any(it.execution == formula.common_pass for it in copies)
-    ]
-    if len(levels) != 1:
+def _level_pass(formula: Formula) -> Execution:
+    """The pass whose level counter is meant: the only one, or the one that the formula names."""
+    readings, levels = formula.scope.readings, defaultdict(set)
+    for counter in filter(LEVEL_COUNTER.fullmatch, readings):
+        for reading in readings[counter]:
+            levels[reading.execution].add(counter)
+    integrators = [name for name in formula.counters if name.startswith(INTEGRATES_PREVIOUS)]
+    passes = [reading.execution for name in integrators for reading in readings[name]]
+    meanings = sorted({counter for execution in passes for counter in levels[execution]})
+    meant = set(meanings).intersection(formula.counters) or set(meanings)
+    if len(meanings) > 1 and set(meanings).isdisjoint(formula.counters):
         raise Refusal(
             Fault.UNSOUND,
-            f"{INTEGRATES_PREVIOUS} integrates the counter before it, so it needs one pass with "
-            "all the inputs and no other level counter. Ingest that pass's own file",
+            f"{integrators[0]} may integrate any of {listed(meanings)}, as its pass decides. "
+            f"Name the one that you mean, as in 0*{meanings[0]}+{integrators[0]}",
         )
+    for execution in formula.common_passes:
+        if len(levels[execution]) == 1 and levels[execution] == meant:
+            return execution
+    raise Refusal(
+        Fault.UNSOUND,
+        f"{INTEGRATES_PREVIOUS} integrates the counter before it, so it needs one pass with "
+        "all the inputs and no other level counter. Ingest that pass's own file",
+    )
 
 
 def _as_scalar(operand: Operand) -> Operand:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
@@ -26,6 +27,21 @@ log = logging.getLogger(__name__)
 
 METRICS_NAMED = 5
 
+_UNMATCHED = """(
+    WITH passes AS (
+        SELECT *, count(DISTINCT source_id) OVER (PARTITION BY run_id) AS passes,
+               count(*) OVER (PARTITION BY first_source_id, dispatch_id) AS matched_passes
+        FROM _run_dispatches
+    )
+    SELECT source_id, NULL AS byte_offset,
+           format('{} of its dispatches are not in all {} passes with the same kernel and launch; '
+                  || 'the first is {} ({})',
+                  count(*), passes, min(dispatch_id), arg_min(kernel, dispatch_id)) AS message
+    FROM passes
+    WHERE matched_passes < passes
+    GROUP BY source_id, passes)"""
+_NO_DISPATCH = "no one dispatch has all of its inputs"
+_TAKE_TURNS = ". If a kernel's launches took turns at the counters, pass --approximate"
 _COLUMNS = {
     "source_id": pl.UInt32,
     "dispatch_id": pl.UInt64,
@@ -63,14 +79,14 @@ def derive(
 
 
 def _named(results: Results) -> pl.DataFrame:
-    index = results.values["formula_index"]
+    formulas, index = results.formulas, results.values["formula_index"]
     return results.values.select(
         "source_id",
         "dispatch_id",
         "kernel",
-        pl.Series("metric", [it.metric for it in results.formulas], pl.Categorical).gather(index),
+        pl.Series("metric", [each.metric for each in formulas], pl.Categorical).gather(index),
         pl.exclude("source_id", "dispatch_id", "kernel", "formula_index", "mixed_passes"),
-        pl.Series("basis", [it.basis for it in results.formulas], pl.Categorical).gather(index),
+        pl.Series("basis", [each.basis for each in formulas], pl.Categorical).gather(index),
         "mixed_passes",
     )
 
@@ -121,7 +137,8 @@ def _refusals(plans: Sequence[Plan], given: set[str]) -> list[str]:
         if plan.refusal and plan.refusal.fault is Fault.MISSING and plan.metric in given:
             warnings.append((*about, str(plan.refusal)))
         elif plan.refusal or plan.metric not in given:
-            errors.append((*about, str(plan.refusal or "no one dispatch has all of its inputs")))
+            reason = _NO_DISPATCH if plan.scope.request.approximate else _NO_DISPATCH + _TAKE_TURNS
+            errors.append((*about, str(plan.refusal or reason)))
     for line in _lines(warnings):
         log.warning("%s", line)
     return list(_lines(errors))
@@ -136,7 +153,7 @@ def _lines(remarks: Iterable[tuple[str, Layout, str]]) -> Iterator[str]:
     for (metric, text), each in layouts.items():
         metrics[spell_sources(each), text].append(metric)
     for (sources, text), names in metrics.items():
-        more = f" and {len(names) - METRICS_NAMED} more" * (len(names) > METRICS_NAMED)
+        more = f" and {len(names) - METRICS_NAMED} more" if names[METRICS_NAMED:] else ""
         yield f"{', '.join(names[:METRICS_NAMED])}{more} (source {sources}): {text}"
 
 
@@ -146,7 +163,6 @@ def _warn_of_gaps(connection: Connection, plans: Sequence[Plan]) -> None:
     formats = "SELECT DISTINCT format FROM sources WHERE list_contains($ids, source_id) ORDER BY 1"
     for (format,) in connection.fetch(formats, ids=[layout.source_ids[0] for layout in layouts]):
         warn_of_incomplete_inputs(connection, format)
-    readings = (it for layout in layouts for copies in layout.readings.values() for it in copies)
-    if any(reading.part > 1 for reading in readings):
-        unmatched = "(FROM _query_diagnostics WHERE code = 'unmatched_dispatches')"
-        warn_of_findings(connection, unmatched)
+    copies = chain.from_iterable(layout.readings.values() for layout in layouts)
+    if any(reading.part > 1 for reading in chain.from_iterable(copies)):
+        warn_of_findings(connection, _UNMATCHED)

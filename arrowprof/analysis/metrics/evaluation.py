@@ -28,14 +28,14 @@ log = logging.getLogger(__name__)
 
 _MEMBERS = """
 CREATE OR REPLACE TEMP TABLE _members AS
-SELECT it[1]::UINTEGER AS layout, it[2] AS run_id, it[3] AS device
-FROM unnest($members::JSON::BIGINT[][]) AS _(it)"""
+SELECT member[1]::UINTEGER AS layout, member[2] AS run_id, member[3] AS device
+FROM unnest($members::JSON::BIGINT[][]) AS _(member)"""
 _SLOTS = """
 CREATE OR REPLACE TEMP TABLE _slots AS
-SELECT (place - 1)::UINTEGER AS slot, unnest(it)
+SELECT (place - 1)::UINTEGER AS slot, unnest(fields)
 FROM unnest($slots::JSON::STRUCT(
     layout UINTEGER, pass_number UINTEGER, part BIGINT, counter VARCHAR, instances UINTEGER,
-    per_instance BOOLEAN)[]) WITH ORDINALITY AS _(it, place)"""
+    per_instance BOOLEAN)[]) WITH ORDINALITY AS _(fields, place)"""
 # The passes over a dispatch share a row, and rows are in the order of the output.
 _ROWS = """
 CREATE OR REPLACE TEMP TABLE _derive_rows AS
@@ -54,10 +54,10 @@ WITH source_slots AS (
 ),
 wanted AS MATERIALIZED (
     SELECT slot, layout, reading.source_id, dispatch_id, value {lists}
-    FROM counter_values AS reading JOIN source_slots AS it
-        ON it.source_id = reading.source_id AND it.counter = reading.counter
-        AND it.pass_number IS NOT DISTINCT FROM reading.pass
-        AND it.instances IS NOT DISTINCT FROM reading.instances
+    FROM counter_values AS reading JOIN source_slots AS own
+        ON own.source_id = reading.source_id AND own.counter = reading.counter
+        AND own.pass_number IS NOT DISTINCT FROM reading.pass
+        AND own.instances IS NOT DISTINCT FROM reading.instances
 )
 SELECT row, wanted.* EXCLUDE (layout, source_id, dispatch_id)
 FROM wanted JOIN _derive_rows USING (layout, source_id, dispatch_id)"""
@@ -86,48 +86,48 @@ def evaluate(connection: Connection, metrics: Sequence[Ways]) -> Results:
     queries = [query for ways in metrics for query in _queries(ways, frames[ways[0].scope.layout])]
     served = dict(zip(formulas, pl.collect_all(queries, engine="in-memory"), strict=True))
     left_out = [
-        (ways[0], len(frames[ways[0].scope.layout]) - sum(len(served[it]) for it in ways))
+        (ways[0], len(frames[ways[0].scope.layout]) - sum(len(served[way]) for way in ways))
         for ways in metrics
     ]
-    parts = [
-        _unnested(rows, *it) for it, rows in zip(enumerate(served), served.values(), strict=True)
-    ]
+    parts = [_unnested(served[formula], index, formula) for index, formula in enumerate(formulas)]
     values = pl.concat(parts, how="diagonal").sort("row", maintain_order=True)
     coordinates = [column.name for column in COORDINATES if column.name in values.columns]
-    kernel = pl.col("kernel").cast(pl.Categorical)
-    values = dispatches.select("source_id", "dispatch_id", kernel)[values["row"]].hstack(
+    values = dispatches.select("source_id", "dispatch_id", "kernel")[values["row"]].hstack(
         values.select("formula_index", "value", *coordinates, "mixed_passes")
     )
-    return Results(formulas, values, [it for it in left_out if it[1]])
+    return Results(formulas, values, [(formula, count) for formula, count in left_out if count])
 
 
 def _read_inputs(
     connection: Connection, formulas: Sequence[Formula]
 ) -> tuple[pl.DataFrame, dict[Layout, pl.DataFrame]]:
     """The dispatches, each at the index of its row, and each layout's frame."""
-    layouts = {
-        it: number for number, it in enumerate(dict.fromkeys(f.scope.layout for f in formulas))
-    }
+    distinct = dict.fromkeys(formula.scope.layout for formula in formulas)
+    layouts = {layout: number for number, layout in enumerate(distinct)}
     per_instance: dict[Slot, bool] = {}
     for formula in formulas:
         for column, counter in formula.columns.items():
             for reading in formula.scope.readings[counter]:
                 slot = Slot(formula.scope.layout, reading)
                 per_instance[slot] = per_instance.get(slot) or column.startswith(INSTANCES_OF)
-    members = [[number, *member] for it, number in layouts.items() for member in it.members]
+    members = [[layouts[layout], *member] for layout in layouts for member in layout.members]
     slots = [
-        {"layout": layouts[it.layout], **it.reading._asdict(), "per_instance": lists}
-        for it, lists in per_instance.items()
+        {"layout": layouts[slot.layout], **slot.reading._asdict(), "per_instance": lists}
+        for slot, lists in per_instance.items()
     ]
     connection.fetch(_MEMBERS, members=json.dumps(members))
     connection.fetch(_SLOTS, slots=json.dumps(slots))
     connection.fetch(_ROWS)
     dispatches = pl.DataFrame(connection.sql(_DISPATCHES)).sort("row")
-    query = _READINGS.format(lists=_LISTS * any(per_instance.values()))
+    query = _READINGS.format(lists=_LISTS if any(per_instance.values()) else "")
     readings = pl.DataFrame(connection.sql(query))
     by_slot = readings.partition_by("slot", as_dict=True)
-    by_layout = dispatches.select("layout", "row").partition_by("layout", as_dict=True)
-    columns = {layout: [by_layout[(number,)]["row"]] for layout, number in layouts.items()}
+    dispatches = dispatches.with_columns(pl.col("kernel").cast(pl.Categorical))
+    by_layout = dispatches.partition_by("layout", as_dict=True)
+    columns = {
+        layout: by_layout[(number,)].select("row", "source_id", "kernel").get_columns()
+        for layout, number in layouts.items()
+    }
     for number, (slot, lists) in enumerate(per_instance.items()):
         aligned = _aligned(slot, by_slot[(number,)], columns[slot.layout][0])
         columns[slot.layout].append(aligned["value"].alias(_column(TOTAL_OF, slot.reading)))
@@ -143,11 +143,14 @@ def _aligned(slot: Slot, readings: pl.DataFrame, rows: pl.Series) -> pl.DataFram
     readings = readings.sort("row", maintain_order=True)
     if readings["row"].equals(rows):
         return readings
-    distinct = readings.unique("row", keep="first")
+    distinct = readings.unique("row", keep="none")
     if repeats := len(readings) - len(distinct):
         log.warning(
-            "source %s: %s of %s repeat a dispatch within one pass, and only one of each is used",
-            *(spell_sources([slot.layout]), counted(repeats, "value"), slot.reading.counter),
+            "source %s: %s of %s share their dispatch and pass with another. They may be copies "
+            "or parts of a sum, and are not used",
+            spell_sources([slot.layout]),
+            counted(repeats, "value"),
+            slot.reading.counter,
         )
     return rows.to_frame().join(distinct, "row", "left", maintain_order="left")
 
@@ -157,31 +160,31 @@ def _column(kind: str, reading: Reading) -> str:
 
 
 def _queries(ways: Ways, frame: pl.DataFrame) -> Iterator[pl.LazyFrame]:
-    waiting = frame.lazy()
+    is_served = pl.lit(False)
     for formula in ways:
-        copies = {counter: _by_preference(formula, counter) for counter in formula.counters}
-        inputs = {
-            column: pl.coalesce(_column(column.removesuffix(counter), it) for it in copies[counter])
-            for column, counter in formula.columns.items()
-        }
-        present = [pl.col(column).is_not_null() for column in inputs]
-        rows = waiting.with_columns(**inputs)
-        complete = pl.all_horizontal(present) if present else pl.lit(True)
+        inputs = {column: _input(formula, column) for column in formula.columns}
+        complete = pl.all_horizontal(pl.lit(True), *map(pl.Expr.is_not_null, inputs.values()))
+        rows = frame.lazy().with_columns(**inputs).filter(complete & ~is_served)
+        copies = list(map(formula.copies, formula.counters))
+        mixed = pl.lit(True) if formula.borrows else _mixed_passes(copies)
         # Adding 0 turns the -0.0 of a negative number over zero into 0.
-        value, mixed = formula.operand.values + 0.0, _mixed_passes(list(copies.values()))
-        rows_served = rows.filter(complete).with_columns(value=value, mixed_passes=mixed)
-        yield rows_served.select("row", "value", "mixed_passes")
-        waiting = rows.filter(~complete)
+        rows = rows.with_columns(value=formula.operand.values + 0.0, mixed_passes=mixed)
+        yield rows.select("row", "value", "mixed_passes")
+        is_served |= complete
 
 
-def _by_preference(formula: Formula, counter: str) -> list[Reading]:
-    copies = formula.scope.readings[counter]
-    return sorted(copies, key=lambda it: it.execution != formula.common_pass)
+def _input(formula: Formula, column: str) -> pl.Expr:
+    counter = formula.columns[column]
+    kind = column.removesuffix(counter)
+    own = pl.coalesce(_column(kind, copy) for copy in formula.copies(counter))
+    return (
+        own.forward_fill().backward_fill().over("source_id", "kernel") if formula.borrows else own
+    )
 
 
 def _mixed_passes(inputs: list[list[Reading]]) -> pl.Expr:
     """Whether the copies in use are of several passes; NULL if of a file that hides its passes."""
-    passes = list(dict.fromkeys(it.execution for copies in inputs for it in copies))
+    passes = list(dict.fromkeys(copy.execution for copies in inputs for copy in copies))
     if len(inputs) < 2:
         return pl.lit(False)
     if len(passes) == 1:
@@ -190,8 +193,10 @@ def _mixed_passes(inputs: list[list[Reading]]) -> pl.Expr:
         return pl.lit(True)
     used = [
         pl.coalesce(
-            pl.when(pl.col(_column(TOTAL_OF, it)).is_not_null()).then(passes.index(it.execution))
-            for it in copies
+            pl.when(pl.col(_column(TOTAL_OF, copy)).is_not_null()).then(
+                passes.index(copy.execution)
+            )
+            for copy in copies
         )
         for copies in inputs
     ]
@@ -208,7 +213,9 @@ def _unnested(rows: pl.DataFrame, index: int, formula: Formula) -> pl.DataFrame:
     rows = rows.explode("value", empty_as_null=False)
     places = pl.int_range(len(rows), dtype=pl.UInt32, eager=True) % len(shape.coordinates)
     coordinates = (
-        pl.Series(name.removeprefix("DIMENSION_").lower(), [it[axis] for it in shape.coordinates])
+        pl.Series(
+            name.removeprefix("DIMENSION_").lower(), [place[axis] for place in shape.coordinates]
+        )
         .cast(pl.UInt16)
         .gather(places)
         for axis, name in enumerate(shape.dimensions)

@@ -87,7 +87,7 @@ def _explanation(plan: Plan) -> Iterator[Row]:
     for counter in formula.counters:
         copies = plan.scope.readings[counter]
         form = f"{copies[0].instances} instances" if copies[0].instances else "one value"
-        passes = ", ".join(dict.fromkeys(str(it.pass_number or "unknown") for it in copies))
+        passes = ", ".join(dict.fromkeys(str(copy.pass_number or "unknown") for copy in copies))
         yield "input", counter, f"{form} per dispatch; pass {passes}"
     for name, value in formula.constants.items():
         yield "constant", name, spell_number(value)

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Literal
 
-from arrowprof.analysis.metrics.layouts import Execution
+from arrowprof.analysis.metrics.layouts import Execution, Reading
 from arrowprof.analysis.metrics.operands import Operand
 from arrowprof.analysis.metrics.scope import Scope
 from arrowprof.analysis.metrics.tree import names
@@ -21,21 +20,33 @@ class Formula:
     scope: Scope
     operand: Operand
     basis: Basis
+    level_pass: Execution | None = None
+    """The pass that gives its meaning to a counter that integrates another."""
+    borrows: bool = False
+    """Whether a dispatch takes the counters that it lacks from its kernel's nearest launch."""
 
     @cached_property
     def columns(self) -> dict[str, str]:
         """The counter behind each column that it reads."""
-        return {it: it.partition(":")[2] for it in self.operand.values.meta.root_names()}
+        return {name: name.partition(":")[2] for name in self.operand.values.meta.root_names()}
 
     @cached_property
     def counters(self) -> list[str]:
         return list(dict.fromkeys(self.columns.values()))
 
     @cached_property
-    def common_pass(self) -> Execution | None:
-        """The first pass that has all of its counters."""
-        passes = [[it.execution for it in self.scope.readings[name]] for name in self.counters]
-        return next((it for it in chain(*passes) if all(it in each for each in passes)), None)
+    def common_passes(self) -> list[Execution]:
+        """The passes that have all of its counters."""
+        copies = [self.scope.readings[counter] for counter in self.counters]
+        passes = [[reading.execution for reading in readings] for readings in copies]
+        return [one for one in next(iter(passes), []) if all(one in others for others in passes)]
+
+    def copies(self, counter: str) -> list[Reading]:
+        """Those that it may use, the best first."""
+        readings = self.scope.readings[counter]
+        if self.level_pass:
+            return [reading for reading in readings if reading.execution == self.level_pass]
+        return sorted(readings, key=lambda reading: [reading.execution] != self.common_passes[:1])
 
     @property
     def constants(self) -> dict[str, float]:

@@ -7,7 +7,7 @@ runs has only a few, so Python works per layout and never per dispatch.
 from __future__ import annotations
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
@@ -111,6 +111,8 @@ class Layout:
     readings: dict[str, list[Reading]]
     """Each counter's copies, in the order of the passes."""
     described: dict[str, Described]
+    disputed: set[str]
+    """The names to which its passes give different formulas."""
 
 
 def find_layouts(connection: Connection) -> list[Layout]:
@@ -118,19 +120,28 @@ def find_layouts(connection: Connection) -> list[Layout]:
     connection.fetch(_DISPATCHES)
     layouts = []
     for members, sources, arch, constants, spans, readings, described in connection.fetch(_LAYOUTS):
-        known = {name: it for name, it in json.loads(constants or "{}").items() if it is not None}
-        descriptions = {row[0]: Described(*row) for row in described or ()}
+        stated = json.loads(constants or "{}")
+        known = {name: value for name, value in stated.items() if value is not None}
+        rows = list(map(Described._make, described or ()))
+        by_name = {row.counter: row for row in rows}
         device = Device(arch, known, bool(spans))
-        layouts.append(Layout(members, sources, device, _copies(readings), descriptions))
+        layouts.append(
+            Layout(members, sources, device, _copies(readings), by_name, _disputed(rows))
+        )
     return layouts
 
 
 def spell_sources(layouts: Iterable[Layout]) -> str:
     """Such as "1-4, 9"."""
     ids = sorted({source_id for layout in layouts for source_id in layout.source_ids})
-    stretches = ([it for _, it in run] for _, run in groupby(enumerate(ids), lambda p: p[1] - p[0]))
-    ranges = [f"{it[0]}-{it[-1]}" if len(it) > 1 else str(it[0]) for it in stretches]
-    return ", ".join(ranges[:RANGES_SHOWN]) + ", ..." * (len(ranges) > RANGES_SHOWN)
+    spans = ([id for _, id in span] for _, span in groupby(enumerate(ids), lambda p: p[1] - p[0]))
+    ranges = [f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans]
+    return ", ".join([*ranges[:RANGES_SHOWN], "..."] if ranges[RANGES_SHOWN:] else ranges)
+
+
+def _disputed(rows: list[Described]) -> set[str]:
+    formulas = {(row.counter, "".join(row.expression.split())) for row in rows if row.expression}
+    return {name for name, count in Counter(name for name, _ in formulas).items() if count > 1}
 
 
 def _copies(rows: list[tuple[int | None, int, str, int | None]]) -> dict[str, list[Reading]]:
@@ -138,8 +149,8 @@ def _copies(rows: list[tuple[int | None, int, str, int | None]]) -> dict[str, li
     by_counter = defaultdict(list)
     for reading in map(Reading._make, rows):
         by_counter[reading.counter].append(reading)
-    most = {name: max(it.instances or 0 for it in each) for name, each in by_counter.items()}
+    most = {name: max(copy.instances or 0 for copy in each) for name, each in by_counter.items()}
     return {
-        name: [it for it in each if (it.instances or 0) == most[name]]
+        name: [copy for copy in each if (copy.instances or 0) == most[name]]
         for name, each in by_counter.items()
     }

@@ -17,9 +17,9 @@ class Missing(Refusal):
 
     def __str__(self) -> str:
         scope, reasons = self.scope, []
-        constants = [it for it in self.lacking if it in hardware.COMMON_CONSTANTS]
-        partial = [it for it in self.lacking if it in scope.channels]
-        counters = [it for it in self.lacking if self._is_known(it) and it not in partial]
+        constants = [name for name in self.lacking if name in hardware.COMMON_CONSTANTS]
+        partial = [name for name in self.lacking if name in scope.channels]
+        counters = [name for name in self.lacking if self._is_known(name) and name not in partial]
         if counters:
             reasons.append(f"it needs {', '.join(counters)}, not collected here.")
         if partial:
@@ -27,7 +27,9 @@ class Missing(Refusal):
         if constants:
             flags = " ".join(f"--constant {name}=N" for name in constants)
             reasons.append(f"the source does not describe its GPU enough: pass {flags}.")
-        if unknown := [it for it in self.lacking if it not in (*constants, *partial, *counters)]:
+        if unknown := [
+            name for name in self.lacking if name not in (*constants, *partial, *counters)
+        ]:
             known = (*scope.definitions, *scope.readings, *scope.device.constants)
             hint = did_you_mean(unknown[0], known) + self._why_undefined()
             reasons.append(f"nothing defines or records {', '.join(unknown)}.{hint}")

@@ -114,7 +114,9 @@ def combine(symbol: Operator, left: Operand, right: Operand) -> Operand:
     node = Binary(symbol, left.tree, right.tree)
     trail = _joined(left, right)
     shape = _combined_shape(node, left.shape, right.shape)
-    first, second = (it.total if isinstance(shape, Total) else it.values for it in (left, right))
+    first, second = (
+        side.total if isinstance(shape, Total) else side.values for side in (left, right)
+    )
     if symbol == "/":  # x / 0 is 0, as is x / infinity.
         is_list = isinstance(right.shape, Vector)
         second = second.list.eval(_never_zero(pl.element())) if is_list else _never_zero(second)
@@ -150,7 +152,7 @@ def reduce(node: Reduce, operand: Operand, may_approximate: bool) -> Operand:
     groups = defaultdict(list)
     for index, coordinates in enumerate(shape.coordinates):
         groups[tuple(coordinates[axis] for axis in kept)].append(index)
-    parts = [fold(operand.values.list.gather(it), node.function) for it in groups.values()]
+    parts = [fold(operand.values.list.gather(group), node.function) for group in groups.values()]
     shape = replace(shape, dimensions=_pick(shape.dimensions, kept), coordinates=tuple(groups))
     return vector(pl.concat_list(parts), shape, node, _joined(*[operand] * len(parts)))
 
@@ -158,7 +160,11 @@ def reduce(node: Reduce, operand: Operand, may_approximate: bool) -> Operand:
 def select(node: Select, operand: Operand) -> Operand:
     node, shape, values = replace(node, operand=operand.tree), operand.shape, operand.values
     picks = {str(pick.dimension): pick.indices for pick in node.picks}
-    if any(not isinstance(it, int) or it > HIGHEST_INDEX for each in picks.values() for it in each):
+    if any(
+        not isinstance(index, int) or index > HIGHEST_INDEX
+        for each in picks.values()
+        for index in each
+    ):
         cause = f"{_quote(node)}: as in rocprofv3, list each index, from 0 to {HIGHEST_INDEX}"
         raise Refusal(Fault.INVALID, cause)
     if isinstance(shape, Total):
@@ -166,7 +172,7 @@ def select(node: Select, operand: Operand) -> Operand:
     if isinstance(shape, Scalar):
         shape, values = Vector((), ((),)), pl.concat_list(values)
     _require_coordinates(node, shape)
-    places = [dict(zip(shape.dimensions, it, strict=True)) for it in shape.coordinates]
+    places = [dict(zip(shape.dimensions, place, strict=True)) for place in shape.coordinates]
     # A dimension that the operand lacks counts as coordinate 0.
     chosen = [
         index
@@ -223,15 +229,18 @@ def _combined_shape(node: Binary, left: Shape, right: Shape) -> Shape:
 
 def _joined(*operands: Operand) -> Trail:
     trails = [operand.trail for operand in operands]
-    nodes, depth = 1 + sum(it.nodes for it in trails), 1 + max(it.depth for it in trails)
+    nodes, depth = (
+        1 + sum(trail.nodes for trail in trails),
+        1 + max(trail.depth for trail in trails),
+    )
     if nodes > MOST_NODES or depth > DEEPEST_NESTING:
         raise too_large()
     return Trail(
         nodes,
         depth,
-        any(it.approximate for it in trails),
-        frozenset().union(*(it.notes for it in trails)),
-        tuple({id(it): it for trail in trails for it in trail.divisors}.values()),
+        any(trail.approximate for trail in trails),
+        frozenset().union(*(trail.notes for trail in trails)),
+        tuple({id(divisor): divisor for trail in trails for divisor in trail.divisors}.values()),
     )
 
 

@@ -52,5 +52,7 @@ def _plans(scope: Scope) -> Iterator[Plan]:
 
 
 def _every_metric(scope: Scope) -> list[str]:
-    derived = (it for it in scope.definitions.values() if it.expression and it.origin != BUILT_IN)
+    derived = (
+        each for each in scope.definitions.values() if each.expression and each.origin != BUILT_IN
+    )
     return sorted((definition.name for definition in derived), key=str.casefold)

@@ -66,7 +66,7 @@ def dump(node: Node, form: str) -> str:
     if isinstance(node, Reduce):
         members["REDUCE_OP"] = f'"{node.function}"'
         # The vendor keeps them in a hash set, which gives back the last one first.
-        reduced = [f'"{_number(it, form)}"' for it in reversed(node.dimensions)]
+        reduced = [f'"{_number(dimension, form)}"' for dimension in reversed(node.dimensions)]
     if isinstance(node, Select):
         selected = [_dump_pick(pick, form) for pick in node.picks]
     lists = {
@@ -84,7 +84,9 @@ def _operand(node: Node, level: int) -> str:
 
 
 def _indices(pick: Pick) -> str:
-    return ",".join(str(it) if isinstance(it, int) else f"{it[0]}:{it[1]}" for it in pick.indices)
+    return ",".join(
+        str(index) if isinstance(index, int) else f"{index[0]}:{index[1]}" for index in pick.indices
+    )
 
 
 def _kind_and_value(node: Node) -> tuple[str, str | None]:

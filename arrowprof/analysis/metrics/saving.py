@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 from collections import defaultdict
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -23,10 +24,14 @@ log = logging.getLogger(__name__)
 
 BATCH_ROWS = 500_000
 
+# Earlier values may be under any of these, if another source of the run came first then.
+_PASSES = "SELECT first_source_id, list(DISTINCT source_id) FROM _derive_rows GROUP BY ALL"
+
 
 def save_results(connection: Connection, results: Results) -> None:
     described = pl.DataFrame(map(_describe, results.formulas), infer_schema_length=None)
     described = described.cast(pl.String).with_row_index("formula_index")
+    passes = dict(connection.fetch(_PASSES))
     with connection.amend() as change:
         # A source may have been forgotten since it was read.
         ids = results.values["source_id"].unique().to_list()
@@ -36,8 +41,9 @@ def save_results(connection: Connection, results: Results) -> None:
         formulas = values.select("source_id", "formula_index").unique(maintain_order=True)
         formulas = formulas.join(described, "formula_index", maintain_order="left")
         metrics_by_sources = defaultdict(list)
-        for metric, sources in formulas.group_by("metric").agg("source_id").iter_rows():
-            metrics_by_sources[frozenset(sources)].append(metric)
+        for metric, firsts in formulas.group_by("metric").agg("source_id").iter_rows():
+            sources = frozenset(chain.from_iterable(passes[first] for first in firsts))
+            metrics_by_sources[sources].append(metric)
         for sources, metrics in metrics_by_sources.items():
             for table in STORED:
                 change.delete(table, source_id=sources, metric=metrics)

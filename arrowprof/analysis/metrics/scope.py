@@ -13,9 +13,9 @@ import polars as pl
 from arrowprof.analysis.metrics import hardware
 from arrowprof.analysis.metrics.definitions.model import Definition
 from arrowprof.analysis.metrics.layouts import Layout, spell_sources
-from arrowprof.analysis.metrics.operands import POSITION, SCALAR, Operand, Total, Vector
+from arrowprof.analysis.metrics.operands import POSITION, SCALAR, Operand, Total, Vector, fold
 from arrowprof.analysis.metrics.request import Request
-from arrowprof.analysis.metrics.syntax import ExpressionError
+from arrowprof.analysis.metrics.syntax import REDUCTIONS, ExpressionError
 from arrowprof.analysis.metrics.tree import (
     DEEPEST_NESTING,
     Accumulate,
@@ -38,7 +38,9 @@ TOTAL_OF, INSTANCES_OF = "total:", "instances:"
 
 _REDUCED = re.compile(r"(\w+)_(sum|min|max|avr)")
 _CHANNEL = re.compile(r"(\w+)\[([0-9]{1,4})\]")
-_BUILT_INS = {name: Definition(name, BUILT_IN, it) for name, it in hardware.DEVICE_METRICS.items()}
+_BUILT_INS = {
+    name: Definition(name, BUILT_IN, text) for name, text in hardware.DEVICE_METRICS.items()
+}
 
 
 class Scope:
@@ -51,8 +53,8 @@ class Scope:
             constants.setdefault("num_xcc", xccs)
         self.arch = _definitions_arch(layout, request)
         embedded = {
-            name: Definition(name, EMBEDDED, it.expression, it.block, it.description)
-            for name, it in layout.described.items()
+            name: Definition(name, EMBEDDED, row.expression, row.block, row.description)
+            for name, row in layout.described.items()
         }
         filed = request.library.of(self.arch)
         # The capture's own formulas yield to files that the user named, but not to an installation.
@@ -83,7 +85,7 @@ class Scope:
         """X_sum and its like need no definition where X is known."""
         if name not in self.definitions and (reduced := _REDUCED.fullmatch(name)):
             counter = reduced[1]
-            if any(counter in it for it in (self.definitions, self.readings, self.channels)):
+            if any(counter in known for known in (self.definitions, self.readings, self.channels)):
                 return Definition(name, BUILT_IN, f"reduce({counter},{reduced[2]})")
         return self.definitions.get(name)
 
@@ -98,10 +100,14 @@ class Scope:
             return Operand(total, Total(self.device.xccs if is_per_xcc else None), Name(name))
         if count is None or count == 1:
             return Operand(total, SCALAR, Name(name))
+        values, tree = pl.col(INSTANCES_OF + name), self._recorded_tree(name)
+        if isinstance(tree, Reduce) and not tree.dimensions and tree.function in REDUCTIONS:
+            # Such as X_sum in a file with a row per XCC: each has reduced only its own part.
+            return Operand(fold(values, tree.function), SCALAR, Name(name))
         shape = self._stated_shape(name, count) or Vector(
             (POSITION,), tuple((index,) for index in range(count)), self.block(name)
         )
-        return Operand(pl.col(INSTANCES_OF + name), shape, Name(name), stored_sum=total)
+        return Operand(values, shape, Name(name), stored_sum=total)
 
     def from_channels(self, counter: str) -> Operand | None:
         """The counter, if its X[i] are all of the L2's channels."""
@@ -126,7 +132,7 @@ class Scope:
         stated = dict(
             zip(described.dimensions or (), described.dimension_sizes or (), strict=False)
         )
-        sizes = {it: stated.get(it, 1) for it in hardware.HARDWARE_ORDER}
+        sizes = {axis: stated.get(axis, 1) for axis in hardware.HARDWARE_ORDER}
         # INSTANCE and WGP take the same place in the order, so with both it is not known.
         is_ordered = 1 in (sizes[Dimension.INSTANCE], sizes[Dimension.WGP])
         return _grid(sizes) if is_ordered and math.prod(sizes.values()) == count else None
@@ -157,7 +163,7 @@ class Scope:
 
     def _names_scalar(self, name: str, depth: int) -> bool:
         constants = (self.device.constants, hardware.COMMON_CONSTANTS, _BUILT_INS)
-        if any(name in it for it in constants) or _CHANNEL.fullmatch(name):
+        if any(name in known for known in constants) or _CHANNEL.fullmatch(name):
             return True
         if tree := self._recorded_tree(name):
             is_legacy = (

@@ -61,7 +61,9 @@ REDUCTIONS = ("sum", "min", "max", "avr")
 _RESOLUTIONS = ("HIGH_RES", "LOW_RES", "NONE")
 _DIMENSIONS = {str(dimension): dimension for dimension in Dimension}
 # The vendor's tests of the 2023 select are written with these.
-_SHORT_DIMENSIONS = {it.name: it for it in Dimension} | {"SE": Dimension.SHADER_ENGINE}
+_SHORT_DIMENSIONS = {dimension.name: dimension for dimension in Dimension} | {
+    "SE": Dimension.SHADER_ENGINE
+}
 _EXPECTATIONS = {
     "NAME": "a name",
     "NUMBER": "a number",
@@ -151,7 +153,10 @@ class _Builder(Transformer[Token, Node]):
     def select(self, operand: Node, *picks: Pick) -> Node:
         first_of_each = {pick.dimension: pick for pick in reversed(picks)}
         return tree.Select(
-            operand, tuple(first_of_each[it] for it in Dimension if it in first_of_each)
+            operand,
+            tuple(
+                first_of_each[dimension] for dimension in Dimension if dimension in first_of_each
+            ),
         )
 
     def pick(self, dimension: Token, *indices: int | tuple[int, int]) -> Pick:

@@ -8,13 +8,10 @@ METRIC = Column("metric", TEXT, "The metric's name.")
 FORMULA_INDEX = Column(
     "formula_index", U32, "Tells apart the formulas of a metric on unlike devices.", encoding=DELTA
 )
-COORDINATES = (
-    *(
-        Column(name, U16, f"Coordinate in DIMENSION_{name.upper()}, if the result has that.")
-        for name in ("xcc", "instance", "wgp", "shader_engine", "shader_array")
-    ),
-    Column("position", U16, "Place in hardware order, if the file gives no coordinates."),
-)
+COORDINATES = [
+    Column(name, U16, f"Coordinate in DIMENSION_{name.upper()}, if the result has that.")
+    for name in ("xcc", "instance", "wgp", "shader_engine", "shader_array")
+] + [Column("position", U16, "Place in hardware order, if the file gives no coordinates.")]
 BASIS = Column(
     "basis",
     TEXT,

@@ -5,35 +5,33 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arrowprof.core.diagnostics import Finding as Finding
 from arrowprof.formats.base import Candidate, Format, Profile, Skip, Source
-from arrowprof.formats.base import Options as Options
-from arrowprof.formats.rocprof import recognition
+from arrowprof.formats.rocprof import database, recognition
 from arrowprof.formats.rocprof.codes import ALL as CODES
-from arrowprof.formats.rocprof.tables import TABLES
+from arrowprof.formats.rocprof.tables import DERIVED, TABLES
 from arrowprof.models import counters as model
 from arrowprof.models.costs import HOTSPOTS
 from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
 from arrowprof.models.runs import FORMAT_EVIDENCE
 
 if TYPE_CHECKING:
-    from arrowprof.lake.connection import Connection as Connection
     from arrowprof.lake.write.sink import Sink
 
 
 class Rocprof(Format):
     name = "rocprof"
     tables = TABLES
-    sql = ("dispatches", "counters", "evidence")
+    derived = DERIVED
+    sql = ("identity", "dispatches", "counters", "evidence")
     codes = CODES
-    file_names = r".*counter_collection(_trace)?\.csv|pmc_perf\.csv|\d+_results\.(db|json)"
+    file_names = recognition.FILE_NAMES
     feeds = {
         FORMAT_EVIDENCE: "_rocprof_evidence",
-        SUMMARY_WARNINGS: "_rocprof_unmatched_dispatches",
-        QUERY_DIAGNOSTICS: "_rocprof_unmatched_dispatches",
+        SUMMARY_WARNINGS: "_rocprof_warnings",
+        QUERY_DIAGNOSTICS: "_rocprof_warnings",
         HOTSPOTS: "_rocprof_hotspots",
         model.DISPATCHES: "_rocprof_model_dispatches",
-        model.COUNTER_VALUES: "rocprof_readings",
+        model.COUNTER_VALUES: "_rocprof_model_counter_values",
         model.DISPATCH_DEVICES: "_rocprof_model_devices",
         model.COUNTER_DEFINITIONS: "_rocprof_model_counter_definitions",
     }
@@ -46,7 +44,7 @@ class Rocprof(Format):
 
     def read(self, source: Source, sink: Sink) -> None:
         start = source.data[: recognition.SIGNATURE_BYTES].tobytes()
-        if recognition.is_sqlite(start):
+        if start.startswith(database.MAGIC):
             from arrowprof.formats.rocprof.rocpd_reader import read_rocpd
 
             read_rocpd(source, sink)

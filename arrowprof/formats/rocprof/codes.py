@@ -11,7 +11,7 @@ UNMATCHED_DISPATCHES = Code(
 REUSED_DISPATCH_IDS = Code(
     "reused_dispatch_ids",
     "warning",
-    "An id comes again with another process, agent, kernel or grid, and got 10^12 added.",
+    "One process uses an id again for another agent, kernel or grid: that is another dispatch.",
 )
 UNKNOWN_AGENT = Code(
     "unknown_agent", "warning", "Dispatches name a GPU that the agent or system file lacks."

@@ -13,20 +13,19 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 import numpy as np
 import pyarrow as pa
-from msgspec import Meta, Raw, Struct, field
+from msgspec import Meta, Raw, Struct, field, structs
 
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Source
 from arrowprof.formats.rocprof import codes
-from arrowprof.formats.rocprof.capture import Capture, Keys, Record, columns_of
-from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCHES, KERNEL_SYMBOLS, REGISTERS
+from arrowprof.formats.rocprof.capture import Agent, Capture, Keys, Readings, Record, columns_of
+from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCH_RECORDS, FROM_SYMBOL, KERNEL_SYMBOLS
 from arrowprof.lake.write.sink import Sink
 
 BATCH_BYTES = 4 * 2**20
 SHOWN_BYTES = 20
 
 _AGENT_TYPES = {1: "CPU", 2: "GPU"}
-_FROM_SYMBOL = ("kernel_name", *(column.name for column in REGISTERS))
 
 T = TypeVar("T")
 
@@ -43,6 +42,7 @@ class Size(Struct, gc=False):
 
 class Correlation(Struct, gc=False):
     internal: int | None = None
+    external: int = 0
 
 
 class Launch(Struct, gc=False):
@@ -95,6 +95,7 @@ class Symbol(Struct):
     kernel_id: int
     kernel_name: str
     formatted_kernel_name: str = ""
+    group_segment_size: int | None = None
     arch_vgpr_count: int | None = None
     accum_vgpr_count: int | None = None
     sgpr_count: int | None = None
@@ -111,9 +112,24 @@ class Metadata(Struct):
     pid: int | None = None
 
 
+class Rename(Struct):
+    key: int
+    value: str
+
+
+class Renames(Struct):
+    external: list[Rename] = []
+    """With --kernel-rename: the ROCTx range that each external correlation id stands for."""
+
+
+class Strings(Struct):
+    correlation_id: Renames = field(default_factory=Renames)
+
+
 class Process(Struct):
     agents: list[Raw]
     metadata: Metadata = field(default_factory=Metadata)
+    strings: Strings = field(default_factory=Strings)
     counters: list[Counter] = []
     kernel_symbols: list[Symbol] = []
     callback_records: dict[str, Raw] = {}
@@ -125,7 +141,7 @@ class Results(Struct):
 
 
 def read_json(source: Source, sink: Sink) -> None:
-    start = len(BOM_UTF8) * (source.data[: len(BOM_UTF8)].tobytes() == BOM_UTF8)
+    start = len(BOM_UTF8) if source.data[: len(BOM_UTF8)].tobytes() == BOM_UTF8 else 0
     capture = Capture(source.file, sink)
     processes = _decode(source.data[start:].data, Results, "JSON", start).processes
     for index, process in enumerate(processes):
@@ -136,7 +152,8 @@ class _ProcessReader:
     def __init__(self, process: Process, capture: Capture, guid: str | None) -> None:
         self._process, self._capture, self._guid = process, capture, guid
         self._agents = dict(map(self._add_agent, process.agents))
-        self._symbols = {it.kernel_id: self._symbol(it) for it in process.kernel_symbols}
+        self._symbols = {each.kernel_id: self._symbol(each) for each in process.kernel_symbols}
+        self._renames = {each.key: each.value for each in process.strings.correlation_id.external}
         names = {counter.id.handle: counter.name for counter in process.counters}
         self._counter_names = pa.array(names.values(), pa.string())
         self._counter_index = {handle: index for index, handle in enumerate(names)}
@@ -146,16 +163,10 @@ class _ProcessReader:
         capture.write(KERNEL_SYMBOLS, list(self._symbols.values()))
         capture.write(COUNTERS, list(map(self._counter, process.counters)))
         records = process.callback_records | process.buffer_records
-        traced = {
-            dispatch.dispatch_info.dispatch_id: dispatch
-            for batch in _batches(records, "kernel_dispatch", list[Dispatch])
-            for dispatch in batch
-        }
         for batch in _batches(records, "counter_collection", list[Collection]):
-            dispatches = [_counted(collection, traced) for collection in batch]
-            self._add_values(self._add_dispatches(dispatches), batch)
-        if traced:
-            self._add_dispatches(list(traced.values()))
+            self._add_values(self._add_dispatches(list(map(_dispatch_of, batch))), batch)
+        for traced in _batches(records, "kernel_dispatch", list[Dispatch]):
+            self._add_dispatches(traced)
         others = [
             f"{kind} ({len(raw):,} bytes)"
             for kind, raw in records.items()
@@ -167,9 +178,9 @@ class _ProcessReader:
     def _add_agent(self, raw: Raw) -> tuple[int, int]:
         key, properties = _decode(raw, AgentKey, "agents"), _decode(raw, dict[str, Any], "agents")
         number = key.node_id if key.logical_node_id is None else key.logical_node_id
-        return key.id.handle, self._capture.add_agent(
-            number, _AGENT_TYPES.get(key.type), properties
-        )
+        agent = Agent.of(number, self._guid, _AGENT_TYPES.get(key.type), properties)
+        self._capture.add_agents([agent])
+        return key.id.handle, number
 
     def _symbol(self, symbol: Symbol) -> Record:
         return {
@@ -177,6 +188,7 @@ class _ProcessReader:
             "kernel_id": symbol.kernel_id,
             "kernel_name": symbol.formatted_kernel_name or symbol.kernel_name,
             "mangled_name": symbol.kernel_name,
+            "static_lds_size": symbol.group_segment_size,
             "vgpr_count": symbol.arch_vgpr_count,
             "accum_vgpr_count": symbol.accum_vgpr_count,
             "sgpr_count": symbol.sgpr_count,
@@ -186,19 +198,21 @@ class _ProcessReader:
         dimensions = counter.dimensions
         return {
             "agent_id": self._agents.get(counter.agent_id.handle) if counter.agent_id else None,
+            "guid": self._guid,
             "counter": counter.name,
             "block": counter.block or None,
             "expression": counter.expression or None,
             "description": counter.description or None,
             "is_constant": bool(counter.is_constant),
-            "dimensions": dimensions and [it.name for it in dimensions],
-            "dimension_sizes": dimensions and [it.instance_size for it in dimensions],
+            "dimensions": dimensions and [dimension.name for dimension in dimensions],
+            "dimension_sizes": dimensions and [dimension.instance_size for dimension in dimensions],
         }
 
     def _dispatch(self, dispatch: Dispatch) -> Record:
         launch = dispatch.dispatch_info
         grid, group = launch.grid_size, launch.workgroup_size
         symbol = self._symbols.get(launch.kernel_id, {})
+        rename = self._renames.get(dispatch.correlation_id.external)
         return {
             "dispatch_id": launch.dispatch_id,
             "correlation_id": dispatch.correlation_id.internal,
@@ -208,17 +222,22 @@ class _ProcessReader:
             "process_id": self._process.metadata.pid,
             "thread_id": dispatch.thread_id,
             "kernel_id": launch.kernel_id,
-            "grid_size": grid.x * grid.y * grid.z,
-            "workgroup_size": group.x * group.y * group.z,
-            "lds_block_size": launch.group_segment_size,
+            "kernel_name": rename or symbol.get("kernel_name"),
+            "grid_size_x": grid.x,
+            "grid_size_y": grid.y,
+            "grid_size_z": grid.z,
+            "workgroup_size_x": group.x,
+            "workgroup_size_y": group.y,
+            "workgroup_size_z": group.z,
+            "group_segment_size": launch.group_segment_size,
             "scratch_size": launch.private_segment_size,
             "start_timestamp": dispatch.start_timestamp or None,
             "end_timestamp": dispatch.end_timestamp or None,
-        } | {name: symbol.get(name) for name in _FROM_SYMBOL}
+        } | {name: symbol.get(name) for name in FROM_SYMBOL}
 
     def _add_dispatches(self, dispatches: Sequence[Dispatch]) -> Keys:
         records = list(map(self._dispatch, dispatches))
-        return self._capture.add_dispatches(columns_of(DISPATCHES, records))
+        return self._capture.add_dispatches(columns_of(DISPATCH_RECORDS, records))
 
     def _add_values(self, keys: Keys, batch: Sequence[Collection]) -> None:
         records = [record for collection in batch for record in collection.records]
@@ -229,16 +248,13 @@ class _ProcessReader:
             cause = f"a value is of counter {error}, which is not among the file's counters"
             raise BadInput("counter_collection", None, cause) from error
         values = np.fromiter(map(attrgetter("value"), records), np.float64)
-        owners = np.repeat(np.arange(len(batch)), [len(it.records) for it in batch])
-        self._capture.add_instances(keys, self._counter_names, owners, counters, values)
+        owners = np.repeat(np.arange(len(batch)), [len(each.records) for each in batch])
+        names = pa.DictionaryArray.from_arrays(counters, self._counter_names)
+        self._capture.add_instances(Readings(keys.at(owners), names, pa.array(values)))
 
 
-def _counted(collection: Collection, traced: dict[int, Dispatch]) -> Dispatch:
-    """A collection's dispatch, which it takes out of the kernel trace."""
-    dispatch = collection.dispatch_data
-    dispatch.thread_id = collection.thread_id
-    trace = traced.pop(dispatch.dispatch_info.dispatch_id, None)
-    return trace if trace and not dispatch.start_timestamp else dispatch  # ROCm 6.2 has no times.
+def _dispatch_of(collection: Collection) -> Dispatch:
+    return structs.replace(collection.dispatch_data, thread_id=collection.thread_id)
 
 
 def _batches(records: dict[str, Raw], kind: str, type: type[list[T]]) -> Iterator[list[T]]:

@@ -1,24 +1,32 @@
 """Telling AMD's files by their content, and from their paths which of them belong together.
 
 [pmc_N/][host/]NAME_counter_collection.csv    beside NAME_agent_info.csv
-[pmc_N/][host/]NAME_results.json or .db       complete in themselves
+[pmc_N/][host/]NAME_results.json or .db       complete in themselves, but for a database's journal
 workload/pmc_perf.csv, and single passes      beside sysinfo.csv
 """
 
 import re
 import sqlite3
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Candidate, Profile, Skip
+from arrowprof.formats.rocprof import database
 from arrowprof.formats.rocprof.csv import header
 
 SIGNATURE_BYTES = 1024
 SYSTEM_FILE = "sysinfo.csv"
 MERGED_FILE = "pmc_perf.csv"
+DISPATCH_TABLE = "rocpd_kernel_dispatch"
 
+_WORKLOAD_FILE = r"((results_)?pmc_perf(_\d+|_\w+_ACCUM)?|SQ_\w*LEVEL\w*)\.csv"
+FILE_NAMES = rf".*counter_collection(_trace)?\.csv|\d+_results\.(db|json)|{_WORKLOAD_FILE}"
+
+_JSON_START = b'{"rocprofiler-sdk-tool":'
 _RESULTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"rocprofiler-sdk-tool"\s*:')
+_RESULTS_FILE = re.compile(r"(.*_)results\.(db|json)")
+_DATABASE_HELPER = re.compile(rf".*\.db(-shm|{'|'.join(database.JOURNAL_SUFFIXES)})")
 _HEADER_WORDS = re.compile(rb"kernel.?name|agent.?type|ip.?blocks")
 _COUNTER_FILE = re.compile(r"counter_collection.*", re.IGNORECASE)
 _PASS_FOLDER = re.compile(r"(?:pmc|pass)_(\d{1,6})")
@@ -26,25 +34,25 @@ _PROCESS_ID = re.compile(r"^\d+(?=_)")
 _FORMAT_ENDING = re.compile(r"_?(counter_collection.*|results\.(json|db).*)", re.IGNORECASE)
 
 
-def is_sqlite(head: bytes) -> bool:
-    return head.startswith(b"SQLite format 3\0")
-
-
 def is_results_json(head: bytes) -> bool:
     return bool(_RESULTS_JSON.match(head[:SIGNATURE_BYTES]))
 
 
-def open_database(file: Path) -> closing[sqlite3.Connection]:
-    """Immutable, so that SQLite leaves no lock or journal in the user's archive."""
-    return closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro&immutable=1", uri=True))
-
-
 def recognize(candidate: Candidate) -> Profile | Skip | None:
     file, head = candidate.file, candidate.head
-    if is_results_json(head) or (is_sqlite(head) and _is_rocpd(candidate)):
+    if is_results_json(head):
         return in_pass(file)
+    if head.startswith(database.MAGIC):
+        return _database(candidate)
+    if _DATABASE_HELPER.fullmatch(file.name):
+        return Skip("SQLite's journals, which go in as part of the database beside them")
+    if _ends_in_signature(candidate):
+        cause = "the file is cut short" if head else "the file is empty"
+        raise BadInput("header", len(head), f"{cause}. Did the profiler die while writing it?")
     if b"\0" in head[:SIGNATURE_BYTES] or not _HEADER_WORDS.search(head.lower()):
         return None
+    if header.find_header(head, header.is_streamed):
+        return Skip("streamed counter samples, which are not kept")
     if found := header.find_header(head, header.is_counters):
         profile = _counter_file(candidate, header.classify(found.names))
         return replace(profile, may_grow=True) if isinstance(profile, Profile) else profile
@@ -54,39 +62,16 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
 
 
 def neighbours(file: Path) -> str | None:
-    is_csv = file.suffix.lower() == ".csv"
-    return rf".*agent_info\.csv|{SYSTEM_FILE}|{MERGED_FILE}" if is_csv else None
+    if file.suffix.lower() == ".csv":
+        return rf".*agent_info\.csv|{SYSTEM_FILE}|{MERGED_FILE}"
+    if file.suffix.lower() == ".db":
+        return "|".join(re.escape(file.name + suffix) for suffix in database.JOURNAL_SUFFIXES)
+    return None
 
 
 def pass_number(file: Path) -> int:
     folder = _pass_folder(file)
     return int(folder.name.partition("_")[2]) if folder else 1
-
-
-def _is_rocpd(candidate: Candidate) -> bool:
-    query = "SELECT 1 FROM sqlite_master WHERE name = 'rocpd_kernel_dispatch'"
-    try:
-        with open_database(candidate.file) as database:
-            return bool(database.execute(query).fetchall())
-    except (sqlite3.Error, UnicodeDecodeError):
-        return b"rocpd_" in candidate.head  # Damaged: the reader will say how.
-
-
-def _counter_file(candidate: Candidate, columns: header.Columns) -> Profile | Skip:
-    file = candidate.file
-    agents = file.with_name(_COUNTER_FILE.sub("agent_info.csv", file.name))
-    if agents != file and agents.is_file():
-        return in_pass(file, (agents,))
-    if not (system := file.with_name(SYSTEM_FILE)).is_file():
-        return in_pass(file)
-    has_counters = columns.counters or columns.is_long
-    if not (has_counters or candidate.named) and file.with_name(MERGED_FILE).is_file():
-        return Skip(f"their timestamps are in the {MERGED_FILE} beside them")
-    return Profile((system,), collection=file.parent)
-
-
-def _pass_folder(file: Path) -> Path | None:
-    return next((it for it in file.parents[:2] if _PASS_FOLDER.fullmatch(it.name)), None)
 
 
 def in_pass(file: Path, sidecars: tuple[Path, ...] = ()) -> Profile:
@@ -96,3 +81,53 @@ def in_pass(file: Path, sidecars: tuple[Path, ...] = ()) -> Profile:
     place = folder.parent.resolve() / file.relative_to(folder)
     name = _FORMAT_ENDING.sub("", _PROCESS_ID.sub("PID", file.name))
     return Profile(sidecars, collection=place.with_name(name or "_"), slot=folder.name)
+
+
+def _database(candidate: Candidate) -> Profile | None:
+    """One that is damaged is taken for rocpd on any sign, and its reader says what is wrong."""
+    file, table = candidate.file, DISPATCH_TABLE.encode()
+    journal = database.journal_of(file)
+    try:
+        database.require_whole(candidate.head, candidate.size)
+        with database.open_database(file) as connection:
+            query = "SELECT 1 FROM sqlite_master WHERE name = ?"
+            is_rocpd = bool(connection.execute(query, (DISPATCH_TABLE,)).fetchall())
+    except (BadInput, sqlite3.Error, UnicodeDecodeError):
+        has_its_name = _RESULTS_FILE.fullmatch(file.name)
+        is_rocpd = bool(has_its_name) or b"rocpd_" in candidate.head or database.has(file, table)
+    if not (is_rocpd or (journal and database.has(journal, table))):
+        return None
+    return replace(in_pass(file, (journal,) if journal else ()), journal=journal)
+
+
+def _ends_in_signature(candidate: Candidate) -> bool:
+    """Whether it is a results file with too few bytes to tell by. Many tools name JSON files so."""
+    file, head = candidate.file, candidate.head
+    if not (name := _RESULTS_FILE.fullmatch(file.name)):
+        return False
+    if name[2] == "db":
+        return database.MAGIC.startswith(head)
+    if not _JSON_START.startswith(re.sub(rb"\s", b"", head)):
+        return False
+    siblings = (file.with_name(name[1] + ending) for ending in ("agent_info.csv", "results.db"))
+    return b'"rocp' in head or bool(_pass_folder(file)) or any(map(Path.is_file, siblings))
+
+
+def _counter_file(candidate: Candidate, columns: header.Columns) -> Profile | Skip:
+    file = candidate.file
+    agents = file.with_name(_COUNTER_FILE.sub("agent_info.csv", file.name))
+    if agents != file and agents.is_file():
+        return in_pass(file, (agents,))
+    is_timing = not (columns.counters or columns.is_long) and file.name != MERGED_FILE
+    is_timing = is_timing and file.with_name(MERGED_FILE).is_file()
+    if is_timing and not candidate.named:
+        return Skip(f"their timestamps are in the {MERGED_FILE} beside them")
+    if (system := file.with_name(SYSTEM_FILE)).is_file():
+        return Profile((system,), collection=file.parent)
+    if is_timing or (re.fullmatch(_WORKLOAD_FILE, file.name) and not _pass_folder(file)):
+        return Profile(collection=file.parent)
+    return in_pass(file)
+
+
+def _pass_folder(file: Path) -> Path | None:
+    return next((path for path in file.parents[:2] if _PASS_FOLDER.fullmatch(path.name)), None)

@@ -1,10 +1,14 @@
-"""rocpd, rocprofv3's SQLite database, from schema version 3.
+"""rocpd, rocprofv3's SQLite database, in schema version 3.
 
-A merged database holds several processes, whose ids mean something only with their `guid`.
+Each process has its own tables, `rocpd_NAME_UUID`, in which ids mean something only with the
+`guid`. A merged database has those of several, and its views are unions of them all. So the views
+are passed over: every process would scan the tables of all.
 """
 
 import json
+import re
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -14,96 +18,164 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arrowprof.core.errors import BadInput
+from arrowprof.core.quoting import identifier
 from arrowprof.core.text import counted
 from arrowprof.formats.base import Source
 from arrowprof.formats.rocprof import codes
-from arrowprof.formats.rocprof.capture import Capture, Integers, Keys, Record, columns_of
-from arrowprof.formats.rocprof.recognition import open_database
-from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCHES, KERNEL_SYMBOLS
+from arrowprof.formats.rocprof.capture import (
+    Agent,
+    Capture,
+    Integers,
+    Keys,
+    Readings,
+    Record,
+    columns_of,
+)
+from arrowprof.formats.rocprof.database import HEADER_BYTES, open_database, require_whole
+from arrowprof.formats.rocprof.recognition import DISPATCH_TABLE
+from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCH_RECORDS, FROM_SYMBOL, KERNEL_SYMBOLS
 from arrowprof.lake.write.sink import Sink
 
+SCHEMA_VERSION = "3"
 BATCH_DISPATCHES = 20_000
 BATCH_VALUES = 500_000
 
 _VALUE = np.dtype([("event_id", np.int64), ("pmc_id", np.int64), ("value", np.float64)])
+_GUIDS = "SELECT guid FROM {info_agent} UNION SELECT guid FROM {kernel_dispatch}"
 _AGENTS = """SELECT id, coalesce(logical_index, id) AS number, type, name, extdata
-    FROM rocpd_info_agent WHERE guid IS ?"""
-_SYMBOLS = """SELECT guid, id AS kernel_id, kernel_name AS mangled_name,
-        coalesce(nullif(display_name, ''), kernel_name) AS kernel_name,
-        arch_vgpr_count AS vgpr_count, accum_vgpr_count, sgpr_count
-    FROM rocpd_info_kernel_symbol WHERE guid IS ?"""
-_COUNTERS = """SELECT id, name AS counter, nullif(block, '') AS block,
+    FROM {info_agent} WHERE guid IS ?"""
+_SYMBOLS = "SELECT * FROM {info_kernel_symbol} WHERE guid IS ?"
+_COUNTERS = """SELECT id, guid, name AS counter, nullif(block, '') AS block,
         nullif(expression, '') AS expression, nullif(description, '') AS description, is_constant
-    FROM rocpd_info_pmc WHERE guid IS ? AND name IS NOT NULL ORDER BY id"""
+    FROM {info_pmc} WHERE guid IS ? AND name IS NOT NULL ORDER BY id"""
 _DISPATCHES = """SELECT guid, dispatch_id, coalesce(event_id, -1) AS event_id, agent_id, queue_id,
-        pid AS process_id, tid AS thread_id, kernel_id,
-        grid_size_x * grid_size_y * grid_size_z AS grid_size,
-        workgroup_size_x * workgroup_size_y * workgroup_size_z AS workgroup_size,
-        group_segment_size AS lds_block_size, private_segment_size AS scratch_size,
+        pid AS process_id, tid AS thread_id, kernel_id, region_name_id,
+        grid_size_x, grid_size_y, grid_size_z, workgroup_size_x, workgroup_size_y, workgroup_size_z,
+        group_segment_size, private_segment_size AS scratch_size,
         nullif(start, 0) AS start_timestamp, nullif("end", 0) AS end_timestamp
-    FROM rocpd_kernel_dispatch WHERE guid IS ? ORDER BY id"""
+    FROM {kernel_dispatch} WHERE guid IS ? ORDER BY id"""
+_REGIONS = """SELECT id, string FROM {string}
+    WHERE guid IS ? AND id IN (SELECT region_name_id FROM {kernel_dispatch})"""
+_PROCESS = "SELECT * FROM {info_process} WHERE guid IS ?"
 # SQLite stores NaN as NULL, and NumPy turns that back.
-_VALUES = """SELECT coalesce(event_id, -2), pmc_id, value
-    FROM rocpd_pmc_event WHERE guid IS ? {} ORDER BY id"""
-_NO_SYMBOL = dict.fromkeys(("kernel_name", "vgpr_count", "accum_vgpr_count", "sgpr_count"))
+_VALUES = "SELECT coalesce(event_id, -2), pmc_id, value FROM {pmc_event} WHERE guid IS ?"
+_SAMPLES = "SELECT count(sample_id) FROM {pmc_event} WHERE guid IS ?"
+_TABLES = "info_agent info_kernel_symbol info_pmc info_process kernel_dispatch pmc_event string"
+_NO_RENAME = re.compile(r'"kernel_rename"\s*:\s*false')
 
 
 def read_rocpd(source: Source, sink: Sink) -> None:
-    capture = Capture(source.file, sink)
+    capture, journal = Capture(source.file, sink), next(iter(source.sidecars), None)
+    if not journal:
+        require_whole(source.data[:HEADER_BYTES].tobytes(), len(source.data))
     try:
-        with open_database(source.file) as database:
-            processes = (
-                "SELECT guid FROM rocpd_info_agent UNION SELECT guid FROM rocpd_kernel_dispatch"
-            )
-            for (guid,) in database.execute(processes).fetchall():
-                _ProcessReader(database, guid, capture).read()
+        with open_database(source.file, journal) as database:
+            kinds = dict(database.execute("SELECT name, type FROM sqlite_master"))
+            if "rocpd_metadata" in kinds:
+                _require_known_schema(database)
+            for tables in _table_sets(kinds):
+                for (guid,) in database.execute(_GUIDS.format_map(tables)).fetchall():
+                    _ProcessReader(database, tables, guid, capture).read()
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise BadInput("rocpd database", None, str(error)) from error
 
 
+def _require_known_schema(database: sqlite3.Connection) -> None:
+    query = "SELECT DISTINCT value FROM rocpd_metadata WHERE tag = 'schema_version'"
+    for (version,) in database.execute(query):
+        if str(version).partition(".")[0] != SCHEMA_VERSION:
+            cause = (
+                f"its schema version is {version}, and arrowprof reads {SCHEMA_VERSION}. Ingest "
+                "the CSV files that `rocpd convert -f csv` makes of it instead"
+            )
+            raise BadInput("rocpd_metadata", None, cause)
+
+
+def _table_sets(kinds: dict[str, str]) -> Iterator[dict[str, str]]:
+    """For each UUID, what to read for each of `_TABLES`: its own table, or else the view."""
+    stored = {name for name, kind in kinds.items() if kind == "table" and isinstance(name, str)}
+    uuids = [name.removeprefix(DISPATCH_TABLE) for name in stored if DISPATCH_TABLE in name]
+    for uuid in sorted(uuids) or [""]:
+        views = {table: f"rocpd_{table}" for table in _TABLES.split()}
+        yield {
+            table: identifier(view + uuid if view + uuid in stored else view)
+            for table, view in views.items()
+        }
+
+
 class _ProcessReader:
-    def __init__(self, database: sqlite3.Connection, guid: str | None, capture: Capture) -> None:
-        self._database, self._guid, self._capture = database, guid, capture
+    def __init__(
+        self,
+        database: sqlite3.Connection,
+        tables: dict[str, str],
+        guid: str | None,
+        capture: Capture,
+    ) -> None:
+        self._database, self._tables, self._guid, self._capture = database, tables, guid, capture
 
     def read(self) -> None:
-        agents = {agent["id"]: self._add_agent(agent) for agent in self._records(_AGENTS)}
-        symbols = {symbol["kernel_id"]: symbol for symbol in self._records(_SYMBOLS)}
+        agents = {agent["id"]: self._agent(agent) for agent in self._records(_AGENTS)}
+        symbols = {each["kernel_id"]: each for each in map(_symbol, self._records(_SYMBOLS))}
         counters = [
-            it | {"is_constant": bool(it["is_constant"])} for it in self._records(_COUNTERS)
+            counter | {"is_constant": bool(counter["is_constant"])}
+            for counter in self._records(_COUNTERS)
         ]
+        self._capture.add_agents(list(agents.values()))
         self._capture.write(KERNEL_SYMBOLS, list(symbols.values()))
         self._capture.write(COUNTERS, counters)
-        dispatches = (
-            {
-                **it,
-                **symbols.get(it["kernel_id"], _NO_SYMBOL),
-                "agent_id": agents.get(it["agent_id"]),
-            }
-            for it in self._records(_DISPATCHES)
-        )
+        dispatches = self._dispatches(agents, symbols)
         parts = [np.empty((3, 0), np.int64)]
         while batch := list(islice(dispatches, BATCH_DISPATCHES)):
-            keys = self._capture.add_dispatches(columns_of(DISPATCHES, batch))
-            parts.append(np.stack([_ids(batch, "event_id"), *keys]))
+            keys = self._capture.add_dispatches(columns_of(DISPATCH_RECORDS, batch))
+            parts.append(
+                np.stack([_ids(batch, "event_id"), *keys], dtype=np.int64, casting="unsafe")
+            )
         events, *keys_by_event = np.concatenate(parts, axis=1)
         self._add_values(events, Keys(*keys_by_event), counters)
 
+    def _rows(self, query: str) -> sqlite3.Cursor:
+        return self._database.execute(query.format_map(self._tables), (self._guid,))
+
     def _records(self, query: str) -> Iterator[dict[str, Any]]:
-        rows = self._database.execute(query, (self._guid,))
+        rows = self._rows(query)
         names = [column[0] for column in rows.description]
         return (dict(zip(names, row, strict=True)) for row in rows)
 
-    def _add_agent(self, agent: Record) -> int:
+    def _agent(self, agent: Record) -> Agent:
         try:
             properties = {**json.loads(agent["extdata"] or "{}"), "name": str(agent["name"])}
-            number = int(agent["number"])
+            return Agent.of(int(agent["number"]), self._guid, agent["type"], properties)
         except (TypeError, ValueError, RecursionError) as error:
             cause = f"agent {agent['id']} has no index, or no JSON object as extdata ({error})"
             raise BadInput("rocpd_info_agent", None, cause) from error
-        return self._capture.add_agent(number, agent["type"], properties)
+
+    def _dispatches(
+        self, agents: dict[int, Agent], symbols: dict[int, Record]
+    ) -> Iterator[dict[str, Any]]:
+        renames = self._renames()
+        for dispatch in self._records(_DISPATCHES):
+            symbol, agent = symbols.get(dispatch["kernel_id"], {}), agents.get(dispatch["agent_id"])
+            yield (
+                dispatch
+                | {name: symbol.get(name) for name in FROM_SYMBOL}
+                | {
+                    "kernel_name": renames.get(dispatch["region_name_id"])
+                    or symbol.get("kernel_name"),
+                    "agent_id": agent.agent_id if agent else None,
+                }
+            )
+
+    def _renames(self) -> dict[int, str]:
+        """The ROCTx ranges are stored even without --kernel-rename, as the settings then say."""
+        renames = {region: name for region, name in self._rows(_REGIONS) if name}
+        for process in self._records(_PROCESS) if renames else ():
+            if _NO_RENAME.search(str(process.get("extdata"))):
+                return {}
+        return renames
 
     def _add_values(self, events: Integers, keys: Keys, counters: list[dict[str, Any]]) -> None:
-        names, counter_ids = pa.array([it["counter"] for it in counters]), _ids(counters, "id")
+        names = pa.array([counter["counter"] for counter in counters], pa.string())
+        counter_ids = _ids(counters, "id")
         finished = np.zeros(len(events), bool)
         by_event = np.argsort(events, kind="stable")
         sorted_events, orphans = events[by_event], 0
@@ -112,18 +184,25 @@ class _ProcessReader:
             which = _find(counter_ids, batch["pmc_id"])
             known = (places >= 0) & (which >= 0)
             orphans += len(batch) - int(known.sum())
-            owners = by_event[places[known]]
+            owners, which = by_event[places[known]], which[known]
             if finished[owners].any():
                 raise BadInput("rocpd_pmc_event", None, "the values of a dispatch lie far apart")
             finished[owners] = True
-            self._capture.add_instances(keys, names, owners, which[known], batch["value"][known])
+            replays = _replays(owners, which)
+            readings = Readings(
+                keys.at(owners),
+                pa.DictionaryArray.from_arrays(which, names),
+                pa.array(batch["value"][known]),
+                None if replays is None else pa.array(self._capture.first_pass + replays),
+            )
+            self._capture.add_instances(readings)
         if orphans:
             message = f"not kept: {counted(orphans, 'value')} of no known dispatch or counter"
             self._capture.sink.diagnose(codes.ORPHAN_VALUES, message)
 
     def _value_batches(self) -> Iterator[NDArray[np.void]]:
         """Batches that end where an event does: the profiler inserts an event's rows together."""
-        rows = self._database.execute(_VALUES.format(self._without_samples()), (self._guid,))
+        rows = self._rows(f"{_VALUES} {self._without_samples()} ORDER BY id")
         held = np.empty(0, _VALUE)
         while len(fetched := _array(islice(rows, BATCH_VALUES), _VALUE, "rocpd_pmc_event")):
             batch = np.concatenate([held, fetched])
@@ -134,14 +213,50 @@ class _ProcessReader:
 
     def _without_samples(self) -> str:
         """A condition that leaves out streamed samples, which later schemas keep in this table."""
-        columns = self._database.execute("SELECT * FROM rocpd_pmc_event LIMIT 0").description
+        columns = self._rows("SELECT * FROM {pmc_event} WHERE guid IS ? LIMIT 0").description
         if "sample_id" not in (column[0] for column in columns):
             return ""
-        query = "SELECT count(sample_id) FROM rocpd_pmc_event WHERE guid IS ?"
-        if samples := self._database.execute(query, (self._guid,)).fetchone()[0]:
+        if samples := self._rows(_SAMPLES).fetchone()[0]:
             message = f"not kept: {counted(samples, 'streamed counter sample')}"
             self._capture.sink.diagnose(codes.OTHER_RECORDS, message)
         return "AND sample_id IS NULL"
+
+
+def _symbol(row: Record) -> Record:
+    """Not every writer has all of the columns."""
+    return {
+        "guid": row["guid"],
+        "kernel_id": row.get("id"),
+        "kernel_name": row.get("display_name") or row.get("kernel_name"),
+        "mangled_name": row.get("kernel_name"),
+        "static_lds_size": row.get("group_segment_size"),
+        "vgpr_count": row.get("arch_vgpr_count"),
+        "accum_vgpr_count": row.get("accum_vgpr_count"),
+        "sgpr_count": row.get("sgpr_count"),
+    }
+
+
+def _replays(owners: Integers, counters: Integers) -> Integers | None:
+    """For each value, how often its kernel had run before; None if no kernel was replayed.
+
+    All passes of a replay are filed under one event. A counter's instances follow each other, so
+    a pass begins where a counter comes again:
+
+        counters   A A B B A A C C
+        replays    0 0 0 0 1 1 1 1
+    """
+    pairs = owners * (counters.max(initial=0) + 1) + counters
+    starts = np.flatnonzero(np.diff(pairs, prepend=-1))
+    if len(np.unique(pairs[starts])) == len(starts):
+        return None
+    passes: dict[int, list[set[int]]] = defaultdict(lambda: [set()])
+    replays = []
+    for owner, counter in zip(owners[starts].tolist(), counters[starts].tolist(), strict=True):
+        if counter in passes[owner][-1]:
+            passes[owner].append(set())
+        passes[owner][-1].add(counter)
+        replays.append(len(passes[owner]) - 1)
+    return np.repeat(replays, np.diff(starts, append=len(pairs)))
 
 
 def _ids(records: list[dict[str, Any]], name: str) -> Integers:

@@ -132,6 +132,7 @@ class Definitions:
         }
         self.modules = tuple(TopologicalSorter(graph).static_order())
         self.tables = {table.name: table for module in self.modules for table in module.stored}
+        self.renamed = {t.former_name: t.name for t in self.tables.values() if t.former_name}
         self.derived = [derived for module in self.modules for derived in module.derived]
 
     def names_used_by(self, query: str) -> list[str]:

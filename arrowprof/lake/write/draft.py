@@ -19,13 +19,14 @@ from arrowprof.lake.write.sink import Sink
 
 class Draft:
     def __init__(self, lease: Lease, definitions: Definitions, start: Manifest) -> None:
-        if unknown := start.tables.keys() - definitions.tables.keys():
+        stored = {definitions.renamed.get(name, name): start.files(name) for name in start.tables}
+        if unknown := stored.keys() - definitions.tables.keys():
             raise LakeError(
                 f"{lease.store.name} has tables of a later arrowprof, such as {min(unknown)}. "
                 "This one can query it, but not change it. Upgrade arrowprof."
             )
         self.lease, self.definitions = lease, definitions
-        self.files = {name: list(start.files(name)) for name in definitions.tables}
+        self.files = {name: list(stored.get(name, ())) for name in definitions.tables}
         self.format_version, self.versions = start.format_version, dict(start.derived)
         self.removed: set[int] = set()
         self.writer = BatchWriter(lease.store, lease.new_folder())

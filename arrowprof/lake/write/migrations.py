@@ -44,7 +44,8 @@ def bring_up_to_date(connection: Connection, steps: Steps) -> None:
     except CannotWrite as refusal:
         log.info("%s. It is brought up to date for this command alone.", refusal)
         manifest = lake.manifest()
-        known = manifest.tables.keys() & connection.definitions.tables.keys()
+        definitions = connection.definitions
+        known = manifest.tables.keys() & {*definitions.tables, *definitions.renamed}
         manifest = replace(manifest, tables={name: manifest.tables[name] for name in known})
         connection.store = overlay = Overlay(lake, manifest, connection.scratch / "upgrade")
         _commit_upgrade(connection, steps)

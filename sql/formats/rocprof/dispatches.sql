@@ -6,36 +6,74 @@ CREATE MACRO _rocprof_kernel(name) AS CASE
     ELSE coalesce(name, 'unattributed')
 END;
 
+-- rocprofv3's CSV gives the LDS that a kernel declares, in whole blocks of 512 bytes.
+CREATE MACRO _rocprof_lds_blocks(size) AS try((size + 511) // 512 * 512);
+
+-- One row per execution of a dispatch. A file that holds several passes has several of each.
+--   unique_id: Its dispatch_id in dispatches and counter_values: the id in the file, plus 10^12 for
+--     each other process or kernel that had it before.
+--   execution: Counts a dispatch's rows in this file, from 1.
+--   lds_block_size: Local data share per workgroup, as rocprofv3's CSV gives it: static_lds_size,
+--     rounded up to 512. Unit: bytes.
+CREATE VIEW rocprof_dispatches AS
+SELECT source_id, dispatch_id, execution,
+       * EXCLUDE (source_id, dispatch_id, execution, is_repeat, device) REPLACE (
+           coalesce(grid_size, _rocprof_volume(grid_size_x, grid_size_y, grid_size_z)) AS grid_size,
+           coalesce(
+               workgroup_size,
+               _rocprof_volume(workgroup_size_x, workgroup_size_y, workgroup_size_z)
+           ) AS workgroup_size,
+           coalesce(
+               lds_block_size, _rocprof_lds_blocks(coalesce(static_lds_size, group_segment_size))
+           ) AS lds_block_size)
+FROM _rocprof_records
+WHERE NOT is_repeat;
+
+-- Omniperf 1.0 left its passes with a stale start, long before the kernel was queued.
+CREATE MACRO _rocprof_is_stale(queued, start, "end") AS
+    coalesce(queued <= "end" AND queued::HUGEINT - start > 1_000_000, false);
+
 -- Each dispatch once: its first execution in its source.
 CREATE VIEW _rocprof_first_executions AS
 SELECT *, _rocprof_kernel(kernel_name) AS kernel,
+       coalesce(grid_size, _rocprof_volume(grid_size_x, grid_size_y, grid_size_z)) AS work_items,
        CASE WHEN start_timestamp > 0 AND end_timestamp >= start_timestamp
+           AND NOT _rocprof_is_stale(dispatch_timestamp, start_timestamp, end_timestamp)
            THEN end_timestamp - start_timestamp END AS duration_ns
-FROM rocprof_dispatches
-WHERE execution = 1;
+FROM _rocprof_records
+WHERE execution = 1 AND NOT is_repeat;
 
--- The dispatches of runs that have several sources. Nothing identifies a dispatch across passes,
--- so it is taken for the same only if id, kernel, grid and agent all agree.
+-- The sources of runs that have several. A rocprofiler-compute workload has the times of its
+-- pmc_perf.csv, which come from a run without counters or are the means over its passes.
+CREATE VIEW _rocprof_passes AS
+SELECT source_id, run_id, count(*) OVER run AS passes,
+       regexp_matches(path, '/pmc_perf\.csv(\.\w+)?$') AS is_merged,
+       bool_or(is_merged) OVER run AND NOT is_merged AS is_timed_elsewhere
+FROM counted_sources
+WHERE format = 'rocprof'
+WINDOW run AS (PARTITION BY run_id)
+QUALIFY passes > 1;
+
+-- Nothing identifies a dispatch across passes, so it is taken for the same only if id, kernel, grid
+-- and agent all agree.
 CREATE VIEW _rocprof_matches AS
-WITH passes AS (
-    SELECT source_id, run_id, count(*) OVER (PARTITION BY run_id) AS passes
-    FROM counted_sources
-    WHERE format = 'rocprof'
-    QUALIFY passes > 1
-)
-SELECT source_id, dispatch_id, kernel, passes,
-       min(source_id) OVER same_dispatch AS first_source_id,
+SELECT source_id, unique_id, kernel, passes, is_timed_elsewhere,
+       arg_min(source_id, (NOT is_merged, source_id)) OVER same_dispatch AS first_source_id,
        count(*) OVER same_dispatch AS matched_passes
-FROM _rocprof_first_executions JOIN passes USING (source_id)
-WINDOW same_dispatch AS (PARTITION BY run_id, dispatch_id, kernel, grid_size, agent_id);
+FROM _rocprof_first_executions JOIN _rocprof_passes USING (source_id)
+WINDOW same_dispatch AS (PARTITION BY run_id, unique_id, kernel, work_items, device);
 
 CREATE VIEW _rocprof_model_dispatches AS
-SELECT source_id, dispatch_id, dispatch_id % 1_000_000_000_000 AS recorded_id, run.kernel,
-       'device' AS executor, agent_id AS device, queue_id AS queue,
+WITH executions AS (
+    SELECT run.* REPLACE (if(is_timed_elsewhere, NULL, duration_ns) AS duration_ns), first_source_id
+    FROM _rocprof_first_executions AS run LEFT JOIN _rocprof_matches USING (source_id, unique_id)
+)
+SELECT source_id, unique_id AS dispatch_id, executions.dispatch_id AS recorded_id, kernel,
+       'device' AS executor, device, queue_id AS queue,
        if(duration_ns IS NULL, NULL, start_timestamp) AS start_ns,
        if(duration_ns IS NULL, NULL, end_timestamp) AS end_ns,
        duration_ns, coalesce(first_source_id, source_id) AS first_source_id
-FROM _rocprof_first_executions AS run LEFT JOIN _rocprof_matches USING (source_id, dispatch_id);
+FROM executions;
 
 -- One row per source and kernel that ran.
 --   kernel: Its name, without a .kd ending.
@@ -59,12 +97,18 @@ FROM _rocprof_model_dispatches
 WHERE first_source_id = source_id AND duration_ns IS NOT NULL
 GROUP BY ALL;
 
-CREATE VIEW _rocprof_unmatched_dispatches AS
+CREATE VIEW _rocprof_warnings AS
 SELECT source_id, 'warning' AS severity, 'unmatched_dispatches' AS code,
        format(
            '{} of its dispatches are not in all {} passes with the same kernel, grid and agent; '
            || 'the first is {} ({})',
-           count(*), passes, min(dispatch_id), arg_min(kernel, dispatch_id)) AS message
+           count(*), passes, min(unique_id), arg_min(kernel, unique_id)) AS message
 FROM _rocprof_matches
 WHERE matched_passes < passes
-GROUP BY source_id, passes;
+GROUP BY source_id, passes
+UNION ALL
+SELECT DISTINCT source_id, 'warning', 'reused_dispatch_ids',
+       'some dispatch ids come again in one process with another agent, kernel or grid. Those '
+       || 'count as other dispatches'
+FROM rocprof_identities
+WHERE is_reused_in_process;

@@ -92,32 +92,36 @@ def test_what_the_vendor_rejects_or_misreads():
 )
 def test_every_derived_counter_parses(folder, file, dialect, on_gfx942, on_all):
     library = Library([folder / "definitions" / file])
-    everywhere = [it for it in library.of(None).values() if it.tree]
+    everywhere = [metric for metric in library.of(None).values() if metric.tree]
     derived = {
-        arch: [it for it in library.of(arch).values() if it.tree and it not in everywhere]
+        arch: [
+            metric
+            for metric in library.of(arch).values()
+            if metric.tree and metric not in everywhere
+        ]
         for arch in library.archs
     }
     assert (len(derived["gfx942"]), sum(map(len, derived.values()))) == (on_gfx942, on_all)
-    assert {it.dialect for each in derived.values() for it in each} == {Dialect(dialect)}
+    assert {metric.dialect for each in derived.values() for metric in each} == {Dialect(dialect)}
 
 
 EVALUATIONS = cases("eval-cases.json", "cases", "upstream_defects", "legacy_cases")
 
 
-def write_case(case, file):
+def write_case(case, file, pid):
     """As a capture whose architecture is its file's name, so that it has definitions of its own."""
     counters = [writer.counter("UNUSED", [0])]
     counters += [writer.counter(name, [value]) for name, value in case.get("columns", {}).items()]
-    for name, it in case.get("counters", {}).items():
-        sizes, values = writer.in_hardware_order(it["dimensions"], it["rows"])
+    for name, given in case.get("counters", {}).items():
+        sizes, values = writer.in_hardware_order(given["dimensions"], given["rows"])
         expression = ""
         if name.startswith("accumulate"):
-            counters.append(writer.counter(parse(name).counter, [], block=it["block"]))
+            counters.append(writer.counter(parse(name).counter, [], block=given["block"]))
             name, expression = "ACCUMULATED", name
-        counters.append(writer.counter(name, values, expression, it["block"], **sizes))
+        counters.append(writer.counter(name, values, expression, given["block"], **sizes))
     gpu = writer.MI300X | case.get("constants", {}) | {"name": file.name}
     formulas = case.get("definitions", {}) | {"RESULT": case["expression"]}
-    writer.write_json(file, writer.process(*counters, gpu=gpu))
+    writer.write_json(file, writer.process(*counters, gpu=gpu, pid=pid))
     return writer.write_definitions(file.with_suffix(".yaml"), file.name, **formulas)
 
 
@@ -126,7 +130,7 @@ def outcomes(tmp_path_factory):
     """For each case its rows, and whether it was refused."""
     scratch = tmp_path_factory.mktemp("cases")
     files = [scratch / f"case{number}" for number in range(len(EVALUATIONS))]
-    definitions = list(map(write_case, EVALUATIONS, files))
+    definitions = list(map(write_case, EVALUATIONS, files, range(len(files))))
     lake, found = Lake(scratch / "lake"), {}
     assert lake.ingest(files).added == {"rocprof": len(files)}
     for dialect in Dialect:
@@ -148,7 +152,7 @@ def test_evaluation(outcomes, case):
     assert is_refused == ("error" in expected)
     if not is_refused:
         wanted = expected["rows"] if "rows" in expected else [[expected["value"]]]
-        names = [it.removeprefix("DIMENSION_").lower() for it in expected.get("dimensions", ())]
+        names = [name.removeprefix("DIMENSION_").lower() for name in expected.get("dimensions", ())]
         found = sorted(rows.select(*names, "value").rows())
         assert found == [pytest.approx(tuple(row), rel=1e-15) for row in wanted]
 
@@ -166,7 +170,9 @@ def grouped_metrics():
 def connect(folder, tmp_path_factory):
     """Gives a connection that keeps to one of expected.json's files."""
     lake = Lake(tmp_path_factory.mktemp("real") / "lake")
-    assert not lake.ingest(folder / it["file"] for it in cases("expected.json", "files")).failures
+    assert not lake.ingest(
+        folder / entry["file"] for entry in cases("expected.json", "files")
+    ).failures
     with opened(lake) as connection:
         paths = connection.fetch("SELECT source_id, path FROM sources")
 
@@ -190,11 +196,11 @@ def test_files(connect, case):
     assert archs == [(case["arch"] if has_agents else None,)]
 
 
-@pytest.mark.parametrize("group", grouped_metrics().items(), ids=lambda it: str(it[0]))
+@pytest.mark.parametrize("group", grouped_metrics().items(), ids=lambda group: str(group[0]))
 def test_metrics(connect, folder, group):
     (file, *definitions), expected = group
     options = {
-        "definitions": [folder / it for it in definitions if it],
+        "definitions": [folder / name for name in definitions if name],
         "arch": expected[0]["arch"],
     }
     rows, reasons = attempt(connect(file), *{case["metric"] for case in expected}, **options)
@@ -216,7 +222,7 @@ def test_refusals(connect, folder, case):
     assert reasons
     assert [reason for reason in reasons if cause not in reason] == []
     recorded = {"MfmaUtil"} if case["file"].startswith("synthetic") else set()
-    assert set(rows.select("metric", "basis").rows()) == {(it, "recorded") for it in recorded}
+    assert set(rows.select("metric", "basis").rows()) == {(name, "recorded") for name in recorded}
 
 
 def test_a_legacy_sum_over_half_of_the_channels_is_pointed_out(connect, folder, caplog):

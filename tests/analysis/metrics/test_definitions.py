@@ -52,7 +52,7 @@ def load(tmp_path):
 
 
 def expressions(library, arch):
-    return {name: it.expression for name, it in library.of(arch).items()}
+    return {name: metric.expression for name, metric in library.of(arch).items()}
 
 
 def test_lookup_is_by_the_exact_architecture(load):

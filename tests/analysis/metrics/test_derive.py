@@ -58,7 +58,9 @@ def reasons(lake, name, *metrics, **options):
 def test_a_refusal_leaves_the_other_metrics_and_devices(shared):
     arguments = ("KernelCycles", "L2HitPercent", "--definitions", DEFINITIONS, "--format=jsonl")
     result = cli(shared, "derive", *arguments, "--select=is=totals", status=1)
-    assert [(it["dispatch_id"], it["metric"], it["value"]) for it in json_lines(result.stdout)] == [
+    assert [
+        (row["dispatch_id"], row["metric"], row["value"]) for row in json_lines(result.stdout)
+    ] == [
         (1, "L2HitPercent", 75),
         (2, "KernelCycles", 800),  # This GPU has one XCC.
         (2, "L2HitPercent", 75),
@@ -76,7 +78,7 @@ def test_an_approximation_is_labelled(shared):
 def test_what_totals_can_give(shared):
     sound = ["T+T", "2*T-T", "T/4", "reduce(T,sum,[DIMENSION_XCC])", "reduce(T,sum)+1"]
     unsound = ["T+1", "1-T", "T*T", "T/T", "1/T", "reduce(T,avr)", "select(T,[XCC=0])"]
-    formulas = [f"m{n}={it.replace('T', 'SQ_WAVES')}" for n, it in enumerate(sound + unsound)]
+    formulas = [f"m{n}={text.replace('T', 'SQ_WAVES')}" for n, text in enumerate(sound + unsound)]
     listed = shared.list_metrics(*formulas, select={"is": "totals"}, approximate=True)
     bases = listed.filter(arch="gfx942")["basis"].to_list()
     assert bases == ["total"] * 4 + ["computed"] + [None] * len(unsound)
@@ -149,7 +151,9 @@ def test_random_formulas_agree_with_arithmetic_on_each_instance(shared):
     texts, expected = zip(*(formula(3) for _ in range(60)), strict=True)
     metrics = [f"m{number}={text}+0*A" for number, text in enumerate(texts)]
     found = derived(shared, "grid", *metrics, columns=["value"])
-    assert [it for (it,) in found] == pytest.approx([it for each in expected for it in each])
+    assert [value for (value,) in found] == pytest.approx(
+        [value for each in expected for value in each]
+    )
 
 
 def test_cycles_and_growth_are_refused_by_name(shared, tmp_path):
@@ -186,7 +190,7 @@ def test_an_amd_formula_runs_on_an_iree_capture(shared):
     expected = """SELECT key, list_max("values") / list_avg("values") FROM iree_counter_values
         WHERE counter = 'SQ_WAVES' AND scope = 'dispatch'"""
     assert sorted(found) == [
-        (it, pytest.approx(value)) for it, value in sorted(rows(shared, expected))
+        (kernel, pytest.approx(value)) for kernel, value in sorted(rows(shared, expected))
     ]
 
 
@@ -207,7 +211,7 @@ def test_all_gives_what_the_list_offers(shared, tmp_path):
     arguments = ("derive", "--definitions", DEFINITIONS, "--select=is=totals")
     listed = json_lines(cli(shared, *arguments, "--list", "--format=jsonl").stdout)
     cli(shared, *arguments, "--all", "-o", tmp_path / "all.parquet")
-    offered = [it["metric"] for it in listed if it["basis"]]
+    offered = [row["metric"] for row in listed if row["basis"]]
     assert sorted(offered) == ["KernelCycles", "L2HitPercent", "L2HitPercent"]
     assert sorted(pl.read_parquet(tmp_path / "all.parquet")["metric"]) == sorted(offered)
 

@@ -21,6 +21,10 @@ def separated(separator):
     return CLEAN.replace(",", separator).replace(f"*{separator}", "*,")
 
 
+def edited(line, old, new):
+    return CLEAN.replace(line, line.replace(old, new))
+
+
 ALIKE = {
     "clean": CLEAN,
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -39,6 +43,8 @@ ALIKE = {
     "no dispatch ids": "\n".join(line.split(",", 2)[2] for line in CLEAN.splitlines()),
     "exponents": CLEAN.replace("4096", "4.096E+03").replace("16384", "1.6384e4"),
     "mean timestamps": CLEAN.replace(",1000,", ",1000.5,"),
+    "wide without a last newline": WIDE + WIDE_ROWS.rstrip(),
+    "columns that rocprofv2 names and omits": WIDE.replace("grd,", "grd,sig,obj,") + WIDE_ROWS,
     "wide": WIDE + WIDE_ROWS,
     "wide with notes": WIDE.replace("\n", ",Notes\n") + WIDE_ROWS.replace("\n", ",slow\n"),
 }
@@ -50,7 +56,13 @@ REFUSED = {
     "'16.384', where the mark may be decimal": separated(";").replace("16384", "16.384"),
     "Grid_Size is '-1', which is not a whole number": CLEAN.replace("4096", "-1"),
     "Dispatch_Id is '', but a row must have one": CLEAN.replace("\n2,2,", "\n2,,"),
-    "17 cells, where the header has 19 (was the file cut short?)": CLEAN[:-12],
+    "17 cells, where the header has 19": CLEAN.replace(",1000,1100", ""),
+    "line 3 at offset 0x146: Kernel_Name is not what line 2 gives": edited(SECOND, "copy", "x"),
+    "Grid_Size is not what line 4 gives": edited(THIRD, "4096", ""),
+    "End_Timestamp is not what line 2 gives": edited(FIRST, "1100", ""),
+    "Process_Id is not what line 2 gives": "\n".join(
+        [HEADER, FIRST, THIRD, SECOND.replace(",7,7,", ",8,7,"), FOURTH]
+    ),
     "20 cells, where the header has 19": CLEAN.replace("0.25", "0,25"),
     "Busy is '1.5x'": WIDE + WIDE_ROWS.replace("1.5", "1.5x"),
 }
@@ -59,7 +71,11 @@ OTHERS = {
     "nan": CLEAN.replace("0.25", "nan"),
     "gap": WIDE + WIDE_ROWS.replace("0.25", "NA"),
     "quotes": csv_text(dispatch(1, 'op<"a", 1>(int, int)', SQ_WAVES=1)),
-    "passes": csv_text(dispatch(1, A=1), dispatch(1, B=2, start=5000), dispatch(1, "other", B=3)),
+    "passes": csv_text(
+        dispatch(1, A=1), dispatch(1, B=2, start=5000), dispatch(1, "other", B=3, start=9000)
+    ),
+    "per XCC": "Dispatch_ID,Kernel_Name,GPU_ID,Grid_Size,XCC_Index,A\n"
+    + "".join(f"{id},k,2,64,{xcc},{10 * id + xcc}\n" for xcc in (2, 0, 1) for id in (1, 2)),
     "merged": (
         "Dispatch_ID,Kernel_Name,GPU_ID,Grid_Size,obj,A,READ_4,obj_1,A_1,T[3],XCC_Index\n"
         "0,k,2,64,0x10,1,2,0x20,3,4,0\n"
@@ -120,7 +136,7 @@ def test_a_bad_or_ambiguous_file_is_refused_with_its_line(query, cause):
     ],
 )
 def test_warnings(query, name, codes):
-    warnings = "SELECT code FROM reader_diagnostics WHERE severity = 'warning' ORDER BY code"
+    warnings = "SELECT code FROM diagnostics WHERE severity = 'warning' ORDER BY code"
     assert [code for (code,) in query(name, warnings)] == codes
 
 
@@ -140,6 +156,30 @@ def test_an_id_that_comes_again_is_another_pass_or_another_dispatch(query):
         ("copy(float*, int)", 100),
         ("other", 100),
     ]
+    recorded = "SELECT dispatch_id, execution, unique_id FROM rocprof_dispatches ORDER BY row_index"
+    assert query("passes", recorded) == [(1, 1, 1), (1, 2, 1), (1, 1, 10**12 + 1)]
+
+
+def test_rows_per_xcc_are_instances_in_any_order(query):
+    values = 'SELECT dispatch_id, value, "values" FROM counter_values ORDER BY 1'
+    assert query("per XCC", values) == [(1, 33, [10, 11, 12]), (2, 63, [20, 21, 22])]
+
+
+def test_rows_per_xcc_are_not_parted_by_chunks(lake, tmp_path, monkeypatch):
+    monkeypatch.setattr(cells, "CHUNK_BYTES", 50)
+    lines = [f"{id},k,2,64,{xcc},{id}\n" for id in range(12) for xcc in range(8)]
+    (file := tmp_path / "a.csv").write_text(OTHERS["per XCC"].splitlines(True)[0] + "".join(lines))
+    lake.ingest(file, jobs=1)
+    totals = "SELECT value, instances FROM counter_values ORDER BY dispatch_id"
+    assert rows(lake, totals) == [(8 * id, 8) for id in range(12)]
+
+
+def test_streamed_samples_are_not_taken_for_counters(lake, tmp_path):
+    write_csv(tmp_path / "in", dispatch(1, A=1))
+    samples = CLEAN.replace("Start_Timestamp,End_Timestamp", "Timestamp,Other")
+    (tmp_path / "in/7_spm_counter_collection_trace.csv").write_text(samples)
+    assert not lake.ingest(tmp_path / "in").failures
+    assert rows(lake, "SELECT counter FROM counter_values") == [("A",)]
 
 
 def test_a_merged_file_shows_its_passes_and_channels(query):
@@ -165,7 +205,7 @@ def test_dispatches_that_straddle_chunks_stay_whole(lake, tmp_path, monkeypatch,
 
 def test_every_way_of_naming_an_agent_finds_it(lake, tmp_path):
     for number, agent in enumerate(["Agent 2", "2", "Agent 5", "GPU 1", "Agent 9"]):
-        launch = dispatch(1, agent=agent, A=1)
+        launch = dispatch(1, agent=agent, pid=number, A=1)
         write_csv(tmp_path / "in", launch, name=str(number), gpus=(MI300X, MI250X))
     summary = lake.ingest(tmp_path / "in")
     archs = rows(lake, "SELECT arch FROM dispatch_devices ORDER BY source_id")
@@ -186,8 +226,8 @@ def test_a_system_file_gives_the_constants_however_it_was_saved(lake, tmp_path):
 
 
 def test_a_pass_that_comes_in_a_later_ingest_is_matched_with_the_first(lake, tmp_path):
-    assert lake.ingest(write_csv(tmp_path / "pmc_1", dispatch(1, A=1))).warnings == []
-    summary = lake.ingest(write_csv(tmp_path / "pmc_2", dispatch(1, "other", B=1)))
+    assert lake.ingest(write_csv(tmp_path / "pmc_1", dispatch(1, A=1)), run="a").warnings == []
+    summary = lake.ingest(write_csv(tmp_path / "pmc_2", dispatch(1, "other", B=1)), run="a")
     assert [warning.code for warning in summary.warnings] == ["unmatched_dispatches"] * 2
 
 

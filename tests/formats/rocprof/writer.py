@@ -1,8 +1,14 @@
 """Small rocprofv3 files, from readable values."""
 
 import json
+import shutil
+import sqlite3
+from contextlib import closing
 from itertools import product
 
+from tests.support import DATA
+
+UUID = "00004242_0000_7000_8000_000000000942"
 HEADER = (
     "Correlation_Id,Dispatch_Id,Agent_Id,Queue_Id,Process_Id,Thread_Id,Grid_Size,Kernel_Id,"
     "Kernel_Name,Workgroup_Size,LDS_Block_Size,Scratch_Size,VGPR_Count,Accum_VGPR_Count,"
@@ -54,7 +60,7 @@ def counter(name, values, expression="", block="SQ", **dimensions):
 def in_hardware_order(dimensions, rows):
     """The sizes and values for `counter`, from rows of coordinates and a value."""
     names = [name.removeprefix("DIMENSION_") for name in dimensions]
-    order = [names.index(it) for it in ("XCC", "INSTANCE", "SHADER_ENGINE") if it in names]
+    order = [names.index(name) for name in ("XCC", "INSTANCE", "SHADER_ENGINE") if name in names]
     values = {tuple(row[axis] for axis in order): row[-1] for row in rows}
     sizes = {names[axis]: 1 + max(row[axis] for row in rows) for axis in order}
     return sizes, [values[place] for place in product(*map(range, sizes.values()))]
@@ -74,7 +80,9 @@ def process(*counters, gpu=MI300X, pid=7):
     return {
         "metadata": {"pid": pid},
         "agents": [{"id": {"handle": 9}, "type": 2, "node_id": 4, "logical_node_id": 1} | gpu],
-        "counters": [it | {"id": {"handle": handle}} for handle, (it, _) in enumerate(counters)],
+        "counters": [
+            info | {"id": {"handle": handle}} for handle, (info, _) in enumerate(counters)
+        ],
         "kernel_symbols": [{"kernel_id": 3, "kernel_name": "copy.kd"}],
         "callback_records": {"counter_collection": [{"dispatch_data": data, "records": records}]},
     }
@@ -82,6 +90,32 @@ def process(*counters, gpu=MI300X, pid=7):
 
 def write_json(file, *processes):
     file.write_text(json.dumps({"rocprofiler-sdk-tool": processes}))
+    return file
+
+
+def edited_database(file, script):
+    """The sample rocpd file after a script, in which `@` ends the name of a table."""
+    shutil.copyfile(DATA / "rocprof" / "4242_results.db", file)
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript(script.replace("@", f"_{UUID}"))
+    return file
+
+
+def write_database(file, *pids):
+    """The sample rocpd file as run by each of some processes, and joined as `rocpd merge` does."""
+    with closing(sqlite3.connect(file, isolation_level=None)) as database:
+        database.execute("PRAGMA synchronous = off")
+        database.execute("ATTACH ? AS sample", [str(edited_database(file.with_suffix(".in"), ""))])
+        views = database.execute("SELECT name FROM sample.sqlite_master WHERE type = 'view'")
+        for (view,) in views.fetchall():
+            for pid in pids:
+                database.execute(f"CREATE TABLE {view}_{pid} AS SELECT * FROM sample.{view}")
+                database.execute(f"UPDATE {view}_{pid} SET guid = 'guid-{pid}'")
+            union = " UNION ALL ".join(f"SELECT * FROM {view}_{pid}" for pid in pids)
+            database.execute(f"CREATE VIEW {view} AS {union}")
+        for pid in pids:
+            database.execute(f"UPDATE rocpd_kernel_dispatch_{pid} SET pid = {pid}")
+    file.with_suffix(".in").unlink()
     return file
 
 

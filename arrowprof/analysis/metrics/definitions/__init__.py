@@ -58,7 +58,10 @@ class Library:
                 ]:
                     log.warning(
                         "for %s, an earlier file overrides %s in %s, such as %s",
-                        *(arch, counted(len(clashes), "definition"), file, clashes[0]),
+                        arch,
+                        counted(len(clashes), "definition"),
+                        file,
+                        clashes[0],
                     )
         return self._merged[arch]
 

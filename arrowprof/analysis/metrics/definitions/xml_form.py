@@ -46,7 +46,7 @@ def read_xml(file: Path, content: bytes, dialect: Dialect | None) -> ByArch:
     if dialect == Dialect.LEGACY:  # The SDK ignores <global>.
         sections[ANY_ARCH] = everywhere
     return {
-        arch: {name: replace(it, dialect=dialect) for name, it in definitions.items()}
+        arch: {name: replace(metric, dialect=dialect) for name, metric in definitions.items()}
         for arch, definitions in sections.items()
         if not arch.endswith("_expr")  # These are only bases.
     }
@@ -103,7 +103,10 @@ def _attributes(text: str) -> dict[str, str]:
 def _dialect(file: Path, sections: ByArch) -> Dialect:
     """SDK if a formula calls its functions; else legacy on any sign of that; else SDK."""
     formulas = {
-        it.expression for each in sections.values() for it in each.values() if it.expression
+        metric.expression
+        for each in sections.values()
+        for metric in each.values()
+        if metric.expression
     }
     if any(map(_SDK_SYNTAX.search, formulas)):
         return Dialect.SDK

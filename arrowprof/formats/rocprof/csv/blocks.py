@@ -16,9 +16,9 @@ from arrowprof.formats.rocprof.csv import header, numbers
 from arrowprof.formats.rocprof.csv.cells import Cells, Chunk
 from arrowprof.formats.rocprof.csv.numbers import BadCell
 from arrowprof.formats.rocprof.csv.repeated_lines import SHORTEST_CHUNK, Stretches, find_stretches
-from arrowprof.formats.rocprof.tables import DISPATCHES
+from arrowprof.formats.rocprof.tables import DISPATCH_RECORDS
 
-_TYPES = {column.name: column.type for column in DISPATCHES.fields}
+_TYPES = {column.name: column.type for column in DISPATCH_RECORDS.fields}
 # An agent may have a word before its number.
 _AS_WRITTEN = {name: type.arrow for name, type in _TYPES.items() if name != "agent_id"}
 _EMPTY = pa.scalar("", pa.string())
@@ -37,20 +37,25 @@ WARNINGS = {
 class Block:
     """A chunk's rows, converted."""
 
+    chunk: Chunk
     dispatches: dict[str, pa.Array] = field(default_factory=dict)
+    places: Integers = field(default_factory=lambda: np.empty(0, np.int64))
+    """For each row in `dispatches`, its place among the chunk's rows."""
     owners: Integers = field(default_factory=lambda: np.empty(0, np.int64))
     """For each value, its row in `dispatches`."""
     counters: pa.Array = None
     values: pa.Array = None
     passes: pa.Array = None
     """For each value, if its column says."""
+    is_per_xcc: bool = False
+    """Whether a dispatch has a row for each XCC, so that the values are instances."""
     counts_gpus: bool = False
     warnings: dict[Code, str] = field(default_factory=dict)
     """An example for each code in `WARNINGS`."""
 
 
 def convert(chunk: Chunk, columns: header.Columns) -> Block:
-    block = Block()
+    block = Block(chunk)
     text = (_read_long if columns.is_long else _read_wide)(chunk, columns, block)
     if not len(text[columns.fields["kernel_name"]]):
         return block
@@ -74,6 +79,7 @@ def _read_long(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
         text = _rows(chunk, columns)
         stretches = Stretches(text, np.arange(len(text[name])), text[name], text[value])
     block.owners, block.counters = stretches.owners, pc.ascii_trim_whitespace(stretches.names)
+    block.places = np.flatnonzero(np.diff(stretches.owners, prepend=-1))
     block.values = _values(chunk, stretches.values, [value], block)
     return stretches.firsts
 
@@ -81,6 +87,9 @@ def _read_long(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
 def _read_wide(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
     text = _rows(chunk, columns)
     length = len(text[columns.fields["kernel_name"]])
+    block.places = np.arange(length)
+    if length and {"xcc_index", "dispatch_id"} <= columns.fields.keys():
+        text = _by_xcc(text, columns, block)
     if length and (counters := _numeric(columns.counters, text, block)):
         places, names, passes = zip(*counters, strict=True)
         each = np.repeat(np.arange(len(names)), length)
@@ -92,10 +101,27 @@ def _read_wide(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
     return text
 
 
+def _by_xcc(text: Cells, columns: header.Columns, block: Block) -> Cells:
+    """With ROCPROFILER_INDIVIDUAL_XCC_MODE, rocprofv2 has more than a row for XCC 0."""
+    column = columns.fields["xcc_index"]
+    try:
+        xccs = numbers.integers(text[column], pa.uint32())
+    except BadCell as bad:
+        block.chunk.refuse(column, text[column][bad.index].as_py(), bad.cause)
+    if not pc.max(xccs).as_py():
+        return text
+    names = ("process_id", "dispatch_id", "start_timestamp")
+    keys = {name: text[columns.fields[name]] for name in names if name in columns.fields}
+    rows = pa.record_batch(keys | {"xcc_index": xccs})
+    order = pc.sort_indices(rows, [(name, "ascending") for name in rows.column_names])
+    block.places, block.is_per_xcc = order.to_numpy(), True
+    return {column: cells.take(order) for column, cells in text.items()}
+
+
 def _types(columns: header.Columns) -> dict[int, pa.DataType]:
     """The columns that are read, with the types that they have in a profiler's own file."""
     fields = {at: _AS_WRITTEN.get(name, TEXT.arrow) for name, at in columns.fields.items()}
-    return fields | {it.column: TEXT.arrow for it in columns.counters}
+    return fields | {counter.column: TEXT.arrow for counter in columns.counters}
 
 
 def _rows(chunk: Chunk, columns: header.Columns) -> Cells:
@@ -124,14 +150,14 @@ def _numeric(
 ) -> list[header.CounterColumn]:
     """The columns that are not somebody's notes."""
     kept = []
-    for it in counters:
-        if re.match(r"\s*[-+.]?\d", text[it.column][0].as_py()) or _has_numbers(text[it.column]):
-            kept.append(it)
+    for counter in counters:
+        cells = text[counter.column]
+        if re.match(r"\s*[-+.]?\d", cells[0].as_py()) or _has_numbers(cells):
+            kept.append(counter)
         else:
-            is_empty = not pc.max(pc.binary_length(text[it.column])).as_py()
-            block.warnings.setdefault(
-                codes.EMPTY_VALUES if is_empty else codes.TEXT_COLUMN, it.counter
-            )
+            has_text = pc.max(pc.binary_length(cells)).as_py()
+            code = codes.TEXT_COLUMN if has_text else codes.EMPTY_VALUES
+            block.warnings.setdefault(code, counter.counter)
     return kept
 
 

@@ -63,9 +63,22 @@ class Chunk:
     def refuse(self, column: int, cell: str, cause: str) -> NoReturn:
         """Fail at the first line that has this text in this column."""
         for offset, line in self._rows(None):
-            if cell.encode() in line and self._cells(line)[column : column + 1] == [cell.strip()]:
+            if cell.encode() in line and cells_of(line, self.header.separator)[
+                column : column + 1
+            ] == [cell.strip()]:
                 self._refuse_at(offset, f"{self.header.names[column]} is {cell[:40]!r}, {cause}")
         self._refuse_at(self.start, f"below, {self.header.names[column]} is {cell[:40]!r}, {cause}")
+
+    def refuse_difference(self, column: int, first: int, second: int) -> NoReturn:
+        """Fail at the second of two rows of one execution, which differ in this column."""
+        names, separator = self.header.names, self.header.separator
+        rows = self._rows(None)
+        offsets = [offset for offset, line in rows if tuple(cells_of(line, separator)) != names]
+        self._refuse_at(
+            offsets[second],
+            f"{names[column]} is not what line {self._line_at(offsets[first])} gives for the same "
+            "dispatch at the same time. Was one of them edited?",
+        )
 
     def _rows(self, quoted_column: int | None) -> Iterator[tuple[int, bytes]]:
         """Each line that is neither blank nor a comment, as strict CSV, with its offset."""
@@ -86,32 +99,43 @@ class Chunk:
                     line = parts[1] + re.sub(rb'""?', b'""', parts[2]) + parts[3]
                 yield self.start + found.start(), line
 
-    def _cells(self, line: bytes) -> list[str]:
-        try:
-            return split_cells(line.decode(errors="replace"), self.header.separator)
-        except csv.Error:
-            return []
-
     def _refuse_first_bad_line(self, quoted_column: int) -> NoReturn:
         expected = len(self.header.names)
         for offset, line in self._rows(quoted_column):
             if line.decode(errors="ignore").encode() != line:
                 self._refuse_at(offset, "it is not UTF-8 text")
-            if (found := len(self._cells(line))) != expected:
-                hint = " (was the file cut short?)" * (offset + len(line) >= len(self.data))
-                self._refuse_at(offset, f"{found} cells, where the header has {expected}{hint}")
+            if (found := len(cells_of(line, self.header.separator))) != expected:
+                self._refuse_at(offset, f"{found} cells, where the header has {expected}")
         self._refuse_at(self.start, "a quote below is never closed")
 
     def _refuse_at(self, offset: int, cause: str) -> NoReturn:
+        raise BadInput(f"line {self._line_at(offset)}", offset, cause)
+
+    def _line_at(self, offset: int) -> int:
         pieces = (
             self.data[at : min(at + CHUNK_BYTES, offset)] for at in range(0, offset, CHUNK_BYTES)
         )
-        line = 1 + sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
-        raise BadInput(f"line {line}", offset, cause)
+        return 1 + sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
 
 
-def chunks(data: Bytes, header: Header) -> Iterator[Chunk]:
-    """The lines below the header. No cell holds a line break, so any break ends a row."""
+def cells_of(line: bytes, separator: str) -> list[str]:
+    try:
+        return split_cells(line.decode(errors="replace"), separator)
+    except csv.Error:
+        return []
+
+
+def row_after(data: Bytes, offset: int, separator: str) -> tuple[list[str], int]:
+    """The cells from an offset, or from the next line if one ends there, and where they end."""
+    line = LINE.search(data[offset : offset + LONGEST_LINE_BYTES].data)
+    return (cells_of(bytes(line[0]), separator), offset + line.end()) if line else ([], offset)
+
+
+def chunks(data: Bytes, header: Header, group_column: int | None = None) -> Iterator[Chunk]:
+    """The lines below the header. No cell holds a line break, so any break ends a row.
+
+    Rows that follow each other with one value in `group_column` stay in one chunk.
+    """
     start = header.end
     while start < len(data):
         end = min(start + CHUNK_BYTES, len(data))
@@ -119,5 +143,17 @@ def chunks(data: Bytes, header: Header) -> Iterator[Chunk]:
         if rest and rest.end() == LONGEST_LINE_BYTES:
             raise BadInput("row", end, f"a line is longer than {LONGEST_LINE_BYTES:,} bytes")
         end += rest.end() if rest else 0
+        if group_column is not None:
+            end = _end_of_group(data, end, header.separator, group_column)
         yield Chunk(data, start, end, header)
         start = end
+
+
+def _end_of_group(data: Bytes, offset: int, separator: str, column: int) -> int:
+    """Of the group that the next row is in."""
+    cells, end = row_after(data, offset, separator)
+    group = cells[column : column + 1]
+    while group and cells[column : column + 1] == group:
+        offset = end
+        cells, end = row_after(data, offset, separator)
+    return offset

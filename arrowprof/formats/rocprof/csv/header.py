@@ -7,7 +7,7 @@ spreadsheets then change case, spacing and separator, and put titles on top.
 import csv
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -43,7 +43,8 @@ _ALIASES = {
     "complete_timestamp": ("CompleteNs",),
     "counter_name": (),
     "counter_value": (),
-    "unused": ("sig", "fbar", "DurationNs", "XCC_Index", "Counter_Id", "Unnamed: 0", ""),
+    "xcc_index": (),
+    "unused": ("sig", "fbar", "DurationNs", "Counter_Id", "Unnamed: 0", ""),
 }
 LINE = re.compile(rb"[^\r\n]+")
 # rocprofiler-compute adds _N to the columns that pass N repeats, and pandas adds .N.
@@ -92,6 +93,14 @@ def find_header(head: bytes, accepts: Callable[[Collection[str]], bool]) -> Head
     return None
 
 
+def without_unwritten(header: Header, first_row: Sequence[str]) -> Header:
+    """ROCm 6.1's rocprofv2 names two columns that its rows do not have."""
+    written = tuple(name for name in header.names if name not in ("sig", "obj"))
+    lacks_both = len(first_row) == len(written) == len(header.names) - 2
+    has_address = any(cell.startswith("0x") for cell in first_row)
+    return header._replace(names=written) if lacks_both and not has_address else header
+
+
 def is_long(names: Collection[str]) -> bool:
     """A row per dispatch and counter."""
     return all(name in names for name in ("kernelname", "countername", "countervalue"))
@@ -102,6 +111,11 @@ def is_wide(names: Collection[str]) -> bool:
     return all(name in names for name in ("kernelname", "gpuid")) and (
         "grd" in names or "gridsize" in names
     )
+
+
+def is_streamed(names: Collection[str]) -> bool:
+    """A row per sample of a streaming performance monitor, which has a time and not a span."""
+    return is_long(names) and "timestamp" in names and "starttimestamp" not in names
 
 
 def is_counters(names: Collection[str]) -> bool:

@@ -13,36 +13,38 @@ from arrowprof.core.diagnostics import Code
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Source
 from arrowprof.formats.rocprof import codes
-from arrowprof.formats.rocprof.capture import Capture, Keys
+from arrowprof.formats.rocprof.capture import Capture, Readings
 from arrowprof.formats.rocprof.csv import cells, header
 from arrowprof.formats.rocprof.csv.blocks import WARNINGS, Block, convert
 from arrowprof.formats.rocprof.csv.cells import Chunk
+from arrowprof.formats.rocprof.csv.ending import cut_line_start
+from arrowprof.formats.rocprof.csv.records import merge_equal_rows
 from arrowprof.formats.rocprof.csv.sidecars import read_agents
 from arrowprof.formats.rocprof.tables import AGENTS
+from arrowprof.io.gather import Bytes
 from arrowprof.lake.write.sink import Sink
 
 MOST_THREADS = 4
 
 
 def read_csv(source: Source, sink: Sink) -> None:
-    head = source.data[: cells.LONGEST_LINE_BYTES].tobytes()
-    found = header.find_header(head, header.is_counters)
-    if not found or found.end == cells.LONGEST_LINE_BYTES:
-        raise BadInput("header", 0, f"none ends in the first {cells.LONGEST_LINE_BYTES:,} bytes")
+    data, found = source.data, _header(source.data)
     columns = header.classify(found.names)
+    if (cut := cut_line_start(data, found, columns)) is not None:
+        sink.cut_short("its last line is not whole, and is left out", cut)
+        data = data[:cut]
+    group_column = columns.fields.get("dispatch_id") if "xcc_index" in columns.fields else None
     capture, numbering = Capture(source.file, sink), _Numbering()
     warnings: dict[Code, str] = {}
     agent_ids: set[int] = set()
     counts_gpus = has_rows = False
-    for block in _blocks(cells.chunks(source.data, found), columns):
+    for block in _blocks(cells.chunks(data, found, group_column), columns):
         if not block.dispatches:
             continue
         if "dispatch_id" not in columns.fields:
             numbering.number(block, columns.is_long)
-        keys = capture.add_dispatches(block.dispatches).at(block.owners)
-        if len(block.owners):
-            passes = keys.passes if block.passes is None else block.passes
-            capture.add_totals(Keys(keys.dispatch_ids, passes), block.counters, block.values)
+        merge_equal_rows(block, columns)
+        _write(block, capture)
         if "agent_id" in block.dispatches:
             agent_ids.update(block.dispatches["agent_id"].unique().drop_null().to_pylist())
         warnings, counts_gpus, has_rows = block.warnings | warnings, block.counts_gpus, True
@@ -55,6 +57,26 @@ def read_csv(source: Source, sink: Sink) -> None:
     if "dispatch_id" not in columns.fields:
         sink.diagnose(codes.NO_DISPATCH_IDS, "it has no dispatch ids, so they count from 1")
     _add_agents(source, capture, agent_ids, counts_gpus)
+
+
+def _header(data: Bytes) -> header.Header:
+    head = data[: cells.LONGEST_LINE_BYTES].tobytes()
+    found = header.find_header(head, header.is_counters)
+    if not found or found.end == cells.LONGEST_LINE_BYTES:
+        raise BadInput("header", 0, f"none ends in the first {cells.LONGEST_LINE_BYTES:,} bytes")
+    first_row, _ = cells.row_after(data, found.end, found.separator)
+    return header.without_unwritten(found, first_row)
+
+
+def _write(block: Block, capture: Capture) -> None:
+    keys = capture.add_dispatches(block.dispatches).at(block.owners)
+    readings = Readings(keys, block.counters, block.values, block.passes)
+    if not len(block.owners):
+        return
+    if block.is_per_xcc:
+        capture.add_instances(readings._replace(counters=block.counters.dictionary_encode()))
+    else:
+        capture.add_totals(readings)
 
 
 def _add_agents(source: Source, capture: Capture, used: set[int], counts_gpus: bool) -> None:

@@ -73,7 +73,7 @@ def find_stretches(chunk: Chunk, types: Mapping[int, pa.DataType], pair: int) ->
         return None
 
     cells = _halves(*_packed(data, pair_starts, pair_ends), separator)
-    if cells and all(it.take(heads).equals(firsts[pair + at]) for at, it in enumerate(cells)):
+    if cells and all(side.take(heads).equals(firsts[at]) for at, side in enumerate(cells, pair)):
         return Stretches(firsts, owners, *cells)
     return None
 
@@ -118,5 +118,5 @@ def _halves(pairs: Bytes, edges: Offsets, separator: str) -> list[pa.Array]:
         cells = [pc.ascii_trim(side.cast(pa.string()), '"') for side in sides]
     except pa.ArrowInvalid:
         return []
-    text = b"".join(it.buffers()[2] for it in cells)
+    text = b"".join(side.buffers()[2] for side in cells)
     return [] if b'"' in text or b"\r" in text else cells

@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from functools import lru_cache
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,13 +43,20 @@ def _converted(content: bytes, used: frozenset[int], counts_gpus: bool) -> Agent
     return Agents(columns, used - {agent.agent_id for agent in agents if agent.type == "GPU"})
 
 
-def _agents(content: bytes, used: frozenset[int], counts_gpus: bool) -> tuple[Agent, ...]:
+def _agents(content: bytes, used: frozenset[int], counts_gpus: bool) -> list[Agent]:
     if found := header.find_header(content, header.is_agents):
-        agents = [it for it in _records(content, found) if it.get("agent_type")]
-        return _numbered(agents, used, counts_gpus)
+        processes = defaultdict(list)
+        for record in _records(content, found):
+            if record.get("agent_type"):
+                processes[str(record.get("guid") or "") or None].append(record)
+        return [
+            agent
+            for guid, records in processes.items()
+            for agent in _numbered(records, guid, used, counts_gpus)
+        ]
     if found := header.find_header(content, header.is_system):
-        systems = [it for it in _records(content, found) if _arch(it)]
-        return tuple(_system(agent_id, it) for it in systems[:1] for agent_id in sorted(used))
+        systems = list(filter(_arch, _records(content, found)))
+        return [_system(agent_id, system) for system in systems[:1] for agent_id in sorted(used)]
     raise ValueError("it has no header with Agent_Type and Simd_Count, or with gpu_arch")
 
 
@@ -69,7 +78,7 @@ def _records(content: bytes, found: header.Header) -> list[dict[str, int | str]]
 
 def _typed(cell: str, separator: str) -> int | str:
     """These files hold whole numbers, so a mark before three digits groups them."""
-    marks = ",\u00a0\u202f' " + "." * (separator == ";")
+    marks = ",\u00a0\u202f' " + ("." if separator == ";" else "")
     if re.fullmatch(rf"[1-9][0-9]{{0,2}}([{marks}][0-9]{{3}}){{1,6}}", cell):
         return int(re.sub(r"\D", "", cell))
     whole = re.fullmatch(r"([0-9]{1,20})(\.0+)?", cell)
@@ -77,8 +86,8 @@ def _typed(cell: str, separator: str) -> int | str:
 
 
 def _numbered(
-    records: list[dict[str, int | str]], used: frozenset[int], counts_gpus: bool
-) -> tuple[Agent, ...]:
+    records: list[dict[str, int | str]], guid: str | None, used: frozenset[int], counts_gpus: bool
+) -> list[Agent]:
     """Dispatches use logical node ids, unless rocprofv3 was given --agent-index."""
     types = [str(record.get("agent_type")).upper() for record in records]
     gpus = [index for index, type in enumerate(types) if type == "GPU"]
@@ -88,8 +97,8 @@ def _numbered(
     )
     relative = [gpus.index(index) if index in gpus else None for index in range(len(records))]
     schemes = [relative] if counts_gpus else [logical, absolute]
-    ids = next((it for it in schemes if used <= {it[index] for index in gpus}), schemes[0])
-    return tuple(map(Agent.of, ids, types, records))
+    fitting = (ids for ids in schemes if used <= {ids[index] for index in gpus})
+    return list(map(Agent.of, next(fitting, schemes[0]), repeat(guid), types, records))
 
 
 def _arch(system: dict[str, int | str]) -> str:
@@ -98,4 +107,6 @@ def _arch(system: dict[str, int | str]) -> str:
 
 def _system(agent_id: int, system: dict[str, int | str]) -> Agent:
     product = str(system.get("gpu_model") or system.get("name") or "") or None
-    return Agent.of(agent_id, "GPU", system)._replace(name=_arch(system), product_name=product)
+    return Agent.of(agent_id, None, "GPU", system)._replace(
+        name=_arch(system), product_name=product
+    )

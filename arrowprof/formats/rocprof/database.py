@@ -1,0 +1,54 @@
+"""SQLite files, read without a write or a lock in the folder that holds them."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from arrowprof.core.errors import BadInput
+from arrowprof.io.scratch import ScratchFolder
+
+# From https://sqlite.org/fileformat.html.
+MAGIC = b"SQLite format 3\0"
+HEADER_BYTES = 100
+_PAGE_SIZE, _CHANGE_COUNTER, _PAGE_COUNT = slice(16, 18), slice(24, 28), slice(28, 32)
+_VERSION_VALID_FOR = slice(92, 96)
+
+JOURNAL_SUFFIXES = ("-wal", "-journal")
+"""A write-ahead log holds the latest commits. A rollback journal undoes an unfinished one."""
+
+
+def journal_of(file: Path) -> Path | None:
+    journals = (file.with_name(file.name + suffix) for suffix in JOURNAL_SUFFIXES)
+    return next((path for path in journals if path.is_file() and path.stat().st_size), None)
+
+
+@contextmanager
+def open_database(file: Path, journal: Path | None = None) -> Iterator[sqlite3.Connection]:
+    """SQLite applies a journal only where it may write, so it then gets copies of both files."""
+    with ExitStack() as stack:
+        uri = f"{file.absolute().as_uri()}?mode=ro&immutable=1"
+        if journal:
+            copy = stack.enter_context(ScratchFolder()) / "copy"
+            shutil.copyfile(file, copy)
+            shutil.copyfile(journal, f"{copy}{journal.name.removeprefix(file.name)}")
+            uri = copy.as_uri()
+        yield stack.enter_context(closing(sqlite3.connect(uri, uri=True)))
+
+
+def require_whole(header: bytes, size: int) -> None:
+    """SQLite calls a file that lacks pages malformed, and reads a last page that lacks its end."""
+    if size < HEADER_BYTES:
+        raise BadInput("SQLite header", size, "the file is cut short")
+    page_size = int.from_bytes(header[_PAGE_SIZE])
+    expected = int.from_bytes(header[_PAGE_COUNT]) * (2**16 if page_size == 1 else page_size)
+    if header[_CHANGE_COUNTER] == header[_VERSION_VALID_FOR] and size < expected:
+        cause = f"the file is cut short: its header gives it {expected:,} bytes"
+        raise BadInput("SQLite database", size, cause)
+
+
+def has(file: Path, text: bytes) -> bool:
+    """For files whose schema cannot be read. It may be in any page, and none spans two pieces."""
+    with file.open("rb") as stream:
+        return any(text in piece for piece in iter(lambda: stream.read(2**20), b""))
