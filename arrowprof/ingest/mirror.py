@@ -20,6 +20,8 @@ from arrowprof.io.paths import holders, path_text
 LONGEST_NAME_BYTES = 255
 LONGEST_PATH_BYTES = 800
 """With the scratch folder's own, within macOS's 1,024."""
+MOST_NAMES = 100
+"""Deleting a tree takes a descriptor for each level."""
 KEPT_NAMES = 3
 """Of a path that is too long: as many as any format looks at."""
 _S3_FOLDER = s3.SCHEME.rstrip("/")
@@ -30,7 +32,7 @@ def mirrored(path: str, tree: str) -> Path:
     is_remote = path.startswith(s3.SCHEME)
     names = [_S3_FOLDER, *path.split("/")[2:]] if is_remote else path.split("/")[1:]
     names = [_storable(name) for name in names]
-    if len("/".join(names).encode()) > LONGEST_PATH_BYTES:
+    if len(names) > MOST_NAMES or len("/".join(names).encode()) > LONGEST_PATH_BYTES:
         names[1:-KEPT_NAMES] = [_digest("/".join(names[:-KEPT_NAMES]))]
     return Path(_digest(tree), *names)
 

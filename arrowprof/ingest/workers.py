@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import signal
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
@@ -152,6 +153,7 @@ class _Cores(Workers):
         from loky import ProcessPoolExecutor
 
         with _reporting_no_start(), _ctrl_c_deferred():
+            _start_quiet_tracker()
             self._pool = self._pool or ProcessPoolExecutor(
                 self._pool_size,
                 initializer=worker_process.serve,
@@ -192,11 +194,9 @@ class _Cluster(Workers):
     identify = convert
 
     def _wait_for(self, future: Any) -> None:
-        from distributed import wait
-
         while not future.done():
             try:
-                wait(future, timeout=QUIET_WAIT_SECONDS)
+                future.exception(timeout=QUIET_WAIT_SECONDS)
             except TimeoutError:
                 if not self._threads():
                     log.info("Waiting for the Dask cluster, which has no workers.")
@@ -217,6 +217,17 @@ def _reporting_no_start() -> Iterator[None]:
             f"cannot start a worker: {error}. Is there a limit on memory or processes? "
             "What was committed stays; run the ingest again with --jobs 1."
         ) from error
+
+
+def _start_quiet_tracker() -> None:
+    """This process of loky's removes a killed command's semaphores, and would warn of each."""
+    from loky.backend import resource_tracker
+
+    sys.warnoptions.append("ignore:resource_tracker")  # It is started with our options.
+    try:
+        resource_tracker.ensure_running()
+    finally:
+        sys.warnoptions.pop()
 
 
 @contextmanager

@@ -122,17 +122,22 @@ def prefix(s3_server):
     return f"s3://profiles/{uuid4().hex}"
 
 
-@pytest.fixture(scope="package")
-def cluster(s3_server):
-    """Started after the server, so that its workers inherit the credentials."""
+def local_cluster(**options):
     require(find_spec("distributed"), "the dask extra is not installed")
     from distributed import LocalCluster
 
-    with LocalCluster(
-        n_workers=2,
+    return LocalCluster(
         threads_per_worker=1,
         host=LOOPBACK,
+        protocol="tcp",
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": f"{LOOPBACK}:0"},
-    ) as cluster:
+        **options,
+    )
+
+
+@pytest.fixture(scope="package")
+def cluster(s3_server):
+    """Started after the server, so that its workers inherit the credentials."""
+    with local_cluster(n_workers=2) as cluster:
         yield cluster

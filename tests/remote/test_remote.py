@@ -1,20 +1,23 @@
 import gzip
 import json
+import logging
 import os
 import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import pytest
 
 from arrowprof import ArrowprofError, Lake, LakeError
+from arrowprof.ingest import workers
 from arrowprof.io import s3
 from arrowprof.lake.store import s3_lock
 from arrowprof.lake.store.s3 import S3Store
-from tests.remote.conftest import LOOPBACK, free_ports
+from tests.remote.conftest import LOOPBACK, free_ports, local_cluster
 from tests.samples import contents, numbers, profile, write
 from tests.support import COMMAND, DATA, cli, rows
 
@@ -93,6 +96,20 @@ def test_a_cluster_with_a_shared_file_system(cluster, lake, local):
     options = (f"--{name}={value}" for name, value in HOW.items())
     cli(lake, "ingest", DATA, *options, "--scheduler", cluster.scheduler_address)
     assert contents(lake) == contents(local)
+
+
+def test_a_cluster_that_starts_empty_is_waited_for_and_used(lake, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(workers, "QUIET_WAIT_SECONDS", 0.05)
+    caplog.set_level(logging.INFO, "arrowprof")
+    with local_cluster(n_workers=0) as cluster, ThreadPoolExecutor() as pool:
+        with workers.start_workers(1, cluster.scheduler_address) as idle:
+            assert idle.count == workers.EXPECTED_WORKERS
+        folder = write(tmp_path / "in", {"a": 1})
+        ingest = pool.submit(lake.ingest, folder, scheduler=cluster.scheduler_address)
+        while "has no workers" not in caplog.text and not ingest.done():
+            time.sleep(0.05)
+        cluster.scale(1)
+        assert ingest.result().added == {"iree": 1}
 
 
 def test_a_lost_worker_counts_nothing_twice(cluster, lake, tmp_path):

@@ -1,10 +1,12 @@
 """A lake on an S3 that stalls, loses replies, refuses and hangs up."""
 
+import io
 import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -191,6 +193,17 @@ def test_a_missing_permission_is_named(lake, bucket, inputs, first_commit, metho
         lake.ingest(inputs)
     assert bucket.objects.keys() == first_commit.keys()
     assert numbers(lake) == [1]
+
+
+@pytest.mark.parametrize("size", [1, 2**20])
+def test_a_full_tmpdir_is_not_blamed_on_the_bucket(bucket, monkeypatch, size):
+    monkeypatch.setattr(io, "FileIO", lambda *_: Path("/dev/full").open("wb", 0))  # noqa: SIM115
+    store = S3Store(URL)
+    with pytest.raises(ArrowprofError, match="Point TMPDIR at more space"):
+        stream = store.create("file")
+        stream.write(bytes(size))
+        store.finish(stream)
+    assert bucket.objects == {}
 
 
 def test_a_small_read_fetches_little(bucket):
