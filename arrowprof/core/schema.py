@@ -150,4 +150,7 @@ class Derived:
     """Gives the table's columns, by name."""
     sizes: str | None = None
     """To bound memory: a query for each `source_id` and its number of records. `query` is then run
-    for a range of records at a time, which it gets as `{first}` and `{last}`."""
+    for a range of records at a time, which it gets as `{first}` and `{last}`. It is not run for
+    a source that this leaves out."""
+    requires: Table | None = None
+    """A table without whose rows it has none. Saves planning the query for nothing."""

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from arrowprof.core.diagnostics import Finding as Finding
 from arrowprof.formats.base import Candidate, Format, Profile, Source
-from arrowprof.formats.base import Options as Options
 from arrowprof.formats.iree.codes import ALL as CODES
+from arrowprof.formats.iree.derived_tables import DERIVED
 from arrowprof.formats.iree.reports import REPORTS
 from arrowprof.formats.iree.tables import TABLES
 from arrowprof.models.costs import HOTSPOTS
@@ -15,22 +14,36 @@ from arrowprof.models.counters import COUNTER_DEFINITIONS, COUNTER_VALUES, DISPA
 from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
 
 if TYPE_CHECKING:
-    from arrowprof.lake.connection import Connection as Connection
     from arrowprof.lake.write.sink import Sink
 
 
 class Iree(Format):
     name = "iree"
     tables = TABLES
+    derived = DERIVED
     sql = (
-        *("enums", "records", "functions", "clocks", "dispatches", "counters", "counter_model"),
-        *("executables", "commands", "queues", "balances", "memory", "statistics", "summary"),
+        "flags",
+        "enums",
+        "records",
+        "functions",
+        "clocks",
+        "devices",
+        "dispatches",
+        "counters",
+        "counter_model",
+        "executables",
+        "commands",
+        "queues",
+        "balances",
+        "memory",
+        "statistics",
+        "summary",
         "diagnostics",
     )
     codes = CODES
     file_names = r".*\.ireeprof"
     feeds = {
-        SUMMARY_WARNINGS: "_iree_lost_events",
+        SUMMARY_WARNINGS: "_iree_warnings",
         QUERY_DIAGNOSTICS: "_iree_diagnostics",
         HOTSPOTS: "_iree_hotspots",
         DISPATCHES: "_iree_model_dispatches",

@@ -8,11 +8,23 @@ UNUSABLE_SAMPLES = Code(
     "Counter samples do not fit their counter set, and the counter views leave them out.",
     loses_data=True,
 )
-DROPPED_EVENTS = Code(
-    "dropped_events", "warning", "The runtime dropped a known number of records.", loses_data=True
+DROPPED_EVENTS = Code("dropped_events", "warning", "The runtime dropped a known number of records.")
+TRUNCATED_CHUNK = Code("truncated_chunk", "warning", "It dropped an unknown number.")
+INCOMPLETE_COSTS = Code(
+    "incomplete_costs",
+    "warning",
+    "What it dropped includes dispatches, host executions or counter samples.",
+    loses_data=True,
 )
-TRUNCATED_CHUNK = Code(
-    "truncated_chunk", "warning", "It dropped an unknown number.", loses_data=True
+UNKNOWN_DEVICE = Code(
+    "unknown_device",
+    "warning",
+    "Several devices number things alike, and nothing tells which wrote some chunks. Those have no "
+    "device and no nanoseconds, and only the names on which all devices agree.",
+    loses_data=True,
+)
+RENUMBERED_DEVICE = Code(
+    "renumbered_device", "info", "Two GPUs have one ordinal, so the views give the later another."
 )
 DANGLING_REFERENCE = Code(
     "dangling_reference",

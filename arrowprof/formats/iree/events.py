@@ -1,6 +1,6 @@
 """Records that say what happened: events, samples and traces."""
 
-from arrowprof.core.schema import DELTA, I32, I64, U64, Column, Table, list_of
+from arrowprof.core.schema import I32, I64, U64, Column, Table, list_of
 from arrowprof.formats.iree import fields as f
 from arrowprof.formats.iree.layout import ROW_INDEX, Content, Items, Tail
 
@@ -211,20 +211,14 @@ EVENT_RELATIONSHIPS = Content(
         64: f.u64("target_secondary_id", "The command index, if it ends at an operation."),
     },
 )
-SUMMED_COUNTERS = f.grouped_by(f.u32("_summed_counters", "Internal: the length of _counter_sums."))
-COUNTER_SUMS = Column(
-    "_counter_sums",
-    list_of(U64),
-    "Internal: an index of values, with a sum for each counter record of the set.",
-    encoding=DELTA,
-)
+SCOPE = f.enum("scope", "iree_scope_name")
 COUNTER_SAMPLES = Content(
     "counter-samples",
     112,
     "One row per reading of a counter set. iree_counter_values splits it by counter.",
     {
         4: f.flags("1 dispatch_event_id, 2 command buffer and index, and 4 ticks valid"),
-        8: f.grouped_by(f.enum("scope", "iree_scope_name")),
+        8: f.grouped_by(SCOPE),
         16: f.SAMPLE,
         24: f.grouped_by(f.COUNTER_SET),
         32: f.DISPATCH_EVENT,
@@ -241,7 +235,6 @@ COUNTER_SAMPLES = Content(
         104: f.grouped_by(f.u32("sample_value_count", "Length of values.")),
     },
     (Tail(104, Column("values", list_of(U64), "The values of all of the set's counters."), 8),),
-    index=(SUMMED_COUNTERS, COUNTER_SUMS),
 )
 
 _METRIC_VALUE = {

@@ -44,7 +44,7 @@ Field = Column | Array | Hexadecimal | Extension
 
 
 def placed(fields: Mapping[int, Field]) -> Iterator[tuple[int, str, str]]:
-    """The fields of a fixed part, as `binary.structure` takes them."""
+    """The fields of a fixed part, as `gather.structure` takes them."""
     for at, field in fields.items():
         match field:
             case Column(name, kind):
@@ -85,24 +85,21 @@ class Content:
     tails: tuple[Tail, ...] = ()
     from_chunk: tuple[Column, ...] = ()
     """Columns that the records lack and their file record's header has."""
-    index: tuple[Column, ...] = ()
-    """Columns that only repeat what the others hold, in a form that is quicker to query."""
     one_per_chunk: bool = False
     """The record's length leaves out its tail, which runs to the end of the payload."""
 
     @cached_property
     def flagged(self) -> dict[int, Hexadecimal | Extension]:
-        return {at: it for at, it in self.fields.items() if isinstance(it, Hexadecimal | Extension)}
+        fields = self.fields.items()
+        return {at: field for at, field in fields if isinstance(field, Hexadecimal | Extension)}
 
     @cached_property
     def table(self) -> Table:
-        columns = (
-            *map(_number, (RECORD_INDEX, ROW_INDEX, *self.from_chunk)),
-            *(_number(it) if isinstance(it, Column) else it.column for it in self.fields.values()),
-            *(tail.into for tail in self.tails if isinstance(tail.into, Column)),
-            *self.index,
-        )
-        return Table(f"iree_{self.name.replace('-', '_')}", self.meaning, columns, ("row_index",))
+        fixed = (RECORD_INDEX, ROW_INDEX, *self.from_chunk, *self.fields.values())
+        columns = [_number(field) if isinstance(field, Column) else field.column for field in fixed]
+        columns += [tail.into for tail in self.tails if isinstance(tail.into, Column)]
+        name = f"iree_{self.name.replace('-', '_')}"
+        return Table(name, self.meaning, tuple(columns), (ROW_INDEX.name,))
 
 
 def _number(column: Column) -> Column:

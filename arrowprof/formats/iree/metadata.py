@@ -43,7 +43,7 @@ FUNCTIONS = Content(
         4: f.flags("1 hash valid"),
         8: f.EXECUTABLE,
         16: f.FUNCTION,
-        20: f.u32("constant_count", "Push constants."),
+        20: f.u32("constant_count", "Push constants or, from AMD's fork, their bytes."),
         24: f.BINDING_COUNT,
         28: f.u32("parameter_count", "Parameters."),
         32: f.WORKGROUP_SIZE,
@@ -85,7 +85,7 @@ COMMAND_BUFFERS = Content(
         8: f.COMMAND_BUFFER,
         16: f.u64("mode", "Its HAL mode bits."),
         24: f.u64("command_categories", "Bits for the kinds of command that it may hold."),
-        32: f.u64("queue_affinity", "Bits for the queues that it may run on."),
+        32: f.u64("queue_affinity", "Bits for its queues or, from AMD's fork, perhaps a family."),
         40: f.DEVICE,
     },
 )

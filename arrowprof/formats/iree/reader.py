@@ -8,11 +8,8 @@ from arrowprof.core.diagnostics import Code
 from arrowprof.core.errors import BadInput
 from arrowprof.core.text import counted
 from arrowprof.formats.iree import codes
-from arrowprof.formats.iree.counter_sums import CounterSums
-from arrowprof.formats.iree.events import COUNTER_SAMPLES
 from arrowprof.formats.iree.framing import Window, read_file_header, windows
 from arrowprof.formats.iree.layout import RECORD_INDEX, Content
-from arrowprof.formats.iree.metadata import COUNTERS
 from arrowprof.formats.iree.payloads import Records, find_records
 from arrowprof.formats.iree.records import decode_records
 from arrowprof.formats.iree.tables import FILE_HEADERS, FILE_RECORDS, KINDS
@@ -53,7 +50,6 @@ class _Decoder:
     def __init__(self, data: Bytes, sink: Sink) -> None:
         self._data, self._sink = data, sink
         self._rows: defaultdict[Content, int] = defaultdict(int)
-        self._sums = CounterSums()
         self.file_records = self.open_sessions = 0
 
     def decode(self, window: Window) -> None:
@@ -83,11 +79,6 @@ class _Decoder:
         content = records.content
         tables = decode_records(self._data, records, window, self._rows[content])
         self._rows[content] += len(records.starts)
-        rows = tables[content.table]
-        if content is COUNTERS:
-            self._sums.add_counters(rows[FIELDS])
-        elif content is COUNTER_SAMPLES:
-            rows |= self._sums.columns(rows[FIELDS], rows["values"])
         for table, rows in tables.items():
             self._sink.write(table, rows)
 
@@ -97,12 +88,12 @@ class _Decoder:
             (window.headers["record_type"] == CHUNK) & (window.payload_sizes > 0)
         ).nonzero()
         content_types = window.content_types.dictionary.to_pylist()
-        codes = window.content_types.indices.to_numpy()[chunks]
-        kinds = np.array([KINDS.get(content_type, -1) for content_type in content_types])[codes]
+        types = window.content_types.indices.to_numpy()[chunks]
+        kinds = np.array([KINDS.get(content_type, -1) for content_type in content_types])[types]
         known = kinds >= 0
         if not known.all():
             first = known.argmin()
-            what = f"chunks of unknown content, such as {content_types[codes[first]]!r},"
+            what = f"chunks of unknown content, such as {content_types[types[first]]!r},"
             self._skip(codes.UNKNOWN_CHUNK, what, window.starts[chunks[first]])
         return chunks[known], kinds[known]
 

@@ -29,7 +29,13 @@ class _Slice(NamedTuple):
 
 def is_wanted(definitions: Definitions, filled: Collection[str]) -> bool:
     """Whether any derived table can have rows, if only these tables have."""
-    return any(definitions.inputs[derived].intersection(filled) for derived in definitions.derived)
+    return any(_filled_inputs(definitions, derived, filled) for derived in definitions.derived)
+
+
+def _filled_inputs(definitions: Definitions, derived: Derived, filled: Collection[str]) -> set[str]:
+    if derived.requires and derived.requires.name not in filled:
+        return set()
+    return definitions.inputs[derived].intersection(filled)
 
 
 def derive_batch(
@@ -40,7 +46,7 @@ def derive_batch(
     files: Batch = {}
     shown: set[str] = set()
     for derived in definitions.derived:
-        if inputs := definitions.inputs[derived] & (batch | files).keys():
+        if inputs := _filled_inputs(definitions, derived, batch | files):
             if not inputs <= shown:
                 shown = set(batch | files)
                 connection.show(Manifest({name: [file] for name, file in (batch | files).items()}))

@@ -3,8 +3,9 @@ CREATE VIEW _iree_clock_ends AS
 SELECT source_id, physical_device_ordinal,
        arg_min(clock, row_index) AS first, arg_max(clock, row_index) AS last,
        arg_min(flags, row_index) & arg_max(flags, row_index) AS common_flags,
-       bit_or(flags) & 16 = 0 AS is_aligned
-FROM iree_clock_correlations AS clock
+       NOT _iree_is_tick_unaligned(bit_or(flags)) AS is_aligned
+FROM _iree_placed('iree_clock_correlations') AS clock
+WHERE physical_device_ordinal IS NOT NULL
 GROUP BY source_id, physical_device_ordinal;
 
 -- One row per device whose clock can be fitted: the line through its first and last clock records.
@@ -19,9 +20,8 @@ SELECT source_id, physical_device_ordinal,
        last.device_tick - first_tick AS span_ticks,
        last.host_cpu_timestamp_ns - first_ns AS span_ns
 FROM _iree_clock_ends
--- Both ends need a tick and a CPU time.
-WHERE common_flags & 3 = 3 AND is_aligned
-    AND span_ticks > 0 AND span_ns > 0 AND first_ns + span_ns <= 9223372036854775807;
+WHERE _iree_has_device_tick(common_flags) AND _iree_has_host_cpu_timestamp(common_flags)
+    AND is_aligned AND span_ticks > 0 AND span_ns > 0 AND first_ns + span_ns <= _iree_int64_max();
 
 -- One row per device whose ticks have a known length, as the fraction rate_ns / rate_ticks. A
 -- frequency that the device states (format 1.7) goes before the fit.
@@ -31,7 +31,7 @@ WHERE common_flags & 3 = 3 AND is_aligned
 CREATE VIEW iree_tick_rates AS
 WITH stated AS (
     SELECT source_id, physical_device_ordinal, arg_min_null(timestamp_frequency_hz, row_index) AS hz
-    FROM iree_devices
+    FROM _iree_placed('iree_devices')
     GROUP BY ALL
     HAVING hz > 0
 )

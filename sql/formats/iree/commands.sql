@@ -1,10 +1,45 @@
+-- One row per source with command buffers: whether they have a mask of queues, or the ordinal of a
+-- queue family, which AMD's fork put in its place at some time during format 1.7. Both are false if
+-- the values could be either. A mask is not 0, and neither kind names a queue that is not there.
+CREATE VIEW _iree_queue_fields AS
+WITH fits AS (
+    SELECT source_id, any_value(version_minor) AS version_minor,
+           bool_and(could_be_bytes) IS FALSE OR max(queue_affinity) > _iree_uint32_max()
+               AS is_not_family,
+           bool_and(queue_affinity NOT IN (0, _iree_uint32_max())
+               AND (queue_affinity >> queues = 0) IS NOT FALSE) AS could_be_mask,
+           bool_and(queue_affinity < queues) IS NOT FALSE AS could_be_family
+    FROM iree_command_buffers
+    JOIN iree_file_headers USING (source_id)
+    LEFT JOIN _iree_constant_units USING (source_id)
+    LEFT JOIN (
+        SELECT source_id, least(sum(queue_count), 64)::UBIGINT AS queues
+        FROM iree_devices
+        GROUP BY source_id
+    ) USING (source_id)
+    GROUP BY source_id
+)
+SELECT source_id,
+       NOT _iree_is_fork(version_minor) OR is_not_family OR (could_be_mask AND NOT could_be_family)
+           AS is_mask,
+       NOT (is_mask OR could_be_mask) AS is_family
+FROM fits;
+
 -- The view of this name, kept to the command buffer with this id.
+--   queue_affinity: Bits for the queues that it may run on; NULL unless the field is known to be
+--     that.
+--   queue_family_ordinal: The family of queues that it may run on, which AMD's fork may record
+--     instead; NULL unless the field is known to be that.
 CREATE MACRO iree_command_buffer_definitions(id := -1) AS TABLE
 SELECT source_id, command_buffer_id, physical_device_ordinal, mode, command_categories,
-       queue_affinity
-FROM iree_command_buffers
+       if(is_mask, buffer.queue_affinity, NULL) AS queue_affinity,
+       if(is_family, nullif(buffer.queue_affinity, _iree_uint32_max()), NULL)::UINTEGER
+           AS queue_family_ordinal,
+       logical_device
+FROM _iree_placed('iree_command_buffers') AS buffer JOIN _iree_queue_fields USING (source_id)
 WHERE _iree_has_id(command_buffer_id, id)
-QUALIFY row_number() OVER (PARTITION BY source_id, command_buffer_id ORDER BY row_index) = 1
+QUALIFY row_number() OVER (
+    PARTITION BY source_id, logical_device, command_buffer_id ORDER BY row_index) = 1
 ORDER BY source_id, row_index;
 
 -- One row per command buffer: iree-profile's command_buffer. Of records with one key the first
@@ -21,12 +56,12 @@ SELECT source_id, command_buffer_id, command_index, iree_command_name(type) AS o
        if(op = 'dispatch' AND executable_id IS NOT NULL AND function_ordinal IS NOT NULL,
           _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal),
           op) AS key,
-       operation.flags & 64 = 64 AS block_structure,
+       _iree_has_block_structure(operation.flags) AS block_structure,
        operation.* EXCLUDE (
            source_id, source_record_index, row_index, type, command_buffer_id, command_index)
-FROM iree_command_operations AS operation
-LEFT JOIN iree_command_buffer_definitions USING (source_id, command_buffer_id)
-LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
+FROM _iree_owned('iree_command_operations') AS operation
+LEFT JOIN iree_command_buffer_definitions USING (source_id, logical_device, command_buffer_id)
+LEFT JOIN _iree_function_names USING (source_id, logical_device, executable_id, function_ordinal)
 WHERE _iree_has_id(command_buffer_id, id)
     AND (_iree_matches(op, pattern) OR _iree_matches(key, pattern))
 ORDER BY source_id, operation.row_index;
@@ -56,7 +91,7 @@ WITH spans AS (
            coalesce(sum(duration_ticks), 0) AS total_dispatch_ticks
     FROM _iree_named_dispatches
     WHERE _iree_matches(key, pattern)
-    GROUP BY source_id, executed_buffer_id, submission_id,
+    GROUP BY source_id, logical_device, executed_buffer_id, submission_id,
              physical_device_ordinal, queue_ordinal, stream_id
 )
 SELECT spans.*,
@@ -99,7 +134,7 @@ SELECT source_id, command_buffer_id, submission_id,
 FROM iree_host_dispatches
 WHERE command_buffer_id IS NOT NULL AND _iree_has_id(command_buffer_id, id)
     AND _iree_matches(key, pattern)
-GROUP BY source_id, command_buffer_id, submission_id,
+GROUP BY source_id, logical_device, command_buffer_id, submission_id,
          physical_device_ordinal, queue_ordinal, stream_id
 ORDER BY source_id, min(row_index);
 

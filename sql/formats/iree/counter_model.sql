@@ -4,13 +4,16 @@
 -- names an event belongs to the k-th event of that name.
 CREATE VIEW _iree_dispatch_samples AS
 SELECT source_id, row_index, physical_device_ordinal AS device, queue_ordinal AS queue, stream_id,
-       dispatch_event_id AS event_id, executable_id, function_ordinal,
+       dispatch_event_id AS event_id, logical_device, executable_id, function_ordinal,
        row_number() OVER (
            PARTITION BY source_id, device, queue, stream_id, event_id, counter_set_id
            ORDER BY row_index) AS occurrence
-FROM iree_counter_samples
+FROM _iree_placed('iree_counter_samples')
 WHERE iree_scope_name(scope) = 'dispatch' AND dispatch_event_id IS NOT NULL;
 
+-- Saved metrics refer to dispatch_id, so its numbering must never change: device events, sampled
+-- dispatches and host events, each in file order, from 1.
+--
 -- A capture may have counters and no dispatch events, so samples stand in for events that it lacks.
 -- A condition on source_id would not reach the scans through an ANTI JOIN or a materialized CTE.
 CREATE VIEW _iree_kernel_runs AS
@@ -28,7 +31,8 @@ sampled AS (
            sample.occurrence, min(sample.row_index) AS row_index,
            min(_iree_function_key(name, sample.device, executable_id, function_ordinal)) AS kernel
     FROM _iree_dispatch_samples AS sample
-    LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
+    LEFT JOIN _iree_function_names
+        USING (source_id, logical_device, executable_id, function_ordinal)
     LEFT JOIN events AS event
         ON sample.source_id = event.source_id
         AND sample.event_id = event.event_id

@@ -1,7 +1,9 @@
--- Each counter set once: of records with one key the first wins, as in iree-profile.
+-- Each counter set once. Of a logical device's records with one key the first wins, as in
+-- iree-profile.
 CREATE VIEW _iree_counter_sets AS
-FROM iree_counter_sets
-QUALIFY row_number() OVER (PARTITION BY source_id, counter_set_id ORDER BY row_index) = 1;
+FROM _iree_placed('iree_counter_sets')
+QUALIFY row_number() OVER (
+    PARTITION BY source_id, logical_device, counter_set_id ORDER BY row_index) = 1;
 
 -- One row per counter, with its set. Of records with one key the first wins.
 --   counter_set: The name of its set.
@@ -12,73 +14,56 @@ CREATE VIEW iree_counter_definitions AS
 SELECT source_id, counter.row_index, counter_set_id, owner.name AS counter_set,
        counter_ordinal, counter.name AS counter, block, iree_counter_unit_name(unit) AS unit,
        description, sample_value_offset, counter.sample_value_count,
-       owner.sample_value_count AS set_value_count
-FROM iree_counters AS counter JOIN _iree_counter_sets AS owner USING (source_id, counter_set_id)
+       owner.sample_value_count AS set_value_count, logical_device
+FROM _iree_placed('iree_counters') AS counter
+JOIN _iree_counter_sets AS owner USING (source_id, logical_device, counter_set_id)
 QUALIFY row_number() OVER (
-    PARTITION BY source_id, counter_set_id, counter_ordinal ORDER BY counter.row_index) = 1;
+    PARTITION BY source_id, logical_device, counter_set_id, counter_ordinal
+    ORDER BY counter.row_index) = 1;
 
--- For each function that was sampled, the counters to read. So the glob is tried once per function
--- and counter, not once per sample. A counter that does not fit its set has no sound value, and is
--- left to _iree_unusable_samples.
---   wanted_id: Stands for the row, within its source.
---   place: Where in a sample's _counter_sums the counter is.
---   is_summed: Whether all of these samples have it there.
-CREATE MACRO _iree_wanted_counters(pattern) AS TABLE
-WITH counters AS (
-    SELECT *, _iree_matches(counter_set, pattern) OR _iree_matches(block, pattern)
-              OR _iree_matches(counter, pattern) AS matches
-    FROM iree_counter_definitions
-    JOIN (
-        SELECT source_id, row_index,
-               row_number() OVER (
-                   PARTITION BY source_id, counter_set_id ORDER BY row_index) AS place
-        FROM iree_counters
-    ) USING (source_id, row_index)
-    WHERE sample_value_offset::BIGINT + sample_value_count <= set_value_count
-),
-sampled AS (
-    SELECT source_id, counter_set_id, physical_device_ordinal, executable_id, function_ordinal,
-           min(_summed_counters) AS summed
-    FROM iree_counter_samples
-    GROUP BY ALL
-),
-named AS (
-    SELECT sampled.*,
-           _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal)
-               AS key,
-           _iree_matches(key, pattern) AS key_matches
-    FROM sampled LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
-)
-SELECT source_id, counter_set_id, physical_device_ordinal, executable_id, function_ordinal, key,
-       counter_set, counter_ordinal, counter, block, unit, row_index AS counter_row,
-       sample_value_count, set_value_count, place, place <= summed AS is_summed,
-       row_number() OVER (PARTITION BY source_id)::UINTEGER AS wanted_id,
-       sample_value_offset + 1 AS first_value,
-       sample_value_offset + sample_value_count AS last_value
-FROM named JOIN counters USING (source_id, counter_set_id)
-WHERE matches OR key_matches;
+-- Whose set a logical device means by an id: its own or, failing that, the file's first.
+CREATE VIEW _iree_set_owners AS
+SELECT source_id, coalesce(viewer, 0) AS logical_device, counter_set_id,
+       arg_min(sets.logical_device, (sets.logical_device <> coalesce(viewer, 0), row_index))
+           AS owner
+FROM _iree_placed('iree_counter_sets') AS sets LEFT JOIN _iree_logical_devices USING (source_id)
+GROUP BY source_id, viewer, counter_set_id;
 
--- The join itself, kept narrow so that groups can be made before names are attached. It is made
--- twice, since an engine reads a column that any row may need: the second finds nothing to join,
--- and so reads no values, unless some sums are missing.
-CREATE MACRO _iree_counter_pairs(wanted_counters, id) AS TABLE
-WITH pairs AS NOT MATERIALIZED (
-    SELECT sample.*, wanted_id, key, counter_ordinal, place, is_summed,
-           "values"[first_value:last_value] AS counter_values
-    FROM iree_counter_samples AS sample
-    JOIN query_table(wanted_counters) AS wanted
-        ON sample.source_id = wanted.source_id
-        AND sample.counter_set_id = wanted.counter_set_id
-        AND sample.sample_value_count = wanted.set_value_count
-        AND sample.physical_device_ordinal IS NOT DISTINCT FROM wanted.physical_device_ordinal
-        AND sample.executable_id IS NOT DISTINCT FROM wanted.executable_id
-        AND sample.function_ordinal IS NOT DISTINCT FROM wanted.function_ordinal
-    WHERE _iree_has_id(sample_id, id) OR _iree_has_id(dispatch_event_id, id)
-        OR _iree_has_id(submission_id, id) OR _iree_has_id(command_buffer_id, id)
-)
-SELECT *, _counter_sums[place] AS value FROM pairs WHERE is_summed
-UNION ALL
-SELECT *, coalesce(list_sum(counter_values), 0) FROM pairs WHERE NOT is_summed;
+-- The counters in the samples of a logical device, set and length. One that does not fit its set
+-- has no sound value, and is left to _iree_unusable_samples.
+--   first_value: Where its instances start in a sample's values, from 1.
+CREATE VIEW _iree_sampled_counters AS
+SELECT source_id, viewer.logical_device, counter_set_id, set_value_count AS sample_value_count,
+       row_index AS counter_row, counter_set, counter_ordinal, counter, block, unit,
+       sample_value_offset::BIGINT + 1 AS first_value, counter.sample_value_count AS instances
+FROM (SELECT * RENAME logical_device AS owner FROM iree_counter_definitions) AS counter
+JOIN _iree_set_owners AS viewer USING (source_id, owner, counter_set_id)
+WHERE sample_value_offset::BIGINT + counter.sample_value_count <= set_value_count;
+
+CREATE MACRO _iree_samples_with_id(id) AS TABLE
+FROM _iree_placed('iree_counter_samples')
+WHERE _iree_has_id(sample_id, id) OR _iree_has_id(dispatch_event_id, id)
+    OR _iree_has_id(submission_id, id) OR _iree_has_id(command_buffer_id, id);
+
+CREATE MACRO _iree_matching_counters(pattern) AS TABLE
+SELECT *, _iree_matches(counter_set, pattern) OR _iree_matches(block, pattern)
+          OR _iree_matches(counter, pattern) AS counter_matches
+FROM _iree_sampled_counters;
+
+CREATE MACRO _iree_sum_of_four(items, first) AS
+    items[first] + items[first + 1] + items[first + 2] + items[first + 3];
+
+-- The exact sum of a counter's instances. Making a slice costs DuckDB more than picking out eight
+-- items does, so the short ones that GPUs have are added in place, unless that overflows.
+CREATE MACRO _iree_counter_sum(items, first, instances) AS coalesce(
+    try(CASE instances
+        WHEN 8 THEN _iree_sum_of_four(items, first) + _iree_sum_of_four(items, first + 4)
+        WHEN 4 THEN _iree_sum_of_four(items, first)
+        WHEN 2 THEN items[first] + items[first + 1]
+        WHEN 1 THEN items[first]
+    END),
+    list_sum(items[first:first + instances - 1]),
+    0);
 
 -- The view of this name, kept to the pairs whose function, set, block or counter matches pattern,
 -- and to the samples that have this id, or whose dispatch, submission or command buffer has.
@@ -92,23 +77,79 @@ SELECT *, coalesce(list_sum(counter_values), 0) FROM pairs WHERE NOT is_summed;
 --   values: The counter's value on each hardware instance.
 --   flags: Flag bits. 1 dispatch_event_id, 2 command buffer and index, and 4 ticks valid.
 CREATE MACRO iree_counter_values(pattern := '*', id := -1) AS TABLE
-WITH wanted AS MATERIALIZED (FROM _iree_wanted_counters(pattern))
-SELECT source_id, pair.row_index, sample_id, counter_set_id, counter_set, counter_ordinal, counter,
-       block, unit, iree_scope_name(pair.scope) AS scope, pair.scope AS scope_value,
-       dispatch_event_id, submission_id, command_buffer_id, command_index,
-       executable_id, function_ordinal, key, physical_device_ordinal, queue_ordinal, stream_id,
+-- The glob is tried once per function and counter, not once per sample.
+WITH sampled AS (
+    SELECT DISTINCT source_id, logical_device, physical_device_ordinal, counter_set_id,
+           executable_id, function_ordinal
+    FROM iree_counter_sums
+),
+wanted AS (
+    SELECT counters.*, physical_device_ordinal, executable_id, function_ordinal,
+           _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key
+    FROM sampled
+    JOIN _iree_matching_counters(pattern) AS counters
+        USING (source_id, logical_device, counter_set_id)
+    LEFT JOIN _iree_function_names
+        USING (source_id, logical_device, executable_id, function_ordinal)
+    WHERE counter_matches OR _iree_matches(key, pattern)
+)
+SELECT sample.source_id, row_index, sample_id, sample.counter_set_id, counter_set, counter_ordinal,
+       counter, block, unit, iree_scope_name(sample.scope) AS scope, sample.scope AS scope_value,
+       dispatch_event_id, submission_id, command_buffer_id, command_index, sample.executable_id,
+       sample.function_ordinal, key, sample.physical_device_ordinal, queue_ordinal, stream_id,
        flags, start_tick, end_tick,
-       if(flags & 4 = 4, _iree_tick_span(start_tick, end_tick), NULL) AS duration_ticks,
-       chunk.truncated, value, counter_values AS "values"
-FROM iree_counter_definitions
-JOIN _iree_counter_pairs('wanted', id) AS pair USING (source_id, counter_set_id, counter_ordinal)
+       if(_iree_has_device_tick_range(flags), _iree_tick_span(start_tick, end_tick), NULL)
+           AS duration_ticks,
+       chunk.truncated, _iree_counter_sum(sample."values", first_value, instances) AS value,
+       sample."values"[first_value:first_value + instances - 1] AS "values"
+FROM _iree_samples_with_id(id) AS sample
 JOIN (SELECT source_id, source_record_index, truncated FROM _iree_chunks) AS chunk
-    USING (source_id, source_record_index);
+    USING (source_id, source_record_index)
+JOIN wanted
+    ON sample.source_id = wanted.source_id
+    AND sample.logical_device = wanted.logical_device
+    AND sample.counter_set_id = wanted.counter_set_id
+    AND sample.sample_value_count = wanted.sample_value_count
+    AND sample.physical_device_ordinal IS NOT DISTINCT FROM wanted.physical_device_ordinal
+    AND sample.executable_id IS NOT DISTINCT FROM wanted.executable_id
+    AND sample.function_ordinal IS NOT DISTINCT FROM wanted.function_ordinal;
 
 -- The counter join: one row per sample and counter, with its set and function.
 CREATE VIEW iree_counter_values AS FROM iree_counter_values();
 
-CREATE MACRO _iree_low_id(packed) AS nullif(packed & 18446744073709551615::UHUGEINT, 0)::UBIGINT;
+-- A stored table has no type wider than 64 bits, so a sum is kept as two words.
+CREATE MACRO _iree_low_word(number) AS (number::UHUGEINT & _iree_uint64_max()::UHUGEINT)::UBIGINT;
+CREATE MACRO _iree_high_word(number) AS (number >> 64)::UBIGINT;
+CREATE MACRO _iree_from_words(high, low) AS (high::HUGEINT << 64) + low;
+
+-- The rows of iree_counter_sums, over the samples with this id.
+CREATE MACRO _iree_sum_counters(id) AS TABLE
+-- An id below its place in one number: arg_min and arg_max are several times as slow.
+WITH samples AS (
+    SELECT *, row_index::UHUGEINT << 64 | sample_id::UHUGEINT AS placed_id,
+           row_index::UHUGEINT << 64 | coalesce(sample_id, 0)::UHUGEINT AS placed_id_or_0
+    FROM _iree_samples_with_id(id)
+),
+pairs AS (
+    SELECT *, _iree_counter_sum("values", first_value, instances) AS value
+    FROM samples JOIN _iree_sampled_counters
+        USING (source_id, logical_device, counter_set_id, sample_value_count)
+),
+groups AS (
+    SELECT source_id, logical_device, physical_device_ordinal, queue_ordinal, stream_id, scope,
+           counter_set_id, command_buffer_id, executable_id, function_ordinal, counter_row,
+           min(row_index) AS first_row, count(*) AS samples,
+           _iree_low_word(min(placed_id)) AS first_sample_id,
+           nullif(_iree_low_word(max(placed_id_or_0)), 0) AS last_sample_id,
+           coalesce(stddev_samp(value), 0) AS stddev,
+           min(value) AS min, max(value) AS max, sum(value) AS sum
+    FROM pairs
+    GROUP BY ALL
+)
+SELECT * EXCLUDE (min, max, sum),
+       _iree_low_word(COLUMNS('^(min|max|sum)$')) AS '\1_low',
+       _iree_high_word(COLUMNS('^(min|max|sum)$')) AS '\1_high'
+FROM groups;
 
 -- The view of this name, over iree_counter_values(pattern, id).
 --   scope: What was measured: dispatch, command_operation or device_time_range.
@@ -124,26 +165,26 @@ CREATE MACRO _iree_low_id(packed) AS nullif(packed & 18446744073709551615::UHUGE
 --   first_sample_id: Id of the first sample that has one.
 --   last_sample_id: Id of the last sample.
 CREATE MACRO iree_counter_groups(pattern := '*', id := -1) AS TABLE
-WITH wanted AS MATERIALIZED (FROM _iree_wanted_counters(pattern)),
-groups AS (
-    SELECT source_id, wanted_id, queue_ordinal, stream_id, scope AS scope_value, command_buffer_id,
-           min(row_index) AS first_row,
-           count(*) AS samples,
-           min(value) AS min, stddev_samp(value) AS stddev, max(value) AS max, sum(value) AS sum,
-           -- An id below its place in one number: arg_min and arg_max are several times as slow.
-           min(row_index::UHUGEINT << 64 | sample_id::UHUGEINT) AS first_sample,
-           max(row_index::UHUGEINT << 64 | coalesce(sample_id, 0)::UHUGEINT) AS last_sample
-    FROM _iree_counter_pairs('wanted', id)
-    GROUP BY ALL
+-- iree_counter_sums is what the macro gives without an id.
+WITH sums AS (
+    FROM iree_counter_sums WHERE id < 0
+    UNION ALL BY NAME
+    FROM _iree_sum_counters(id) WHERE id >= 0
 )
 SELECT source_id, physical_device_ordinal, queue_ordinal, stream_id,
-       iree_scope_name(scope_value) AS scope, scope_value,
+       iree_scope_name(sums.scope) AS scope, sums.scope AS scope_value,
        counter_set_id, counter_set, counter_ordinal, counter, block, unit,
-       command_buffer_id, executable_id, function_ordinal, key,
-       samples, samples * sample_value_count AS raw_values,
-       min, sum / samples AS avg, coalesce(stddev, 0) AS stddev, max, sum,
-       _iree_low_id(first_sample) AS first_sample_id, _iree_low_id(last_sample) AS last_sample_id
-FROM groups JOIN wanted USING (source_id, wanted_id)
+       command_buffer_id, executable_id, function_ordinal,
+       _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
+       samples, samples * instances AS raw_values,
+       _iree_from_words(min_high, min_low) AS min,
+       _iree_from_words(sum_high, sum_low) / samples AS avg, stddev,
+       _iree_from_words(max_high, max_low) AS max, _iree_from_words(sum_high, sum_low) AS sum,
+       first_sample_id, last_sample_id
+FROM sums
+JOIN _iree_matching_counters(pattern) USING (source_id, logical_device, counter_set_id, counter_row)
+LEFT JOIN _iree_function_names USING (source_id, logical_device, executable_id, function_ordinal)
+WHERE counter_matches OR _iree_matches(key, pattern)
 ORDER BY source_id, first_row, counter_row;
 
 -- One row per source, queue, scope, counter, command buffer and function: iree-profile's

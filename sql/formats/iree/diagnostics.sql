@@ -14,8 +14,10 @@ GROUP BY source_id, content_type, code;
 -- Counter data that iree-profile fails on, and that the counter join leaves out.
 CREATE VIEW _iree_unusable_samples AS
 WITH samples AS (
-    SELECT source_id, counter_set_id, sample_value_count, count(*) AS samples
-    FROM iree_counter_samples
+    SELECT source_id, coalesce(owner, logical_device) AS logical_device, counter_set_id,
+           sample_value_count, count(*) AS samples
+    FROM _iree_placed('iree_counter_samples')
+    LEFT JOIN _iree_set_owners USING (source_id, logical_device, counter_set_id)
     GROUP BY ALL
 ),
 problems AS (
@@ -27,13 +29,15 @@ problems AS (
         WHEN filled.source_id IS NULL THEN 'that set has no counters'
     END AS problem
     FROM samples
-    LEFT JOIN _iree_counter_sets AS owner USING (source_id, counter_set_id)
-    LEFT JOIN (SELECT DISTINCT source_id, counter_set_id FROM iree_counters) AS filled
-        USING (source_id, counter_set_id)
+    LEFT JOIN _iree_counter_sets AS owner USING (source_id, logical_device, counter_set_id)
+    LEFT JOIN (
+        SELECT DISTINCT source_id, logical_device, counter_set_id FROM iree_counter_definitions
+    ) AS filled USING (source_id, logical_device, counter_set_id)
     UNION ALL
     SELECT source_id, counter_set_id, samples,
            format('for counter {} only, whose values lie beyond those of the set', counter)
-    FROM samples JOIN iree_counter_definitions AS counter USING (source_id, counter_set_id)
+    FROM samples
+    JOIN iree_counter_definitions AS counter USING (source_id, logical_device, counter_set_id)
     WHERE sample_value_offset::BIGINT + counter.sample_value_count > set_value_count
 )
 SELECT source_id, 'error' AS severity, 'unusable_samples' AS code, NULL::UBIGINT AS byte_offset,
@@ -116,7 +120,39 @@ LEFT JOIN (SELECT DISTINCT source_id FROM iree_command_buffers) AS recorded USIN
 WHERE id IS NOT NULL
 GROUP BY source_id, content, kind, severity;
 
+-- Of all that a producer may drop, only this leaves a kernel's time or counters too low.
+CREATE VIEW _iree_lost_costs AS
+SELECT source_id, 'warning' AS severity, 'incomplete_costs' AS code,
+       min(byte_offset) AS byte_offset,
+       format('its costs are too low, for want of some {}',
+              string_agg(DISTINCT content, ' and ' ORDER BY content)) AS message
+FROM _iree_chunks
+WHERE (truncated OR dropped_record_count > 0)
+    AND content IN ('dispatch-events', 'host-execution-events', 'counter-samples')
+GROUP BY source_id;
+
+CREATE VIEW _iree_unknown_devices AS
+SELECT source_id, 'warning' AS severity, 'unknown_device' AS code, NULL::UBIGINT AS byte_offset,
+       format('its devices number things alike, and nothing tells which wrote {} of its chunks',
+              count(DISTINCT source_record_index)) AS message
+FROM iree_record_devices
+WHERE NOT is_known
+GROUP BY source_id;
+
+CREATE VIEW _iree_renumbered_devices AS
+SELECT DISTINCT source_id, 'info' AS severity, 'renumbered_device' AS code,
+       NULL::UBIGINT AS byte_offset,
+       format('the views show device {} of logical device {} as device {}',
+              recorded_ordinal, logical_device, ordinal) AS message
+FROM iree_record_devices
+WHERE ordinal <> recorded_ordinal;
+
+-- What an ingest's summary repeats.
+CREATE VIEW _iree_warnings AS FROM _iree_lost_events UNION ALL FROM _iree_unknown_devices;
+
 CREATE VIEW _iree_diagnostics AS
-FROM _iree_lost_events
+FROM _iree_warnings
+UNION ALL FROM _iree_lost_costs
+UNION ALL FROM _iree_renumbered_devices
 UNION ALL FROM _iree_unusable_samples
 UNION ALL FROM _iree_dangling_references;

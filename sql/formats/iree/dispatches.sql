@@ -8,8 +8,8 @@ CREATE VIEW _iree_named_dispatches AS
 SELECT event.*,
        _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
        _iree_tick_span(start_tick, end_tick) AS duration_ticks
-FROM iree_dispatch_events AS event
-LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal);
+FROM _iree_placed('iree_dispatch_events') AS event
+LEFT JOIN _iree_function_names USING (source_id, logical_device, executable_id, function_ordinal);
 
 -- One row per kernel run on a device, with its function's name and its times.
 --   duration_ns: duration_ticks in nanoseconds; NULL too if the device has no tick rate.
@@ -34,9 +34,9 @@ CREATE VIEW iree_host_dispatches AS
 SELECT event.*,
        _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
        _iree_host_span(start_host_time_ns, end_host_time_ns) AS duration_ns
-FROM iree_host_execution_events AS event
-LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
-WHERE type = 2;
+FROM _iree_placed('iree_host_execution_events') AS event
+LEFT JOIN _iree_function_names USING (source_id, logical_device, executable_id, function_ordinal)
+WHERE _iree_is_dispatch(type);
 
 -- The view of this name, kept to the functions that match pattern and the events with this id.
 --   count: Dispatches.
@@ -61,7 +61,7 @@ WHERE type = 2;
 --   key: The function's name or, if it has none, where it is.
 CREATE MACRO iree_dispatch_groups(pattern := '*', id := -1) AS TABLE
 WITH groups AS (
-    SELECT source_id, physical_device_ordinal, executable_id, function_ordinal,
+    SELECT source_id, logical_device, physical_device_ordinal, executable_id, function_ordinal,
            min(row_index) AS first_row_index,
            count(*) AS count,
            count(ticks) AS valid,
@@ -72,9 +72,11 @@ WITH groups AS (
            coalesce(sum(ticks), 0) AS total_ticks,
            arg_max(workgroup_count, row_index) AS last_workgroup_count,
            arg_max(workgroup_size, row_index) AS last_workgroup_size
-    FROM (SELECT *, _iree_tick_span(start_tick, end_tick) AS ticks FROM iree_dispatch_events)
+    FROM (
+        SELECT *, _iree_tick_span(start_tick, end_tick) AS ticks
+        FROM _iree_placed('iree_dispatch_events'))
     WHERE _iree_has_id(event_id, id)
-    GROUP BY source_id, physical_device_ordinal, executable_id, function_ordinal
+    GROUP BY source_id, logical_device, physical_device_ordinal, executable_id, function_ordinal
 )
 SELECT source_id, physical_device_ordinal, executable_id, function_ordinal,
        _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
@@ -87,9 +89,9 @@ SELECT source_id, physical_device_ordinal, executable_id, function_ordinal,
        stddev_ticks * (rate_ns / rate_ticks) AS stddev_ns,
        _iree_ticks_to_ns(max_ticks, rate_ns, rate_ticks) AS max_ns,
        _iree_ticks_to_ns(total_ticks, rate_ns, rate_ticks) AS total_ns,
-       last_workgroup_count, last_workgroup_size, first_row_index
+       last_workgroup_count, last_workgroup_size, first_row_index, logical_device
 FROM groups
-LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
+LEFT JOIN _iree_function_names USING (source_id, logical_device, executable_id, function_ordinal)
 LEFT JOIN iree_tick_rates AS rate USING (source_id, physical_device_ordinal)
 WHERE _iree_matches(key, pattern)
 ORDER BY source_id, first_row_index;
@@ -126,10 +128,10 @@ SELECT source_id, physical_device_ordinal, executable_id, function_ordinal, key,
        sum(if(duration_ns IS NULL, 0, tile_duration_sum_ns)) AS total_tile_duration_sum_ns,
        arg_max(workgroup_count, row_index) AS last_workgroup_count,
        arg_max(workgroup_size, row_index) AS last_workgroup_size,
-       min(row_index) AS first_row_index
+       min(row_index) AS first_row_index, logical_device
 FROM iree_host_dispatches
 WHERE _iree_has_id(event_id, id) AND _iree_matches(key, pattern)
-GROUP BY source_id, physical_device_ordinal, executable_id, function_ordinal, key
+GROUP BY source_id, logical_device, physical_device_ordinal, executable_id, function_ordinal, key
 ORDER BY source_id, first_row_index;
 
 -- One row per source, device and function: iree-profile's host_dispatch_group.

@@ -5,12 +5,16 @@ CREATE MACRO _iree_enum(value, zero, names) AS
 -- The name of a command operation's type.
 CREATE MACRO iree_command_name(type) AS _iree_enum(type, 'unknown', [
     'barrier', 'dispatch', 'fill', 'copy', 'update', 'profile_marker', 'branch', 'cond_branch',
-    'return']);
+    'return',
+    -- Only in AMD's fork.
+    'atomic_wait', 'atomic_store', 'atomic_rmw', 'timestamp']);
 
 -- The name of the type of a queue, queue-device or host-execution event.
 CREATE MACRO iree_queue_operation_name(type) AS _iree_enum(type, 'unknown', [
     'barrier', 'dispatch', 'execute', 'copy', 'fill', 'update', 'read', 'write', 'alloca',
-    'dealloca', 'host_call']);
+    'dealloca', 'host_call',
+    -- Only in AMD's fork.
+    'atomic_wait', 'atomic_store', 'atomic_rmw', 'map', 'transfer', 'timestamp']);
 
 -- The name of a queue event's dependency_strategy.
 CREATE MACRO iree_dependency_strategy_name(strategy) AS
@@ -41,7 +45,7 @@ CREATE MACRO iree_scope_name(scope) AS
 
 -- The name of a sensor's device_class.
 CREATE MACRO iree_device_class_name(class) AS
-    if(class = 2147483647, 'other', _iree_enum(class, 'none', ['cpu', 'gpu', 'npu']));
+    if(_iree_is_other_class(class), 'other', _iree_enum(class, 'none', ['cpu', 'gpu', 'npu']));
 
 -- The name of a sensor metric's unit.
 CREATE MACRO iree_metric_unit_name(unit) AS _iree_enum(unit, 'none', [

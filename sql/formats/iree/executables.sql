@@ -2,10 +2,11 @@
 --   code_object_hash_present: Whether the driver gave a hash.
 CREATE MACRO iree_executable_definitions(id := -1) AS TABLE
 SELECT source_id, executable_id, flags, function_count,
-       code_object_hash IS NOT NULL AS code_object_hash_present, code_object_hash
-FROM iree_executables
+       code_object_hash IS NOT NULL AS code_object_hash_present, code_object_hash, logical_device
+FROM _iree_owned('iree_executables')
 WHERE _iree_has_id(executable_id, id)
-QUALIFY row_number() OVER (PARTITION BY source_id, executable_id ORDER BY row_index) = 1
+QUALIFY row_number() OVER (
+    PARTITION BY source_id, logical_device, executable_id ORDER BY row_index) = 1
 ORDER BY source_id, row_index;
 
 -- One row per executable: iree-profile's executable. Of records with one key the first wins.
@@ -16,10 +17,10 @@ CREATE VIEW _iree_listed_functions AS
 SELECT *, [executable_row, row_index] AS position
 FROM iree_functions
 LEFT JOIN (
-    SELECT source_id, executable_id, min(row_index) AS executable_row
-    FROM iree_executables
+    SELECT source_id, logical_device, executable_id, min(row_index) AS executable_row
+    FROM _iree_owned('iree_executables')
     GROUP BY ALL
-) USING (source_id, executable_id);
+) USING (source_id, logical_device, executable_id);
 
 -- The view of this name, kept to the functions that match pattern and the executable with this id.
 --   key: The function's name or, if it has none, its executable and ordinal.
@@ -28,7 +29,7 @@ CREATE MACRO iree_function_definitions(pattern := '*', id := -1) AS TABLE
 SELECT source_id, executable_id, function_ordinal, flags,
        _iree_function_key(name, NULL, executable_id, function_ordinal) AS key,
        constant_count, binding_count, parameter_count, workgroup_size,
-       function_hash IS NOT NULL AS function_hash_present, function_hash
+       function_hash IS NOT NULL AS function_hash_present, function_hash, logical_device
 FROM _iree_listed_functions
 WHERE _iree_has_id(executable_id, id) AND _iree_matches(key, pattern)
 ORDER BY source_id, position;
@@ -47,7 +48,10 @@ WITH renamed AS (
                RENAME (count AS dispatches),
            position
     FROM query_table(groups) AS times
-    LEFT JOIN _iree_listed_functions USING (source_id, executable_id, function_ordinal)
+    LEFT JOIN _iree_function_names
+        USING (source_id, logical_device, executable_id, function_ordinal)
+    LEFT JOIN (SELECT * EXCLUDE (name) FROM _iree_listed_functions)
+        USING (source_id, logical_device, executable_id, function_ordinal)
 )
 SELECT * EXCLUDE (position, first_row_index)
 FROM renamed

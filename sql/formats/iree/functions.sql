@@ -1,8 +1,35 @@
--- One row per function. Of records with one key the first wins, as in iree-profile.
+-- One row per source with functions: whether their constants are given in bytes, as AMD's fork has
+-- done since before it left format 1.6. A constant has four, and is one of the parameters.
+CREATE VIEW _iree_constant_units AS
+SELECT source_id, bool_and(constant_count % 4 = 0) AS could_be_bytes,
+       could_be_bytes AND bool_or(_iree_is_fork(version_minor) OR (
+           constant_count > 0 AND constant_count // 4 + binding_count::BIGINT = parameter_count))
+           AS is_in_bytes
+FROM iree_executable_functions JOIN iree_file_headers USING (source_id)
+GROUP BY source_id;
+
+-- One row per function. Of a logical device's records with one key the first wins, as in
+-- iree-profile.
+--   constant_count: Push constants, of four bytes each.
 CREATE VIEW iree_functions AS
-FROM iree_executable_functions
+SELECT function.* REPLACE (
+    if(is_in_bytes, constant_count // 4, constant_count)::UINTEGER AS constant_count)
+FROM _iree_owned('iree_executable_functions') AS function
+JOIN _iree_constant_units USING (source_id)
 QUALIFY row_number() OVER (
-    PARTITION BY source_id, executable_id, function_ordinal ORDER BY row_index) = 1;
+    PARTITION BY source_id, logical_device, executable_id, function_ordinal ORDER BY row_index) = 1;
+
+-- What a function's ids mean to each logical device: its own function or, failing that, the one
+-- that all of the file's records agree on.
+CREATE VIEW _iree_function_names AS
+SELECT source_id, coalesce(viewer, 0) AS logical_device, executable_id, function_ordinal,
+       coalesce(
+           arg_min(name, row_index)
+               FILTER (viewer IS NULL OR (is_known AND viewer = function.logical_device)),
+           if(min(name) = max(name), min(name), NULL)) AS name
+FROM _iree_owned('iree_executable_functions') AS function
+LEFT JOIN _iree_logical_devices USING (source_id)
+GROUP BY source_id, viewer, executable_id, function_ordinal;
 
 -- What reports call a function: its name or, if it has none or no record, where it is.
 CREATE MACRO _iree_function_key(name, device, executable, function) AS CASE

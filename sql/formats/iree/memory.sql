@@ -28,7 +28,7 @@ CREATE VIEW iree_memory_usage AS FROM iree_memory_usage();
 --   buffer_unimports: Those released.
 CREATE MACRO iree_memory_devices(pattern := '*', id := -1) AS TABLE
 WITH counts AS (
-    SELECT source_id, physical_device_ordinal, min(row_index) AS first_row, count(*) AS events,
+    SELECT source_id, physical_device_ordinal, min(position) AS first_row, count(*) AS events,
            count(*) FILTER (event_type = 'slab_acquire') AS slab_acquires,
            count(*) FILTER (event_type = 'slab_release') AS slab_releases,
            count(*) FILTER (event_type = 'pool_reserve') AS pool_reserves,
@@ -41,7 +41,7 @@ WITH counts AS (
            count(*) FILTER (event_type = 'buffer_free') AS buffer_frees,
            count(*) FILTER (event_type = 'buffer_import') AS buffer_imports,
            count(*) FILTER (event_type = 'buffer_unimport') AS buffer_unimports
-    FROM iree_memory_operations(pattern, id)
+    FROM _iree_charged_events(pattern, id)
     GROUP BY source_id, physical_device_ordinal
 ),
 balances AS (
@@ -77,10 +77,10 @@ SELECT *, if(
     kind = 'queue_allocation' AND pool_id IS NULL,
     arg_max(pool_id, pool_first_row) OVER (
         PARTITION BY source_id, physical_device_ordinal, kind, allocation_id
-        ORDER BY row_index ROWS UNBOUNDED PRECEDING),
+        ORDER BY position ROWS UNBOUNDED PRECEDING),
     pool_id) AS charged_pool_id
 FROM (
-    SELECT *, min(row_index) OVER (
+    SELECT *, min(position) OVER (
         PARTITION BY source_id, physical_device_ordinal, kind, allocation_id, pool_id
     ) AS pool_first_row
     FROM _iree_memory_moves(pattern, id)
@@ -109,7 +109,7 @@ FROM (
 CREATE MACRO iree_memory_pools(pattern := '*', id := -1) AS TABLE
 WITH moves AS (
     SELECT source_id, kind, physical_device_ordinal, charged_pool_id AS pool_id, memory_type,
-           row_index, event_type, buffer_usage, is_materialization, step, length,
+           position, event_type, buffer_usage, is_materialization, step, length,
            (kind, physical_device_ordinal, charged_pool_id, memory_type, is_materialization)
                AS account
     FROM _iree_pooled_moves(pattern, id)
@@ -119,8 +119,8 @@ entries AS (
     UNION ALL BY NAME
     -- An event of any kind may carry a pool's statistics, which go to the row of its reservations.
     SELECT source_id, 'pool_reservation' AS kind, physical_device_ordinal, memory_type,
-           row_index, buffer_usage, COLUMNS('^pool_'), true AS is_sample
-    FROM iree_memory_operations(pattern, id)
+           position, buffer_usage, COLUMNS('^pool_'), true AS is_sample
+    FROM _iree_charged_events(pattern, id)
     WHERE pool_stats_available AND pool_id IS NOT NULL
 ),
 pools AS (
@@ -131,20 +131,20 @@ pools AS (
            count(*) FILTER (is_materialization AND step = 1) AS materializes,
            bool_or(is_sample) AS pool_stats_available,
            count(*) FILTER (is_sample) AS pool_stats_samples,
-           arg_max(pool_bytes_reserved, row_index) AS pool_bytes_reserved,
+           arg_max(pool_bytes_reserved, position) AS pool_bytes_reserved,
            max(pool_bytes_reserved) AS pool_bytes_reserved_high_water,
-           arg_max(pool_bytes_free, row_index) AS pool_bytes_free,
+           arg_max(pool_bytes_free, position) AS pool_bytes_free,
            min(pool_bytes_free) AS pool_bytes_free_low_water,
-           arg_max(pool_bytes_committed, row_index) AS pool_bytes_committed,
+           arg_max(pool_bytes_committed, position) AS pool_bytes_committed,
            max(pool_bytes_committed) AS pool_bytes_committed_high_water,
-           arg_max(pool_budget_limit, row_index) AS pool_budget_limit,
-           arg_max(pool_reservation_count, row_index) AS pool_reservation_count,
+           arg_max(pool_budget_limit, position) AS pool_budget_limit,
+           arg_max(pool_reservation_count, position) AS pool_reservation_count,
            max(pool_reservation_count) AS pool_reservation_high_water_count,
-           arg_max(pool_slab_count, row_index) AS pool_slab_count,
+           arg_max(pool_slab_count, position) AS pool_slab_count,
            max(pool_slab_count) AS pool_slab_high_water_count,
            _iree_balance(move, NOT is_materialization) AS lifecycle,
            _iree_balance(move, is_materialization) AS materialized,
-           min((row_index, is_sample)) AS first_row
+           min((position, is_sample)) AS first_row
     FROM entries AS move
     GROUP BY source_id, kind, physical_device_ordinal, pool_id, memory_type
 )
@@ -166,26 +166,26 @@ WITH moves AS (
     WHERE has_allocation
 )
 SELECT source_id, kind, physical_device_ordinal, allocation_id, charged_pool_id AS pool_id,
-       arg_min(backing_id, row_index) AS backing_id,
+       arg_min(backing_id, position) AS backing_id,
        bool_or(externally_owned) AS externally_owned,
        bit_or(memory_type) AS memory_type,
        bit_or(buffer_usage) AS buffer_usage,
        count(*) FILTER (NOT is_materialization) AS events,
        count(*) FILTER (event_type = 'pool_wait') AS waits,
        count(*) FILTER (is_materialization AND step = 1) AS materializes,
-       arg_min(event_id, row_index) AS first_event_id,
-       arg_max_null(event_id, row_index) AS last_event_id,
-       arg_min(host_time_ns, row_index) AS first_host_time_ns,
-       arg_max(host_time_ns, row_index) AS last_host_time_ns,
+       arg_min(event_id, position) AS first_event_id,
+       arg_max_null(event_id, position) AS last_event_id,
+       arg_min(host_time_ns, position) AS first_host_time_ns,
+       arg_max(host_time_ns, position) AS last_host_time_ns,
        _iree_host_span(first_host_time_ns, last_host_time_ns) AS duration_ns,
-       arg_min(submission_id, row_index) AS first_submission_id,
-       arg_max(submission_id, row_index) AS last_submission_id,
-       arg_min_null(queue_ordinal, row_index) FILTER (submission_id > 0) AS first_queue_ordinal,
-       arg_max_null(queue_ordinal, row_index) FILTER (submission_id > 0) AS last_queue_ordinal,
+       arg_min(submission_id, position) AS first_submission_id,
+       arg_max(submission_id, position) AS last_submission_id,
+       arg_min_null(queue_ordinal, position) FILTER (submission_id > 0) AS first_queue_ordinal,
+       arg_max_null(queue_ordinal, position) FILTER (submission_id > 0) AS last_queue_ordinal,
        _iree_balance(move, NOT is_materialization) AS lifecycle,
        _iree_balance(move, is_materialization) AS materialized,
        lifecycle['current_bytes'] > 0 OR materialized['current_bytes'] > 0 AS open_at_end,
-       min(row_index) AS first_row
+       min(position) AS first_row
 FROM _iree_with_balances('moves') AS move
 GROUP BY source_id, kind, physical_device_ordinal, allocation_id, charged_pool_id;
 
@@ -225,7 +225,7 @@ WITH device_events AS NOT MATERIALIZED (
            'queue_allocation' AS kind, iree_queue_operation_name(type) AS op,
            event_id, start_tick, end_tick,
            _iree_tick_span(start_tick, end_tick) IS NOT NULL AS valid
-    FROM iree_queue_device_events
+    FROM _iree_placed('iree_queue_device_events')
     WHERE op IN ('alloca', 'dealloca')
     QUALIFY row_number() OVER (
         PARTITION BY source_id, physical_device_ordinal, queue_ordinal, submission_id,
@@ -233,19 +233,19 @@ WITH device_events AS NOT MATERIALIZED (
         ORDER BY event_id NULLS FIRST) = 1
 ),
 timed AS (
-    SELECT it.*,
+    SELECT allocation.*,
            made.event_id AS alloca_device_event_id, freed.event_id AS dealloca_device_event_id,
            (made.valid AND freed.valid AND made.start_tick <= freed.end_tick) IS TRUE
                AS device_lifetime_available,
            if(device_lifetime_available, made.start_tick, NULL) AS device_lifetime_start_tick,
            if(device_lifetime_available, freed.end_tick, NULL) AS device_lifetime_end_tick,
            device_lifetime_end_tick - device_lifetime_start_tick AS device_lifetime_duration_ticks
-    FROM _iree_allocations(pattern, id) AS it
+    FROM _iree_allocations(pattern, id) AS allocation
     LEFT JOIN (FROM device_events WHERE op = 'alloca') AS made
-        ON _iree_same_allocation(it, made)
+        ON _iree_same_allocation(allocation, made)
         AND made.queue_ordinal = first_queue_ordinal AND made.submission_id = first_submission_id
     LEFT JOIN (FROM device_events WHERE op = 'dealloca') AS freed
-        ON _iree_same_allocation(it, freed)
+        ON _iree_same_allocation(allocation, freed)
         AND freed.queue_ordinal = last_queue_ordinal AND freed.submission_id = last_submission_id
 )
 SELECT timed.* EXCLUDE (lifecycle, materialized, first_row),
@@ -275,7 +275,7 @@ WITH events AS (
            count(*) FILTER (truncated) AS truncated_matched_events,
            -- In a list, no device counts as one too.
            count(DISTINCT [event.physical_device_ordinal]) AS devices
-    FROM iree_memory_operations(pattern, id) AS event
+    FROM _iree_charged_events(pattern, id) AS event
     JOIN _iree_chunks USING (source_id, source_record_index)
     GROUP BY source_id
 ),

@@ -1,15 +1,15 @@
 -- One row per queue: iree-profile's queue. Records that repeat one count once.
 CREATE VIEW iree_queue_definitions AS
 SELECT source_id, physical_device_ordinal, queue_ordinal, stream_id
-FROM iree_queues
+FROM _iree_placed('iree_queues')
 GROUP BY ALL
 ORDER BY source_id, min(row_index);
 
 -- The events of the table named whose type matches pattern, in the submission with this id.
 --   op: What it does, such as execute, alloca or dispatch.
 CREATE MACRO _iree_queue_work(events, pattern, id) AS TABLE
-SELECT source_id, iree_queue_operation_name(type) AS op, * EXCLUDE (source_id, type)
-FROM query_table(events)
+SELECT source_id, iree_queue_operation_name(type) AS op, * EXCLUDE (source_id, type, logical_device)
+FROM _iree_placed(events)
 WHERE _iree_matches(op, pattern) AND _iree_has_id(submission_id, id);
 
 -- The view of this name, kept to the ops that match pattern and the submission with this id.

@@ -9,8 +9,9 @@ WITH bracketed AS (
            last.device_tick::HUGEINT - first.device_tick AS rate_ticks
     FROM _iree_clock_ends
     LEFT JOIN iree_tick_rates AS exact USING (source_id, physical_device_ordinal)
-    -- Both ends have a tick (1) and host times (8), but not both a CPU time (2).
-    WHERE common_flags & 11 = 9 AND is_aligned AND exact.source_id IS NULL
+    WHERE _iree_has_device_tick(common_flags) AND _iree_has_host_time_bracket(common_flags)
+        AND NOT _iree_has_host_cpu_timestamp(common_flags)
+        AND is_aligned AND exact.source_id IS NULL
 )
 SELECT source_id, physical_device_ordinal, rate_ns, rate_ticks FROM iree_tick_rates
 UNION ALL
@@ -36,26 +37,26 @@ CREATE VIEW _iree_event_totals AS
 WITH events AS (
     SELECT 'dispatch' AS family, 1 AS time_domain_value, *, start_tick::HUGEINT AS start_time,
            _iree_tick_span(start_tick, end_tick)::UBIGINT AS duration
-    FROM iree_dispatch_events
+    FROM _iree_placed('iree_dispatch_events')
     UNION ALL BY NAME
     SELECT 'queue_device' AS family, 1 AS time_domain_value, *, start_tick::HUGEINT AS start_time,
            _iree_tick_span(start_tick, end_tick)::UBIGINT AS duration
-    FROM iree_queue_device_events
+    FROM _iree_placed('iree_queue_device_events')
     UNION ALL BY NAME
     SELECT 'queue' AS family, 2 AS time_domain_value, *, host_time_ns::HUGEINT AS start_time,
            _iree_host_span(host_time_ns, ready_host_time_ns)::UBIGINT AS duration
-    FROM iree_queue_events
+    FROM _iree_placed('iree_queue_events')
     UNION ALL BY NAME
     SELECT 'host_execution' AS family, 2 AS time_domain_value, *,
            start_host_time_ns::HUGEINT AS start_time,
            _iree_host_span(start_host_time_ns, end_host_time_ns)::UBIGINT AS duration
-    FROM iree_host_execution_events
+    FROM _iree_placed('iree_host_execution_events')
     UNION ALL BY NAME
     SELECT 'memory' AS family, 0 AS time_domain_value, *, length AS payload_length
-    FROM iree_memory_events
+    FROM _iree_placed('iree_memory_events')
 )
 SELECT source_id, family, time_domain_value, physical_device_ordinal, queue_ordinal, type,
-       executable_id, function_ordinal, command_buffer_id, command_index,
+       logical_device, executable_id, function_ordinal, command_buffer_id, command_index,
        min([source_record_index, row_index]) AS first_event,
        count(*) AS samples, count(duration) AS timed_samples,
        sum(coalesce(operation_count, 0)) AS operations,
@@ -99,7 +100,7 @@ GROUP BY ALL;
 CREATE VIEW iree_statistics AS
 WITH groups AS (
     SELECT source_id, row_type, row_type_value, time_domain_value,
-           physical_device_ordinal, queue_ordinal,
+           logical_device, physical_device_ordinal, queue_ordinal,
            if(grain = 'type', type, NULL) AS event_type,
            if(grain IN ('function', 'command'), executable_id, NULL) AS executable_id,
            if(grain IN ('function', 'command'), function_ordinal, NULL) AS function_ordinal,
@@ -122,7 +123,7 @@ WITH groups AS (
     END
     GROUP BY ALL
 )
-SELECT groups.* EXCLUDE (first_event),
+SELECT groups.* EXCLUDE (first_event, logical_device),
        if(time_domain_value = 1,
           _iree_ticks_to_ns(COLUMNS('^\w+_duration$'), rate_ns, rate_ticks),
           COLUMNS('^\w+_duration$')) AS '\0_ns',
@@ -138,7 +139,7 @@ SELECT groups.* EXCLUDE (first_event),
        has_timing::INT + 2 * has_payload_bytes::INT + 4 * has_operation_count::INT
            + 8 * has_tile_totals::INT AS flags
 FROM groups
-LEFT JOIN iree_functions USING (source_id, executable_id, function_ordinal)
+LEFT JOIN _iree_function_names USING (source_id, logical_device, executable_id, function_ordinal)
 LEFT JOIN _iree_lenient_tick_rates USING (source_id, physical_device_ordinal)
 -- As the tool meets them: an event makes the row of its type before its other rows.
 ORDER BY source_id, first_event, event_type IS NULL, row_type_value;

@@ -61,12 +61,13 @@ GROUP BY source_id;
 CREATE VIEW iree_summary AS
 WITH framing AS (
     SELECT source_id, count(*) AS file_records,
-           count(*) FILTER (record_type = 1) AS session_begin_records,
-           count(*) FILTER (record_type = 2) AS chunk_records,
-           count(*) FILTER (record_type = 3) AS session_end_records,
-           count(*) FILTER (record_type = 3 AND session_status_code <> 0)
+           count(*) FILTER (_iree_is_session_begin(record_type)) AS session_begin_records,
+           count(*) FILTER (_iree_is_chunk(record_type)) AS chunk_records,
+           count(*) FILTER (_iree_is_session_end(record_type)) AS session_end_records,
+           count(*) FILTER (_iree_is_session_end(record_type) AND session_status_code <> 0)
                AS non_ok_session_end_records,
-           count(*) FILTER (record_type NOT IN (1, 2, 3)) AS unknown_records
+           file_records - session_begin_records - chunk_records - session_end_records
+               AS unknown_records
     FROM iree_file_records
     GROUP BY source_id
 ),
@@ -106,7 +107,7 @@ failed AS (
            event_id AS first_non_ok_event_id, session_status_code AS first_non_ok_status_code,
            iree_status_name(session_status_code) AS first_non_ok_status
     FROM iree_file_records
-    WHERE record_type = 3 AND session_status_code <> 0
+    WHERE _iree_is_session_end(record_type) AND session_status_code <> 0
     QUALIFY row_number() OVER (PARTITION BY source_id ORDER BY source_record_index) = 1
 )
 SELECT source_id, coalesce(COLUMNS('_(records|chunks|bytes|ns|values)$'), 0),
@@ -181,19 +182,22 @@ ORDER BY source_id;
 --   invalid_device_metric_samples: Readings without a valid span.
 CREATE VIEW iree_device_summary AS
 WITH records AS (
-    SELECT 'device' AS kind, * FROM iree_devices
-    UNION ALL BY NAME SELECT 'queue' AS kind, * FROM iree_queues
-    UNION ALL BY NAME SELECT 'clock' AS kind, * FROM iree_clock_correlations
-    UNION ALL BY NAME SELECT 'dispatch' AS kind, * FROM iree_dispatch_events
-    UNION ALL BY NAME SELECT 'reading' AS kind, * FROM iree_device_metric_samples
+    SELECT 'device' AS kind, * FROM _iree_placed('iree_devices')
+    UNION ALL BY NAME SELECT 'queue' AS kind, * FROM _iree_placed('iree_queues')
+    UNION ALL BY NAME SELECT 'clock' AS kind, * FROM _iree_placed('iree_clock_correlations')
+    UNION ALL BY NAME SELECT 'dispatch' AS kind, * FROM _iree_placed('iree_dispatch_events')
+    UNION ALL BY NAME SELECT 'reading' AS kind, * FROM _iree_placed('iree_device_metric_samples')
     -- Even an empty chunk of dispatches shows that its device exists.
     UNION ALL BY NAME
-    SELECT source_id, physical_device_ordinal FROM _iree_chunks WHERE content = 'dispatch-events'
+    SELECT source_id, physical_device_ordinal
+    FROM _iree_placed('_iree_chunks')
+    WHERE content = 'dispatch-events'
 ),
 spans AS (
     SELECT *, _iree_tick_span(start_tick, end_tick) AS ticks,
            _iree_host_span(host_time_begin_ns, host_time_end_ns) AS reading_ns,
-           if(kind = 'clock' AND flags & 8 = 8, reading_ns, NULL) AS uncertainty_ns
+           if(kind = 'clock' AND _iree_has_host_time_bracket(flags), reading_ns, NULL)
+               AS uncertainty_ns
     FROM records
 ),
 devices AS (
@@ -202,7 +206,8 @@ devices AS (
            count(*) FILTER (kind = 'queue') AS queue_records,
            arg_max(queue_count, row_index) AS queues,
            count(*) FILTER (kind = 'clock') AS clock_samples,
-           count(*) FILTER (kind = 'clock' AND flags & 16 = 16) AS invalid_clock_alignment_samples,
+           count(*) FILTER (kind = 'clock' AND _iree_is_tick_unaligned(flags))
+               AS invalid_clock_alignment_samples,
            min(uncertainty_ns) AS min_clock_uncertainty_ns,
            max(uncertainty_ns) AS max_clock_uncertainty_ns,
            count(*) FILTER (kind = 'reading') AS device_metric_samples,
@@ -222,7 +227,7 @@ devices AS (
     GROUP BY source_id, physical_device_ordinal
 )
 SELECT devices.*,
-       (clock_samples > 1 AND common_flags & 1 = 1 AND is_aligned
+       (clock_samples > 1 AND _iree_has_device_tick(common_flags) AND is_aligned
         AND first.device_tick <= earliest_dispatch_start_tick
         AND latest_dispatch_end_tick <= last.device_tick) IS TRUE
            AS dispatch_ticks_covered_by_clock_samples,

@@ -9,6 +9,7 @@ EXECUTABLES = (2, 1)
 COMMAND_BUFFERS = (3, 1)
 NAMES = (b"matmul", b"", b"softmax")
 EVENTS_PER_CHUNK = 12
+COMMAND_TYPES, QUEUE_TYPES, UNKNOWN_TYPE = 9, 11, 40
 
 
 def random_bundle(seed):
@@ -48,6 +49,10 @@ class _Records:
     def few(self):
         return self.rng.randrange(3)
 
+    def kind(self, known):
+        """A type that the tool knows, or one that AMD's fork has no name for either."""
+        return self.pick(*range(known + 1), UNKNOWN_TYPE)
+
     def span(self):
         """Now and then one that has no start, or that ends before it starts."""
         start = self.rng.randrange(1000, 9000)
@@ -75,7 +80,7 @@ class _Records:
     def operation(self):
         return record(
             "I4xIQ2IQI60x2I8x",
-            *(self.pick(2, 2, self.rng.randrange(11)), self.few(), self.pick(*COMMAND_BUFFERS)),
+            *(self.pick(2, 2, self.kind(COMMAND_TYPES)), self.few(), self.pick(*COMMAND_BUFFERS)),
             *(NONE, NONE, *self.pick(self.function(), self.function(), (0, NONE)), NONE, NONE),
         )
 
@@ -98,7 +103,7 @@ class _Records:
 
     def host_execution(self):
         executable, ordinal = self.function()
-        type = self.pick(2, 2, self.rng.randrange(13))
+        type = self.pick(2, 2, self.kind(QUEUE_TYPES))
         # The tool fails on a dispatch whose time in tiles is negative.
         tile_ns = self.rng.randrange(0 if type == 2 else -50, 100)
         return record(
@@ -113,7 +118,7 @@ class _Records:
         start, end = self.span()
         return record(
             "I4xIQq2Q16xI16xIQq",
-            *(self.rng.randrange(13), self.rng.randrange(5), self.next_id(), start, self.few()),
+            *(self.kind(QUEUE_TYPES), self.rng.randrange(5), self.next_id(), start, self.few()),
             *(self.pick(0, *COMMAND_BUFFERS), self.pick(*DEVICES), self.few(), self.few()),
             self.pick(end, end, 0) if start else end,
         )
@@ -121,7 +126,7 @@ class _Records:
     def queue_device_event(self):
         return record(
             "I8x4Q8xQI4xI4x2Q",
-            *(self.pick(9, 9, 10, 10, self.rng.randrange(13)), self.next_id(), self.few()),
+            *(self.pick(9, 9, 10, 10, self.kind(QUEUE_TYPES)), self.next_id(), self.few()),
             *(self.pick(0, *COMMAND_BUFFERS), self.few(), self.few(), self.pick(0, 0, *DEVICES)),
             *(self.few(), *self.span()),
         )

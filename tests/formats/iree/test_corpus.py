@@ -6,7 +6,6 @@ from collections import defaultdict
 import pytest
 
 from arrowprof import registry
-from arrowprof.formats.iree.events import COUNTER_SAMPLES
 from arrowprof.formats.iree.tables import CONTENTS
 from tests.formats.iree.reference import REPORTS, assert_same_rows, load, of_type
 from tests.support import corpus_names
@@ -60,7 +59,7 @@ def flattened(row, prefix=""):
 
 def as_our_columns(table, exported):
     exported, row = dict(flattened(exported)), {}
-    for name in table.names - UNCHECKED - {column.name for column in COUNTER_SAMPLES.index}:
+    for name in table.names - UNCHECKED:
         if spelled := SPELLED.get((table.name, name)):
             row[f"{name}_word"] = exported[spelled[0]]
         else:

@@ -1,15 +1,15 @@
-"""The index of counter sums changes no answer, whether it is whole, in part or missing."""
+"""The stored sums of counters, against a plain loop."""
 
 import random
+from collections import defaultdict
 
-from arrowprof.formats.iree import framing
-from tests.formats.iree.writer import bundle, chunk, counter, counter_set, sample
+from tests.formats.iree.writer import bundle, chunk, counter, counter_set, sample, save
 from tests.support import rows
 
 
 def random_capture(rng):
-    """A bundle, and each (sample, counter, sum) that it should give."""
-    widths = {set_id: rng.randint(0, 9) for set_id in (1, 2, 2**63)}
+    """A bundle, and each (sample, set, counter, sum) that it should give."""
+    widths = {set_id: rng.randint(0, 12) for set_id in (1, 2, 2**63)}
     top = rng.choice([2**20, 2**60, 2**64])
     samples = [
         (set_id, [rng.randrange(top) for _ in range(widths[set_id])])
@@ -17,36 +17,41 @@ def random_capture(rng):
     ]
     # Slices overlap, are empty or pass the end, ordinals repeat, and some come after the samples.
     counters = [
-        (set_id, rng.randint(0, 3), rng.randint(0, widths[set_id]), rng.randint(0, 4))
+        (set_id, rng.randint(0, 3), rng.randint(0, widths[set_id] // 2), rng.randint(0, 9))
         for set_id in rng.choices(list(widths), k=8)
     ]
     early = rng.choice([4, 8])
     content = bundle(
-        chunk("counter-sets", *(counter_set(*it) for it in widths.items())),
-        *(chunk("counters", counter(*it, b"c")) for it in counters[:early]),
-        *(chunk("counter-samples", sample(*it)) for it in samples),
-        *(chunk("counters", counter(*it, b"c")) for it in counters[early:]),
+        chunk("counter-sets", *(counter_set(*fields) for fields in widths.items())),
+        *(chunk("counters", counter(*fields, b"c")) for fields in counters[:early]),
+        *(chunk("counter-samples", sample(*fields)) for fields in samples),
+        *(chunk("counters", counter(*fields, b"c")) for fields in counters[early:]),
     )
     firsts = {(set_id, ordinal): place for set_id, ordinal, *place in reversed(counters)}
     return content, [
-        (index, ordinal, sum(values[offset : offset + width]))
+        (index, set_id, ordinal, sum(values[offset : offset + width]))
         for index, (set_id, values) in enumerate(samples)
         for (owner, ordinal), (offset, width) in sorted(firsts.items())
         if owner == set_id and offset + width <= len(values)
     ]
 
 
-def test_sums_from_the_index_and_from_the_values_agree(lake, tmp_path, monkeypatch):
-    monkeypatch.setattr(framing, "WINDOW_BYTES", 700)
-    rng, files, expected = random.Random(4), [], []
-    for source_id in range(1, 101):
-        content, sums = random_capture(rng)
-        files.append(tmp_path / f"{source_id:03}.ireeprof")
-        files[-1].write_bytes(content)
-        expected += [(source_id, *it) for it in sums]
-    lake.ingest(files, jobs=1)
-    query = "SELECT source_id, row_index, counter_ordinal, value FROM iree_counter_values"
-    assert rows(lake, f"{query} ORDER BY ALL") == expected
-    routes = """WITH wanted AS (FROM _iree_wanted_counters('*'))
-        SELECT is_summed, count(*) > 50 FROM _iree_counter_pairs('wanted', -1) GROUP BY 1"""
-    assert sorted(rows(lake, routes)) == [(False, True), (True, True)]
+def test_values_and_their_groups_are_exact(lake, tmp_path):
+    rng = random.Random(4)
+    contents, sums = zip(*(random_capture(rng) for _ in range(100)), strict=True)
+    lake.ingest(save(tmp_path, contents), jobs=1)
+    expected = [(source_id, *row) for source_id, own in enumerate(sums, 1) for row in own]
+    query = """SELECT source_id, row_index, counter_set_id, counter_ordinal, value
+               FROM iree_counter_values ORDER BY ALL"""
+    assert rows(lake, query) == expected
+
+    groups = defaultdict(list)
+    for source_id, _, set_id, ordinal, value in expected:
+        groups[source_id, set_id, ordinal].append(value)
+    figures = [(*key, len(own), min(own), max(own), sum(own)) for key, own in groups.items()]
+    assert max(least for *_, least, _, _ in figures) > 2**64
+    # Id 0 matches these samples, which have none, and has the sums worked out anew.
+    for rows_of in ("iree_counter_groups", "iree_counter_groups(id := 0)"):
+        query = f"""SELECT source_id, counter_set_id, counter_ordinal, samples, min, max, sum
+                    FROM {rows_of} ORDER BY ALL"""
+        assert rows(lake, query) == sorted(figures)

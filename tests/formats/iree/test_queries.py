@@ -12,8 +12,10 @@ from tests.formats.iree.writer import (
     counter_set,
     dispatch,
     function,
+    host_dispatch,
     record,
     sample,
+    save,
 )
 from tests.support import rows
 
@@ -126,6 +128,36 @@ def test_missing_command_buffers_are_only_a_note_where_none_was_recorded(lake, t
     query = """SELECT severity FROM diagnostics WHERE message LIKE '%missing command buffer%'
                ORDER BY source_id"""
     assert rows(lake, query) == [("info",), ("warning",)]
+
+
+def test_dispatch_ids_are_numbered_as_saved_metrics_expect(lake, tmp_path):
+    """Device events, then dispatches known only by a sample, then host events, in file order."""
+    ingest(
+        lake,
+        tmp_path,
+        chunk("host-execution-events", host_dispatch(5, 6, event_id=2), host_dispatch(1, 2)),
+        chunk("counter-samples", *(sample(1, [], event_id=id) for id in (9, 7, 8, 9))),
+        chunk("dispatch-events", dispatch(8, 9, event_id=7), dispatch(0, 0, event_id=3)),
+        chunk("dispatch-events", dispatch(1, 2, event_id=7), device=1),
+    )
+    query = "SELECT dispatch_id, executor, device, recorded_id FROM dispatches ORDER BY 1"
+    assert rows(lake, query) == [
+        (1, "device", 0, 7),
+        (2, "device", 0, 3),
+        (3, "device", 1, 7),
+        (4, "device", 0, 9),
+        (5, "device", 0, 8),
+        (6, "device", 0, 9),
+        (7, "host", 0, 2),
+        (8, "host", 0, 1),
+    ]
+
+
+def test_only_dropped_kernels_and_counters_make_costs_incomplete(lake, tmp_path):
+    contents = ["memory-events", "queue-events", "dispatch-events", "host-execution-events"]
+    lake.ingest(save(tmp_path, [bundle(chunk(content, dropped=2)) for content in contents]))
+    query = "SELECT source_id FROM diagnostics WHERE code = 'incomplete_costs' ORDER BY 1"
+    assert rows(lake, query) == [(3,), (4,)]
 
 
 def test_globs_match_bytes_and_know_only_two_wildcards(captures):

@@ -16,10 +16,16 @@ def file_record(content, payload=b"", *, kind=2, dropped=0, device=0, status=0):
     return header + content_type + payload
 
 
-def bundle(*chunks, status=0):
-    begin, end = file_record("session", kind=1), file_record("session", kind=3, status=status)
-    body = b"".join((begin, *chunks, end))
-    return struct.pack("<4sHHIIQ", b"IRPF", 1, 6, 24, 0, 24 + len(body)) + body
+BEGIN, END = file_record("session", kind=1), file_record("session", kind=3)
+
+
+def bundle(*chunks, status=0, minor=6):
+    return file_of(BEGIN, *chunks, file_record("session", kind=3, status=status), minor=minor)
+
+
+def file_of(*file_records, minor=6):
+    body = b"".join(file_records)
+    return struct.pack("<4sHHIIQ", b"IRPF", 1, minor, 24, 0, 24 + len(body)) + body
 
 
 def record(layout, *fields, tail=b""):
@@ -27,34 +33,66 @@ def record(layout, *fields, tail=b""):
     return struct.pack("<I", 4 + len(body)) + body
 
 
-def function(ordinal, name):
-    return record("4xQI24xI16x", 1, ordinal, len(name), tail=name)
+def device_record(ordinal=0, uuid=None, queues=1):
+    return record("3I16s", uuid is not None, ordinal, queues, uuid or b"")
 
 
-def clock(tick, ns):
-    return record("II12x2Q32x", 3, 0, tick, ns)
+def function(ordinal, name, *, constants=0, bindings=0, parameters=0):
+    return record("4xQ4I12xI16x", 1, ordinal, constants, bindings, parameters, len(name), tail=name)
+
+
+def command_buffer(buffer_id, *, queues=0, device=0):
+    return record("4xQ16xQI4x", buffer_id, queues, device)
+
+
+def operation(type, *, buffer_id=1):
+    """If it is a dispatch, it is of the first function."""
+    return record("I8xQ8xQ80x", type, buffer_id, 1)
+
+
+def queue_event(type):
+    return record("I96x", type)
+
+
+def host_dispatch(start, end, *, event_id=1):
+    return record("I8xQ16xQ56x2q32x", 2, event_id, 1, start, end)
+
+
+def clock(tick, ns, device=0):
+    return record("II12x2Q32x", 3, device, tick, ns)
 
 
 def dispatch(start, end, *, event_id=1, ordinal=0, excess=0):
     return record("4xQ16xQII24x2Q", event_id, 1, NONE, ordinal, start, end, tail=b"\xff" * excess)
 
 
-def memory_event(type, length, *, flags=0, device=0, allocation=1, pool=1):
-    return record("II12x8x2Q16xI36xQ48x", type, flags, allocation, pool, device, length)
+def memory_event(type, length, *, flags=0, device=0, allocation=1, pool=1, time=0):
+    return record("II12xq2Q16xI36xQ48x", type, flags, time, allocation, pool, device, length)
 
 
-def counter_set(set_id, width):
-    return record("4xQ8xII", set_id, width, 3, tail=b"set")
+def counter_set(set_id, width, device=0):
+    return record("4xQI4xII", set_id, device, width, 3, tail=b"set")
 
 
-def counter(set_id, ordinal, offset, width, name):
-    return record("12xQ6I", set_id, ordinal, offset, width, 0, len(name), 0, tail=name)
+def counter(set_id, ordinal, offset, width, name, device=0):
+    return record("8xIQ6I", device, set_id, ordinal, offset, width, 0, len(name), 0, tail=name)
 
 
-def sample(set_id, values):
+def sample(set_id, values, *, device=0, event_id=0):
+    """With an event, it is of the first function."""
     tail = struct.pack(f"<{len(values)}Q", *values)
-    return record("4xI12xQ56x5I4x", 1, set_id, NONE, NONE, 0, 0, len(values), tail=tail)
+    where = (1, NONE, 0) if event_id else (0, NONE, NONE)
+    return record(
+        "4xI12x2Q16xQ24x5I4x", 1, set_id, event_id, *where, device, 0, len(values), tail=tail
+    )
 
 
 def chunk(content, *records, **options):
     return file_record(content, b"".join(records), **options)
+
+
+def save(folder, bundles):
+    """Write them so that their source ids count from 1, in this order."""
+    for index, content in enumerate(bundles, 1):
+        (folder / f"{index:04}.ireeprof").write_bytes(content)
+    return sorted(folder.glob("*.ireeprof"))
