@@ -40,20 +40,21 @@ SELECT linked.*,
 FROM linked ASOF LEFT JOIN _perf_functions AS function
     ON linked.binary_id = function.binary_id AND address >= function_start;
 
+CREATE MACRO _perf_block(address) AS (address >> 8)::BIGINT;
+
 -- The rows of `places`, which have a binary_id and an address, each with its span's lists.
 CREATE MACRO _perf_with_frames(places) AS TABLE
 -- Spans do not overlap, so each is listed under the 256-byte blocks that it touches. The plain
 -- DuckDB shell may run an ASOF join as a nested loop, and a sweep would mix all sources.
 WITH blocks AS (
     SELECT binary_id AS block_binary_id, start_address, end_address,
-           unnest(generate_series((start_address >> 8)::BIGINT, (end_address >> 8)::BIGINT))
-               AS block
+           unnest(generate_series(_perf_block(start_address), _perf_block(end_address))) AS block
     FROM perf_address_spans
 )
 SELECT * EXCLUDE (start_address, end_address, unit_id)
 FROM (
     SELECT place.*, start_address
     FROM query_table(places) AS place LEFT JOIN blocks
-        ON binary_id = block_binary_id AND (address >> 8)::BIGINT = block
+        ON binary_id = block_binary_id AND _perf_block(address) = block
             AND address >= start_address AND address < end_address
 ) LEFT JOIN perf_address_spans USING (binary_id, start_address);

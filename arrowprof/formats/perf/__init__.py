@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arrowprof.core.diagnostics import Finding
-from arrowprof.formats.base import Candidate, Format, Options, Profile, Source
+from arrowprof.formats.base import Candidate, Format, Profile, Source
+from arrowprof.formats.perf.arguments import KEEP_ARGUMENTS
 from arrowprof.formats.perf.autofdo.exports import EXPORTS
 from arrowprof.formats.perf.autofdo.folding import Frame, fold_counts
 from arrowprof.formats.perf.autofdo.profile_writers import as_text
@@ -17,21 +17,12 @@ from arrowprof.formats.perf.tables import RECORD_TABLES
 from arrowprof.models.addresses import MAPPED_FILES, WANTED_ADDRESSES
 from arrowprof.models.costs import CALL_TARGETS, HOTSPOTS
 from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
+from arrowprof.models.runs import FORMAT_EVIDENCE
 
 if TYPE_CHECKING:
-    from arrowprof.lake.connection import Connection
     from arrowprof.lake.write.sink import Sink
 
-__all__ = [
-    "BINARY_TABLES",
-    "FORMAT",
-    "Connection",
-    "Finding",
-    "Frame",
-    "Options",
-    "as_text",
-    "fold_counts",
-]
+__all__ = ["FORMAT", "Frame", "as_text", "fold_counts"]
 
 
 class Perf(Format):
@@ -40,8 +31,17 @@ class Perf(Format):
     derived = TALLIES
     needs = ("core", "binaries")
     sql = (
-        *("mappings", "tallies", "symbols", "fold", "autofdo"),
-        *("hot", "calls", "stacks", "diagnostics"),
+        "flags",
+        "evidence",
+        "mappings",
+        "tallies",
+        "symbols",
+        "fold",
+        "autofdo",
+        "hot",
+        "calls",
+        "stacks",
+        "diagnostics",
     )
     codes = CODES
     file_names = r"(.*\.)?perf\.data(\.old)?"
@@ -52,8 +52,10 @@ class Perf(Format):
         MAPPED_FILES: "_perf_user_files",
         WANTED_ADDRESSES: "_perf_hits",
         CALL_TARGETS: "_perf_call_targets",
+        FORMAT_EVIDENCE: "_perf_evidence",
     }
     exports = EXPORTS
+    ingest_options = (KEEP_ARGUMENTS,)
     rewritten_header_bytes = FILE_HEADER_BYTES
 
     def neighbours(self, file: Path) -> str | None:

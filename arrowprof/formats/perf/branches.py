@@ -2,6 +2,9 @@
 
 Branches are nearly all of a recording's bytes, and hot code repeats a few of them. Writing and
 counting one number per entry takes a fraction of the time that all its fields would.
+
+An entry is stored with an index: what its place in its stack tells of it. Nothing is lost by that,
+and a query can count ranges without seeing the stacks again.
 """
 
 from typing import Any
@@ -17,11 +20,15 @@ from arrowprof.lake.write.columns import Rows
 
 Words = NDArray[np.uint64]
 
-_SPECULATION, _WRONG_PATH = 3 << 24, 1 << 24
+PERF_BR_SPEC_WRONG_PATH = 1
+
+# The bit fields of struct perf_branch_entry.
+_SPEC_SHIFT = 24
+_SPEC, _WRONG_PATH = 3 << _SPEC_SHIFT, PERF_BR_SPEC_WRONG_PATH << _SPEC_SHIFT
 _CYCLES_SHIFT = 4
 _CYCLES = np.uint64(0xFFFF << _CYCLES_SHIFT)
 # Cycles vary too much to be part of an entry, so their bits are free for what its place tells.
-_IS_NEWEST, _IS_REPEAT, _IS_PADDING = (np.uint64(1 << _CYCLES_SHIFT + it) for it in range(3))
+_IS_NEWEST, _IS_REPEAT, _IS_PADDING = (np.uint64(1 << _CYCLES_SHIFT + bit) for bit in range(3))
 _ENTRY = pa.binary(4 * 8)
 
 
@@ -50,7 +57,12 @@ def branch_rows(
 
 
 def _in_context(words: Words, flags: Words, newest: Offsets, counts: Offsets) -> Words:
-    """From, to, flags and the next branch: all that counting needs to know of the newer entries."""
+    """Pair each branch with the next newer one: the code between them ran straight through.
+
+        entry 1: A -> B     entry 0 (newest): C -> D     so B..C ran once
+
+    Entry 1 then becomes the row (A, B, flags, C). The newest has no such neighbour.
+    """
 
     def any_so_far(holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Whether it holds of each entry, or of a newer one in the same stack."""
@@ -66,8 +78,8 @@ def _in_context(words: Words, flags: Words, newest: Offsets, counts: Offsets) ->
     if not sources.all():
         flags[any_so_far((sources == 0) & (targets == 0))] |= _IS_PADDING
     without_next = newest
-    if (flags[newest] & _SPECULATION == _WRONG_PATH).any():
-        all_wrong = ~any_so_far(flags & _SPECULATION != _WRONG_PATH)
+    if (flags[newest] & _SPEC == _WRONG_PATH).any():
+        all_wrong = ~any_so_far(flags & _SPEC != _WRONG_PATH)
         without_next = np.union1d(newest, np.flatnonzero(all_wrong[:-1]) + 1)
     flags[without_next] |= _IS_NEWEST
 

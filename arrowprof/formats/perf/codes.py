@@ -3,16 +3,13 @@
 from arrowprof.core.diagnostics import Code, declared_in
 
 LOST_RECORDS = Code(
-    "lost_records",
-    "warning",
-    "The kernel dropped records, as its `LOST` records say.",
-    loses_data=True,
+    "lost_records", "warning", "The kernel dropped records, as its `LOST` records say."
 )
 LOST_SAMPLES = Code(
-    "lost_samples",
-    "warning",
-    "It dropped samples, as its `LOST_SAMPLES` records say.",
-    loses_data=True,
+    "lost_samples", "warning", "It dropped samples, as its `LOST_SAMPLES` records say."
+)
+HEAVY_LOSSES = Code(
+    "heavy_losses", "warning", "Either loss is over 1% of the samples.", loses_data=True
 )
 NO_SAMPLES = Code("no_samples", "warning", "The recording has none.")
 UNKNOWN_RECORD = Code(

@@ -2,7 +2,7 @@
 
 from arrowprof.binaries.tables import FILE_ID, FILE_OFFSET
 from arrowprof.core.schema import BOOL, U64, Column, Derived, Table
-from arrowprof.formats.perf.tables import EVENT_INDEX
+from arrowprof.formats.perf.tables import BRANCH_STACKS, EVENT_INDEX, SAMPLES
 
 ADDRESS_TALLIES = Table(
     "perf_address_tallies",
@@ -40,6 +40,6 @@ BRANCH_TALLIES = Table(
 
 _SIZES = "SELECT source_id, records FROM perf_recordings WHERE samples > 0"
 TALLIES = (
-    Derived(ADDRESS_TALLIES, "FROM _perf_tally({first}, {last}) WHERE samples NOT NULL", _SIZES),
-    Derived(BRANCH_TALLIES, "FROM _perf_tally({first}, {last}) WHERE count NOT NULL", _SIZES),
+    Derived(ADDRESS_TALLIES, "FROM _perf_tally_addresses({first}, {last})", _SIZES, SAMPLES),
+    Derived(BRANCH_TALLIES, "FROM _perf_tally_branches({first}, {last})", _SIZES, BRANCH_STACKS),
 )

@@ -14,26 +14,56 @@ from arrowprof.formats.perf.tables import ATTRIBUTE_FIELDS
 from arrowprof.io.gather import gather, structure
 
 WORD = 8
-SMALLEST_ATTRIBUTE_BYTES = 64
+PERF_ATTR_SIZE_VER0, PERF_ATTR_SIZE_VER4 = 64, 104
+PERF_TYPE_HARDWARE, PERF_TYPE_SOFTWARE, PERF_TYPE_RAW = 0, 1, 4
 
-_ATTRIBUTE = structure(((at, it.name, it.type.alias) for at, it in ATTRIBUTE_FIELDS.items()), 104)
-_SAMPLE_ID_ALL = 1 << 18
+_ATTRIBUTE = structure(
+    ((at, field.name, field.type.alias) for at, field in ATTRIBUTE_FIELDS.items()),
+    PERF_ATTR_SIZE_VER4,
+)
 _GENERIC_NAMES = {
-    0: (
-        *("cycles", "instructions", "cache-references", "cache-misses", "branches"),
-        *("branch-misses", "bus-cycles", "stalled-cycles-frontend", "stalled-cycles-backend"),
+    PERF_TYPE_HARDWARE: (
+        "cycles",
+        "instructions",
+        "cache-references",
+        "cache-misses",
+        "branches",
+        "branch-misses",
+        "bus-cycles",
+        "stalled-cycles-frontend",
+        "stalled-cycles-backend",
         "ref-cycles",
     ),
-    1: (
-        *("cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations"),
-        *("minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"),
+    PERF_TYPE_SOFTWARE: (
+        "cpu-clock",
+        "task-clock",
+        "page-faults",
+        "context-switches",
+        "cpu-migrations",
+        "minor-faults",
+        "major-faults",
+        "alignment-faults",
+        "emulation-faults",
+        "dummy",
     ),
 }
-_RAW_TYPE = 4
+
+
+class Flag(IntEnum):
+    """Where the bit fields of perf_event_attr are."""
+
+    EXCLUDE_USER = 4
+    EXCLUDE_KERNEL = 5
+    EXCLUDE_HV = 6
+    PRECISE_IP = 15
+    """Two bits."""
+    SAMPLE_ID_ALL = 18
+    EXCLUDE_HOST = 19
+    EXCLUDE_GUEST = 20
 
 
 class Field(IntEnum):
-    """The bits of sample_type, in the order in which a sample has the fields."""
+    """PERF_SAMPLE_*: the bits of sample_type, in the order in which a sample has the fields."""
 
     IDENTIFIER = 16
     IP = 0
@@ -103,7 +133,7 @@ class Event:
         known = np.frombuffer(self.attr.ljust(_ATTRIBUTE.itemsize, b"\0"), _ATTRIBUTE, 1)
         self.values: dict[str, int] = dict(zip(_ATTRIBUTE.names or (), known.item(), strict=True))
         self.fields = _fields_of(self.values["sample_type"])
-        has_trailer = self.values["flags"] & _SAMPLE_ID_ALL
+        has_trailer = self.values["flags"] >> Flag.SAMPLE_ID_ALL & 1
         self.trailer = tuple(field for field in _TRAILER if has_trailer and field in self.fields)
         """The words that end each of the kernel's records but a sample."""
 
@@ -115,10 +145,13 @@ class Event:
         kind, config = self.values["type"], self.values["config"]
         if config < len(names := _GENERIC_NAMES.get(kind, ())):
             name = names[config]
+        elif kind == PERF_TYPE_RAW:
+            name = f"raw {config:#x}"
         else:
-            name = f"raw {config:#x}" if kind == _RAW_TYPE else f"type {kind} config {config:#x}"
-        precision = "p" * (self.values["flags"] >> 15 & 3)
-        modifiers = self._included(k=5, u=4, h=6) + precision + self._included(H=19, G=20)
+            name = f"type {kind} config {config:#x}"
+        precision = "p" * (self.values["flags"] >> Flag.PRECISE_IP & 3)
+        levels = self._included(k=Flag.EXCLUDE_KERNEL, u=Flag.EXCLUDE_USER, h=Flag.EXCLUDE_HV)
+        modifiers = levels + precision + self._included(H=Flag.EXCLUDE_HOST, G=Flag.EXCLUDE_GUEST)
         return f"{name}:{modifiers}" if modifiers else name
 
     def _included(self, **exclusion_bits: int) -> str:

@@ -28,6 +28,8 @@ _STEPS, _LEAP = 32, 1024
 
 
 class RecordType(IntEnum):
+    """PERF_RECORD_* of perf_event.h and, from 64 on, of libperf's event.h."""
+
     MMAP = 1
     LOST = 2
     COMM = 3
@@ -44,6 +46,9 @@ class RecordType(IntEnum):
     FEATURE = 80
     COMPRESSED = 81
     COMPRESSED2 = 83
+    # From simpleperf's record.h.
+    SIMPLE_PERF_RECORD_SPLIT = 32772
+    SIMPLE_PERF_RECORD_UNWINDING_RESULT = 32776
 
 
 KNOWN_TYPES = frozenset((*range(1, 23), *range(64, 85)))

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from arrowprof.core.errors import BadInput
-from arrowprof.formats.perf.events import SMALLEST_ATTRIBUTE_BYTES, WORD, Event
+from arrowprof.formats.perf.arguments import without_arguments
+from arrowprof.formats.perf.events import PERF_ATTR_SIZE_VER0, WORD, Event
+from arrowprof.formats.perf.features import Feature
 from arrowprof.formats.perf.framing import RecordType
 from arrowprof.formats.perf.tables import BUILD_IDS, EVENTS, FEATURES
 from arrowprof.io.cursor import Cursor
@@ -21,22 +23,10 @@ MOST_EVENTS = 65_536
 
 _FILE_HEADER = struct.Struct("<16x5Q16x32s")
 _SECTION = struct.Struct("<QQ")
-_FEATURE_NAMES = dict(
-    enumerate(
-        (
-            *("tracing_data", "build_id", "hostname", "osrelease", "version", "arch", "nrcpus"),
-            *("cpudesc", "cpuid", "total_mem", "cmdline", "event_desc", "cpu_topology"),
-            *("numa_topology", "branch_stack", "pmu_mappings", "group_desc", "auxtrace", "stat"),
-            *("cache", "sample_time", "mem_topology", "clockid", "dir_format", "bpf_prog_info"),
-            *("bpf_btf", "compressed", "cpu_pmu_caps", "clock_data", "hybrid_topology"),
-            "pmu_caps",
-        ),
-        start=1,
-    )
-)
-_BUILD_ID_HAS_SIZE = 1 << 15
+_FEATURE_NAMES = {feature.value: feature.name.lower() for feature in Feature}
+PERF_RECORD_MISC_BUILD_ID_SIZE = 1 << 15
+PERF_EVENT_UPDATE__NAME = 2
 _BUILD_ID_PATH_OFFSET = 36
-_UPDATE_OF_NAME = 2
 
 
 class Layout(NamedTuple):
@@ -50,9 +40,10 @@ class Layout(NamedTuple):
 class Description:
     """Collects what describes a recording, in whichever way it comes."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_arguments: bool) -> None:
+        self.keeps_arguments = keeps_arguments
         self.events: list[Event] = []
-        self._features: list[tuple[int, str | None, str | None, bytes]] = []
+        self._features: list[tuple[int, str | None, str | None, bytes | None]] = []
         self._build_ids: list[tuple[int, int, str, str]] = []
 
     def read_header(self, data: Bytes) -> Layout:
@@ -63,7 +54,7 @@ class Description:
             raise BadInput("header", 8, f"its size is {size}; a file's is 104, a pipe's 16")
         header = _FILE_HEADER.unpack(Cursor(data.data, "header").take(_FILE_HEADER.size))
         entry_size, table_start, table_size, data_start, data_size, features = header
-        if entry_size < SMALLEST_ATTRIBUTE_BYTES + _SECTION.size:
+        if entry_size < PERF_ATTR_SIZE_VER0 + _SECTION.size:
             raise BadInput("header", 16, f"{entry_size} bytes are too few for an attribute")
         if not _FILE_HEADER.size <= data_start <= len(data):
             raise BadInput("header", 40, f"the records cannot start at {data_start:#x}")
@@ -83,10 +74,10 @@ class Description:
         if kind == RecordType.FEATURE:
             self._read_feature(record.integer(WORD), record)
         elif kind == RecordType.ATTR:
-            size = int.from_bytes(record.data[12:16], "little") or SMALLEST_ATTRIBUTE_BYTES
-            attr = record.take(max(size, SMALLEST_ATTRIBUTE_BYTES))
+            size = int.from_bytes(record.data[12:16], "little") or PERF_ATTR_SIZE_VER0
+            attr = record.take(max(size, PERF_ATTR_SIZE_VER0))
             self._add_event(record, attr, record.take(record.remaining))
-        elif record.integer(WORD) == _UPDATE_OF_NAME:
+        elif record.integer(WORD) == PERF_EVENT_UPDATE__NAME:
             event_id = record.integer(WORD)
             self._name_event(event_id, record.padded_text(record.remaining))
 
@@ -139,12 +130,14 @@ class Description:
 
     def _read_feature(self, number: int, feature: Cursor) -> None:
         name, value = _FEATURE_NAMES.get(number), None
-        content = bytes(feature.data[feature.position :])
+        content: bytes | None = bytes(feature.data[feature.position :])
         match content and name:
             case "hostname" | "osrelease" | "version" | "arch" | "cpudesc" | "cpuid":
                 value = _string(feature)
             case "cmdline":
-                value = " ".join(_string(feature) for _ in range(feature.integer(4)))
+                words = [_string(feature) for _ in range(feature.integer(4))]
+                value = " ".join(words if self.keeps_arguments else without_arguments(words))
+                content = content if self.keeps_arguments else None
             case "build_id":
                 while feature.remaining:
                     self._read_build_id(feature)
@@ -164,7 +157,7 @@ class Description:
             "<IHHi20sB3x", entry.take(_BUILD_ID_PATH_OFFSET)
         )
         path = entry.padded_text(size - _BUILD_ID_PATH_OFFSET)
-        build_id = digits[:length] if misc & _BUILD_ID_HAS_SIZE else digits
+        build_id = digits[:length] if misc & PERF_RECORD_MISC_BUILD_ID_SIZE else digits
         self._build_ids.append((misc, pid, path, build_id.hex()))
 
 

@@ -10,19 +10,27 @@ from collections import deque
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arrowprof.core.errors import BadInput
 from arrowprof.core.text import counted
 from arrowprof.formats.base import Source
 from arrowprof.formats.perf import codes
-from arrowprof.formats.perf.events import Field, by_event
-from arrowprof.formats.perf.framing import KNOWN_TYPES, Records, RecordStream, RecordType
+from arrowprof.formats.perf.events import WORD, Event, Field, by_event
+from arrowprof.formats.perf.features import Feature
+from arrowprof.formats.perf.framing import (
+    HEADER_BYTES,
+    KNOWN_TYPES,
+    Records,
+    RecordStream,
+    RecordType,
+)
 from arrowprof.formats.perf.header import DESCRIBING_TYPES, Description, Layout
 from arrowprof.formats.perf.samples import Samples, decode_samples
 from arrowprof.formats.perf.sideband import LAYOUTS, write_others, write_sideband
 from arrowprof.formats.perf.tables import RECORDINGS
 from arrowprof.io.cursor import Cursor
-from arrowprof.io.gather import Bytes
+from arrowprof.io.gather import Bytes, gather
 from arrowprof.lake.write.sink import Sink
 
 THREADS = 3
@@ -30,6 +38,10 @@ THREADS = 3
 FEW_SAMPLES = 1000
 """These take less time than starting a thread for them."""
 
+_SIMPLEPERF_STACKS = (
+    RecordType.SIMPLE_PERF_RECORD_UNWINDING_RESULT,
+    RecordType.SIMPLE_PERF_RECORD_SPLIT,
+)
 _OTHER = 0
 """The group of all types that have no table of their own. It goes first, as it declares events."""
 _GROUP_OF_TYPE = np.array(
@@ -43,7 +55,7 @@ def read_recording(source: Source, sink: Sink) -> None:
 
 
 def _read(source: Source, sink: Sink, pool: Executor) -> None:
-    description = Description()
+    description = Description(source.options["keep_arguments"])
     layout = description.read_header(source.data)
     decoder = _Decoder(description, sink, pool)
     stream = decoder.decode(source.data[: layout.data_end], layout.data_start)
@@ -77,6 +89,20 @@ def _loss(layout: Layout, stream: RecordStream, size: int) -> str | None:
     return None if layout.has_all_features else "cut short in the features that follow the records"
 
 
+def _may_hold_arguments(records: Records, events: list[Event]) -> NDArray[np.bool_]:
+    """A pipe's command line, and dumps of stacks, at whose top the arguments are."""
+    types = records.headers["type"]
+    holds = np.zeros(len(records), np.bool_)
+    for kind in _SIMPLEPERF_STACKS:
+        holds |= types == kind
+    if any(Field.STACK_USER in event.fields for event in events):
+        holds |= types == RecordType.SAMPLE
+    (features,) = ((types == RecordType.FEATURE) & (records.headers["size"] >= 2 * WORD)).nonzero()
+    numbers = gather(records.data, records.starts[features] + HEADER_BYTES, "<u8")
+    holds[features] = numbers == Feature.CMDLINE
+    return holds
+
+
 class _Decoder:
     def __init__(self, description: Description, sink: Sink, pool: Executor) -> None:
         self._description, self._sink, self._pool = description, sink, pool
@@ -103,7 +129,7 @@ class _Decoder:
                     write_sideband(own, RecordType(kind), event or events[0], self._sink)
 
     def _decode_others(self, records: Records) -> None:
-        write_others(records, self._sink)
+        self._write_others(records)
         for i, kind in enumerate(records.headers["type"].tolist()):
             if kind in DESCRIBING_TYPES:
                 content = records.data.data[records.starts[i] : records.ends[i]]
@@ -116,10 +142,16 @@ class _Decoder:
                     codes.UNKNOWN_RECORD, f"{message}; perf_other_records has them", offset
                 )
 
+    def _write_others(self, records: Records) -> None:
+        withheld = np.zeros(len(records), np.bool_)
+        if not self._description.keeps_arguments:
+            withheld = _may_hold_arguments(records, self._description.events)
+        write_others(records, self._sink, withheld)
+
     def _decode_samples(self, samples: Records) -> None:
         for event, records in by_event(self._description.events, samples, are_samples=True):
             if event is None:
-                write_others(records, self._sink)
+                self._write_others(records)
                 message = (
                     "samples whose id is no event's were not decoded; perf_other_records has them"
                 )

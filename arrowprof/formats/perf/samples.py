@@ -18,19 +18,30 @@ from arrowprof.formats.perf.framing import HEADER_BYTES, Records
 from arrowprof.io.gather import Offsets, gather, gather_bytes, gather_lists, run_places
 from arrowprof.lake.write.columns import Rows
 
-# Bits of read_format.
-_TIMES = {"time_enabled_ns": 1 << 0, "time_running_ns": 1 << 1}
-_PER_COUNTER = {"id": 1 << 2, "lost": 1 << 4}
-_GROUP = 1 << 3
-# Bits of branch_sample_type.
-_HW_INDEX, _COUNTERS = 1 << 17, 1 << 19
+PERF_RECORD_MISC_CPUMODE_MASK = 7
+PERF_FORMAT_TOTAL_TIME_ENABLED = 1 << 0
+PERF_FORMAT_TOTAL_TIME_RUNNING = 1 << 1
+PERF_FORMAT_ID = 1 << 2
+PERF_FORMAT_GROUP = 1 << 3
+PERF_FORMAT_LOST = 1 << 4  # Linux 6.0.
+PERF_SAMPLE_BRANCH_HW_INDEX = 1 << 17  # Linux 5.7.
+PERF_SAMPLE_BRANCH_COUNTERS = 1 << 19  # Linux 6.8.
 
-_VARYING = frozenset(
-    (
-        *(Field.READ, Field.CALLCHAIN, Field.RAW, Field.BRANCH_STACK),
-        *(Field.REGS_USER, Field.STACK_USER, Field.REGS_INTR, Field.AUX),
-    )
-)
+_TIMES = {
+    "time_enabled_ns": PERF_FORMAT_TOTAL_TIME_ENABLED,
+    "time_running_ns": PERF_FORMAT_TOTAL_TIME_RUNNING,
+}
+_PER_COUNTER = {"id": PERF_FORMAT_ID, "lost": PERF_FORMAT_LOST}
+_VARYING = {
+    Field.READ,
+    Field.CALLCHAIN,
+    Field.RAW,
+    Field.BRANCH_STACK,
+    Field.REGS_USER,
+    Field.STACK_USER,
+    Field.REGS_INTR,
+    Field.AUX,
+}
 """The others are a word each."""
 
 
@@ -64,7 +75,7 @@ class _SampleReader:
                 self._read_words(tuple(fields))
         misc, key = records.headers["misc"], self._key
         common = {k: v for k, v in self._columns.items() if k in tables.SAMPLES.names}
-        header = {"misc": misc, "cpu_mode": misc & 7}
+        header = {"misc": misc, "cpu_mode": misc & PERF_RECORD_MISC_CPUMODE_MASK}
         named = {"event_index": event.index, "event": event.name}
         self._rows[tables.SAMPLES] = key | header | named | common
         if rare := {k: v for k, v in self._columns.items() if k not in common}:
@@ -107,7 +118,7 @@ class _SampleReader:
         extras = [name for name, bit in _PER_COUNTER.items() if read_format & bit]
         first = self._words()
         times = {name: self._words() for name, bit in _TIMES.items() if read_format & bit}
-        if read_format & _GROUP:
+        if read_format & PERF_FORMAT_GROUP:
             counts = _capped(first)
             words = self._items(counts, 1 + len(extras))
             values = dict(zip(("value", *extras), words.T, strict=True))
@@ -120,10 +131,11 @@ class _SampleReader:
 
     def _read_branches(self) -> None:
         branch_type, counts = self._event.values["branch_sample_type"], _capped(self._words())
-        if branch_type & _HW_INDEX:
+        if branch_type & PERF_SAMPLE_BRANCH_HW_INDEX:
             self._columns["branch_hw_index"] = self._words()
         entries = self._items(counts, 3)
-        counters = self._items(counts, 1)[:, 0] if branch_type & _COUNTERS else None
+        has_counters = branch_type & PERF_SAMPLE_BRANCH_COUNTERS
+        counters = self._items(counts, 1)[:, 0] if has_counters else None
         self._rows |= branch_rows(self._records.indexes, counts, entries, counters)
 
     def _read_registers(self, name: str, mask: int) -> None:

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from arrowprof.core.schema import Table
 from arrowprof.formats.perf.events import WORD, Event, word_layout
@@ -12,7 +14,9 @@ from arrowprof.formats.perf.tables import LOST_RECORDS, MAPPINGS, OTHER_RECORDS,
 from arrowprof.io.gather import Offsets, decode, gather, gather_bytes, structure
 from arrowprof.lake.write.sink import Sink
 
-_EXEC, _HAS_BUILD_ID = 1 << 13, 1 << 14
+PERF_RECORD_MISC_COMM_EXEC = 1 << 13  # In a FORK record, this bit is MISC_FORK_EXEC.
+PERF_RECORD_MISC_MMAP_BUILD_ID = 1 << 14  # Linux 5.12.
+
 _BUILD_ID = structure([(40, "length", "u1"), (44, "digits", "V20")], 64)
 _FILE_IDENTITY = {40: "major", 44: "minor", 48: "inode", 56: "inode_generation"}
 
@@ -26,7 +30,8 @@ class _Layout(NamedTuple):
 
 def _layout(table: Table, size: int, fields: dict[int, str], text: str | None = None) -> _Layout:
     types = {column.name: column.type.alias for column in table.fields}
-    return _Layout(table, structure([(at, it, types[it]) for at, it in fields.items()], size), text)
+    placed = [(at, name, types[name]) for at, name in fields.items()]
+    return _Layout(table, structure(placed, size), text)
 
 
 _THREAD = {8: "pid", 12: "tid"}
@@ -60,22 +65,26 @@ def write_sideband(records: Records, kind: RecordType, event: Event, sink: Sink)
                 rows[name] = trailer[name]
     if text:
         rows[text] = _terminated_text(records, records.starts + layout.itemsize, trailers)
-    if kind == RecordType.MMAP2 and np.count_nonzero(misc & _HAS_BUILD_ID):
+    if kind == RecordType.MMAP2 and np.count_nonzero(misc & PERF_RECORD_MISC_MMAP_BUILD_ID):
         _take_build_ids(records, rows)
     rows |= {"record_index": records.indexes, "record_type": kind.name}
-    rows |= {"misc": misc, "is_exec": misc & _EXEC > 0}
+    rows |= {"misc": misc, "is_exec": misc & PERF_RECORD_MISC_COMM_EXEC > 0}
     sink.write(table, {name: values for name, values in rows.items() if name in table.names})
 
 
-def write_others(records: Records, sink: Sink) -> None:
+def write_others(records: Records, sink: Sink, withheld: NDArray[np.bool_]) -> None:
+    """Write records as bytes, but for those that are `withheld`."""
     starts = records.starts + HEADER_BYTES
+    bodies = gather_bytes(records.data, starts, records.ends - starts)
+    if withheld.any():
+        bodies = pc.if_else(withheld, None, bodies)
     sink.write(
         OTHER_RECORDS,
         {
             "record_index": records.indexes,
             "type": records.headers["type"],
             "misc": records.headers["misc"],
-            "body": gather_bytes(records.data, starts, records.ends - starts),
+            "body": bodies,
         },
     )
 
@@ -87,7 +96,7 @@ def _terminated_text(records: Records, starts: Offsets, ends: Offsets) -> list[s
 
 def _take_build_ids(records: Records, rows: dict[str, Any]) -> None:
     """With --buildid-mmap, the build id stands where the device and inode would."""
-    has_id = records.headers["misc"] & _HAS_BUILD_ID > 0
+    has_id = records.headers["misc"] & PERF_RECORD_MISC_MMAP_BUILD_ID > 0
     ids = gather(records.data, records.starts, _BUILD_ID).tolist()
     digits = [digits[:length].hex() or None for length, digits in ids]
     rows["build_id"] = pa.array(digits, pa.string(), mask=~has_id)

@@ -222,7 +222,12 @@ OTHER_RECORDS = Table(
         RECORD_INDEX,
         Column("type", U32, "Its PERF_RECORD_ number."),
         MISC,
-        Column("body", BYTES, "What follows its header. A trace after the record is not kept."),
+        Column(
+            "body",
+            BYTES,
+            "What follows its header, but not a trace after the record. NULL if it may hold the "
+            "program's arguments, unless ingested with --keep-arguments.",
+        ),
     ),
     key=(RECORD_INDEX.name,),
 )
@@ -237,13 +242,29 @@ FEATURES = Table(
     (
         Column("feature", U64, "Its number."),
         Column("name", TEXT, "perf's name for it, in lower case; NULL if unknown."),
-        Column("value", TEXT, "Its text, if it is a string or the command line."),
-        Column("data", BYTES, "Its bytes."),
+        Column(
+            "value",
+            TEXT,
+            "Its text, if it is a string or the command line. That ends at the program's name, "
+            "unless ingested with --keep-arguments.",
+        ),
+        Column("data", BYTES, "Its bytes; those of the command line only with --keep-arguments."),
     ),
 )
 
 RECORD_TABLES = (
-    *(RECORDINGS, EVENTS, SAMPLES, SAMPLE_DETAILS, SAMPLE_COUNTERS, SAMPLE_CALLCHAINS),
-    *(BRANCH_STACKS, BRANCH_ENTRIES),
-    *(MAPPINGS, PROCESS_RECORDS, LOST_RECORDS, OTHER_RECORDS, BUILD_IDS, FEATURES),
+    RECORDINGS,
+    EVENTS,
+    SAMPLES,
+    SAMPLE_DETAILS,
+    SAMPLE_COUNTERS,
+    SAMPLE_CALLCHAINS,
+    BRANCH_STACKS,
+    BRANCH_ENTRIES,
+    MAPPINGS,
+    PROCESS_RECORDS,
+    LOST_RECORDS,
+    OTHER_RECORDS,
+    BUILD_IDS,
+    FEATURES,
 )

@@ -9,6 +9,17 @@ FROM perf_lost_records
 WHERE lost > 0
 GROUP BY source_id, record_type;
 
+-- Nearly every long recording loses a few samples. Up to one in a hundred is less than the noise of
+-- sampling itself. The two types of record may tell of the same loss, so the greater counts.
+CREATE VIEW _perf_heavy_losses AS
+SELECT source_id, 'warning' AS severity, 'heavy_losses' AS code,
+       format('its costs are too low, as {:.1f}% of its samples may have been lost',
+              100 * max(lost) / (max(lost) + samples)) AS message
+FROM (SELECT source_id, sum(lost) AS lost FROM perf_lost_records GROUP BY source_id, record_type)
+JOIN perf_recordings USING (source_id)
+GROUP BY source_id, samples
+HAVING 100 * max(lost) > max(lost) + samples;
+
 -- One row per mapped file and reason why some of its DWARF is not in the lake.
 CREATE VIEW _perf_unread_dwarf AS
 SELECT DISTINCT source_id, binary_id, format('no lines from {}: {}', debug_path, problem) AS message
@@ -32,6 +43,8 @@ WHERE samples = 0;
 
 CREATE VIEW _perf_diagnostics AS
 FROM _perf_warnings
+UNION ALL
+FROM _perf_heavy_losses
 UNION ALL
 SELECT source_id, 'info', 'matched_by_name',
        format('{} was matched by its name alone, for want of a build id', path)

@@ -1,9 +1,14 @@
 -- From counts with inline stacks to the nested profile of LLVM. Nothing here reads a table.
 
--- A discriminator packs a base, a duplication factor and a copy id, from its low end.
-CREATE MACRO _perf_first_component(packed) AS CASE
-    WHEN packed & 1 = 1 THEN 0
-    WHEN packed & 64 = 64 THEN (packed >> 1 & 31) + (packed >> 7 & 127) * 32
+-- A discriminator packs a base, a duplication factor and a copy id, from its low end. Each is in
+-- the prefix encoding of llvm/Support/Discriminator.h: one set bit for 0, else 7 bits or 14.
+CREATE MACRO _perf_component_bits(packed) AS
+    CASE WHEN packed & 1 = 1 THEN 1 WHEN packed & 64 = 64 THEN 14 ELSE 7 END;
+
+-- getUnsignedFromPrefixEncoding
+CREATE MACRO _perf_first_component(packed) AS CASE _perf_component_bits(packed)
+    WHEN 1 THEN 0
+    WHEN 14 THEN (packed >> 1 & 31) + (packed >> 7 & 127) * 32
     ELSE packed >> 1 & 31
 END;
 
@@ -13,14 +18,16 @@ CREATE MACRO _perf_base_discriminator(packed, mode) AS
     if(mode = 'decoded', _perf_first_component(packed), packed)::UINTEGER;
 
 -- How many times the compiler copied a line, as by unrolling. Its count is multiplied by this.
-CREATE MACRO _perf_duplication_factor(packed, mode) AS if(mode = 'flow_sensitive', 1, greatest(1,
-    _perf_first_component(
-        packed >> CASE WHEN packed & 1 = 1 THEN 1 WHEN packed & 64 = 64 THEN 14 ELSE 7 END)));
+CREATE MACRO _perf_duplication_factor(packed, mode) AS if(mode = 'flow_sensitive', 1,
+    greatest(1, _perf_first_component(packed >> _perf_component_bits(packed))));
+
+-- FunctionSamples::getOffset keeps 16 bits.
+CREATE MACRO _perf_line_offset(line, start_line) AS ((line::BIGINT - start_line) & 65535)::UINTEGER;
 
 -- Where a frame is in its function; NULL if its line or its function's is unknown.
 CREATE MACRO _perf_location(line, start_line, packed, mode) AS CASE
     WHEN line > 0 AND start_line > 0 THEN {
-        line_offset: ((line::BIGINT - start_line) & 65535)::UINTEGER,
+        line_offset: _perf_line_offset(line, start_line),
         discriminator: _perf_base_discriminator(packed, mode)}
 END;
 
@@ -78,7 +85,7 @@ nodes AS (
     GROUP BY ALL
 )
 SELECT function,
-       list_transform(path, lambda it: (it.site.line_offset, it.site.discriminator, it.callee))
-           AS path,
+       list_transform(path, lambda inlined:
+           (inlined.site.line_offset, inlined.site.discriminator, inlined.callee)) AS path,
        total, coalesce(items, []) AS items
 FROM nodes LEFT JOIN bodies USING (function, path);

@@ -1,6 +1,6 @@
 -- What each event's period counts. A clock's is in nanoseconds.
 CREATE VIEW _perf_event_units AS
-SELECT source_id, event, if(bool_and(type = 1 AND config < 2), 'ns', 'events') AS unit
+SELECT source_id, event, if(bool_and(_perf_is_clock(type, config)), 'ns', 'events') AS unit
 FROM perf_events
 GROUP BY ALL;
 

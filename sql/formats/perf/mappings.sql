@@ -10,7 +10,7 @@
 -- What orders a recording's records.
 CREATE MACRO _perf_moment(is_timed, time_ns, record_index) AS if(is_timed, time_ns, record_index);
 
--- How often 1 must be doubled to pass n.
+-- Rounds of pointer jumping needed for a chain of n.
 CREATE MACRO _perf_doublings(n) AS ceil(log2(n + 1))::BIGINT;
 
 -- One row per mapping, with the file that it is of.
@@ -18,7 +18,7 @@ CREATE VIEW _perf_mapped_files AS
 WITH listed AS (
     SELECT source_id, path, min(build_id) AS build_id
     FROM perf_build_ids
-    WHERE misc & 7 NOT IN (4, 5) AND trim(build_id, '0') <> ''
+    WHERE NOT _perf_is_guest(_perf_cpu_mode(misc)) AND trim(build_id, '0') <> ''
     GROUP BY ALL
     -- If the file was replaced during the recording, there is no telling which id is whose.
     HAVING min(build_id) = max(build_id)
@@ -33,8 +33,9 @@ FROM perf_mappings AS mapping LEFT JOIN listed USING (source_id, path);
 --   is_kernel: Whether it is the kernel or a module.
 --   lowest_offset: The lowest file_offset at which it was mapped as code.
 CREATE VIEW perf_files AS
-SELECT source_id, file_id, path, known_id AS build_id, bool_or(pid = -1) AS is_kernel,
-       min(file_offset) FILTER (misc & 8192 = 0) AS lowest_offset
+SELECT source_id, file_id, path, known_id AS build_id,
+       bool_or(pid = _perf_host_kernel_id()) AS is_kernel,
+       min(file_offset) FILTER (NOT _perf_is_data_mapping(misc)) AS lowest_offset
 FROM _perf_mapped_files
 GROUP BY ALL;
 
@@ -55,15 +56,16 @@ numbered AS (
 )
 SELECT *, coalesce(max(step) FILTER (begins_space) OVER so_far, min(step) OVER so_far) AS space
 FROM numbered
--- The kernel's mappings go only here: in a materialized CTE, a scan with a filter takes no other.
-WHERE begins_space OR pid <> -1
+-- The kernel's mappings are dropped this late because, in a materialized CTE, DuckDB would not add
+-- a condition on source_id to a scan that has a filter already.
+WHERE begins_space OR pid <> _perf_host_kernel_id()
 WINDOW so_far AS (PARTITION BY source_id, pid ORDER BY step);
 
 -- The given rows of perf_samples, each with its space and step. A guest's samples have neither.
 CREATE MACRO _perf_placed_samples(given, steps) AS TABLE
 WITH samples AS NOT MATERIALIZED (
     SELECT sample.*, _perf_moment(is_timed, time_ns, record_index) AS moment,
-           if(cpu_mode IN (3, 4, 5), NULL, pid) AS host_pid
+           if(_perf_is_hypervisor(cpu_mode) OR _perf_is_guest(cpu_mode), NULL, pid) AS host_pid
     FROM query_table(given) AS sample JOIN perf_recordings USING (source_id)
 ),
 latest AS NOT MATERIALIZED (
@@ -108,24 +110,27 @@ recordings AS (
 traced AS (
     SELECT source_id, spaces, list_reduce(
         list_resize([]::BIGINT[][][], _perf_doublings(forks)),
-        lambda trails, _: list_transform(trails, lambda it: list_concat(it, trails[it[-1]])),
-        list_transform(spaces, lambda it: if(it.parent IS NULL, [], [it.parent]))) AS trails
+        lambda trails, _: list_transform(trails, lambda own: list_concat(own, trails[own[-1]])),
+        list_transform(spaces, lambda own: if(own.parent IS NULL, [], [own.parent]))) AS trails
     FROM recordings
     WHERE forks > 0
 )
 -- A forked space is named by the step of its fork.
 SELECT source_id, unnest(spaces).space AS space,
-       unnest(list_transform(trails, lambda trail, own: list_transform(trail, lambda it, i: {
-           ancestor: spaces[it].space, until: spaces[if(i = 1, own, trail[i - 1])].space
+       unnest(list_transform(trails, lambda trail, own: list_transform(trail, lambda place, i: {
+           ancestor: spaces[place].space, until: spaces[if(i = 1, own, trail[i - 1])].space
        }))) AS ancestors
 FROM traced;
+
+CREATE MACRO _perf_page(address) AS address >> 12;
 
 -- For the distinct (source_id, space, step, address) of `wanted`: the file_id and file_offset of
 -- those that are mapped. The latest mapping that covers an address hides the others.
 CREATE MACRO _perf_locate(wanted, steps) AS TABLE
 -- Going by pages spares testing every address against every mapping.
 WITH pages AS (
-    SELECT source_id, space, address >> 12 AS page, list({step: step, address: address}) AS places
+    SELECT source_id, space, _perf_page(address) AS page,
+           list({step: step, address: address}) AS places
     FROM (SELECT DISTINCT source_id, space, step, address FROM query_table(wanted))
     GROUP BY ALL
 ),
@@ -142,26 +147,23 @@ mappings AS (
     SELECT source_id, record_index, file_id, coalesce(space, 0) AS ancestor,
            coalesce(step, 0) AS step, file_offset::HUGEINT - start_address AS shift,
            start_address::HUGEINT + size_bytes AS end_address,
-           if(mapping.pid = -1 AND file_offset < end_address,
+           if(mapping.pid = _perf_host_kernel_id() AND file_offset < end_address,
               greatest(start_address, file_offset), start_address) AS start_address
     FROM _perf_mapped_files AS mapping LEFT JOIN query_table(steps) USING (source_id, record_index)
 ),
 candidates AS (
-    SELECT space, mappings.*, unnest(places) AS it
+    SELECT space, mappings.*, unnest(places) AS place
     FROM lineage JOIN mappings USING (source_id, ancestor)
     WHERE (until IS NULL OR step < until)
-        AND page BETWEEN start_address >> 12 AND end_address >> 12
+        AND page BETWEEN _perf_page(start_address) AND _perf_page(end_address)
 )
-SELECT source_id, space, it.step, it.address,
+SELECT source_id, space, place.step, place.address,
        arg_max(file_id, (mapping.step, record_index)) AS file_id,
-       (arg_max(it.address + shift, (mapping.step, record_index)) & 18446744073709551615)::UBIGINT
+       (arg_max(place.address + shift, (mapping.step, record_index)) & _perf_u64_max())::UBIGINT
            AS file_offset
 FROM candidates AS mapping
-WHERE mapping.step <= it.step AND it.address >= start_address AND it.address < end_address
+WHERE mapping.step <= place.step AND place.address >= start_address AND place.address < end_address
 GROUP BY ALL;
-
--- Whether a call-chain entry is a context marker, such as "user", rather than an address.
-CREATE MACRO perf_is_context_marker(ip) AS ip >= 18446744073709547521;
 
 -- One row per sample, with the file that was mapped at its ip in its process at its time.
 --   path: That file; NULL if there was none.

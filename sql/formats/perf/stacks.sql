@@ -23,7 +23,7 @@ named AS (
     SELECT source_id, unnest(namings) AS own, unnest(list_select(namings, list_reduce(
         range(_perf_doublings(len(namings))),
         lambda origins, _: list_select(origins, origins),
-        list_transform(namings, lambda it: it.origin)))) AS origin
+        list_transform(namings, lambda naming: naming.origin)))) AS origin
     FROM recordings
 )
 SELECT source_id, own.tid, own.moment, arg_max(origin.comm, own.step) AS comm
@@ -73,7 +73,7 @@ labels AS (
 named AS (
     SELECT source_id, stack, list_transform(
         list_reverse_sort(list({depth: depth, label: coalesce(label, '[unknown]')})),
-        lambda it: it.label) AS frames
+        lambda frame: frame.label) AS frames
     FROM (SELECT *, depth > 0 AS is_caller FROM entries)
         LEFT JOIN labels USING (source_id, space, step, address, is_caller)
     GROUP BY source_id, stack

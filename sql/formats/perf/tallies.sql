@@ -10,8 +10,9 @@ WITH numbered AS (
            unnest(entries) AS entry, unnest(cycles) AS cycles, unnest(counters) AS counters
     FROM perf_branch_stacks
 )
-SELECT source_id, record_index, position, from_ip, to_ip, flags & 1 = 1 AS is_mispredicted,
-       coalesce(cycles, 0) AS cycles, flags | (coalesce(cycles, 0)::UBIGINT << 4) AS flags, counters
+SELECT source_id, record_index, position, from_ip, to_ip,
+       _perf_is_mispredicted(flags) AS is_mispredicted, coalesce(cycles, 0) AS cycles,
+       _perf_with_cycles(flags, coalesce(cycles, 0)) AS flags, counters
 FROM numbered JOIN perf_branch_entries USING (source_id, batch, entry);
 
 -- One row per call-chain entry, as stored.
@@ -21,36 +22,49 @@ CREATE VIEW perf_callchains AS
 SELECT source_id, record_index, unnest(range(len(ips)))::USMALLINT AS position, unnest(ips) AS ip
 FROM perf_sample_callchains;
 
--- What an ingest stores of the samples with a record_index from `first` to `last`: the rows of
--- perf_branch_tallies, which have a count, and those of perf_address_tallies, which do not.
--- Addresses are added up before they are looked up, since few are distinct.
-CREATE MACRO _perf_tally(first, last) AS TABLE
+-- The steps that fill the two tables of tallies. Each takes the records from `first` to `last`, and
+-- `steps`, the name of a table like _perf_steps. Addresses are added up before they are looked up,
+-- since few are distinct.
+
+CREATE MACRO _perf_sliced_samples(first, last, steps) AS TABLE
+WITH slice AS (FROM perf_samples WHERE record_index BETWEEN first AND last)
+SELECT source_id, record_index, event_index, space, step, ip, period
+FROM _perf_placed_samples('slice', steps);
+
+-- How often each address of a process was a sample's ip, or in its call chain.
+CREATE MACRO _perf_counted_addresses(first, last, steps) AS TABLE
+WITH samples AS MATERIALIZED (FROM _perf_sliced_samples(first, last, steps))
+SELECT source_id, event_index, space, step, ip AS address,
+       count(*) AS samples, sum(period) AS period, 0 AS callchain_entries
+FROM samples
+GROUP BY ALL
+UNION ALL
+SELECT source_id, event_index, space, step, address, 0, 0, count(*)
+FROM (
+    SELECT source_id, event_index, space, step, unnest(ips) AS address
+    FROM perf_sample_callchains JOIN samples USING (source_id, record_index)
+    WHERE record_index BETWEEN first AND last)
+WHERE NOT perf_is_context_marker(address)
+GROUP BY ALL;
+
+-- The rows of perf_address_tallies.
+CREATE MACRO _perf_tally_addresses(first, last) AS TABLE
 WITH steps AS MATERIALIZED (FROM _perf_steps),
-slice AS (FROM perf_samples WHERE record_index BETWEEN first AND last),
-samples AS MATERIALIZED (
-    SELECT source_id, record_index, event_index, space, step, ip, period
-    FROM _perf_placed_samples('slice', 'steps')
-),
-addresses AS MATERIALIZED (
-    SELECT source_id, event_index, space, step, ip AS address,
-           count(*) AS samples, sum(period) AS period, 0 AS callchain_entries
-    FROM samples
-    GROUP BY ALL
-    UNION ALL
-    SELECT source_id, event_index, space, step, address, 0, 0, count(*)
-    FROM (
-        SELECT source_id, event_index, space, step, unnest(ips) AS address
-        FROM perf_sample_callchains JOIN samples USING (source_id, record_index)
-        WHERE record_index BETWEEN first AND last)
-    WHERE NOT perf_is_context_marker(address)
-    GROUP BY ALL
-),
-stacks AS MATERIALIZED (
+addresses AS MATERIALIZED (FROM _perf_counted_addresses(first, last, 'steps'))
+SELECT source_id, event_index, file_id, file_offset, sum(samples) AS samples,
+       least(sum(period), _perf_u64_max()) AS period, sum(callchain_entries) AS callchain_entries
+FROM addresses LEFT JOIN _perf_locate('addresses', 'steps') USING (source_id, space, step, address)
+GROUP BY ALL;
+
+-- How often each process had each row of perf_branch_entries. This alone sees every entry of every
+-- stack, so it groups by a single number, made of a group's and the entry's.
+CREATE MACRO _perf_counted_entries(first, last, steps) AS TABLE
+WITH stacks AS MATERIALIZED (
     SELECT source_id, record_index, event_index, space, step, batch
-    FROM perf_branch_stacks JOIN samples USING (source_id, record_index)
+    FROM perf_branch_stacks
+        JOIN _perf_sliced_samples(first, last, steps) USING (source_id, record_index)
     WHERE record_index BETWEEN first AND last
 ),
--- Only one step sees every entry. Its key is a single number, made of a group's and the entry's.
 groups AS MATERIALIZED (
     SELECT source_id, event_index, space, step, batch, row_number() OVER () << 32 AS group_key
     FROM (SELECT DISTINCT * EXCLUDE record_index FROM stacks)
@@ -63,37 +77,33 @@ keys AS (
             JOIN (FROM stacks NATURAL JOIN groups) USING (source_id, record_index)
         WHERE record_index BETWEEN first AND last)
     GROUP BY key
-),
+)
+SELECT groups.* EXCLUDE (group_key), (key - group_key)::UINTEGER AS entry, count
+FROM keys JOIN groups ON group_key = key >> 32 << 32;
+
+-- How often each process took each branch.
+CREATE MACRO _perf_counted_branches(first, last, steps) AS TABLE
 -- Materialized, or the planner might pair every group with every entry of its batch.
-entries AS MATERIALIZED (
-    SELECT groups.*, (key - group_key)::UINTEGER AS entry, count
-    FROM keys JOIN groups ON group_key = key >> 32 << 32
+WITH entries AS MATERIALIZED (FROM _perf_counted_entries(first, last, steps))
+SELECT source_id, event_index, space, step, from_ip, to_ip, next_from_ip, is_repeat,
+       sum(count) AS count, sum(if(_perf_is_mispredicted(flags), count, 0)) AS mispredicted
+FROM entries JOIN perf_branch_entries USING (source_id, batch, entry)
+WHERE NOT is_padding AND NOT _perf_is_wrong_path(flags)
+GROUP BY ALL;
+
+-- The rows of perf_branch_tallies.
+CREATE MACRO _perf_tally_branches(first, last) AS TABLE
+WITH steps AS MATERIALIZED (FROM _perf_steps),
+branches AS MATERIALIZED (FROM _perf_counted_branches(first, last, 'steps')),
+ends AS (
+    SELECT source_id, space, step, unnest([from_ip, to_ip, next_from_ip]) AS address FROM branches
 ),
-branches AS MATERIALIZED (
-    SELECT source_id, event_index, space, step, from_ip, to_ip, next_from_ip, is_repeat,
-           sum(count) AS count, sum(if(flags & 1 = 1, count, 0)) AS mispredicted
-    FROM entries JOIN perf_branch_entries USING (source_id, batch, entry)
-    -- A speculation field of 1 is a wrong path.
-    WHERE NOT is_padding AND flags >> 24 & 3 <> 1
-    GROUP BY ALL
-),
-wanted AS MATERIALIZED (
-    SELECT source_id, space, step, address FROM addresses
-    UNION ALL
-    SELECT source_id, space, step, unnest([from_ip, to_ip, next_from_ip]) FROM branches
-),
-places AS MATERIALIZED (FROM _perf_locate('wanted', 'steps'))
-SELECT source_id, event_index, file_id, file_offset, sum(samples)::UBIGINT AS samples,
-       least(sum(period), 18446744073709551615)::UBIGINT AS period,
-       sum(callchain_entries)::UBIGINT AS callchain_entries
-FROM addresses LEFT JOIN places USING (source_id, space, step, address)
-GROUP BY ALL
-UNION ALL BY NAME
+places AS MATERIALIZED (FROM _perf_locate('ends', 'steps'))
 SELECT source_id, event_index,
        origin.file_id AS from_file_id, origin.file_offset AS from_offset,
        target.file_id AS to_file_id, target.file_offset AS to_offset,
        if(next_from_ip IS NULL, NULL, coalesce(next.file_offset, 0)) AS next_from_offset,
-       is_repeat, sum(count)::UBIGINT AS count, sum(mispredicted)::UBIGINT AS mispredicted
+       is_repeat, sum(count) AS count, sum(mispredicted) AS mispredicted
 FROM branches
     LEFT JOIN (SELECT * RENAME address AS from_ip FROM places) AS origin
         USING (source_id, space, step, from_ip)
@@ -112,13 +122,16 @@ SELECT source_id, from_file_id, from_offset, 0 FROM perf_branch_tallies
 UNION ALL
 SELECT source_id, to_file_id, to_offset, 0 FROM perf_branch_tallies;
 
+-- AutoFDO's limits, in bytes. Some processors repeat the newest entry, which makes up a long range.
+CREATE MACRO _perf_longest_range(is_repeat) AS if(is_repeat, 4096, 1048576);
+
 -- The tallied branches, judged as AutoFDO does. A range is sound only if the event records every
--- branch. Some processors repeat the newest entry, which would make up a long range.
+-- branch.
 CREATE VIEW _perf_judged_branches AS
-SELECT tally.*, event, branch_sample_type & 8 > 0 AS has_every_branch,
-       branch_sample_type & 2048 > 0 AS is_call_stack,
+SELECT tally.*, event, _perf_samples_any_branch(branch_sample_type) AS has_every_branch,
+       _perf_samples_call_stack(branch_sample_type) AS is_call_stack,
        has_every_branch AND next_from_offset IS NOT NULL
-           AND next_from_offset::HUGEINT - to_offset BETWEEN 0 AND if(is_repeat, 4096, 1048576)
+           AND next_from_offset::HUGEINT - to_offset BETWEEN 0 AND _perf_longest_range(is_repeat)
            AS has_range
 FROM perf_branch_tallies AS tally JOIN perf_events USING (source_id, event_index);
 

@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 from arrowprof import Lake
+from arrowprof.binaries import attach
 from arrowprof.core.errors import QueryError
-from arrowprof.formats.perf import FORMAT, Frame, as_text, fold_counts
+from arrowprof.formats.perf import Frame, as_text, fold_counts
 from tests.formats.perf import writer as w
 from tests.support import DATA, cli, require, rows, run, tool
 
@@ -62,15 +63,17 @@ def test_recordings_are_merged_and_refused_when_they_will_not_do(lake, tmp_path)
     assert "6 of 6 samples" in export("--select", "run=a", status=1)
 
 
-def test_interrupted_ingest_is_reported_and_then_finished(lake, tmp_path, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(FORMAT, "finish_ingest", lambda *_: [])
-        lake.ingest(PERF / "threads.perf.data")
-    assert rows(lake, "SELECT code FROM diagnostics") == [("not_tallied",)]
-    with pytest.raises(QueryError, match="interrupted"):
-        lake.export("sample-text", tmp_path / "out")
-    lake.ingest(PERF / "threads.perf.data")
-    assert rows(lake, "SELECT sum(samples)::INT FROM perf_hot_functions") == [(467,)]
+def test_an_ingest_stopped_before_its_names_has_all_of_its_costs(lake, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(attach, "attach", interrupt)
+        lake.ingest(PERF / "threads.perf.data", binary=PERF / "bin")
+    hottest = "SELECT symbol, samples FROM hotspots ORDER BY samples DESC LIMIT 1"
+    assert rows(lake, hottest) == [("[threads]", 467)]
+    lake.ingest(PERF / "threads.perf.data", binary=PERF / "bin")
+    assert rows(lake, hottest) == [("leaf", 378)]
 
 
 def test_counts_with_explicit_stacks_fold_into_a_nested_profile():

@@ -1,13 +1,16 @@
 """The SQL, against plain replays of seeded recordings and against known answers."""
 
+import os
 import random
+import struct
 from collections import Counter, defaultdict
+from datetime import datetime
 
 import pytest
 
 from arrowprof import Lake
 from arrowprof.api import opened
-from arrowprof.formats.perf import tallying
+from arrowprof.lake.write import derived
 from tests.formats.perf import writer as w
 from tests.support import DATA, rows
 
@@ -69,6 +72,32 @@ def test_mappings_and_names_pass_down_a_long_line_of_forks(lake, tmp_path):
     assert rows(lake, "SELECT comm, frames FROM perf_stacks") == [("root", ["[early]"])]
 
 
+CLOCK_DATA, META_INFO, LOST_SAMPLES = 29, 129, 13
+
+
+def test_a_run_is_dated_by_its_recording_if_that_has_a_date(lake, tmp_path):
+    features = [
+        {CLOCK_DATA: struct.pack("<II", 1, 1) + w.words(1_700_000_000_250_000_000, 5)},
+        {META_INFO: b"clockid\0monotonic\0timestamp\0%d\0" % 1_620_151_852},
+        {CLOCK_DATA: b"short", META_INFO: b"other_timestamp\0%d\0" % 5},
+    ]
+    folder = w.save(tmp_path / "in", [w.file([w.sample(1)], own) for own in features])
+    os.utime(folder / "0003.data", (10**9, 10**9))
+    lake.ingest(folder)
+    assert rows(lake, "SELECT recorded_at FROM runs ORDER BY run_id") == [
+        (datetime(2023, 11, 14, 22, 13, 20, 250_000),),
+        (datetime(2021, 5, 4, 18, 10, 52),),
+        (datetime(2001, 9, 9, 1, 46, 40),),
+    ]
+
+
+def test_only_losses_above_a_hundredth_are_heavy(lake, tmp_path):
+    losses = [w.record(LOST_SAMPLES, w.words(lost, 0, 1)) for lost in (2, 3)]
+    lake.ingest(w.save(tmp_path / "in", [w.file([w.sample(1)] * 198 + [loss]) for loss in losses]))
+    query = "SELECT source_id, code FROM diagnostics WHERE severity = 'warning' ORDER BY ALL"
+    assert rows(lake, query) == [(1, "lost_samples"), (2, "heavy_losses"), (2, "lost_samples")]
+
+
 OURS, THEIRS = range(0x1000_0000, 0x1020_0000), range(0x2000_0000, 0x2020_0000)
 
 
@@ -98,7 +127,7 @@ def autofdo_counts(stacks):
 
 
 def test_odd_stacks_are_counted_as_autofdo_would_in_slices(lake, tmp_path, monkeypatch):
-    monkeypatch.setattr(tallying, "SLICE_RECORDS", 800)
+    monkeypatch.setattr(derived, "SLICE_RECORDS", 800)
     rng = random.Random(2)
     addresses = [0, THEIRS[64], *(OURS[it] for it in (0, 16, 4112, 4113, 2**20 + 16, 2**20 + 17))]
     flags = [0, 0, w.MISPREDICTED, w.WRONG_PATH]

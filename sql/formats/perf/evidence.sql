@@ -1,0 +1,21 @@
+-- Eight bytes, least significant first.
+CREATE MACRO _perf_u64(bytes) AS
+    ('0x' || array_to_string(list_reverse(regexp_extract_all(hex(bytes), '..')), ''))::UBIGINT;
+
+-- When a recording began, if it says. The times of its records count from boot, so are no date.
+CREATE VIEW _perf_evidence AS
+WITH dates AS (
+    SELECT source_id, CASE
+        -- `perf record -k` writes a u32 version, a u32 clock id, and then wall_clock_ns.
+        WHEN _perf_is_clock_data(feature) AND octet_length(data) >= 16
+            THEN (_perf_u64(data[9:16]) // 1000)::BIGINT
+        -- simpleperf writes keys and values, each ended by a zero byte. This one is in seconds.
+        WHEN _perf_is_meta_info(feature) THEN 1_000_000 * try_cast(regexp_extract(
+            data::VARCHAR, '(?:^|\\x00)timestamp\\x00(\d{1,10})\\x00', 1) AS BIGINT)
+    END AS epoch_us
+    FROM perf_features
+)
+SELECT source_id, make_timestamp(min(epoch_us)) AS recorded_at
+FROM dates
+WHERE epoch_us > 0
+GROUP BY source_id;
