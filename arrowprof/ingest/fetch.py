@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -114,9 +115,9 @@ def _files_beside(input: Input) -> list[Input]:
     if input.is_remote:
         objects, _ = s3.list_folder(input.path.rpartition("/")[0])
         return list(map(remote_input, objects))
-    with os.scandir(input.file.parent) as entries:
-        return [
-            Input(path_text(entry.path), Path(entry), entry.stat().st_size, "", False)
-            for entry in entries
-            if os.path.isfile(entry)  # noqa: PTH113
-        ]
+    files = []
+    for file in input.file.parent.iterdir():
+        with suppress(OSError):  # A broken link, or a file that has just gone.
+            if stat.S_ISREG((status := file.stat()).st_mode):
+                files.append(Input(path_text(file), file, status.st_size, "", named=False))
+    return files

@@ -9,6 +9,7 @@ file and another convert it.
 """
 
 import unicodedata
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def mirrored(path: str, tree: str) -> Path:
     names = [_storable(name) for name in names]
     if len(names) > MOST_NAMES or len("/".join(names).encode()) > LONGEST_PATH_BYTES:
         names[1:-KEPT_NAMES] = [_digest("/".join(names[:-KEPT_NAMES]))]
-    return Path(_digest(tree), *names)
+    return Path("/".join([_digest(tree), *names]))
 
 
 def path_of(file: Path) -> Path:
@@ -73,7 +74,7 @@ class Trees:
 
     def _take(self, place: Path) -> bool:
         file, folders = folded(str(place)), {}
-        for folder in holders(str(place.parent)):
+        for folder in holders(str(place).rpartition("/")[0]):
             key = folded(folder)
             if self._folders.get(key) == folder:
                 break
@@ -87,6 +88,7 @@ class Trees:
         return True
 
 
+@lru_cache  # Folders' names come again for each of their files.
 def _storable(name: str) -> str:
     name = path_text(name).replace("\0", r"\x00")
     if name in ("", ".", ".."):

@@ -102,6 +102,7 @@ class _Ingest:
         failures = [*unreadable, *(verdict for verdict in verdicts if isinstance(verdict, Failure))]
         waiting = [verdict for verdict in verdicts if isinstance(verdict, Identified)]
         while waiting or failures or contents:
+            waiting, later = _one_per_path(waiting)
             files = {self.request.facts_of(file): file for file in waiting}
             jobs = self._plan(files)
             results = self._convert(jobs, workers, scratch)
@@ -111,7 +112,7 @@ class _Ingest:
                 commit.record_archives(change, contents)
                 commit.record_failures(change, outcome.failures, contents, self.request)
             yield self._noted(outcome)
-            waiting, failures, contents = outcome.put_off, [], []
+            waiting, failures, contents = outcome.put_off + later, [], []
 
     def _fetch_and_identify(
         self, inputs: list[Input], workers: Workers, scratch: Scratch
@@ -155,6 +156,12 @@ class _Ingest:
         self._command.added.update(added.source.source_id for added in outcome.added)
         self._command.found.update(source.source_id for _, source in outcome.found)
         return outcome
+
+
+def _one_per_path(files: list[Identified]) -> tuple[list[Identified], list[Identified]]:
+    """And the others. A commit tells files by path, and on S3 a member can have an object's."""
+    first = {file.input.path: file for file in reversed(files)}
+    return [*reversed(first.values())], [f for f in files if first[f.input.path] is not f]
 
 
 def _waves(inputs: list[Input], workers: Workers) -> Iterator[list[Input]]:

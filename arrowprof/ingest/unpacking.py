@@ -119,8 +119,11 @@ class Unpacking:
     def _put_in_place(self, aside: Path, content: _Content) -> Path:
         """In one step, as another thread may be reading an earlier copy as a sidecar."""
         place = self._trees.place(content.location)
-        (self._scratch / place).parent.mkdir(parents=True, exist_ok=True)
-        aside.replace(self._scratch / place)
+        try:
+            aside.replace(target := self._scratch / place)
+        except FileNotFoundError:  # The first of its folder.
+            target.parent.mkdir(parents=True, exist_ok=True)
+            aside.replace(target)
         return place
 
     def _require_room(self, size: int) -> None:

@@ -5,6 +5,7 @@ import gzip
 import pytest
 
 from arrowprof import Lake
+from tests.ingest.test_archives import APPLE_DOUBLE, tar
 from tests.remote.stand_in import BUCKET, DENIED, DROP
 from tests.samples import numbers, profile, write
 from tests.support import DATA, rows
@@ -36,6 +37,15 @@ def test_keys_that_no_folder_could_hold(bucket, lake):
     assert rows(lake, query) == [(f"{ROOT}/{key}",) for key in keys]
     assert lake.ingest(f"{ROOT}/run").unchanged == 2
     assert lake.ingest(f"{ROOT}/run/").unchanged == 1
+
+
+def test_an_archive_beside_a_prefix_of_its_name_and_what_macos_adds(bucket, lake):
+    members = [("same", profile(1)), ("other", profile(2)), ("._a.profraw", APPLE_DOUBLE)]
+    bucket.put({"a.tar": tar(members), "a.tar/more": profile(3), "._b.profraw": APPLE_DOUBLE})
+    bucket.put({"a.tar/same": profile(1), "a.tar/other": profile(4)})
+    summary = lake.ingest(ROOT)
+    assert (summary.failures, summary.skipped.total()) == ([], 2)
+    assert sorted(numbers(lake)) == [1, 2, 3, 4]
 
 
 def test_sidecars_and_passes_are_found_under_odd_keys(bucket, lake):
