@@ -20,6 +20,8 @@ def require_label_key(connection: Connection, key: str | None) -> None:
 
 def require_metrics(connection: Connection, globs: list[str], rows: str) -> None:
     """Refuse a glob that matches no `metric` of the rows that a FROM clause names."""
+    if not globs:
+        return
     unmatched = connection.fetch(
         f"""WITH known AS (SELECT DISTINCT metric FROM {rows})
             SELECT pattern, (SELECT list(metric ORDER BY metric) FROM known)

@@ -3,6 +3,7 @@
 CREATE OR REPLACE TEMP VIEW _viewer_stacked_sources AS
 SELECT source_id FROM counted_sources WHERE format = 'perf';
 
-CREATE OR REPLACE TEMP VIEW _viewer_call_stacks AS
+-- A view would be bound here as well, which is slow.
+CREATE OR REPLACE TEMP MACRO _viewer_call_stacks() AS TABLE
 SELECT event AS metric, comm AS thread, frames, period AS value
 FROM perf_stacks SEMI JOIN _viewer_stacked_sources USING (source_id);

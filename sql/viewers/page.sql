@@ -177,7 +177,7 @@ ORDER BY source_id DESC;
 CREATE OR REPLACE TEMP VIEW _page_flames AS
 WITH stacks AS MATERIALIZED (
     SELECT metric, ['all', thread] || frames AS names, sum(value) AS value
-    FROM _viewer_call_stacks
+    FROM _viewer_call_stacks()
     WHERE value > 0
     GROUP BY ALL
 ),

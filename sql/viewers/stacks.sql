@@ -3,7 +3,7 @@
 CREATE OR REPLACE TEMP TABLE _viewer_stacks AS
 SELECT metric, thread, frames, sum(value) AS value
 FROM (
-    FROM _viewer_call_stacks
+    FROM _viewer_call_stacks()
     UNION ALL
     SELECT metric, NULL, [symbol], value FROM _viewer_costs WHERE NOT has_stacks
 )
