@@ -30,7 +30,7 @@ from arrowprof.lake.store.folder import FolderStore
 from arrowprof.lake.store.manifest import RETENTION_HOURS, Manifest
 from arrowprof.lake.store.s3 import S3Store
 from arrowprof.registry import DEFINITIONS, INGEST_OPTIONS
-from arrowprof.session import Metrics, Session
+from arrowprof.session import Comparison, Metrics, Session
 
 if TYPE_CHECKING:
     import duckdb
@@ -67,8 +67,9 @@ def _one_call(
 
     parameters = [*inspect.signature(ask).parameters.values()]
     parameters.append(inspect.signature(call).parameters["select"])
-    signature = inspect.Signature(sorted(parameters, key=lambda parameter: parameter.kind))
-    vars(call)["__signature__"] = signature
+    parameters.sort(key=lambda parameter: parameter.kind)
+    returned = inspect.signature(ask if finish is _as_it_is else finish).return_annotation
+    vars(call)["__signature__"] = inspect.Signature(parameters, return_annotation=returned)
     call.__name__, call.__doc__ = ask.__name__, doc or ask.__doc__
     return cast(_OneCall[P, R], call)
 
@@ -77,6 +78,10 @@ def _as_arrow(rows: duckdb.DuckDBPyRelation | None) -> pa.Table:
     import pyarrow as pa
 
     return pa.table({}) if rows is None else rows.to_arrow_table()
+
+
+def _changes_as_arrow(comparison: Comparison) -> pa.Table:
+    return _as_arrow(comparison.rows)
 
 
 def _as_it_is(answer: T) -> T:
@@ -183,7 +188,7 @@ class Lake:
     runs = _one_call(Session.runs, _as_arrow)
     report = _one_call(Session.report, _as_arrow)
     top = _one_call(Session.top, _as_arrow)
-    diff = _one_call(Session.diff, lambda comparison: _as_arrow(comparison.rows))
+    diff = _one_call(Session.diff, _changes_as_arrow)
     trend = _one_call(Session.trend, _as_arrow)
     list_metrics = _one_call(Session.metrics, Metrics.availability, Metrics.availability.__doc__)
     explain_metrics = _one_call(Session.metrics, Metrics.explain, Metrics.explain.__doc__)
