@@ -36,10 +36,7 @@ def top(
     metrics = as_list(metrics)
     ranked = connection.compute("FROM top($by)", by=by)
     require_metrics(connection, metrics, ranked.alias)
-    for (format,) in connection.fetch(
-        "SELECT format FROM sources UNION SELECT format FROM failures WHERE format IS NOT NULL"
-    ):
-        warn_of_incomplete_inputs(connection, format)
+    warn_of_incomplete_inputs(connection)
     rows = connection.compute(
         f"""FROM {ranked.alias} WHERE _matches_any(metric, $metrics) AND matches_glob(symbol, $glob)
             QUALIFY $limit = 0

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from arrowprof.analysis.selection import require_label_key, require_metrics
 from arrowprof.core.options import Texts, as_list
+from arrowprof.lake.completeness import warn_of_incomplete_inputs
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -34,6 +35,7 @@ def trend(
         metrics=metrics or ["*"],
         sort_labels=sort_labels,
     )
+    warn_of_incomplete_inputs(connection)
     if not len(rows):
         require_metrics(connection, metrics, "run_figures")
         log.warning(

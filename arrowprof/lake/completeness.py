@@ -35,7 +35,8 @@ def spell_gaps(gaps: Sequence[Gap], noun: str) -> str:
     return examples_of([(example, len(gaps)) for example in examples], noun)
 
 
-def warn_of_incomplete_inputs(connection: Connection, format: str) -> None:
+def warn_of_incomplete_inputs(connection: Connection, format: str | None = None) -> None:
+    """Of one format, or of all."""
     if problem := _incomplete_inputs(connection, format):
         log.warning("%s", problem)
 
@@ -122,9 +123,11 @@ def _neighbourhood(connection: Connection) -> Callable[[str], bool]:
     return lambda path: dirname(path) in folders or not collections.isdisjoint(holders(path))
 
 
-def _incomplete_inputs(connection: Connection, format: str) -> str | None:
+def _incomplete_inputs(connection: Connection, format: str | None) -> str | None:
     partial = "SELECT path, 'cut short', format FROM counted_sources WHERE status = 'partial'"
     gaps = [Gap(*row) for row in connection.fetch(partial)]
     gaps += failed_inputs(connection, with_strangers=False)
-    gaps = [gap for gap in gaps if gap.format in (format, None)]
-    return spell_gaps(gaps, f"incomplete {format} input") if gaps else None
+    if format:
+        gaps = [gap for gap in gaps if gap.format in (format, None)]
+    noun = f"incomplete {format} input" if format else "incomplete input"
+    return spell_gaps(gaps, noun) if gaps else None

@@ -69,6 +69,8 @@ def test_a_cut_base_is_a_gap_too(lake):
     lake.ingest(DATA / "iree/mlp_cpu_killed.ireeprof", labels="c=old")
     assert is_inconclusive(lake)
     assert not is_inconclusive(lake, allow_incomplete=True)
+    for command in (["top"], ["trend", "*", "--along", "c"]):
+        assert "mlp_cpu_killed.ireeprof (cut short)" in cli(lake, *command).stderr
 
 
 @pytest.mark.parametrize(
