@@ -15,6 +15,7 @@ import pytest
 from arrowprof import Lake, UsageError
 from arrowprof.cli.output import ROW_FORMATS
 from arrowprof.core.quoting import literal
+from arrowprof.registry import REPORTS
 from tests.samples import DAMAGED, write
 from tests.support import COMMAND, DATA, cli, json_lines, run
 
@@ -107,7 +108,8 @@ def test_a_table_says_when_it_leaves_columns_out(demo):
     result = cli(demo, "report", "iree-dispatch", "--select", "device=gpu")
     assert "total_ns" in result.stdout
     assert "stddev_ns" not in result.stdout
-    assert "have 15 more columns" in result.stderr
+    hidden = len(demo.report("iree-dispatch").column_names) - len(REPORTS["iree-dispatch"].brief)
+    assert f"have {hidden} more columns" in result.stderr
 
 
 def test_tables_lists_counts_and_meanings(demo):
