@@ -7,21 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from arrowprof.core.diagnostics import Finding as Finding
-from arrowprof.formats.base import (
-    HEAD_BYTES,
-    Candidate,
-    Format,
-    Profile,
-    Skip,
-    Source,
-)
-from arrowprof.formats.base import Options as Options
+from arrowprof.formats.base import HEAD_BYTES, Candidate, Format, Profile, Skip, Source
 from arrowprof.formats.eu_stall.codes import ALL as CODES
 from arrowprof.formats.eu_stall.containers import CONTAINERS
 from arrowprof.formats.eu_stall.generations import CHOICES, GENERATIONS
 from arrowprof.formats.eu_stall.kernel_properties import PROPERTIES_NAME, RAW_NAME
-from arrowprof.formats.eu_stall.recognition import csv_separator, recognize
+from arrowprof.formats.eu_stall.recognition import FILE_NAMES, csv_separator, recognize
 from arrowprof.formats.eu_stall.reports import REPORTS
 from arrowprof.formats.eu_stall.tables import TABLES
 from arrowprof.models.costs import HOTSPOTS
@@ -29,7 +20,6 @@ from arrowprof.models.diagnostics import SUMMARY_WARNINGS
 from arrowprof.models.stalls import STALL_REASONS
 
 if TYPE_CHECKING:
-    from arrowprof.lake.connection import Connection as Connection
     from arrowprof.lake.write.sink import Sink
 
 
@@ -38,6 +28,7 @@ class EuStall(Format):
     tables = TABLES
     sql = ("calculate", "attribution", "reports")
     codes = CODES
+    file_names = FILE_NAMES
     feeds = {
         SUMMARY_WARNINGS: "_eu_stall_kept_decodings",
         HOTSPOTS: "_eu_stall_hotspots",
@@ -66,7 +57,7 @@ class EuStall(Format):
         return recognize(candidate)
 
     def read(self, source: Source, sink: Sink) -> None:
-        if separator := csv_separator(source.data[:HEAD_BYTES].tobytes()):
+        if separator := csv_separator(source.data[:HEAD_BYTES].tobytes(), source.file):
             from arrowprof.formats.eu_stall.csv_reader import read_csv
 
             read_csv(source, separator, sink)

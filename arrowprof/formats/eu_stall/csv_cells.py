@@ -38,7 +38,7 @@ class Rows:
         texts = dict(zip(self.columns, zip(*self.cells, strict=True), strict=True))
         if "kernel" not in texts:
             addresses = texts["kernel_offset"]
-            names, marks, offsets = zip(*(it.rpartition("!") for it in addresses), strict=True)
+            names, marks, offsets = zip(*(cell.rpartition("!") for cell in addresses), strict=True)
             self._require(marks, "the address", addresses, "KERNEL!OFFSET, and no kernel is named")
             texts |= {"kernel": names, "kernel_offset": offsets}
         rows: dict[str, Any] = {

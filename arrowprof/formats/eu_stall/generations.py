@@ -47,6 +47,11 @@ class Generation:
     """By column of eu_stall_packed_reports."""
 
     @property
+    def mask(self) -> int:
+        """The bits of a report that it defines."""
+        return sum((1 << bits.end) - (1 << bits.first) for bits in self.fields.values())
+
+    @property
     def hardware_bits(self) -> int:
         """How many bits, from the start of a report, the GPU fills."""
         return max(bits.end for bits in self.fields.values() if bits.end <= DRIVER_BITS_START)
@@ -81,10 +86,11 @@ GENERATIONS = {
     "xe3": Generation("Panther Lake, NVL-S", _packed(ip=29, **_AFTER_IP_SINCE_XE2)),
     "xe3p": Generation("Crescent Island, NVL-P", _packed(ip=61, **_AFTER_IP_SINCE_XE2)),
 }
-CHOICES = ", ".join(f"{name} ({it.products})" for name, it in GENERATIONS.items())
+CHOICES = ", ".join(f"{name} ({generation.products})" for name, generation in GENERATIONS.items())
 
 
 def tightest_fit(bits_in_use: int) -> list[str]:
     """The generations with the shortest report that has this many bits; none if it is too many."""
-    sizes = [it.hardware_bits for it in GENERATIONS.values() if it.hardware_bits >= bits_in_use]
-    return [name for name, it in GENERATIONS.items() if it.hardware_bits == min(sizes, default=0)]
+    sizes = {name: generation.hardware_bits for name, generation in GENERATIONS.items()}
+    shortest = min((size for size in sizes.values() if size >= bits_in_use), default=None)
+    return [name for name, size in sizes.items() if size == shortest]

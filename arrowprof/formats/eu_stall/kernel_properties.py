@@ -37,7 +37,8 @@ def find_kernel_properties(raw: Path, device: str, pid: str) -> tuple[Path, ...]
     """
     raw_files, properties = _listing(raw.parent)
     is_only_run = len(raw_files[device]) <= 1
-    return tuple(raw.parent / it[0] for it in properties[device] if is_only_run or it["pid"] == pid)
+    names = (name[0] for name in properties[device] if is_only_run or name["pid"] == pid)
+    return tuple(raw.parent / name for name in names)
 
 
 _ByDevice = dict[str, list[re.Match[str]]]
@@ -57,7 +58,10 @@ def _listing(folder: Path) -> tuple[_ByDevice, _ByDevice]:
 
 def read_kernel_properties(files: Sequence[Path], sink: Sink) -> None:
     records = [record for file in files for record in _records(file, sink)]
-    columns = {it.name: [row.get(it.name) for row in records] for it in KERNEL_PROPERTIES.fields}
+    columns = {
+        field.name: [record.get(field.name) for record in records]
+        for field in KERNEL_PROPERTIES.fields
+    }
     sink.write(KERNEL_PROPERTIES, columns | {"kernel_index": list(range(len(records)))})
     if not records:
         message = (

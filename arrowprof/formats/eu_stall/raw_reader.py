@@ -27,6 +27,7 @@ from arrowprof.lake.write.sink import Sink
 
 BATCH_REPORTS = 2**14
 """1 MiB, which stays in the processor's cache while one field after another is taken out."""
+FOLDED_REPORTS = 2**7
 _DTYPES = {column.name: column.type.alias for column in RAW_REPORTS.fields}
 
 
@@ -54,7 +55,7 @@ def _generation_needed(data: Bytes, is_known: bool) -> BadInput:
 
 def _read_reports(data: Bytes, runs: Iterable[Run], generation: str, sink: Sink) -> None:
     fields = GENERATIONS[generation].fields
-    total, dropped, first_dropped = 0, 0, None
+    total = dropped = bits_set = first_report = first_dropped = 0
     for batch in _batches(runs):
         parts = [data[run.start : run.start + run.reports * REPORT_BYTES] for run in batch]
         reports = (np.concatenate(parts) if parts[1:] else parts[0]).reshape(-1, REPORT_BYTES)
@@ -63,13 +64,15 @@ def _read_reports(data: Bytes, runs: Iterable[Run], generation: str, sink: Sink)
         tiles = sub_devices.astype(np.uint32).repeat(counts) if batch[1:] else batch[0].sub_device
         sink.write(RAW_REPORTS, {**rows, "sub_device": tiles})
         if not total:
-            _check_generation(reports, generation, sink)
+            first_report = batch[0].start
+        bits_set |= _bits_set(reports)
         total += len(reports)
         if len(flagged := np.flatnonzero(rows.get("driver_word", 0) & DROPPED_DATA_FLAG)):
             if not dropped:
                 first_dropped = int(spread(starts, counts, REPORT_BYTES)[flagged[0]])
             dropped += len(flagged)
 
+    _check_generation(bits_set, generation, first_report, sink)
     if dropped:
         message = (
             f"samples were lost to a full buffer, so the sums are too low: the dropped-data flag "
@@ -111,10 +114,18 @@ def _decode(reports: Bytes, fields: dict[str, Bits]) -> dict[str, NDArray[Any]]:
     return columns
 
 
-def _check_generation(reports: Bytes, generation: str, sink: Sink) -> None:
+def _bits_set(reports: Bytes) -> int:
+    """The bitwise OR of the reports. NumPy is quick only over long rows, so they are folded."""
+    words = reports.view("<u8")
+    if len(words) % FOLDED_REPORTS == 0:
+        folded = np.bitwise_or.reduce(words.reshape(-1, FOLDED_REPORTS * words.shape[1]))
+        words = folded.reshape(FOLDED_REPORTS, -1)
+    return int.from_bytes(np.bitwise_or.reduce(words).tobytes(), "little")
+
+
+def _check_generation(bits_set: int, generation: str, first_report: int, sink: Sink) -> None:
     """Each generation's report is longer than the last, so the highest bit in use hints at one."""
-    ever_set = np.bitwise_or.reduce(reports.view("<u8"))[: DRIVER_BITS_START // 64]
-    bits_in_use = int.from_bytes(ever_set.tobytes(), "little").bit_length()
+    bits_in_use = (bits_set % 2**DRIVER_BITS_START).bit_length()
     likely = tightest_fit(bits_in_use)
     if not likely:
         message = (
@@ -123,6 +134,15 @@ def _check_generation(reports: Bytes, generation: str, sink: Sink) -> None:
         )
         sink.diagnose(codes.UNKNOWN_BITS, message)
     elif bits_in_use and generation not in likely:
+        # A driver may put its word in the reports of any generation, so that alone proves little.
+        is_too_long = bits_in_use > GENERATIONS[generation].hardware_bits
+        is_explained = not bits_set & ~GENERATIONS[likely[0]].mask
+        if is_too_long or (is_explained and bits_set & ~GENERATIONS[generation].mask):
+            cause = (
+                f"they have bits set that {generation} lacks, and {' or '.join(likely)} explains "
+                f"them all. Ingest the file with --intel-gpu {likely[0]}"
+            )
+            raise BadInput("EU stall reports", first_report, cause)
         message = (
             f"decoded as {generation}, but the bits in use suggest {' or '.join(likely)}. "
             f"If so, ingest it again with --replace --intel-gpu {likely[0]}."

@@ -37,8 +37,8 @@ RAW_REPORTS = Table(
         ),
         _counter("PSDepStall", U8),
         *(
-            Column(name, U32, f"A byte each, from the lowest: {', '.join(its)}.", required=True)
-            for name, its in STALL_WORDS.items()
+            Column(name, U32, f"A byte each, from the lowest: {', '.join(stalls)}.", required=True)
+            for name, stalls in STALL_WORDS.items()
         ),
         Column("driver_word", U32, "16 bits each: sub_slice, then flags. NULL after Xe-HPC."),
     ),

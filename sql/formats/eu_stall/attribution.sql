@@ -1,16 +1,22 @@
+-- An IP is in units of 8 bytes.
+CREATE MACRO _eu_stall_address(ip) AS ip * 8;
+
+-- An address among those of all sources. The end of a kernel, a base plus a size, may take 65 bits.
+CREATE MACRO _eu_stall_place(source_id, address) AS (source_id::HUGEINT << 65) + address;
+
 -- The sums per IP of raw reports, each in the kernel that holds its address. As in unitrace, the
 -- highest base wins where kernels overlap, then the first record, and IP 0 is in no kernel.
 CREATE VIEW _eu_stall_placed_sums AS
 -- With the source in the high half of each address, the join has only inequalities. DuckDB then
 -- sorts both sides, where it would otherwise try every IP against every kernel of its source.
 WITH sums AS (
-    SELECT *, ip * 8 AS address, (source_id::HUGEINT << 65) + address AS place
+    SELECT *, _eu_stall_address(ip) AS address, _eu_stall_place(source_id, address) AS place
     FROM eu_stall_device_sums
 ),
 kernels AS (
     SELECT * EXCLUDE (source_id, module_id),
-           (source_id::HUGEINT << 65) + greatest(base_address, 1) AS first_place,
-           (source_id::HUGEINT << 65) + base_address + size_bytes AS end_place
+           _eu_stall_place(source_id, greatest(base_address, 1)) AS first_place,
+           _eu_stall_place(source_id, base_address) + size_bytes AS end_place
     FROM eu_stall_kernel_properties
 )
 SELECT source_id, device, kernel, address - coalesce(base_address, 0) AS kernel_offset,
@@ -37,7 +43,7 @@ WITH totals AS (
 SELECT * EXCLUDE (stalls, stalled_samples, most),
        Active + stalled_samples AS samples, stalled_samples,
        stalled_samples / nullif(samples, 0) AS stall_share,
-       CASE WHEN most > 0 THEN _eu_stall_group()[3:][list_position(stalls, most)] END
+       CASE WHEN most > 0 THEN _eu_stall_reason_names()[list_position(stalls, most)] END
            AS leading_reason,
        most / stalled_samples AS leading_share
 FROM totals;

@@ -1,4 +1,17 @@
-CREATE MACRO _eu_stall_byte(word, place) AS (word >> (8 * place) & 255)::SMALLINT;
+CREATE MACRO _eu_stall_bits(word, first_bit, width) AS word >> first_bit & ((1 << width) - 1);
+
+-- A counter has 8 bits.
+CREATE MACRO _eu_stall_byte(word, place) AS _eu_stall_bits(word, 8 * place, 8)::SMALLINT;
+
+-- After Xe-HPC, these two fields follow Active.
+CREATE MACRO _eu_stall_ex_id(active_word) AS _eu_stall_bits(active_word, 8, 3)::UTINYINT;
+
+CREATE MACRO _eu_stall_end_flag(active_word) AS _eu_stall_bits(active_word, 11, 1)::UTINYINT;
+
+-- On Xe-HPC, the i915 driver inserts these two.
+CREATE MACRO _eu_stall_sub_slice(driver_word) AS _eu_stall_bits(driver_word, 0, 16)::USMALLINT;
+
+CREATE MACRO _eu_stall_flags(driver_word) AS _eu_stall_bits(driver_word, 16, 16)::USMALLINT;
 
 -- One row per 64-byte hardware report. A report has no time, process or kernel.
 --   Active: Samples of a thread that was not stalled.
@@ -24,9 +37,9 @@ SELECT source_id, sub_device, ip, _eu_stall_byte(active_word, 0) AS Active, PSDe
        _eu_stall_byte(stalls_high, 2) AS SyncStall,
        _eu_stall_byte(stalls_high, 3) AS InstrFetchStall,
        _eu_stall_byte(stalls_low, 0) AS OtherStall,
-       if(driver_word IS NULL, active_word >> 8 & 7, NULL)::UTINYINT AS ex_id,
-       if(driver_word IS NULL, active_word >> 11, NULL)::UTINYINT AS end_flag,
-       (driver_word & 65535)::USMALLINT AS sub_slice, (driver_word >> 16)::USMALLINT AS flags
+       if(driver_word IS NULL, _eu_stall_ex_id(active_word), NULL) AS ex_id,
+       if(driver_word IS NULL, _eu_stall_end_flag(active_word), NULL) AS end_flag,
+       _eu_stall_sub_slice(driver_word) AS sub_slice, _eu_stall_flags(driver_word) AS flags
 FROM eu_stall_packed_reports;
 
 -- Level Zero's calculate operation for the scope of a tile: one row per source, tile and IP, with
@@ -43,12 +56,14 @@ SELECT source_id, ip, sum(COLUMNS('^Active$|Stall$')::SMALLINT)
 FROM eu_stall_reports
 GROUP BY source_id, ip;
 
-CREATE MACRO _eu_stall_group() AS [
-    'IP', 'Active', 'PSDepStall', 'ControlStall', 'PipeStall', 'SendStall', 'DistStall',
-    'SbidStall', 'SyncStall', 'InstrFetchStall', 'OtherStall'];
+CREATE MACRO _eu_stall_reason_names() AS [
+    'PSDepStall', 'ControlStall', 'PipeStall', 'SendStall', 'DistStall', 'SbidStall', 'SyncStall',
+    'InstrFetchStall', 'OtherStall'];
+
+CREATE MACRO _eu_stall_group() AS ['IP', 'Active'] || _eu_stall_reason_names();
 
 CREATE MACRO _eu_stall_require_metric(name) AS CASE
-    WHEN lower(name) IN [lower(it) FOR it IN _eu_stall_group() || ['Tdr', 'EuStallSampling']]
+    WHEN lower(name) IN [lower(known) FOR known IN _eu_stall_group() || ['Tdr', 'EuStallSampling']]
         THEN true
     ELSE error(concat('there is no metric ', name, '. The metrics are ',
                       array_to_string(_eu_stall_group(), ', ')))
@@ -61,10 +76,10 @@ CREATE MACRO eu_stall_calculate(metrics := ['EuStallSampling'], scope := 'tile')
 SELECT COLUMNS(lambda name:
     name IN ('source_id', 'sub_device', 'ip')
     OR list_has_any(
-        [lower(it) FOR it IN metrics],
+        [lower(metric) FOR metric IN metrics],
         [lower(name), 'eustallsampling', CASE WHEN name = 'PSDepStall' THEN 'tdr' END]))
 FROM query_table(CASE
     WHEN scope IN ('tile', 'device') THEN 'eu_stall_' || scope || '_sums'
     ELSE error('scope must be ''tile'' or ''device''') END)
-WHERE false NOT IN [_eu_stall_require_metric(it) FOR it IN metrics]
+WHERE false NOT IN [_eu_stall_require_metric(metric) FOR metric IN metrics]
 ORDER BY ALL;

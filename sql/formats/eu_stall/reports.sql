@@ -2,7 +2,7 @@ CREATE MACRO _eu_stall_worst_kernels(pattern, per_source) AS TABLE
 SELECT source_id, device, kernel, samples, stalled_samples, round(stall_share, 4) AS stall_share,
        leading_reason, round(leading_share, 4) AS leading_share
 FROM eu_stall_kernels
-WHERE coalesce(kernel, '') GLOB pattern
+WHERE matches_glob(coalesce(kernel, ''), pattern)
 QUALIFY per_source = 0 OR row_number() OVER (
     PARTITION BY source_id ORDER BY stalled_samples DESC, device, kernel) <= per_source
 ORDER BY source_id, stalled_samples DESC, device, kernel;
@@ -13,7 +13,7 @@ SELECT source_id, device, kernel, printf('0x%x', kernel_offset) AS offset_hex,
        samples, stalled_samples, round(stall_share, 4) AS stall_share,
        leading_reason, round(leading_share, 4) AS leading_share, source_location, instruction
 FROM eu_stall_instructions
-WHERE coalesce(kernel, '') GLOB pattern
+WHERE matches_glob(coalesce(kernel, ''), pattern)
 QUALIFY per_source = 0 OR row_number() OVER (
     PARTITION BY source_id ORDER BY stalled_samples DESC, csv_line, address) <= per_source
 ORDER BY source_id, stalled_samples DESC, csv_line, address;

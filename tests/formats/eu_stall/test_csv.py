@@ -9,7 +9,7 @@ from arrowprof import Lake
 from arrowprof.api import opened
 from arrowprof.formats.eu_stall import csv_reader
 from tests.formats.eu_stall.writers import write
-from tests.support import DATA
+from tests.support import DATA, corpus, rows
 
 STALLS = "Control Pipe Send Dist Sbid Sync InstrFetch Other"
 COUNTERS = ", ".join(f"{name}Stall[Events]" for name in STALLS.split())
@@ -39,7 +39,9 @@ SAVES = {
 }
 
 
-@pytest.mark.parametrize("file", sorted((DATA / "eu_stall").glob("*.csv")), ids=lambda it: it.stem)
+@pytest.mark.parametrize(
+    "file", sorted((DATA / "eu_stall").glob("*.csv")), ids=lambda file: file.stem
+)
 def test_a_file_saved_another_way_gives_the_same_rows(file, lake, tmp_path, monkeypatch):
     monkeypatch.setattr(csv_reader, "BATCH_ROWS", 16)
     files = write(tmp_path, {name: save(file.read_text()) for name, save in SAVES.items()})
@@ -65,7 +67,12 @@ REFUSED = {
     "no-header": (f"{HEADER}{ROW}=== Device #1 Metrics ===\n{ROW}", "line 4", "expected a header"),
     "no-kernel": (SECTION.split("\n", 2)[2] + "NA,0x8,x,NA,1\n", "line 2", "no kernel is named"),
     "latin-1": ((HEADER + ROW.replace("k", "é")).encode("latin-1"), "line 2", "not UTF-8"),
-    "utf-16": ((HEADER + ROW).encode("utf-16"), "offset 0x0", "save it as UTF-8"),
+    "utf-16": ((HEADER + ROW).encode("utf-16"), "offset 0x0", "Save it as UTF-8"),
+    "utf-16-be": (f"\ufeff{HEADER}{ROW}".encode("utf-16-be"), "offset 0x0", "Save it as UTF-8"),
+    "out.metrics.7.csv": ("", "offset 0x0", "the file is empty"),
+    ".0.EuStallSampling.7.t": ("", "offset 0x0", "the file is empty"),
+    "metrics_1.csv": (HEADER[:12], "offset 0xc", "ends before a header"),
+    "cut-after-banner": ("\n=== Device #0 Metrics ===\n\n  Kern", "offset 0x22", "ends before"),
 }
 WARNED = {
     "short_rows": HEADER + ROW[:-5] + "\n",
@@ -79,6 +86,7 @@ WARNED = {
 OTHER_FILES = {
     "metrics_3.csv": HEADER + ROW,
     "timed.csv": "Kernel, GlobalInstanceId, GpuTime[ns], XVE_STALL[%], L3[events]\nk,1,2,3,4\n",
+    "metrics_0.csv": "epoch,loss\n1,0.5\n",
     "notes.md": "The `IP[Address]` column, like `Active[Events]`, is unitrace's.\n",
 }
 
@@ -86,7 +94,7 @@ OTHER_FILES = {
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("csv")
-    write(folder, {name: it[0] for name, it in REFUSED.items()} | WARNED | OTHER_FILES)
+    write(folder, {name: case[0] for name, case in REFUSED.items()} | WARNED | OTHER_FILES)
     lake = Lake(tmp_path_factory.mktemp("lake"))
     lake.ingest(folder)
     with opened(lake) as connection:
@@ -124,6 +132,56 @@ def test_dialect_d_keeps_its_text_and_a_missing_counter_is_null(mixed):
     assert of_file(mixed, "missing_counters", columns, ROWS) == [expected]
 
 
-@pytest.mark.parametrize("name", ["timed.csv", "notes.md"])
+@pytest.mark.parametrize("name", ["timed.csv", "metrics_0.csv", "notes.md"])
 def test_other_text_is_not_taken(name, mixed):
     assert of_file(mixed, name, "path", "(FROM sources UNION ALL BY NAME FROM failures)") == []
+
+
+SAMPLES = """SELECT parse_filename(path), (status, sum(value)) FROM sources
+             LEFT JOIN (FROM hotspots WHERE metric = 'eu_samples') USING (source_id)
+             GROUP BY path, status"""
+ROW_SAMPLES = 55
+
+
+def test_a_cut_file_is_partial_without_its_last_row(lake, tmp_path):
+    padded = ROW.replace(" 10", "    10")
+    start, whole = HEADER + padded, ("complete", 2 * ROW_SAMPLES)
+    cases = {
+        "in-a-name": (start + padded[:2], ("partial", ROW_SAMPLES)),
+        "between-cells": (start + padded[:20], ("partial", ROW_SAMPLES)),
+        "in-the-last-number": (start + padded[:-2], ("partial", ROW_SAMPLES)),
+        "in-a-banner": (start + "\n=== Devi", ("partial", ROW_SAMPLES)),
+        "in-a-section": (start + SECTION[:25], ("partial", ROW_SAMPLES)),
+        "in-the-header": (HEADER[:-9], ("partial", None)),
+        "only-the-line-end": (start + padded[:-1], whole),
+    }
+    lake.ingest(write(tmp_path, {name: content for name, (content, _) in cases.items()}))
+    assert dict(rows(lake, SAMPLES)) == {name: result for name, (_, result) in cases.items()}
+    assert rows(lake, "SELECT DISTINCT code FROM diagnostics") == [("cut_short",)]
+
+
+def test_a_file_that_grew_counts_alone(lake, tmp_path):
+    whole = HEADER + ROW * 30
+    for size in (len(HEADER + ROW), len(whole) - 9, len(whole)):
+        lake.ingest(write(tmp_path, {"m.csv": whole[:size]}))
+    assert rows(lake, SAMPLES) == [("m.csv", ("complete", 30 * ROW_SAMPLES))]
+
+
+def test_the_tables_are_found_in_a_console_log(lake, tmp_path):
+    device = f"\n=== Device #0 Metrics ===\n\n{HEADER}{ROW}"
+    timing = '\n=== Device Timing Summary ===\n\nKernel, Calls, Time (ns)\n"k", 10, 4000\n'
+    logs = {
+        "after.log": device + timing + "Done",
+        "between.log": device + timing + device.replace("#0", "#1").replace(ROW, ""),
+        "wrapped.log": device + "[INFO] Finished, with no errors\nreal\t0m1.5s\n",
+        "talkative.log": "step, 1, 0.25\n" * 10_000 + device,
+    }
+    write(tmp_path / "logs", logs)
+    assert lake.ingest(tmp_path / "logs").failures == []
+    assert dict(rows(lake, SAMPLES)) == dict.fromkeys(logs, ("complete", ROW_SAMPLES))
+
+
+def test_the_corpus_console_log(lake):
+    lake.ingest(corpus("faults/unitrace-console-log") / "unitrace.log")
+    samples = "SELECT symbol, value FROM hotspots WHERE metric = 'eu_samples'"
+    assert dict(rows(lake, samples)) == {"gemm": 400, "copy": 100}

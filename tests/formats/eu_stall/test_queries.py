@@ -92,7 +92,7 @@ def test_an_empty_report_says_why(runs, lake):
 def test_addresses_above_63_bits_stay_exact(runs):
     arguments = ("--select", "gpu=xe3p", "--format", "jsonl")
     found = json_lines(cli(runs, "report", "eu-stall-kernels", *arguments).stdout)
-    assert [(it["kernel"], it["offset"]) for it in found] == [(None, 2**64 - 24), ("top", 8)]
+    assert [(row["kernel"], row["offset"]) for row in found] == [(None, 2**64 - 24), ("top", 8)]
 
 
 def test_shares_and_leading_reasons(runs):
@@ -135,6 +135,8 @@ def test_the_summary_has_the_worst_first(runs):
     assert worst["offset_hex"].to_pylist() == ["0x0", "0x8"]
     worst = runs.report("eu-stall-summary", filter="id*", limit=0, select="gpu=xe2")
     assert worst["kernel"].to_pylist() == ["idle"]
+    # Only * and ? are special, as in every other --filter.
+    assert "no kernel" in cli(runs, "report", "eu-stall-summary", "--filter", "[i]dle").stderr
     assert "no kernel" in cli(runs, "report", "eu-stall-summary", "--filter", "it's").stderr
 
 
@@ -151,8 +153,12 @@ def test_overlapping_kernels_of_several_processes_follow_unitraces_rule(lake, tm
         }
         write(tmp_path / "in" / str(source_id), files)
         for address in (8 * ip for ip in ips):
-            holders = [it for it in kernels if address and it[1] <= address < it[1] + it[2]]
-            name, base, _ = max(holders, key=lambda it: it[1], default=(None, 0, 0))
+            holders = [
+                kernel
+                for kernel in kernels
+                if address and kernel[1] <= address < kernel[1] + kernel[2]
+            ]
+            name, base, _ = max(holders, key=lambda kernel: kernel[1], default=(None, 0, 0))
             expected[source_id, name, address - base] += 1
 
     assert lake.ingest(tmp_path / "in", intel_gpu="xe2").warnings == []
@@ -178,7 +184,7 @@ def test_kernel_properties_as_they_are_found(lake, tmp_path):
     assert failure.message.startswith(".kprops.0.8.txt line 2 at offset 0x4: base_address is")
     found = """SELECT kernel, code FROM eu_stall_kernels LEFT JOIN diagnostics USING (source_id)
                ORDER BY source_id"""
-    assert rows(lake, found) == [it[1:] for it in cases.values()][:-1]
+    assert rows(lake, found) == [case[1:] for case in cases.values()][:-1]
 
 
 def test_runs_in_one_folder_do_not_borrow_kernels(lake, tmp_path):

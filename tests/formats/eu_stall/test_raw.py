@@ -2,6 +2,7 @@
 
 import random
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -36,8 +37,8 @@ def test_random_reports_come_back_in_order(generation, lake, tmp_path, monkeypat
     for _ in range(40):
         tile, count = rng.randrange(4), rng.choice([0, 1, 3, 20])
         fields = [{name: rng.getrandbits(n) for name, n in widths.items()} for _ in range(count)]
-        frames.append(frame(tile, *(report(generation=generation, **it) for it in fields)))
-        expected += [(tile, *it.values()) for it in fields]
+        frames.append(frame(tile, *(report(generation=generation, **values) for values in fields)))
+        expected += [(tile, *values.values()) for values in fields]
 
     files = write(tmp_path, {"tiles.bin": b"".join(frames)})
     assert lake.ingest(files, intel_gpu=generation).warnings == []
@@ -56,10 +57,10 @@ def test_containers_are_told_by_content(lake, tmp_path):
         f"old/{RAW_NAME}": (A + B + C, "bare", 3),
         f"new/{RAW_NAME}": (chunks(frame(0, A) + frame(1), frame(0, C)), "unitrace", 2),
     }
-    lake.ingest(write(tmp_path, {name: it[0] for name, it in cases.items()}), intel_gpu="xe2")
+    lake.ingest(write(tmp_path, {name: case[0] for name, case in cases.items()}), intel_gpu="xe2")
     found = """SELECT container, count(ip) FROM eu_stall_streams LEFT JOIN eu_stall_reports
                USING (source_id) GROUP BY source_id, container ORDER BY source_id"""
-    assert rows(lake, found) == [it[1:] for it in cases.values()]
+    assert rows(lake, found) == [case[1:] for case in cases.values()]
 
 
 def test_a_first_report_that_starts_with_the_magic_can_be_declared_bare(lake, tmp_path):
@@ -93,23 +94,54 @@ def test_the_flag_turns_no_other_file_into_stall_data(lake, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("chosen", "hints"),
-    [("xe-hpc", ["xe2 or xe3", "xe3p"]), ("xe3", ["xe-hpc", "xe3p"])],
+    ("chosen", "refused", "suspected"),
+    [
+        ("xe-hpc", {"xe2": "xe2", "xe3p": "xe3p", "late": "xe2", "xe2-tagged": "xe2"}, {}),
+        ("xe3", {"xe3p": "xe3p", "xe-hpc-tagged": "xe-hpc"}, {"xe-hpc": "xe-hpc"}),
+    ],
 )
-def test_bits_of_another_generation_are_pointed_out(chosen, hints, lake, tmp_path):
-    files = write(tmp_path, {name: report(800, name, Active=1, SyncStall=3) for name in LAYOUTS})
-    warnings = lake.ingest(files, intel_gpu=chosen).warnings
-    assert [it.message.split("suggest ")[1].split(".")[0] for it in warnings] == hints
+def test_bits_that_only_another_generation_has_are_refused(
+    chosen, refused, suspected, lake, tmp_path
+):
+    files = {name: report(800, name, Active=1, SyncStall=3) for name in LAYOUTS}
+    files["late"] = report(800, "xe-hpc", Active=1) * raw_reader.BATCH_REPORTS + A
+    files |= {
+        f"{name}-tagged": report(8, name, sub_slice=2, Active=1) for name in ("xe-hpc", "xe2")
+    }
+    summary = lake.ingest(write(tmp_path, files), intel_gpu=chosen)
+
+    def advice(findings):
+        return {Path(one.path).name: one.message.split()[-1].rstrip(".") for one in findings}
+
+    assert (advice(summary.failures), advice(summary.warnings)) == (refused, suspected)
+    assert rows(lake, "SELECT count(*) FROM eu_stall_streams") == [(len(files) - len(refused),)]
 
 
-def test_a_wrong_generation_is_mended_by_replace(lake, tmp_path):
+def test_a_refused_file_goes_in_under_its_own_generation(lake, tmp_path):
     (file,) = write(tmp_path, {"xe2.bin": report(8, Active=5, PSDepStall=2)})
+    refusal = cli(lake, "ingest", file, "--intel-gpu", "xe-hpc", status=1).stderr
+    assert "xe2 or xe3 explains them all" in refusal
+    cli(lake, "ingest", file, "--intel-gpu", "xe2")
+    assert rows(lake, "SELECT Active FROM eu_stall_tile_sums") == [(5,)]
+    assert rows(lake, "FROM failures") == []
+
+
+def test_a_wrong_generation_that_the_bits_allow_is_mended_by_replace(lake, tmp_path):
+    (file,) = write(tmp_path, {"pvc.bin": report(8, "xe-hpc", Active=5)})
     active = "SELECT Active FROM eu_stall_tile_sums"
-    assert "suggest xe2" in cli(lake, "ingest", file, "--intel-gpu", "xe-hpc").stderr
-    assert "add --replace" in cli(lake, "ingest", file, "--intel-gpu", "XE2").stderr
-    assert rows(lake, active) == [(2,)]
-    assert "warning" not in cli(lake, "ingest", file, "--intel-gpu", "xe2", "--replace").stderr
+    assert "suggest xe-hpc" in cli(lake, "ingest", file, "--intel-gpu", "xe2").stderr
+    assert "add --replace" in cli(lake, "ingest", file, "--intel-gpu", "XE-HPC").stderr
+    assert rows(lake, active) == [(0,)]
+    assert "warning" not in cli(lake, "ingest", file, "--intel-gpu", "xe-hpc", "--replace").stderr
     assert rows(lake, active) == [(5,)]
+
+
+def test_a_file_that_grew_counts_alone(lake, tmp_path):
+    for reports in ([A], [A] * 9, [A] * 9 + [B]):
+        files = {"bare": b"".join(reports), RAW_NAME: chunks(*reports)}
+        files["framed"] = b"".join(frame(1, one) for one in reports)
+        lake.ingest(write(tmp_path, files), intel_gpu="xe2")
+        assert rows(lake, "SELECT count(*) FROM eu_stall_reports") == [(3 * len(reports),)]
 
 
 def test_dropped_data_is_a_diagnostic_at_the_first_flagged_report(lake, tmp_path):
@@ -148,7 +180,7 @@ def test_cut_or_corrupt_files_never_fault_the_reader(tmp_path):
     run = {RAW_NAME: chunks(framed, A), ".kprops.0.8.txt": kernel_properties(*[("k", 8, 80)] * 3)}
     originals = [{"framed": framed}, {"export": export(framed)}, {"bare": A + B}, run, run]
     originals += [
-        {"stalls.csv": it.read_bytes()[:1500]} for it in (DATA / "eu_stall").glob("*.csv")
+        {"stalls.csv": file.read_bytes()[:1500]} for file in (DATA / "eu_stall").glob("*.csv")
     ]
     named = []
     for index in range(450):

@@ -63,7 +63,9 @@ def reference(request, tmp_path_factory):
 
 def as_csv(relation):
     table = relation.to_arrow_table().drop_columns("source_id")
-    cells = [["" if it is None else str(it) for it in row.values()] for row in table.to_pylist()]
+    cells = [
+        ["" if cell is None else str(cell) for cell in row.values()] for row in table.to_pylist()
+    ]
     return [table.column_names, *cells]
 
 
@@ -96,8 +98,8 @@ def test_every_report_is_a_row_and_only_real_trouble_is_diagnosed(reference):
                       array(SELECT code FROM reader_diagnostics) FROM eu_stall_streams"""
         )[0]
         assert (rows, container) == (case["reports"], case["container"].removesuffix("-raw"))
-        expected = ["dropped_data"] * case["dropped"] + ["unknown_bits"] * ("noise" in case["file"])
-        assert codes == expected, case["file"]
+        expected = {"unknown_bits": "noise" in case["file"], "dropped_data": case["dropped"]}
+        assert codes == [code for code, applies in expected.items() if applies], case["file"]
 
 
 def test_raw_samples_fall_in_unitraces_kernels(reference):
