@@ -3,10 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-CUTOFFS_PER_MILLION = (
-    *(10_000, *range(100_000, 1_000_000, 100_000)),
-    *(950_000, 990_000, 999_000, 999_900, 999_990, 999_999),
-)
+_TENTHS = range(100_000, 1_000_000, 100_000)
+CUTOFFS_PER_MILLION = (10_000, *_TENTHS, 950_000, 990_000, 999_000, 999_900, 999_990, 999_999)
 
 
 class Cutoff(NamedTuple):

@@ -29,6 +29,7 @@ class Evidence(NamedTuple):
     totals: tuple[int, ...] = ()
     functions: frozenset[int] = frozenset()
     is_merge: bool = False
+    repeated_totals: tuple[int, ...] = ()
 
 
 @dataclass(eq=False, slots=True)

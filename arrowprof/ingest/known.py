@@ -71,6 +71,7 @@ def read_evidence(change: Draft, source_ids: Collection[int]) -> dict[int, Evide
             detail=row["detail"] or 0,
             launches=row["launches"],
             totals=tuple(row["totals"] or ()),
+            repeated_totals=tuple(row["repeated_totals"] or ()),
             functions=frozenset(row["functions"] or ()),
             is_merge=bool(row["is_merge"]),
         )

@@ -128,6 +128,10 @@ class _Planner:
         return New(file, starts or replaced, continues=bool(starts))
 
     def possible_starts(self, file: Facts) -> Iterator[Facts]:
+        if FORMATS[file.format].runs_can_be_identical:  # So can their starts.
+            own = (*self._by_final_path.get(file.path, ()), *self._by_path.get(file.path, ()))
+            yield from (s for s in own[-1:] if s.body_digest and s.size_bytes < file.size_bytes)
+            return
         related = (
             *self._by_path.get(file.path, ()),
             *self._by_head.get(file.head_digest, ()),
@@ -220,7 +224,7 @@ def _has_added_to(file: Facts, source: Facts) -> bool:
     """For files that are rewritten as they grow, so that only their content can tell."""
     new, old = file.evidence, source.evidence
     if new.totals and FORMATS[file.format].accumulates(_name(file)):
-        return new.functions == old.functions and all(map(ge, new.totals, old.totals))
+        return bool(new.functions & old.functions) and all(map(ge, new.totals, old.totals))
     return (
         source.body_digest is None
         and old.began_ns is not None

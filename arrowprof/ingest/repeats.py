@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from operator import le
+from itertools import starmap, zip_longest
+from operator import le, sub
 
 from arrowprof.core.text import listed
 from arrowprof.ingest.facts import Facts
 
-MOST_INPUTS_COMBINED = 16
+MOST_INPUTS_COMBINED = 20
 """Up to this many profiles, every subset is tried as the inputs of a merge."""
 
 
@@ -33,7 +34,14 @@ def find_repeats(known: Sequence[Facts], new: Sequence[Facts], named: Collection
     """`named` has the ids of the known sources that the command has met too."""
     repeats = Repeats()
     _match_captures(known, new, repeats)
-    _match_merges(known, new, named, repeats)
+    while True:  # A source in doubt stays out, so it may be no merge's input: then start over.
+        merges = Repeats(doubts=dict(repeats.doubts))
+        _match_merges(known, new, named, merges)
+        if len(merges.doubts) == len(repeats.doubts):
+            break
+        repeats.doubts = merges.doubts
+    repeats.originals.update(merges.originals)
+    repeats.twins += merges.twins
     return repeats
 
 
@@ -91,11 +99,11 @@ def _match_merges(
         possible = [
             source
             for source in counted
-            if source is not merge
+            if source.digest != merge.digest  # Equal bytes are for `plan` to judge.
             and source not in repeats.originals
             and source not in repeats.doubts
             and source.agrees_with(merge)
-            and all(map(le, source.evidence.totals, merge.evidence.totals))
+            and all(map(le, _distinct_totals(source), merge.evidence.totals))
         ]
         if merge not in arriving and arriving.isdisjoint(possible):
             continue
@@ -124,31 +132,52 @@ def _inputs_of(merge: Facts, possible: list[Facts], together: set[Facts]) -> lis
         kin,
         *by_folder.values(),
     )
-    wanted = _as_one_number(merge)
-    found = (inputs for group in groups for inputs in _adding_up_to(wanted, group))
+    raw_groups = [[source for source in group if not source.evidence.is_merge] for group in groups]
+    whole = {source: _as_one_number(source.evidence.totals) for source in possible}
+    distinct = {source: _as_one_number(_distinct_totals(source)) for source in possible}
+    wanted = _as_one_number(merge.evidence.totals)
+    found = (
+        inputs
+        for numbers in ([whole] if whole == distinct else [whole, distinct])
+        for group in dict.fromkeys(map(tuple, (*raw_groups, *groups)))
+        for inputs in _adding_up_to(wanted, group, numbers)
+    )
     # Unrelated programs can have equal totals, if they are tiny.
     return next((inputs for inputs in found if not set(kin).isdisjoint(inputs)), [])
 
 
-def _adding_up_to(wanted: int, group: list[Facts]) -> Iterator[list[Facts]]:
+def _adding_up_to(
+    wanted: int, group: Sequence[Facts], numbers: dict[Facts, int]
+) -> Iterator[list[Facts]]:
     """Those that were written in a row, or else any of a few."""
     sums, total = {0: 0}, 0
     for end, source in enumerate(group, 1):
-        total += _as_one_number(source)
+        total += numbers[source]
         sums[total] = end
         if (start := sums.get(total - wanted)) is not None:
-            yield group[start:end]
+            yield list(group[start:end])
     if len(group) <= MOST_INPUTS_COMBINED:
-        subsets = {0: 0}
-        for place, number in enumerate(map(_as_one_number, group)):
-            subsets = {sum + number: mask | 1 << place for sum, mask in subsets.items()} | subsets
-        if mask := subsets.get(wanted):
-            yield [source for place, source in enumerate(group) if mask >> place & 1]
+        first, second = (_subsets(half, numbers) for half in (group[::2], group[1::2]))
+        yield from (first[sum] + second[wanted - sum] for sum in first if wanted - sum in second)
 
 
-def _as_one_number(source: Facts) -> int:
-    """Its totals side by side, with room for any sum of them."""
-    return sum(total << 96 * place for place, total in enumerate(source.evidence.totals))
+def _subsets(group: Sequence[Facts], numbers: dict[Facts, int]) -> dict[int, list[Facts]]:
+    """For each sum that some of them have, one such subset."""
+    subsets: dict[int, list[Facts]] = {0: []}
+    for source in group:
+        larger = {sum + numbers[source]: [*subset, source] for sum, subset in subsets.items()}
+        subsets = larger | subsets
+    return subsets
+
+
+def _distinct_totals(source: Facts) -> Iterator[int]:
+    evidence = source.evidence
+    return starmap(sub, zip_longest(evidence.totals, evidence.repeated_totals, fillvalue=0))
+
+
+def _as_one_number(totals: Iterable[int]) -> int:
+    """The totals side by side, with room for any sum of them."""
+    return sum(total << 96 * place for place, total in enumerate(totals))
 
 
 def _may_be_in(source: Facts, merge: Facts) -> bool:

@@ -100,6 +100,8 @@ def failed_inputs(
     failures = connection.fetch(
         "SELECT path, format, code, labels FROM _files_failures(_lake_root())"
     )
+    if failures and keys:  # Only its content could have told a file's properties.
+        keys -= {key for (key,) in connection.fetch("SELECT DISTINCT key FROM _source_properties")}
     is_beside_a_run = _neighbourhood(connection) if failures and keys else lambda path: False
     for path, format, code, spelled in failures:
         own = list(map(unspell, spelled))

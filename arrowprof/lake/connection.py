@@ -142,12 +142,13 @@ class Connection:
         if not labels:
             return
         self.selection = labels
-        wanted = {"wanted": list(map(spell, labels)), "keys": len({key for key, _ in labels})}
+        wanted = {"wanted": list(map(spell, labels)), "keys": list({key for key, _ in labels})}
         matching = """
             SELECT id FROM ({}) AS _(id, label) WHERE list_contains($wanted, label)
-            GROUP BY id HAVING count(DISTINCT split_part(label, '=', 1)) = $keys ORDER BY id"""
+            GROUP BY id HAVING count(DISTINCT split_part(label, '=', 1)) = len($keys) ORDER BY id"""
         source_labels = """SELECT source_id, key || '=' || value FROM labels
             UNION ALL SELECT source_id, key || '=' || value FROM _source_properties
+                      WHERE list_contains($keys, key)
             UNION ALL SELECT source_id, unnest(['source_id=' || source_id, 'run_id=' || run_id])
                       FROM sources"""
         sources = self.fetch(matching.format(source_labels), **wanted)

@@ -36,10 +36,11 @@ EVIDENCE = Table(
             "For a profile of counts, their sums in a fixed number of classes. Merging profiles "
             "adds these up.",
         ),
+        Column("repeated_totals", list_of(U64), "The part of those that a merge may leave out."),
         Column(
             "functions",
             list_of(U64),
-            "With totals: the lowest few hashes of its functions, so that profiles of one program "
+            "With totals: a few hashes of its functions, so that profiles of one program "
             "have some in common.",
         ),
         Column("is_merge", BOOL, "With totals: whether a tool made it, perhaps of other sources."),

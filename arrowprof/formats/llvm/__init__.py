@@ -5,33 +5,30 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arrowprof.core.diagnostics import Finding as Finding
 from arrowprof.formats.base import Candidate, Format, Profile, Skip, Source
-from arrowprof.formats.base import Options as Options
 from arrowprof.formats.llvm.codes import ALL as CODES
 from arrowprof.formats.llvm.exports import EXPORTS
-from arrowprof.formats.llvm.gpu.files import parse_name
-from arrowprof.formats.llvm.merge import has_device_profiles as has_device_profiles
+from arrowprof.formats.llvm.gpu.files import DEVICE_NAME, parse_name
 from arrowprof.formats.llvm.recognition import MERGE_POOL, RAW_SUFFIX, recognize
 from arrowprof.formats.llvm.signatures import INDEXED_MAGIC, RAW_MAGICS
 from arrowprof.formats.llvm.tables import TABLES
 from arrowprof.models.costs import CALL_TARGETS, COVERAGE_UNITS, HOTSPOTS
 from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
-from arrowprof.models.runs import FORMAT_EVIDENCE
+from arrowprof.models.runs import FORMAT_EVIDENCE, PROPERTIES
 
 if TYPE_CHECKING:
-    from arrowprof.lake.connection import Connection as Connection
     from arrowprof.lake.write.sink import Sink
 
 
 class Llvm(Format):
     name = "llvm"
     tables = TABLES
-    sql = ("rows", "dedup", "merge", "versions", "feeds", "evidence")
+    sql = ("constants", "rows", "targets", "dedup", "merge", "versions", "feeds", "evidence")
     codes = CODES
     file_names = r".*\.(profraw|profdata|proftext)"
     feeds = {
         FORMAT_EVIDENCE: "_llvm_evidence",
+        PROPERTIES: "_llvm_properties",
         SUMMARY_WARNINGS: "_llvm_drain_warnings",
         QUERY_DIAGNOSTICS: "_llvm_diagnostics",
         CALL_TARGETS: "_llvm_call_targets",
@@ -42,7 +39,8 @@ class Llvm(Format):
     runs_can_be_identical = True
 
     def accumulates(self, name: str) -> bool:
-        return bool(MERGE_POOL.search(name))
+        # A GPU's drain overwrites its file, even under %m.
+        return bool(MERGE_POOL.search(name)) and not DEVICE_NAME.fullmatch(name)
 
     def neighbours(self, file: Path) -> str | None:
         # A log may have any name, and is tied to its device profiles only if all of them are there.

@@ -6,11 +6,12 @@ NO_VALUE_DATA = Code(
     "no_value_data",
     "warning",
     "Functions have value sites and the file has no values, as continuous mode leaves it.",
+    loses_data=True,
 )
 ALIASED_RECORDS = Code(
     "aliased_records",
-    "warning",
-    "Records share counters, as weak functions do. They count twice without `--dedup aliases`.",
+    "info",
+    "Records share counters, as weak functions do. They count once, unless `--dedup none`.",
 )
 REPEATED_SEGMENT = Code(
     "repeated_segment",
@@ -24,6 +25,7 @@ UNENDED_LINE = Code(
     "unended_line",
     "warning",
     "A `.proftext` ends in a number with no line end, which may be cut short.",
+    loses_data=True,
 )
 BOUNDS_UNKNOWN = Code(
     "bounds_unknown", "warning", "The drain log beside a GPU profile gives no bounds for it."
@@ -37,7 +39,8 @@ SAME_BOUNDS = Code(
 SAME_DRAIN = Code(
     "same_drain",
     "warning",
-    "It repeats the file before, by name and content. Info if it is not counted.",
+    "It repeats the file before, by name and content, and no log confirms that. It is not "
+    "counted, and an export needs `--dedup`. Info under `--dedup drains`.",
 )
 OVERLAPPING_BOUNDS = Code(
     "overlapping_bounds",

@@ -12,7 +12,7 @@ from arrowprof.core import labels
 from arrowprof.core.errors import QueryError, UsageError
 from arrowprof.core.text import counted
 from arrowprof.formats.base import ALLOW_INCOMPLETE, Export
-from arrowprof.formats.llvm.merge import merge
+from arrowprof.formats.llvm.merge import merge, require_settled_drains
 from arrowprof.formats.llvm.signatures import NEWEST_INDEXED_VERSION, OLDEST_WRITTEN_VERSION
 from arrowprof.lake.completeness import require_complete_inputs
 
@@ -70,6 +70,8 @@ def _merge(
     if weight:
         _set_weights(connection, dict(map(_parse_weight, weight)))
     require_complete_inputs(connection, "llvm", allow_incomplete)
+    if not dedup:
+        require_settled_drains(connection)
     flags = merge(connection, sparse)
     from arrowprof.formats.llvm.merged_profile import fetch_profile
 
@@ -107,9 +109,9 @@ MERGE_OPTIONS = (
         ["--dedup"],
         type=click.Choice(["bounds", "drains", "aliases", "none"]),
         multiple=True,
-        help="What to count once; may be repeated. bounds: GPU drains of one counter set, known by "
-        "its addresses; always on, unless none. drains: a module's equal files, one per "
-        "translation unit. aliases: records that share counters. none: count as LLVM does.",
+        help="What to count once; needed if GPU drains look alike and no log settles it. drains: "
+        "those too, a module's equal files. bounds: only drains that their addresses show equal. "
+        "aliases: records that share counters, which is the default. none: count as LLVM does.",
     ),
     click.Option(
         ["--weight"],

@@ -6,7 +6,7 @@ import logging
 from typing import TYPE_CHECKING
 
 from arrowprof.core.errors import QueryError
-from arrowprof.core.text import counted
+from arrowprof.core.text import MOST_LISTED, counted, examples_of
 from arrowprof.formats.llvm.signatures import Variant
 
 if TYPE_CHECKING:
@@ -43,7 +43,9 @@ def merge(connection: Connection, sparse: bool) -> Variant:
         _keep(connection, "merge_segments", "FROM _llvm_mergeable")
     except InvalidInputException as refusal:
         raise QueryError(str(refusal).removeprefix("Invalid Input Error: ")) from refusal
-    ((flags,),) = connection.fetch("SELECT bit_or(flags) FROM merge_segments")
+    ((flags, targets),) = connection.fetch(
+        "SELECT bit_or(flags), list(DISTINCT target) FROM merge_segments"
+    )
     if flags is None:
         raise QueryError("there is nothing to merge: no source is an LLVM profile with functions")
     for name, query in _STEPS.items():
@@ -56,7 +58,30 @@ def merge(connection: Connection, sparse: bool) -> Variant:
     )
     _warn_of_losses(connection)
     _warn_of_suspects(connection)
+    if len(targets) > 1:
+        log.info(
+            "The profile has the functions of %s. For the compiler, whose hot threshold is per "
+            "profile, export one for each with --select target=NAME.",
+            " and ".join(sorted(targets)),
+        )
     return Variant(flags) & ~NOT_EXPORTED
+
+
+def require_settled_drains(connection: Connection) -> None:
+    """A compiler trusts its profile, so whether equal drains are one is not left to a guess."""
+    if not _has_device_profiles(connection):
+        return
+    suspects = connection.fetch(
+        """SELECT path, count(*) OVER () FROM _llvm_drains_by_name JOIN sources USING (source_id)
+           ORDER BY source_id LIMIT $most""",
+        most=MOST_LISTED,
+    )
+    if suspects:
+        raise QueryError(
+            f"no log settles whether the file before is repeated by "
+            f"{examples_of(suspects, 'GPU drain')}. Choose --dedup drains to count a module's "
+            "equal files once, or --dedup none to count them all, as LLVM does"
+        )
 
 
 def _keep(connection: Connection, name: str, query: str) -> None:
@@ -92,19 +117,19 @@ def _warn_of_losses(connection: Connection) -> None:
 
 def _warn_of_suspects(connection: Connection) -> None:
     findings = "FROM reader_diagnostics"
-    if has_device_profiles(connection):
+    if _has_device_profiles(connection):
         findings += " UNION ALL FROM _llvm_drain_findings"
     suspects = connection.fetch(
         f"""SELECT count(*), arg_min(path || ': ' || message, source_id)
             FROM ({findings}) JOIN sources USING (source_id)
             WHERE severity = 'warning' AND format = 'llvm'
-                AND NOT (code = 'aliased_records' AND _llvm_dedups('aliases'))
             GROUP BY code ORDER BY code"""
     )
     for sources, example in suspects:
-        log.warning("%s%s", example, f" (and {sources - 1:,} more like it)" * (sources > 1))
+        more = f" (and {sources - 1:,} more like it)" if sources > 1 else ""
+        log.warning("%s%s", example, more)
 
 
-def has_device_profiles(connection: Connection) -> bool:
+def _has_device_profiles(connection: Connection) -> bool:
     """Asking this is far quicker than planning the dedup queries to find nothing."""
     return bool(connection.fetch("SELECT 1 FROM llvm_segments WHERE is_device LIMIT 1"))

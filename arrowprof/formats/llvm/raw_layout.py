@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import xxhash
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from arrowprof.core.errors import BadInput
@@ -79,7 +80,8 @@ class RawLayout(Layout):
 
         aliases = np.full(len(records), NO_ALIAS)
         if not self.counter_ranges.are_packed:
-            aliases = _aliases(records["name_ref"], records["func_hash"], starts, counts)
+            # Weak definitions of one name share counters even if their bodies, and hashes, differ.
+            aliases = _aliases(records["name_ref"], starts)
         self.aliased_records = np.flatnonzero(aliases != NO_ALIAS)
         functions = {
             "name_ref": records["name_ref"].astype(np.uint64),
@@ -95,35 +97,34 @@ class RawLayout(Layout):
         self.size_bytes = sum(column.nbytes for column in held)
 
 
-# Unlike `lru_cache`, this is bounded in bytes too. A Dask worker's threads share it.
-_cache: dict[int, RawLayout] = {}
-_cache_lock = Lock()
+def _cache_cost(layout: RawLayout) -> int:
+    return min(max(layout.size_bytes, CACHED_BYTES // CACHED_LAYOUTS), CACHED_BYTES)
+
+
+# The lock is for a Dask worker's threads.
+@cached(LRUCache(CACHED_BYTES, _cache_cost), key=lambda layout_id, _: layout_id, lock=Lock())
+def _decode(layout_id: int, segment: Segment) -> RawLayout:
+    return RawLayout(layout_id, segment)
 
 
 def layout_of(segment: Segment) -> RawLayout:
-    layout_id = _identify(segment)
-    with _cache_lock:
-        layout = _cache.pop(layout_id, None)
-        if layout is None:
-            layout = RawLayout(layout_id, segment)
-            while (
-                len(_cache) >= CACHED_LAYOUTS
-                or sum(it.size_bytes for it in _cache.values()) > CACHED_BYTES
-            ):
-                del _cache[next(iter(_cache))]
-        _cache[layout_id] = layout  # The least recently used stays first.
-    return layout
+    return _decode(_identify(segment), segment)
 
 
 def _identify(segment: Segment) -> int:
     """A hash of all that `RawLayout` reads, none of which changes with the load address."""
     header = segment.header
     shape = (
-        *(segment.version, int(segment.flags), segment.order, segment.pointer_bytes),
-        *(header["num_data"], header["names_size"]),
-        *(len(segment.counters.data), header["counters_delta"]),
-        # The delta of an empty section is an address.
-        *(len(segment.bitmap.data), len(segment.bitmap.data) and header["bitmap_delta"]),
+        segment.version,
+        int(segment.flags),
+        segment.order,
+        segment.pointer_bytes,
+        header["num_data"],
+        header["names_size"],
+        len(segment.counters.data),
+        header["counters_delta"],
+        len(segment.bitmap.data),
+        len(segment.bitmap.data) and header["bitmap_delta"],  # An address, if the section is empty.
         len(segment.uniform_counters.data),
         len(segment.uniform_counters.data) and header["uniform_delta"],
     )

@@ -156,7 +156,7 @@ def _suspicions(
         yield (
             codes.ALIASED_RECORDS,
             f"it has {counted(aliases, 'function record')} with the counters of another, as weak "
-            "functions leave. LLVM counts those twice; --dedup aliases counts them once",
+            "functions leave. Those count once; --dedup none counts them again, as LLVM does",
         )
     if wrote_before and len(segment.records):
         yield (

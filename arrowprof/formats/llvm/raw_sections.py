@@ -133,7 +133,12 @@ def read_segment(data: Bytes, start: int) -> tuple[Segment, int]:
     uniform_bytes = header.get("num_uniform_counters", 0) * 8
     vtable = vtable_type(order, pointer_bytes)
     segment = Segment(
-        *(start, order, pointer_bytes, version, flags, header),
+        start,
+        order,
+        pointer_bytes,
+        version,
+        flags,
+        header,
         read_binary_ids(cursor, header["binary_ids_size"], order),
         section("function records", record_bytes, "padding_before_counters"),
         section("counters", counter_bytes, "padding_after_counters"),

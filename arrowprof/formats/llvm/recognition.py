@@ -11,7 +11,7 @@ MERGED_TEXT = Skip(MERGED.reason, guess=True)
 LOG = Skip("logs of LLVM's runtime, which are read with device profiles beside them", guess=True)
 
 RAW_SUFFIX = ".profraw"
-MERGE_POOL = re.compile(r"\d{12,20}_\d")
+MERGE_POOL = re.compile(r"\d{15,20}_\d")
 """What %m stands for in a name: the module's 64-bit signature, and a place in the pool."""
 SIZES_BYTES = 64
 """This much of a raw header has the sizes of sections, and no address."""
@@ -34,11 +34,16 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
         if device_file := parse_name(file):
             logs = list_folder(file.parent).logs
             return Profile(logs, collection=file.parent / device_file.host_name)
-        return Profile(collection=file, lookalike=head[:SIZES_BYTES])
+        # Each further write of a process appends a segment.
+        return Profile(collection=file, may_grow=True, lookalike=head[:SIZES_BYTES])
     if head.startswith(INDEXED_MAGIC):
         return Profile() if candidate.named else MERGED
     if file.suffix == RAW_SUFFIX:
         return Profile(guess=True)  # Empty or damaged: it must fail, and not be passed over.
-    if file.suffix == ".proftext" or (_TEXT_START.match(head) and b"\0" not in head):
-        return Profile(guess=True) if candidate.named else MERGED_TEXT
+    has_text_name = file.suffix == ".proftext"
+    is_text = _TEXT_START.match(head) and b"\0" not in head
+    if candidate.named and (has_text_name or is_text):
+        return Profile(guess=True)
+    if is_text:
+        return MERGED if has_text_name else MERGED_TEXT
     return LOG if is_log(head) else None

@@ -80,7 +80,7 @@ LAYOUT_FUNCTIONS = Table(
         Column(SITE_COLUMNS[1], U32, "Its memory operations of varying size."),
         Column(SITE_COLUMNS[2], U32, "Its vtable loads."),
         Column("wave_size", U16, "Lanes in a wave; NULL if not recorded.", absent=0),
-        Column("alias_of", U32, "An earlier record with these very counters.", absent=2**32 - 1),
+        Column("alias_of", U32, "An earlier record whose counters it shares.", absent=2**32 - 1),
         Column("mark", U64, "Counter 0 if it marks as hot (2^64-1) or warm (2^64-2).", absent=0),
     ),
     key=(RECORD.name,),

@@ -28,13 +28,13 @@ def write_text(profile: MergedProfile) -> Iterator[bytes]:
         yield from _traces(profile, symbols)
 
     sites: dict[tuple[int, int, int], list[bytes]] = defaultdict(list)
-    for *site, _, value, count in zip(*(it.tolist() for it in profile.entries), strict=True):
+    for *site, _, value, count in zip(*(part.tolist() for part in profile.entries), strict=True):
         shown = b"%d" % value if site[1] == MEMOP_SIZE else symbols.get(value, EXTERNAL_SYMBOL)
         sites[tuple(site)].append(b"%s:%d\n" % (shown, count))
-    columns = (profile.func_hashes, profile.site_counts)
     functions = zip(
         names,
-        *(column.tolist() for column in columns),
+        profile.func_hashes.tolist(),
+        profile.site_counts.tolist(),
         _split(profile.counts, profile.num_counters),
         _split(profile.bitmap, profile.num_bitmap_bytes),
         range(len(names)),

@@ -19,7 +19,7 @@ PAIR_BYTES = 16
 SECTION = "value data"
 _SEARCHED_WORDS_PER_BLOCK = 64
 """Far above the usual size. It keeps the search from passing over all later segments too."""
-_PAIR_OF = {it: np.dtype((it, 2)) for it in ("<u4", ">u4", "<u8", ">u8")}
+_PAIR_OF = {word: np.dtype((word, 2)) for word in ("<u4", ">u4", "<u8", ">u8")}
 
 
 class Entries(NamedTuple):

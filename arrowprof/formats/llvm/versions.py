@@ -35,7 +35,7 @@ def _default_version(connection: Connection, needs: dict[str, int]) -> int:
     hashing = {version for version, picks_hash, _ in producers if picks_hash}
     oldest: int = min(hashing or {version for version, _, _ in producers})
     version = max([oldest, *needs.values()])
-    if len({it >= MASKED_HASHES_FROM for it in (*hashing, version)}) > 1:
+    if len({wanted >= MASKED_HASHES_FROM for wanted in (*hashing, version)}) > 1:
         problem = (
             "clang 19 and clang 22 hash functions differently, and these front-end profiles are "
             "from both, so one of them will find its larger functions out of date"

@@ -4,33 +4,48 @@
 -- The steps are macros over the names of earlier steps' rows, so that an export can compute each
 -- once. The views at the end chain them.
 
--- The segments to merge. These flags change what a counter means, which no hash would notice.
+-- What cannot be merged, given the flags that only some segments have. These change what a counter
+-- means, which no hash would notice.
+CREATE MACRO _llvm_mixture(flags) AS CASE
+    WHEN llvm_has_flag(flags, 'ir') THEN 'front-end and IR profiles'
+    WHEN llvm_has_flag(flags, 'byte_coverage') THEN 'one-byte coverage and counting profiles'
+    WHEN llvm_has_flag(flags, 'entries_only') THEN 'function entry coverage and block coverage'
+    WHEN llvm_has_flag(flags, 'entry_first') THEN 'profiles with and without entry counters first'
+    WHEN llvm_has_flag(flags, 'loop_entries') THEN 'profiles with and without loop entry counters'
+END;
+
+-- The segments to merge, or an error. Targets may share a profile only if they share no function.
 CREATE VIEW _llvm_mergeable AS
 WITH segments AS (
-    SELECT *, bit_and(flags) OVER () AS all_have, bit_or(flags) OVER () AS some_have
     FROM _llvm_counted SEMI JOIN (FROM llvm_segments WHERE num_functions > 0) USING (layout_id)
 ),
-checked AS (
-    SELECT *, CASE
-        WHEN llvm_has_flag(some_have - all_have, 'ir') THEN 'front-end and IR profiles'
-        WHEN llvm_has_flag(some_have - all_have, 'byte_coverage')
-            THEN 'one-byte coverage and counting profiles'
-        WHEN llvm_has_flag(some_have - all_have, 'entries_only')
-            THEN 'function entry coverage and block coverage'
-        WHEN llvm_has_flag(some_have - all_have, 'entry_first')
-            THEN 'profiles with and without entry counters first'
-        WHEN llvm_has_flag(some_have - all_have, 'loop_entries')
-            THEN 'profiles with and without loop entry counters'
-    END AS mixture
+overall AS (
+    SELECT _llvm_mixture(bit_or(flags) - bit_and(flags)) AS mixture,
+           list_sort(list(DISTINCT target)) AS targets
     FROM segments
+),
+shared AS (
+    SELECT list_sort(list(DISTINCT target)) AS sharers
+    FROM llvm_layout_functions
+    JOIN (SELECT DISTINCT layout_id, target FROM segments, overall WHERE len(targets) > 1)
+        USING (layout_id)
+    GROUP BY name_ref, func_hash
+    HAVING len(sharers) > 1
 )
-SELECT source_id, segment, layout_id, flags, weight
-FROM checked
-WHERE if(mixture IS NULL, true, error(
-    mixture || ' cannot be merged. Label the sources, and keep to one kind with --select; '
-    || 'llvm_segments has the flags of each'));
+SELECT source_id, segment, layout_id, flags, weight, target
+FROM segments, overall, (SELECT min(sharers) AS sharers FROM shared)
+WHERE CASE
+    WHEN sharers IS NOT NULL THEN error(format(
+        '{} have functions in common, and a merge would add up their counts. The compiler takes a '
+        || 'profile for each target: choose one with --select target={}',
+        array_to_string(sharers, ' and '), array_to_string(targets, ' or --select target=')))
+    WHEN mixture IS NOT NULL THEN error(
+        mixture || ' cannot be merged. Label the sources, and keep to one kind with --select; '
+        || 'llvm_segments has the flags of each')
+    ELSE true
+END;
 
-CREATE MACRO _llvm_merge_order(source_id, segment) AS source_id * 4294967296 + segment;
+CREATE MACRO _llvm_merge_order(source_id, segment) AS _llvm_paired(source_id, segment);
 
 -- What each record of each layout adds to its function.
 CREATE MACRO _llvm_plan(segments) AS TABLE
@@ -86,9 +101,6 @@ WHERE is_first;
 CREATE MACRO _llvm_scaled(count, weight, divisor) AS
     if(weight = 1 AND divisor = 1, count, count * weight // divisor);
 
--- As most files have one segment, these keys are dense, and DuckDB joins on them by array lookup.
-CREATE MACRO _llvm_segment_key(source_id, segment) AS segment * 4294967296 + source_id;
-
 -- The counters that are not 0. The many rows are added up first, by a small key and unweighted.
 CREATE MACRO _llvm_merge_counters(segments, plan, functions) AS TABLE
 WITH members AS (
@@ -113,7 +125,7 @@ totals AS (
 SELECT name_ref, func_hash, counter, CASE
            WHEN mark IS NOT NULL THEN if(counter = 0, mark, total)
            WHEN weight = 1 THEN total  -- LLVM keeps a lone record as it is.
-           ELSE least(total, 18446744073709551613)  -- The two values above this are the marks.
+           ELSE least(total, _llvm_max_count())
        END::UBIGINT AS count,
        count < total AS is_saturated
 FROM totals JOIN query_table(functions) USING (name_ref, func_hash);
@@ -131,11 +143,11 @@ GROUP BY ALL;
 -- the compiler should promote, so as in LLVM they are paired off: here, busiest with busiest.
 CREATE MACRO _llvm_merge_values(segments, plan) AS TABLE
 WITH entries AS (
-    SELECT *, 1 AS rank FROM llvm_value_entries WHERE value <> 0 OR value_kind = 1
+    SELECT *, 1 AS rank FROM llvm_value_entries WHERE value <> 0 OR _llvm_is_size(value_kind)
     UNION ALL
     SELECT *, row_number() OVER (
         PARTITION BY source_id, segment, record, value_kind, site ORDER BY count DESC)
-    FROM llvm_value_entries WHERE value = 0 AND value_kind <> 1
+    FROM llvm_value_entries WHERE value = 0 AND NOT _llvm_is_size(value_kind)
 ),
 by_layout AS (
     SELECT layout_id, weight, record, value_kind, site, value, rank, sum(count) AS count,
@@ -153,20 +165,22 @@ totals AS (
                   first_count::HUGEINT * (by_layout.weight - 1)),
                (first_seen, record)) AS unweighted
     FROM by_layout JOIN query_table(plan) USING (layout_id, record)
-    WHERE adds_bitmap AND [calls_fit, sizes_fit, vtables_fit][value_kind + 1]
+    WHERE adds_bitmap AND _llvm_of_kind([calls_fit, sizes_fit, vtables_fit], value_kind)
     GROUP BY name_ref, func_hash, value_kind, site, value, rank
 )
 SELECT name_ref, func_hash, value_kind, site, value,
-       least(total - unweighted, 18446744073709551615)::UBIGINT AS count,
+       least(total - unweighted, _llvm_max_u64())::UBIGINT AS count,
        unweighted > 0 AS misses_weight
 FROM totals;
 
--- A GPU counter is uniform if whole waves made 90% of its count, and no merged input disagrees.
+CREATE MACRO _llvm_uniform_percent() AS 90;
+
+-- A GPU counter is uniform if whole waves made that much of its count, and no input disagrees.
 CREATE MACRO _llvm_merge_uniformity(segments, plan) AS TABLE
 SELECT name_ref, func_hash, counter,
        coalesce(bool_and(is_uniform), true) AND coalesce(
-           10 * sum(uniform_count::HUGEINT * segments.weight)
-           >= 9 * sum(count::HUGEINT * segments.weight) FILTER (uniform_count IS NOT NULL),
+           100 * sum(uniform_count::HUGEINT * segments.weight) >= _llvm_uniform_percent()
+               * sum(count::HUGEINT * segments.weight) FILTER (uniform_count IS NOT NULL),
            true) AS is_uniform
 FROM llvm_uniformity
 LEFT JOIN llvm_nonzero_counters USING (source_id, segment, record, counter)
@@ -243,12 +257,12 @@ WITH segments AS (FROM _llvm_mergeable),
 plan AS (FROM _llvm_plan('segments'))
 SELECT caller.name, caller.demangled, func_hash, _llvm_kind_name(value_kind) AS kind, site,
        callee.name AS target, callee.demangled AS target_demangled,
-       if(value_kind = 1, value, NULL) AS memop_size_bytes, count,
+       _llvm_size_bytes(value_kind, value) AS memop_size_bytes, count,
        count / nullif(sum(count) OVER (
            PARTITION BY caller.name_ref, func_hash, value_kind, site), 0) AS share
 FROM _llvm_merge_values('segments', 'plan')
 JOIN llvm_names AS caller USING (name_ref)
-LEFT JOIN llvm_names AS callee ON callee.name_ref = if(value_kind = 1, NULL, value);
+LEFT JOIN llvm_names AS callee ON callee.name_ref = _llvm_target_ref(value_kind, value);
 
 CREATE VIEW _llvm_layout_mismatches AS
 WITH plan AS (FROM _llvm_plan('_llvm_counted'))

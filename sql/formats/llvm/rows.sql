@@ -1,16 +1,3 @@
--- Whether a variant flag is set in llvm_segments.flags. Its name is one of loop_entries, ir,
--- context_sensitive, entry_first, debug_correlated, byte_coverage, entries_only, memprof, temporal.
-CREATE MACRO llvm_has_flag(flags, flag) AS flags >> (54 + coalesce(
-    list_position(
-        ['loop_entries', 'ir', 'context_sensitive', 'entry_first', 'debug_correlated',
-         'byte_coverage', 'entries_only', 'memprof', 'temporal'], flag),
-    error('there is no variant flag called ' || flag)))::UBIGINT & 1 = 1;
-
-CREATE MACRO _llvm_kind_name(value_kind) AS
-    ['indirect_call', 'memop_size', 'vtable'][value_kind + 1];
-
-CREATE MACRO _llvm_is_context_sensitive(func_hash) AS func_hash >> 60 & 1 = 1;
-
 -- One row per name in the profiles: of a function, a vtable or a call target.
 CREATE VIEW llvm_names AS
 WITH homes AS (
@@ -30,12 +17,18 @@ CREATE VIEW llvm_functions AS
 SELECT source_id, segment, device_arch, functions.*
 FROM llvm_segments JOIN _llvm_named_functions AS functions USING (layout_id);
 
--- One row per counter in each segment, zeros included.
+-- One row per counter in each segment, zeros included. A query that has count > 0 is far quicker,
+-- as zeros are not stored.
 CREATE VIEW llvm_counters AS
-SELECT source_id, segment, device_arch, record, name, demangled, func_hash, counter,
-       coalesce(count, 0) AS count, uniform_count
-FROM (SELECT *, unnest(range(num_counters))::UINTEGER AS counter FROM llvm_functions)
-LEFT JOIN llvm_nonzero_counters USING (source_id, segment, record, counter)
+SELECT source_id, segment, device_arch, record, name, demangled, func_hash, counter, count,
+       uniform_count
+FROM (
+    FROM llvm_nonzero_counters JOIN llvm_functions USING (source_id, segment, record)
+    UNION ALL BY NAME
+    SELECT *, 0::UBIGINT AS count
+    FROM (SELECT *, unnest(range(num_counters))::UINTEGER AS counter FROM llvm_functions)
+    ANTI JOIN llvm_nonzero_counters USING (source_id, segment, record, counter)
+)
 LEFT JOIN llvm_uniformity USING (source_id, segment, record, counter);
 
 -- One row per byte of an MC/DC bitmap in each segment, zeros included.
@@ -54,12 +47,13 @@ CREATE VIEW llvm_values AS
 SELECT source_id, segment, record, caller.name, caller.demangled, func_hash,
        _llvm_kind_name(value_kind) AS kind, site, entry,
        callee.name AS target, callee.demangled AS target_demangled,
-       if(value_kind = 1, value, NULL) AS memop_size_bytes, address, count
+       _llvm_size_bytes(value_kind, value) AS memop_size_bytes, address, count
 FROM llvm_value_entries
 JOIN llvm_segments USING (source_id, segment)
 JOIN _llvm_named_functions AS caller USING (layout_id, record)
 LEFT JOIN llvm_layout_names AS callee
-    ON callee.layout_id = caller.layout_id AND callee.name_ref = if(value_kind = 1, NULL, value);
+    ON callee.layout_id = caller.layout_id
+    AND callee.name_ref = _llvm_target_ref(value_kind, value);
 
 -- One row per value site in each segment, whether or not it was reached.
 --   kind: indirect_call, memop_size or vtable.
@@ -67,10 +61,11 @@ LEFT JOIN llvm_layout_names AS callee
 --   count: Their counts, added up.
 CREATE VIEW llvm_value_sites AS
 WITH sites AS (
-    SELECT source_id, segment, record, name, demangled, func_hash, value_kind, unnest(range(
-        [num_indirect_call_sites, num_memop_size_sites, num_vtable_sites][value_kind + 1]
-    ))::UINTEGER AS site
-    FROM llvm_functions, range(3) AS _(value_kind)
+    SELECT source_id, segment, record, name, demangled, func_hash, value_kind,
+           unnest(range(_llvm_of_kind(
+               [num_indirect_call_sites, num_memop_size_sites, num_vtable_sites], value_kind
+           )))::UINTEGER AS site
+    FROM llvm_functions, range(len(_llvm_kind_names())) AS _(value_kind)
     WHERE num_indirect_call_sites > 0 OR num_memop_size_sites > 0 OR num_vtable_sites > 0
 )
 SELECT source_id, segment, record, name, demangled, func_hash, _llvm_kind_name(value_kind) AS kind,

@@ -27,7 +27,7 @@ class Content:
     """By name and hash."""
 
     def counts(self, name):
-        (function,) = (it for (own, _), it in self.functions.items() if own == name)
+        (function,) = (function for (own, _), function in self.functions.items() if own == name)
         return function.counts
 
 

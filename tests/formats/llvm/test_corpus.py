@@ -8,6 +8,7 @@ import pytest
 
 from arrowprof import Lake
 from arrowprof.api import opened
+from arrowprof.core.errors import QueryError
 from tests.formats.llvm.reference import EXTERNAL, Function, export, llvm_merge, merged, read
 from tests.support import corpus, corpus_names
 
@@ -84,7 +85,7 @@ def test_rows_of_a_file_and_of_its_text_match_llvm(root, functions_by_file, name
     assert functions_by_file[file.with_suffix(".proftext")] == expected
     if file.stem == "cpp23-vtables":  # Its reference was made without the names of vtables.
         sites = (
-            it for function in functions_by_file[file].values() for it in function.sites.items()
+            site for function in functions_by_file[file].values() for site in function.sites.items()
         )
         vtables = [targets for (kind, _), targets in sites if kind == "vtable" and targets]
         assert any(targets["_ZTV6Circle"] == 28 for targets in vtables)
@@ -98,13 +99,22 @@ def test_rows_of_a_file_and_of_its_text_match_llvm(root, functions_by_file, name
 @pytest.mark.parametrize(
     "name",
     [
-        *("c19-mcdc-s390x", "c22-byte-entry-only", "c22-cs-pass2", "c22-entry-first"),
-        *("c22-external-targets", "c22-loop-entries", "c22-temporal-byte", "c22-weak-twice"),
+        "c19-mcdc-s390x",
+        "c22-byte-entry-only",
+        "c22-cs-pass2",
+        "c22-entry-first",
+        "c22-external-targets",
+        "c22-loop-entries",
+        "c22-temporal-byte",
+        "c22-weak-twice",
     ],
 )
 def test_text_export_is_llvms_byte_for_byte(root, connection, name):
     file = root / "host" / f"{name}.profraw"
-    assert export(connection, "proftext", file) == file.with_suffix(".proftext").read_bytes()
+    assert (
+        export(connection, "proftext", file, dedup="none")
+        == file.with_suffix(".proftext").read_bytes()
+    )
 
 
 @pytest.mark.parametrize(
@@ -155,7 +165,7 @@ def test_a_site_keeps_the_255_targets_that_are_busiest_overall(root, connection)
     folder = root / "merge/fanout"
 
     def targets(content):
-        return max((it for f in content.functions.values() for it in f.sites.values()), key=len)
+        return max((site for f in content.functions.values() for site in f.sites.values()), key=len)
 
     ours, llvms = merged(connection, *folder.glob("*.profraw")), read(folder / "merged.proftext")
     exact = sum((targets(read(file)) for file in folder.glob("run*.proftext")), Counter())
@@ -178,9 +188,9 @@ def test_front_end_profiles_of_both_hash_functions_draw_a_warning(root, connecti
     assert "hash functions differently" in caplog.text
 
 
-def test_aliases_count_once_on_request(root, connection):
+def test_aliases_count_once_unless_told_otherwise(root, connection):
     file = root / "host/c22-weak-twice.profraw"
-    twice, once = merged(connection, file), merged(connection, file, dedup="aliases")
+    twice, once = merged(connection, file, dedup="none"), merged(connection, file)
     (weak,) = (key for key, function in twice.functions.items() if function != once.functions[key])
     assert (max(twice.functions[weak].counts), max(once.functions[weak].counts)) == (24, 12)
 
@@ -191,7 +201,7 @@ def test_device_cases_lose_only_repeats_of_logged_bounds(root, connection, rule)
     dropped = connection.fetch(
         """SELECT parse_path(path)[-2], drain_number FROM llvm_dedup
            JOIN llvm_segments USING (source_id, segment) JOIN sources USING (source_id)
-           WHERE NOT is_counted ORDER BY ALL"""
+           WHERE NOT is_counted AND encoding = 'raw' ORDER BY ALL"""
     )
     repeats = [("double-drain", 0), ("double-drain-reloaded", 0), ("double-drain-reloaded", 2)]
     assert dropped == (repeats if rule == "bounds" else [])
@@ -213,7 +223,6 @@ def test_suspects_are_reported(root, connection):
                AND case_name <> '' ORDER BY ALL"""
     )
     assert warned == [
-        ("aliased_records", "c22-weak-twice"),
         ("overlapping_bounds", "hsa-then-shadow"),
         *(("repeated_segment", f"c22-twice-{how}") for how in ("fork", "reset", "write")),
         ("same_drain", "double-drain-v10"),
@@ -221,7 +230,7 @@ def test_suspects_are_reported(root, connection):
 
 
 def test_without_logs_the_drains_rule_counts_what_each_device_case_should(root, lake, tmp_path):
-    cases = sorted((root / "device").iterdir())
+    cases = sorted(set((root / "device").iterdir()) - {root / "device/two-archs"})
     for case in cases:
         (tmp_path / case.name).mkdir()
         for file in case.glob("*.profraw"):
@@ -229,13 +238,24 @@ def test_without_logs_the_drains_rule_counts_what_each_device_case_should(root, 
     lake.ingest(tmp_path / case.name for case in cases)
     with opened(lake) as connection:
         ours = merged(connection, *tmp_path.glob("*/*.profraw"), dedup="drains")
-    references = (next(it.glob("deduped.proftext"), it / "merged.proftext") for it in cases)
+    references = (next(case.glob("deduped.proftext"), case / "merged.proftext") for case in cases)
     assert ours == llvm_merge(*references)
+
+
+def test_two_architectures_are_exported_one_at_a_time(root, connection):
+    files = sorted((root / "device/two-archs").glob("*.profraw"))
+    with pytest.raises(QueryError, match="gfx90a and gfx942 have functions in common"):
+        merged(connection, *files)
+    for file in files:
+        assert merged(connection, file) == read(file.with_suffix(".proftext"))
 
 
 def test_bad_files_name_their_cause(root, lake):
     summary = lake.ingest(root / "bad", root / "correlated")
-    messages = {Path(it.path).relative_to(root.resolve()): it.message for it in summary.failures}
+    messages = {
+        Path(failure.path).relative_to(root.resolve()): failure.message
+        for failure in summary.failures
+    }
     assert {str(path.with_suffix("")) for path in messages} == set(CAUSES)
     for name, cause in CAUSES.items():
         assert cause in messages[Path(f"{name}.profraw")]

@@ -11,7 +11,7 @@ from arrowprof import Lake
 from arrowprof.api import opened
 from arrowprof.core.errors import QueryError, UsageError
 from tests.formats.llvm.reference import merged, read
-from tests.support import DATA, rows
+from tests.support import DATA, cli, rows
 
 GPU = DATA / "llvm/gpu"
 LOG = (GPU / "drain.log").read_text()
@@ -53,6 +53,26 @@ def test_a_logged_double_drain_counts_once_unless_told_otherwise(lake):
         assert merged(connection, *files, dedup="none") == read(TWICE)
     hotspot = "SELECT metric, value FROM hotspots WHERE symbol = 'steps(int*, int)'"
     assert rows(lake, hotspot) == [("device_counter_sum", sum(read(ONCE).counts("_Z5stepsPii")))]
+
+
+def test_equal_drains_without_a_log_count_once_and_an_export_needs_a_choice(lake, tmp_path):
+    folder = process(tmp_path / "run")
+    shutil.copy(GPU / "app.31384.profraw", folder)
+    warnings = {warning.code: warning.message for warning in lake.ingest(folder).warnings}
+    assert "an export needs --dedup" in warnings["same_drain"]
+    hotspot = "SELECT sum(value) FROM hotspots WHERE symbol = 'steps(int*, int)'"
+    assert rows(lake, hotspot) == [(sum(read(ONCE).counts("_Z5stepsPii")),)]
+
+    out = tmp_path / "out"
+    for kind in ("profdata", "proftext"):
+        refusal = cli(lake, "export", kind, "-o", out, status=1).stderr
+        assert "gfx90a.1.app.31384.profraw. Choose --dedup drains" in refusal
+        assert "--dedup none" in refusal
+    assert not out.exists()
+    cli(lake, "export", "proftext", "-o", out, "--select", "target=host")
+    for rule, reference in {"drains": ONCE, "none": TWICE, "bounds": TWICE}.items():
+        cli(lake, "export", "proftext", "-o", out, "--dedup", rule)
+        assert read(out) == read(reference)
 
 
 def test_a_log_is_found_in_an_archive(lake, tmp_path):

@@ -41,7 +41,9 @@ def test_exports_match_llvm(runs, tmp_path, options, reference):
     done = cli(runs, "export", "proftext", "-o", tmp_path / "out", *options.split())
     assert read(tmp_path / "out") == read(LLVM / f"reference/{reference}.proftext")
     *warnings, closing = done.stderr.splitlines()
-    assert ["is not weighted" in it for it in warnings] == [True] * ("weight" in options)
+    assert ["is not weighted" in line for line in warnings] == (
+        [True] if "weight" in options else []
+    )
     assert re.fullmatch(r"Merged \d profiles: \d functions, as text\.", closing)
 
 
@@ -66,7 +68,7 @@ def random_function(chance, names):
         lines += [kind, sites := chance.choice([1, 1, 1, 2])]
         for _ in range(sites):
             chosen = chance.sample(values, chance.randrange(3))
-            lines += [len(chosen), *(f"{it}:{chance.choice([1, 9, 2**63])}" for it in chosen)]
+            lines += [len(chosen), *(f"{value}:{chance.choice([1, 9, 2**63])}" for value in chosen)]
     return " ".join(map(str, lines))
 
 
@@ -131,7 +133,9 @@ def test_outside_targets_are_not_pooled_above_the_one_to_promote(lake, tmp_path)
 
 def test_unlike_kinds_of_profile_are_refused(lake, tmp_path):
     directives = {"ir": ":ir", "fe": ":fe", "entry": ":ir\n:entry_first"}
-    contents = {name: text("f 1 1 1", directive=it) for name, it in directives.items()}
+    contents = {
+        name: text("f 1 1 1", directive=directive) for name, directive in directives.items()
+    }
     ir, front_end, entry_first = save(tmp_path, "proftext", **contents)
     lake.ingest(ir, front_end, entry_first)
     refusal = cli(lake, "export", "profdata", "-o", tmp_path / "out", status=1).stderr
@@ -190,7 +194,11 @@ def test_the_version_suits_the_oldest_compiler_unless_content_or_the_user_says(
         assert "vtable targets need it" in caplog.text
         assert version(VTABLES, indexed_version=11) == 11
         assert "vtable targets are left out" in caplog.text
-    sites = (site for it in llvm_merge(tmp_path / "out").functions.values() for site in it.sites)
+    sites = (
+        site
+        for function in llvm_merge(tmp_path / "out").functions.values()
+        for site in function.sites
+    )
     assert {kind for kind, _ in sites} == {"indirect_call", "memop_size"}
 
 
@@ -198,18 +206,22 @@ def test_call_targets_have_llvms_counts_with_shares_and_readable_names(runs):
     report = cli(runs, "report", "call-targets", "--filter", "measure(*", "--format", "jsonl")
     found = json_lines(report.stdout)
     reference = read(LLVM / "reference/cpp22-vtables.proftext").functions
-    (measure,) = (it for (name, _), it in reference.items() if name == "_Z7measureRK5Shape")
-    assert {(it["kind"], int(it["site"]), it["target"]): it["count"] for it in found} == {
+    (measure,) = (
+        function for (name, _), function in reference.items() if name == "_Z7measureRK5Shape"
+    )
+    assert {(row["kind"], int(row["site"]), row["target"]): row["count"] for row in found} == {
         (*site, target): count for site, to in measure.sites.items() for target, count in to.items()
     }
-    shares = {it["target_demangled"]: it["share"] for it in found}
+    shares = {row["target_demangled"]: row["share"] for row in found}
     assert shares["Circle::area() const"] == shares["vtable for Circle"] == 28 / 60
     assert "shapes.cpp;(anonymous namespace)::Hidden::area() const" in shares
 
 
 def test_hotspots_call_counter_0_an_entry_count_only_where_it_is_one(lake, tmp_path):
     directives = {"fe": ":fe", "ir": ":ir", "bytes": ":ir\n:single_byte_coverage"}
-    contents = {name: text("_Z1fv 1 2 1 3", directive=it) for name, it in directives.items()}
+    contents = {
+        name: text("_Z1fv 1 2 1 3", directive=directive) for name, directive in directives.items()
+    }
     lake.ingest(save(tmp_path, "proftext", **contents))
     assert rows(lake, "SELECT source_id, symbol, metric, value FROM hotspots ORDER BY ALL") == [
         (1, "f()", "counter_sum", 4),

@@ -42,7 +42,7 @@ def test_one_file_may_mix_versions_widths_and_byte_orders(lake, tmp_path):
     kinds = list(product(range(8, 12), "<>", "QI"))
     segments = []
     for version, order, pointer in kinds:
-        bitmap = b"\0\5" * (version >= 9)
+        bitmap = b"\0\5" if version >= 9 else b""
         caller = Record("caller", [3, 0, 2**56], bitmap=bitmap, calls=[[], [(1, 7), (0x9000, 2)]])
         segments.append(raw([caller, Record("callee", [7])], version, order, pointer))
     lake.ingest(save(tmp_path, "profraw", mixed=bytes(16).join(segments)))
@@ -89,7 +89,9 @@ def test_text_reads_the_same_however_it_was_saved(lake, tmp_path):
         padded=TEXT.replace(b"\n", b" \n\t").replace(b":ir", b":IR"),
         unfinished_line=TEXT.rstrip(),
     )
-    doubted = [it.path for it in lake.ingest(files).warnings if it.code == "unended_line"]
+    doubted = [
+        warning.path for warning in lake.ingest(files).warnings if warning.code == "unended_line"
+    ]
     assert doubted == [str(files[-1])]
     with opened(lake) as connection:
         for file in files:
@@ -151,8 +153,11 @@ def test_no_cut_is_taken_for_a_whole_file(lake, tmp_path, name):
 def test_corrupt_files_are_refused_or_read_and_what_is_read_can_be_merged(lake, tmp_path):
     chance = random.Random(3)
     originals = (
-        *("versions/c22-ir-i386.profraw", "versions/cpp22-vtables.profraw"),
-        *("gpu/gfx90a.0.app.31384.profraw", "reference/runs.profdata", "reference/runs.proftext"),
+        "versions/c22-ir-i386.profraw",
+        "versions/cpp22-vtables.profraw",
+        "gpu/gfx90a.0.app.31384.profraw",
+        "reference/runs.profdata",
+        "reference/runs.proftext",
     )
     files = []
     for number, name in enumerate(originals * 120):
@@ -160,7 +165,9 @@ def test_corrupt_files_are_refused_or_read_and_what_is_read_can_be_merged(lake, 
         place = chance.randrange(8, len(content))
         damage = chance.choice([chance.randbytes(1), b"\0", b"\xff" * 4, b"9"])
         content[place : place + len(damage)] = damage
-        files += save(tmp_path, name.rpartition(".")[2], **{f"damaged{number}": content})
+        suffix = name.rpartition(".")[2]
+        (tmp_path / suffix).mkdir(exist_ok=True)  # No merged profile lies beside a raw one.
+        files += save(tmp_path / suffix, suffix, **{f"damaged{number}": content})
     summary = lake.ingest(files, jobs=1)
     assert {failure.code for failure in summary.failures} == {"damaged"}
 
@@ -181,17 +188,21 @@ def test_text_is_told_by_its_first_lines(lake, tmp_path):
     profiles = {"a": b"\xef\xbb\xbf# A comment\r\n :IR \r\n", "b": b"\nf\n# Hash\n0xAB\n 1\n7"}
     others = {"c": b"1\n2\n3\n4\n", "d": b"# f\n1\n1\n7\n", "e": b"f\n1 1 7\n", "f": b":irony\n"}
     summary = lake.ingest(save(tmp_path, "txt", **profiles, **others))
-    unknown = {Path(it.path).stem for it in summary.failures if it.code == "unknown_format"}
+    unknown = {
+        Path(failure.path).stem for failure in summary.failures if failure.code == "unknown_format"
+    }
     assert unknown == set(others)
 
 
 def test_threads_can_share_the_cache_of_layouts():
-    files = (raw([Record(f"f{it}", [1])]) for it in range(2 * CACHED_LAYOUTS))
-    segments = [read_segment(np.frombuffer(it, np.uint8), 0)[0] for it in files]
+    files = (raw([Record(f"f{number}", [1])]) for number in range(2 * CACHED_LAYOUTS))
+    segments = [read_segment(np.frombuffer(file, np.uint8), 0)[0] for file in files]
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-6)
     try:
         with ThreadPoolExecutor(4) as pool:
-            assert len({it.layout_id for it in pool.map(layout_of, segments)}) == len(segments)
+            assert len({layout.layout_id for layout in pool.map(layout_of, segments)}) == len(
+                segments
+            )
     finally:
         sys.setswitchinterval(interval)

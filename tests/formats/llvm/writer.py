@@ -29,6 +29,10 @@ def pad(data):
 
 def raw(records, version=10, order="<", pointer="Q", flags=1 << 56):
     """One segment, with its counters in the reverse of the records' order."""
+
+    def since(first_version, *fields):
+        return list(fields) if version >= first_version else []
+
     bits = 8 * struct.calcsize(pointer)
     pointers = {8: 3, 9: 4, 10: 4, 11: 5}[version]
     tail = {8: "I2H", 9: "I2HI", 10: "I3H2xI", 11: "I3H2xI"}[version]
@@ -41,10 +45,10 @@ def raw(records, version=10, order="<", pointer="Q", flags=1 << 56):
         name_ref = int.from_bytes(hashlib.md5(record.raw_name).digest()[:8], "little")
         fields = [name_ref, record.func_hash]
         fields += [(COUNTERS_DELTA + 8 * first_counter - index * size) % 2**bits]
-        fields += [0] * (version >= 11)
-        fields += [(BITMAP_DELTA + len(bitmap) - index * size) % 2**bits] * (version >= 9)
+        fields += since(11, 0)
+        fields += since(9, (BITMAP_DELTA + len(bitmap) - index * size) % 2**bits)
         fields += [FUNCTIONS_AT + index, 0, len(record.counts), len(record.calls), 0]
-        fields += [0] * (version >= 10) + [len(record.bitmap)] * (version >= 9)
+        fields += since(10, 0) + since(9, len(record.bitmap))
         data += pad(struct.pack(shape, *fields))
         bitmap += record.bitmap
     joined = b"\1".join(record.raw_name for record in records)
@@ -52,9 +56,9 @@ def raw(records, version=10, order="<", pointer="Q", flags=1 << 56):
 
     magic = 0xFF6C70726F667281 if bits == 64 else 0xFF6C70726F665281
     header = [magic, version | flags, 0, len(records), 0, len(counters), 0]
-    header += [len(bitmap), -len(bitmap) % 8] * (version >= 9) + [0, 0, 0] * (version >= 11)
-    header += [len(names), COUNTERS_DELTA % 2**bits] + [BITMAP_DELTA % 2**bits] * (version >= 9)
-    header += [0x7000] + [0, 0] * (version >= 10) + [2 if version >= 10 else 1]
+    header += since(9, len(bitmap), -len(bitmap) % 8) + since(11, 0, 0, 0)
+    header += [len(names), COUNTERS_DELTA % 2**bits, *since(9, BITMAP_DELTA % 2**bits)]
+    header += [0x7000, *since(10, 0, 0), 2 if version >= 10 else 1]
     values = b"".join(_value_block(record.calls, order) for record in records if record.calls)
     body = data + struct.pack(f"{order}{len(counters)}Q", *counters) + pad(bitmap) + pad(names)
     return struct.pack(f"{order}{len(header)}Q", *header) + body + values

@@ -61,8 +61,10 @@ class Process:
 
 
 def find_drain(file: DeviceFile, folder: Folder, logs: Sequence[Path]) -> Drain:
-    logged = (it for log in logs for it in _read_log(log, log.stat().st_mtime_ns))
-    processes = [it for it in logged if it.drains and it.could_write(file.host_name)]
+    logged = (process for log in logs for process in _read_log(log, log.stat().st_mtime_ns))
+    processes = [
+        process for process in logged if process.drains and process.could_write(file.host_name)
+    ]
     if not processes:
         raise Untied(f"it has no drain by a process that wrote {file.host_name}")
     first = processes[0]
@@ -128,7 +130,7 @@ def _parse(notes: Iterable[str]) -> list[Process]:
             route = ("module", None, loads)
         elif match := _BOUNDS.match(note):
             process.is_garbled |= sizes is not None
-            bounds = tuple(0 if it == "(nil)" else int(it, 16) for it in match.groups())
+            bounds = tuple(0 if text == "(nil)" else int(text, 16) for text in match.groups())
         elif match := _SIZES.match(note):
             sizes = tuple(map(int, match.groups()))
         elif note.startswith("Successfully wrote device profile"):

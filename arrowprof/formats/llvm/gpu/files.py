@@ -14,7 +14,9 @@ from arrowprof.formats.base import HEAD_BYTES
 from arrowprof.formats.llvm.signatures import RAW_MAGICS
 from arrowprof.io.folders import once_per_folder
 
-_NAME = re.compile(r"((?:gfx[\w-]+|amdgpu)(?::\w+[+-])*)\.((?:(hsa)?(\d{1,9})\.)?(.+))", re.ASCII)
+DEVICE_NAME = re.compile(
+    r"((?:gfx[\w-]+|amdgpu)(?::\w+[+-])*)\.((?:(hsa)?(\d{1,9})\.)?(.+))", re.ASCII
+)
 _PROFILE_SUFFIXES = (".profraw", ".profdata", ".proftext")
 LOG_MARK = "LLVM Profile Note: "
 
@@ -33,7 +35,7 @@ class Folder(NamedTuple):
 
 
 def parse_name(file: Path) -> DeviceFile | None:
-    if not (match := _NAME.fullmatch(file.name)):
+    if not (match := DEVICE_NAME.fullmatch(file.name)):
         return None
     arch, rest, sweep, number, host_name = match.groups()
     # Under a pattern such as %p.profraw, the number is the start of the host's name.
