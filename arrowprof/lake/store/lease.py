@@ -32,7 +32,7 @@ class Lease:
         if not self.store.is_locked(f"{LEASES}/{self.token}.lock"):
             raise LakeError(
                 "this command stalled for so long that it was taken for dead, and its files may "
-                "have been cleared. Its last change was not made; run it again."
+                "have been cleared. The lake may lack its last change; run it again."
             )
 
     def reserve_source_ids(self, wanted: int) -> range:
@@ -66,13 +66,25 @@ def take_lease(store: Store) -> Iterator[Lease]:
         with reporting_write_errors(store), store.lock():
             held.enter_context(store.lock(f"{LEASES}/{lease.token}.lock"))
         try:
-            yield lease
+            with _explaining_a_lost(lease):
+                yield lease
         except BaseException:
             with suppress(OSError, LakeError), store.lock():
                 clear_leftovers(store, lease.token, has_failed=True)
             raise
         with reporting_write_errors(store), store.lock():
             clear_leftovers(store, lease.token)
+
+
+@contextmanager
+def _explaining_a_lost(lease: Lease) -> Iterator[None]:
+    """Whatever fails once a writer's files have been cleared, that is the cause."""
+    try:
+        yield
+    except Exception:
+        with suppress(OSError):
+            lease.require_held()
+        raise
 
 
 def clear_leftovers(store: Store, own_token: str | None = None, has_failed: bool = False) -> int:
