@@ -49,6 +49,12 @@ class Outcome:
     put_off: list[Identified] = field(default_factory=list)
     """Files that were not converted, as they were taken for copies of what has since left."""
 
+    def noted_in(self, command: Command) -> Outcome:
+        """Have the command's later commits know of this one."""
+        command.added.update(added.source.source_id for added in self.added)
+        command.found.update(source.source_id for _, source in self.found)
+        return self
+
     @property
     def entered(self) -> list[tuple[Input, Facts]]:
         return [*((added.input, added.source) for added in self.added), *self.found]

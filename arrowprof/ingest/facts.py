@@ -11,6 +11,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from arrowprof.core.labels import Label, conflicts
+from arrowprof.ingest.unpacking import without_suffix
 
 HEAD_DIGEST_BYTES = 512
 """Files that differ this early need not be compared to see if one continues the other."""
@@ -66,6 +67,11 @@ class Facts:
     """Those that its file had before it was finished."""
     original_ids: frozenset[int] = frozenset()
     """The sources that it repeats."""
+
+    @property
+    def name(self) -> str:
+        """Without any suffix of compression."""
+        return without_suffix(self.path.rpartition("/")[2])
 
     def agrees_with(self, other: Facts) -> bool:
         """Whether their labels, and --run, allow them to be of one run."""

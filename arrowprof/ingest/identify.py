@@ -45,6 +45,15 @@ class Contents(NamedTuple):
     verdicts: list[Verdict]
 
 
+def sort_out(contents: Sequence[Contents]) -> tuple[list[Identified], list[Skipped], list[Failure]]:
+    verdicts = [verdict for _, _, verdicts in contents for verdict in verdicts]
+    return (
+        [verdict for verdict in verdicts if isinstance(verdict, Identified)],
+        [verdict for verdict in verdicts if isinstance(verdict, Skipped)],
+        [verdict for verdict in verdicts if isinstance(verdict, Failure)],
+    )
+
+
 @dataclass(frozen=True)
 class IdentifyTask:
     """Fetches its inputs too, so that on a cluster they go straight to the worker."""

@@ -6,7 +6,6 @@ which bounds memory and scratch space, and each wave is one commit.
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from arrowprof.binaries import BINARY_OPTION
 from arrowprof.core import codes
@@ -15,12 +14,11 @@ from arrowprof.core.results import IngestSummary
 from arrowprof.formats import FORMATS
 from arrowprof.ingest import commit, convert
 from arrowprof.ingest.commit import Outcome
-from arrowprof.ingest.convert import ConvertTask, Job, Result, bytes_to_convert, divide
+from arrowprof.ingest.convert import ConvertTask, Job, bytes_to_convert, divide
 from arrowprof.ingest.discover import discover
 from arrowprof.ingest.facts import Facts
-from arrowprof.ingest.fetch import Scratch
-from arrowprof.ingest.identify import Contents, Identified, IdentifyTask
-from arrowprof.ingest.inputs import Failure, Input, Skipped
+from arrowprof.ingest.identify import Identified, IdentifyTask, sort_out
+from arrowprof.ingest.inputs import Failure, Input
 from arrowprof.ingest.known import related_sources
 from arrowprof.ingest.plan import Command, New, plan, prefix_sizes
 from arrowprof.ingest.progress import progress_bar
@@ -50,7 +48,7 @@ def ingest(
 
     connection = open_lake()
     with take_lease(connection.store) as lease:
-        outcomes = list(_Ingest(connection, lease, request).take_in(inputs, unreadable))
+        outcomes = list(_take_in(connection, lease, inputs, unreadable, request))
     summary = summarize(outcomes, request)
     for finding in _finish(connection, outcomes, request, is_for_all=not paths):
         (summary.failures if isinstance(finding, Refusal) else summary.warnings).append(finding)
@@ -61,101 +59,93 @@ def ingest(
     return summary
 
 
-@dataclass
-class _Ingest:
-    connection: Connection
-    lease: Lease
-    request: Request
+def _take_in(
+    connection: Connection,
+    lease: Lease,
+    inputs: list[Input],
+    failures: list[Failure],
+    request: Request,
+) -> Iterator[Outcome]:
+    """The outcome of each commit, once it is made."""
+    command = Command(request.replace, request.skip_identical)
+    if not request.replace:
+        with transaction(lease, connection.catalog) as change:
+            inputs, outcome = drop_unchanged(change, inputs, request)
+        yield outcome.noted_in(command)
+    if not (inputs or failures):
+        return
+    with (
+        start_workers(request.jobs, request.scheduler) as workers,
+        progress_bar(sum(input.size for input in inputs), request.progress) as advance,
+    ):
+        for wave in _waves(inputs, workers):
+            with new_scratch() as scratch:
+                # Fetch and identify.
+                parts = workers.identify(_identify_tasks(wave, workers, request), scratch)
+                contents = [contents for part in parts for contents in part]
+                waiting, skipped, failed = sort_out(contents)
+                yield Outcome(skipped=skipped)
+                failures, size = failures + failed, sum(input.size for input in wave)
+                # Once, unless the commit finds new what the plan took for a copy.
+                while waiting or failures or contents:
+                    waiting, later = _one_per_path(waiting)
+                    files = {request.facts_of(file): file for file in waiting}
+                    # Plan and convert.
+                    jobs = _plan(connection, lease, files, command)
+                    tasks = _convert_tasks(connection, lease, jobs, workers, request)
+                    results = []
+                    for result in workers.convert(tasks, scratch):
+                        results.append(result)
+                        advance(size / len(tasks))
+                    # Commit.
+                    with transaction(lease, connection.catalog) as change:
+                        outcome = commit.enter(change, files, results, command)
+                        outcome.failures[:0] = failures
+                        commit.record_archives(change, contents)
+                        commit.record_failures(change, outcome.failures, contents, request)
+                    yield outcome.noted_in(command)
+                    waiting, failures, contents, size = outcome.put_off + later, [], [], 0
 
-    def __post_init__(self) -> None:
-        self._command = Command(self.request.replace, self.request.skip_identical)
 
-    def take_in(self, inputs: list[Input], unreadable: list[Failure]) -> Iterator[Outcome]:
-        """The outcome of each commit, once it is made."""
-        request = self.request
-        if not request.replace:
-            with transaction(self.lease, self.connection.catalog) as change:
-                inputs, outcome = drop_unchanged(change, inputs, request)
-            yield self._noted(outcome)
-        if not (inputs or unreadable):
-            return
-        with (
-            start_workers(request.jobs, request.scheduler) as workers,
-            progress_bar(sum(input.size for input in inputs), request.progress) as advance,
-        ):
-            for wave in _waves(inputs, workers):
-                with new_scratch() as scratch:
-                    contents = self._fetch_and_identify(wave, workers, scratch)
-                    yield from self._enter(contents, unreadable, workers, scratch)
-                advance(sum(input.size for input in wave))
-                unreadable = []
+def _identify_tasks(inputs: list[Input], workers: Workers, request: Request) -> list[IdentifyTask]:
+    """Many small ones, as what an archive costs is not known beforehand."""
+    parts = divide((input.size for input in inputs), 8 * workers.count, SMALLEST_IDENTIFY_TASK)
+    return [IdentifyTask(inputs[part.start : part.stop], request.options) for part in parts]
 
-    def _enter(
-        self,
-        contents: list[Contents],
-        unreadable: list[Failure],
-        workers: Workers,
-        scratch: Scratch,
-    ) -> Iterator[Outcome]:
-        verdicts = [verdict for _, _, verdicts in contents for verdict in verdicts]
-        yield Outcome(skipped=[verdict for verdict in verdicts if isinstance(verdict, Skipped)])
-        failures = [*unreadable, *(verdict for verdict in verdicts if isinstance(verdict, Failure))]
-        waiting = [verdict for verdict in verdicts if isinstance(verdict, Identified)]
-        while waiting or failures or contents:
-            waiting, later = _one_per_path(waiting)
-            files = {self.request.facts_of(file): file for file in waiting}
-            jobs = self._plan(files)
-            results = self._convert(jobs, workers, scratch)
-            with transaction(self.lease, self.connection.catalog) as change:
-                outcome = commit.enter(change, files, results, self._command)
-                outcome.failures[:0] = failures
-                commit.record_archives(change, contents)
-                commit.record_failures(change, outcome.failures, contents, self.request)
-            yield self._noted(outcome)
-            waiting, failures, contents = outcome.put_off + later, [], []
 
-    def _fetch_and_identify(
-        self, inputs: list[Input], workers: Workers, scratch: Scratch
-    ) -> list[Contents]:
-        # Many small tasks, as what an archive costs is not known beforehand.
-        parts = divide((input.size for input in inputs), 8 * workers.count, SMALLEST_IDENTIFY_TASK)
-        tasks = [IdentifyTask(inputs[p.start : p.stop], self.request.options) for p in parts]
-        return [contents for part in workers.identify(tasks, scratch) for contents in part]
+def _plan(
+    connection: Connection, lease: Lease, files: dict[Facts, Identified], command: Command
+) -> list[Job]:
+    """The files that seem new. Whether they are is decided again when they are committed."""
+    with transaction(lease, connection.catalog) as change:
+        known = related_sources(change, list(files))
+    new = [d.file for d in plan(known, list(files), command) if isinstance(d, New)]
+    if not new:
+        return []
+    sizes, ids = prefix_sizes(known, new), lease.reserve_source_ids(len(new))
+    return [Job(id, files[file], sizes[file]) for id, file in zip(ids, new, strict=True)]
 
-    def _plan(self, files: dict[Facts, Identified]) -> list[Job]:
-        """The files that seem new. Whether they are is decided again when they are committed."""
-        with transaction(self.lease, self.connection.catalog) as change:
-            known = related_sources(change, list(files))
-        new = [d.file for d in plan(known, list(files), self._command) if isinstance(d, New)]
-        if not new:
-            return []
-        sizes, ids = prefix_sizes(known, new), self.lease.reserve_source_ids(len(new))
-        return [Job(id, files[file], sizes[file]) for id, file in zip(ids, new, strict=True)]
 
-    def _convert(self, jobs: list[Job], workers: Workers, scratch: Scratch) -> list[Result]:
-        sizes = bytes_to_convert([job.file for job in jobs])
-        parts = list(divide(sizes, workers.count, convert.SMALLEST_TASK))
-        is_here = workers.would_run_here(len(parts))
-        if parts and not is_here:
-            self.connection.refresh()  # Or each worker might build the views for itself.
-        tasks = [
-            ConvertTask(
-                self.lease.store,
-                self.lease.new_folder(),
-                jobs[part.start : part.stop],
-                self.request.options,
-                # Cores that have no task of their own help to encode Parquet.
-                threads=max(1, min(4, workers.count // len(parts))),
-                connection=self.connection if is_here else None,
-            )
-            for part in parts
-        ]
-        return list(workers.convert(tasks, scratch))
-
-    def _noted(self, outcome: Outcome) -> Outcome:
-        self._command.added.update(added.source.source_id for added in outcome.added)
-        self._command.found.update(source.source_id for _, source in outcome.found)
-        return outcome
+def _convert_tasks(
+    connection: Connection, lease: Lease, jobs: list[Job], workers: Workers, request: Request
+) -> list[ConvertTask]:
+    sizes = bytes_to_convert([job.file for job in jobs])
+    parts = list(divide(sizes, workers.count, convert.SMALLEST_TASK))
+    is_here = workers.would_run_here(len(parts))
+    if parts and not is_here:
+        connection.refresh()  # Or each worker might build the views for itself.
+    return [
+        ConvertTask(
+            lease.store,
+            lease.new_folder(),
+            jobs[part.start : part.stop],
+            request.options,
+            # Cores that have no task of their own help to encode Parquet.
+            threads=max(1, min(4, workers.count // len(parts))),
+            connection=connection if is_here else None,
+        )
+        for part in parts
+    ]
 
 
 def _one_per_path(files: list[Identified]) -> tuple[list[Identified], list[Identified]]:

@@ -6,20 +6,15 @@ files' content is known and other ingests may have run. docs/ingest.md has the r
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC
-from itertools import chain
 from operator import ge
 from typing import NamedTuple
 
 from arrowprof.formats import FORMATS
 from arrowprof.ingest.facts import ANY_HEAD, HEAD_DIGEST_BYTES, Facts
-from arrowprof.ingest.unpacking import without_suffix
-
-ARCHIVE_CLOCK_NS = 2 * 10**9
-"""How much of a modification time an archive may lose: a zip file keeps even seconds."""
+from arrowprof.ingest.identical import Namesakes
 
 
 class New(NamedTuple):
@@ -52,7 +47,7 @@ class Command:
 
 def plan(known: Iterable[Facts], files: Sequence[Facts], command: Command) -> list[Decision]:
     """A decision for each file, in order. `known` has at least the sources that they could meet."""
-    planner = _Planner(known, command)
+    planner = _Planner(known, files, command)
     unfinished = _unfinished_beside(files)
 
     def turn(file: Facts) -> tuple[bool, ...]:
@@ -64,14 +59,16 @@ def plan(known: Iterable[Facts], files: Sequence[Facts], command: Command) -> li
             is_identical_run and file.is_packed,
         )
 
-    order = sorted(files, key=turn)
-    decisions = {file: planner.decide(file, unfinished.get(file)) for file in order}
+    decisions: dict[Facts, Decision] = {}
+    for file in sorted(files, key=turn):
+        whole = decisions.get(unfinished[file]) if file in unfinished else None
+        decisions[file] = planner.decide(file, whole)
     return [decisions[file] for file in files]
 
 
 def prefix_sizes(known: Iterable[Facts], files: Sequence[Facts]) -> dict[Facts, list[int]]:
     """For each file, the sizes at which `plan` will want its `prefixes`."""
-    planner = _Planner(known, Command())
+    planner = _Planner(known, files, Command())
     sizes = {file: {start.size_bytes for start in planner.possible_starts(file)} for file in files}
     for part, whole in _unfinished_beside(files).items():
         sizes[whole].add(part.size_bytes)
@@ -79,46 +76,44 @@ def prefix_sizes(known: Iterable[Facts], files: Sequence[Facts]) -> dict[Facts, 
 
 
 class _Planner:
-    def __init__(self, known: Iterable[Facts], command: Command) -> None:
+    def __init__(self, known: Iterable[Facts], files: Sequence[Facts], command: Command) -> None:
         self._command = command
         self._by_digest: dict[str, list[Facts]] = defaultdict(list)
         self._by_path: dict[str, list[Facts]] = defaultdict(list)
         self._by_head: dict[str | None, list[Facts]] = defaultdict(list)
         self._by_final_path: dict[str, list[Facts]] = defaultdict(list)
-        self._by_name: dict[tuple[str, str], deque[Facts]] = defaultdict(deque)
-        self._loose: dict[tuple[str, str], dict[Facts, Facts]] = defaultdict(dict)
-        """This command's files that came in no archive, each with its source."""
-        self._earlier_commands: set[Facts] = set()
-        self._taken: set[Facts] = set()
         self._gone: set[Facts] = set()
-        for source in sorted(known, key=lambda source: source.source_id):
+        known = sorted(known, key=lambda source: source.source_id)
+        for source in known:
             for digest in (source.digest, *source.earlier_digests):
                 self._by_digest[digest].append(source)
             self._by_path[source.path].append(source)
-            if source.source_id not in command.added:
-                self._earlier_commands.add(source)
-                self._by_final_path[_final_path(source)].append(source)
-                if source.size_bytes >= HEAD_DIGEST_BYTES or source.head_digest:
-                    self._by_head[source.head_digest].append(source)
-                self._by_name[source.digest, _name(source)].append(source)
-            if source.source_id in command.found:
-                self._taken.add(source)
-        self._by_head.pop(None, None)
+        self._earlier = {s: None for s in known if s.source_id not in command.added}
+        """The sources of earlier commands, in order."""
+        for source in self._earlier:
+            self._by_final_path[_final_path(source)].append(source)
+            is_unknown = source.head_digest == ANY_HEAD and source.size_bytes >= HEAD_DIGEST_BYTES
+            if source.head_digest or is_unknown:
+                self._by_head[source.head_digest].append(source)
+        self._namesakes = Namesakes(
+            (source for source in self._earlier if FORMATS[source.format].runs_can_be_identical),
+            taken=(source for source in known if source.source_id in command.found),
+        )
+        self._run_again = {file.collection for file in files if file.digest not in self._by_digest}
+        self._run_again.discard(None)
 
     def is_at_its_path(self, file: Facts) -> bool:
         return any(source.digest == file.digest for source in self._by_path.get(file.path, ()))
 
-    def decide(self, file: Facts, whole: Facts | None) -> Decision:
+    def decide(self, file: Facts, whole: Decision | None) -> Decision:
+        """`whole` is the decision for the file that this one may be the unfinished start of."""
         original = self._original(file)
-        if not file.is_packed:
-            self._loose[file.digest, _name(file)][file] = original or file
         if original:
-            self._taken.add(original)
-            is_redone = original in self._earlier_commands and original.digest == file.digest
+            is_redone = original in self._earlier and original.digest == file.digest
             if not (self._command.replace and is_redone):
                 return Copy(file, original)
-        elif whole and _starts_with(whole, file) and whole.agrees_with(file):
-            return Copy(file, self._original(whole) or whole)
+        elif whole and _starts_with(whole.file, file) and whole.file.agrees_with(file):
+            return Copy(file, whole.original if isinstance(whole, Copy) else whole.file)
 
         starts = () if original else tuple(self._starts(file))
         replaced = self._replaced(file, original) if self._command.replace and not starts else ()
@@ -144,36 +139,10 @@ class _Planner:
 
     def _original(self, file: Facts) -> Facts | None:
         if FORMATS[file.format].runs_can_be_identical and not self._command.skip_identical:
-            return self._identical_run(file)
+            original = self._namesakes.original_of(file, file.collection in self._run_again)
+            return None if original in self._gone else original
         same = self._live(self._by_digest.get(file.digest, ()))
         return next((source for source in same if source.path == file.path), next(iter(same), None))
-
-    def _identical_run(self, file: Facts) -> Facts | None:
-        """Where two runs can leave the same bytes, it takes more to be a copy of one."""
-        at_path = reversed(self._by_path.get(file.path, ()))
-        own = [source for source in at_path if source.digest == file.digest]
-        namesakes = self._by_name.get((file.digest, _name(file)), deque())
-        for is_copy in (self._is_moved, self._is_rewritten):
-            for source in chain(own, namesakes):
-                if source.run_name == file.run_name and is_copy(file, source):
-                    if namesakes and source is namesakes[0]:
-                        namesakes.rotate(-1)  # The next of a moved folder's files is then first.
-                    return source
-        for loose, source in (
-            self._loose[file.digest, _name(file)].items() if file.is_packed else ()
-        ):
-            if loose.path == without_suffix(file.path) or _was_written_with(file, loose):
-                return source
-        return None
-
-    def _is_moved(self, file: Facts, source: Facts) -> bool:
-        """A source stands for one file of a command, unless the other was made of it since."""
-        is_free = source not in self._taken or _came_after(file, source)
-        return is_free and source not in self._gone and _was_written_with(file, source)
-
-    def _is_rewritten(self, file: Facts, source: Facts) -> bool:
-        is_free = source not in self._taken and source not in self._gone
-        return is_free and file.labels <= source.labels
 
     def _starts(self, file: Facts) -> Iterator[Facts]:
         """The sources that this file continues, unless its labels say that it is another run."""
@@ -198,10 +167,6 @@ class _Planner:
         return [source for source in sources if source not in self._gone]
 
 
-def _name(file: Facts) -> str:
-    return without_suffix(file.path.rpartition("/")[2])
-
-
 def _final_path(file: Facts) -> str:
     """Where a file such as `a.csv.part` would be once it is finished."""
     return file.path.rpartition(".")[0]
@@ -223,7 +188,7 @@ def _starts_with(file: Facts, start: Facts) -> bool:
 def _has_added_to(file: Facts, source: Facts) -> bool:
     """For files that are rewritten as they grow, so that only their content can tell."""
     new, old = file.evidence, source.evidence
-    if new.totals and FORMATS[file.format].accumulates(_name(file)):
+    if new.totals and FORMATS[file.format].accumulates(file.name):
         return bool(new.functions & old.functions) and all(map(ge, new.totals, old.totals))
     return (
         source.body_digest is None
@@ -232,18 +197,3 @@ def _has_added_to(file: Facts, source: Facts) -> bool:
         and (new.ended_ns or 0) > (old.ended_ns or 0)
         and new.launches != old.launches
     )
-
-
-def _was_written_with(file: Facts, source: Facts) -> bool:
-    """Whether their modification times are the same, as far as both are known."""
-    if file.modified_ns is None or source.modified_ns is None:
-        return file.path == source.path and not _came_after(file, source)
-    is_rounded = not (file.modified_ns % 10**9 and source.modified_ns % 10**9)
-    return abs(file.modified_ns - source.modified_ns) < (ARCHIVE_CLOCK_NS if is_rounded else 1)
-
-
-def _came_after(file: Facts, source: Facts) -> bool:
-    """If not, it may have been left out of a command that was killed."""
-    if file.appeared_ns is None or source.ingested_at is None:
-        return False
-    return file.appeared_ns > source.ingested_at.replace(tzinfo=UTC).timestamp() * 10**9

@@ -91,14 +91,20 @@ def _match_merges(
     counted = [s for s in (*known, *new) if any(s.evidence.totals) and not s.original_ids]
     arriving = set(new)
     together = {*arriving, *(source for source in known if source.source_id in named)}
+    at_hand = [source for source in counted if source in arriving]
     merges = (source for source in counted if source.evidence.is_merge)
     # The largest first, and of equals the latest, which is the one to give way.
     for merge in sorted(merges, key=lambda s: (sum(s.evidence.totals), s.source_id), reverse=True):
         if merge in repeats.doubts:
             continue
+        pool = counted
+        if merge not in arriving:  # A lake may have thousands, so most must cost next to nothing.
+            if not any(_could_be_input(source, merge) for source in at_hand):
+                continue
+            pool = [s for s in counted if s in together or _is_beside(s, merge)]
         possible = [
             source
-            for source in counted
+            for source in pool
             if source.digest != merge.digest  # Equal bytes are for `plan` to judge.
             and source not in repeats.originals
             and source not in repeats.doubts
@@ -116,6 +122,12 @@ def _match_merges(
         else:
             _doubt(merge, [s for s in possible if _may_be_in(s, merge)], arriving, repeats)
     repeats.twins = [(source, other) for source, other in repeats.twins if source in arriving]
+
+
+def _could_be_input(source: Facts, merge: Facts) -> bool:
+    is_later = (source.modified_ns or 0) > (merge.modified_ns or 0)
+    is_kin = not source.evidence.functions.isdisjoint(merge.evidence.functions)
+    return is_kin and not (is_later and source.evidence.is_merge)
 
 
 def _inputs_of(merge: Facts, possible: list[Facts], together: set[Facts]) -> list[Facts]:

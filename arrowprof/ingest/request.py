@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from arrowprof.core.labels import Label, Layout
+from arrowprof.formats import FORMATS
 from arrowprof.formats.base import Options
 from arrowprof.ingest.facts import Facts
 from arrowprof.ingest.identify import Identified
@@ -36,7 +37,7 @@ class Request:
             collection,
             slot=path_text(profile.slot or input.file.name) if collection else None,
             modified_ns=input.modified_ns,
-            head_digest=file.head_digest,
+            head_digest=None if FORMATS[file.format].runs_can_be_identical else file.head_digest,
             is_packed=input.origin is not None,
             appeared_ns=input.appeared_ns,
         )

@@ -14,6 +14,7 @@ import pytest
 from hypothesis import strategies
 
 from arrowprof.core.labels import parse
+from arrowprof.ingest import identical
 from arrowprof.ingest.facts import Evidence, Facts
 from arrowprof.ingest.plan import Command, prefix_sizes
 from arrowprof.ingest.settle import settle
@@ -234,6 +235,16 @@ CASES = {
         "1/a",
     ),
     "beside its own archive": ([[raw("x.tar/a", (1,), is_packed=True), raw("x/a", (1,))]], "x/a"),
+    "written anew beside a new drain": (
+        [
+            [
+                raw("a", (1,), written=n, collection="a", slot="a"),
+                raw("gfx.a", (n, 0), collection="a", slot="gfx.a"),
+            ]
+            for n in (1, 2)
+        ],
+        "a gfx.a | a gfx.a",
+    ),
     "another --run": ([[raw("a", (1,), run=name)] for name in "122"], "a | a"),
     "--skip-identical": ([["skip_identical", raw("a", (1,)), raw("b", (1,))]], "a"),
     # Cumulative and merged ones.
@@ -288,3 +299,17 @@ def test_each_process_counts_once_in_any_order_and_grouping(chance):
     )
     assert counted == sorted({p for source in lake for p in source.evidence.captures})
     assert len(lake) + len(refused) == len(files)
+
+
+def test_thousands_of_identical_runs_are_told_apart_without_comparing_every_pair(monkeypatch):
+    compared = count()
+    monkeypatch.setattr(identical, "_came_after", lambda *_: next(compared) < 0)
+    nights = [
+        [
+            raw(f"{folder}/{n}/a", (1,), f"test={n}", f"night={night}", written=night * 10_000 + n)
+            for n in range(2000)
+        ]
+        for folder, night in (("x", 1), ("y", 2), ("moved", 1))
+    ]
+    assert len(lake_after(nights)[0]) == 4000
+    assert next(compared) < 10_000
