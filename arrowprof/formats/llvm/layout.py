@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrowprof.formats.llvm import tables
+from arrowprof.formats.llvm.class_sums import class_sums
 from arrowprof.io.gather import Offsets, run_places
 from arrowprof.lake.write.columns import FIELDS
 
@@ -40,6 +41,9 @@ class Layout:
         self.names = names
         self.counters = Cells(functions["num_counters"], "counter", "count")
         self.bitmap = Cells(functions["num_bitmap_bytes"], "byte", "bits")
+        aliases = functions.get("alias_of", tables.NO_ALIAS)
+        self.aliased_records = np.flatnonzero(aliases != tables.NO_ALIAS)
+        self._identities = functions["name_ref"] ^ functions["func_hash"]
 
     def write_segment(
         self, sink: Sink, header: Rows, counters: Rows, bitmap: NDArray[np.uint8]
@@ -51,5 +55,11 @@ class Layout:
         sink.write(tables.SEGMENTS, {**header, **about})
         segment = {"segment": header["segment"]}
         sink.write(tables.NONZERO_COUNTERS, {**segment, **counters})
+        sink.write(tables.CLASS_SUMS, {**segment, FIELDS: self._class_sums(counters)})
         if len(bitmap):
             sink.write(tables.NONZERO_BITMAP_BYTES, {**segment, **self.bitmap.nonzero(bitmap)})
+
+    def _class_sums(self, counters: Rows) -> NDArray[np.void]:
+        records, places = counters[FIELDS]["record"], counters[FIELDS]["counter"]
+        aliased = np.isin(records, self.aliased_records) if len(self.aliased_records) else None
+        return class_sums(self._identities.take(records), places, counters["count"], aliased)

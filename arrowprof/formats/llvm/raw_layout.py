@@ -13,12 +13,11 @@ from arrowprof.formats.llvm.layout import Layout
 from arrowprof.formats.llvm.names import name_rows, read_names
 from arrowprof.formats.llvm.raw_sections import Segment
 from arrowprof.formats.llvm.signatures import Variant
-from arrowprof.formats.llvm.tables import SITE_COLUMNS
+from arrowprof.formats.llvm.tables import NO_ALIAS, SITE_COLUMNS
 from arrowprof.io.gather import Bytes, Offsets, gather, require, run_starts, spread
 
 RECORDS = "function records"
 TIMESTAMP_BYTES = 8
-NO_ALIAS = 2**32 - 1
 MOST_ALIASED_BYTES = 64 * 2**20
 """Records may share counters, so a small file could otherwise stand for any number of them."""
 HASHED_RECORDS = 2048
@@ -82,7 +81,6 @@ class RawLayout(Layout):
         if not self.counter_ranges.are_packed:
             # Weak definitions of one name share counters even if their bodies, and hashes, differ.
             aliases = _aliases(records["name_ref"], starts)
-        self.aliased_records = np.flatnonzero(aliases != NO_ALIAS)
         functions = {
             "name_ref": records["name_ref"].astype(np.uint64),
             "func_hash": records["func_hash"].astype(np.uint64),

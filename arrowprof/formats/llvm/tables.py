@@ -29,6 +29,8 @@ RECORD = Column(
 COUNTER = Column("counter", U32, "The counter's place in its function, from 0.", required=True)
 NAME_REF = Column("name_ref", U64, "The first 8 bytes of the name's MD5.", encoding="PLAIN")
 
+NO_ALIAS = 2**32 - 1
+
 SITE_COLUMNS = ("num_indirect_call_sites", "num_memop_size_sites", "num_vtable_sites")
 """By value kind."""
 
@@ -80,7 +82,7 @@ LAYOUT_FUNCTIONS = Table(
         Column(SITE_COLUMNS[1], U32, "Its memory operations of varying size."),
         Column(SITE_COLUMNS[2], U32, "Its vtable loads."),
         Column("wave_size", U16, "Lanes in a wave; NULL if not recorded.", absent=0),
-        Column("alias_of", U32, "An earlier record whose counters it shares.", absent=2**32 - 1),
+        Column("alias_of", U32, "An earlier record whose counters it shares.", absent=NO_ALIAS),
         Column("mark", U64, "Counter 0 if it marks as hot (2^64-1) or warm (2^64-2).", absent=0),
     ),
     key=(RECORD.name,),
@@ -123,6 +125,19 @@ NONZERO_BITMAP_BYTES = Table(
         Column("bits", U8, "A bit per test vector, set if it ran."),
     ),
     key=(SEGMENT.name, RECORD.name, "byte"),
+    is_storage=True,
+)
+CLASS_SUMS = Table(
+    "llvm_class_sums",
+    "One row per segment and class of counters that are not all 0; see class_sums.py.",
+    (
+        SEGMENT,
+        Column("class", U8, "The class, from 0."),
+        Column("total", U64, "Its counts, each times its weight, added up to at most 2^64-1."),
+        Column("of_aliases", U64, "The part of that from records that share another's counters."),
+        Column("lowest_function", U64, "The lowest xor of name_ref and func_hash that is in it."),
+    ),
+    key=(SEGMENT.name, "class"),
     is_storage=True,
 )
 UNIFORMITY = Table(
@@ -184,6 +199,7 @@ TABLES = (
     LAYOUT_NAMES,
     NONZERO_COUNTERS,
     NONZERO_BITMAP_BYTES,
+    CLASS_SUMS,
     UNIFORMITY,
     VALUE_ENTRIES,
     TRACE_ENTRIES,

@@ -3,7 +3,8 @@
 All of it is one commit. The step to format N has two parts, both optional:
 
 - `sql/migrations/N/TABLE.sql` selects the new rows of a table from those of `old.TABLE`, a file at
-  a time. It may also read other tables of `old`. A column that it does not select is NULL.
+  a time. It may also read other tables of `old`. A column that it does not select is NULL. A new
+  table is made from the files of the first that its query names.
 - A function does the rest. It runs once all tables have today's columns, derived ones included.
 """
 
@@ -79,15 +80,17 @@ def _convert_tables(connection: Connection, change: Draft, version: int) -> Mani
     connection.fetch("CREATE SCHEMA IF NOT EXISTS old")
     for script in sorted((SQL_FOLDER / "migrations" / str(version)).glob("*.sql")):
         query, table = script.read_text("utf-8").strip().removesuffix(";"), tables[script.stem]
-        if not old.files(table.name):
+        named = _OLD_TABLE.findall(query)
+        origin = table if table.name in named else tables[named[0]]
+        if not old.files(origin.name):
             continue
-        others = set(_OLD_TABLE.findall(query)) - {table.name}
+        others = set(named) - {origin.name}
         for name in others:
             require_sound(connection.store, old.files(name))
         change.files[table.name] = []
-        for file in old.files(table.name):
+        for file in old.files(origin.name):
             require_sound(connection.store, [file])
-            _show_old(connection, table, [file])
+            _show_old(connection, origin, [file])
             for name in others:
                 _show_old(connection, tables[name], [f for f in old.files(name) if _meet(f, file)])
             with BatchWriter(connection.store, change.lease.new_folder(), threads=2) as writer:

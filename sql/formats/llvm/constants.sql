@@ -36,9 +36,3 @@ CREATE MACRO _llvm_max_u64() AS 18446744073709551615::UBIGINT;
 
 -- getInstrMaxCountValue. The two values above it mark a function as warm and as hot.
 CREATE MACRO _llvm_max_count() AS 18446744073709551613;
-
--- Two 32-bit numbers as one.
-CREATE MACRO _llvm_paired(high, low) AS high * 4294967296 + low;
-
--- As most files have one segment, these keys are dense, and DuckDB joins on them by array lookup.
-CREATE MACRO _llvm_segment_key(source_id, segment) AS _llvm_paired(segment, source_id);

@@ -1,13 +1,7 @@
 -- What tells that one profile is a merge of others, or another with more runs added to it.
---
--- Each counter falls in one of a few classes, and adds its count times a weight to that class's
--- total. Class and weight follow from its function's name and hash and its place in that function,
--- which every merge keeps. So a merge's totals are the sums of its inputs', whatever it does to the
--- order of records or to those that never ran, and other counts all but never give the same totals.
+-- formats/llvm/class_sums.py explains the classes.
 
 CREATE MACRO _llvm_classes() AS 16;
-
-CREATE MACRO _llvm_largest_weight() AS 65536;
 
 CREATE MACRO _llvm_class_total(total) AS least(coalesce(total, 0), _llvm_max_u64())::UBIGINT;
 
@@ -15,22 +9,6 @@ CREATE MACRO _llvm_class_total(total) AS least(coalesce(total, 0), _llvm_max_u64
 CREATE MACRO _llvm_build_flags(flags) AS flags & (
     _llvm_flag('ir') | _llvm_flag('byte_coverage') | _llvm_flag('entry_first')
     | _llvm_flag('loop_entries'));
-
-CREATE VIEW _llvm_class_sums AS
-WITH functions AS MATERIALIZED (
-    SELECT layout_id, record, alias_of IS NOT NULL AS is_alias,
-           xor(name_ref, func_hash) AS function, function % _llvm_largest_weight() + 1 AS weight,
-           (function // _llvm_largest_weight() % _llvm_classes())::UINTEGER AS first_class
-    FROM llvm_layout_functions
-),
-segments AS (SELECT _llvm_segment_key(source_id, segment) AS key, layout_id FROM llvm_segments)
-SELECT source_id, (first_class + counter) & (_llvm_classes() - 1) AS class, is_alias,
-       sum(coalesce(try(count * weight), _llvm_max_u64())) AS total,
-       min(function) AS lowest_function
-FROM (SELECT *, _llvm_segment_key(source_id, segment) AS key FROM llvm_nonzero_counters)
-JOIN segments USING (key)
-JOIN functions USING (layout_id, record)
-GROUP BY ALL;
 
 -- The functions given are each layout's lowest, which all runs of a binary share, and the lowest
 -- that ran in each class, which a sparse merge has too.
@@ -48,10 +26,10 @@ files AS (
 ),
 classes AS (
     SELECT source_id, class, _llvm_class_total(sum(total)) AS total,
-           _llvm_class_total(sum(total) FILTER (is_alias)) AS of_aliases,
+           _llvm_class_total(sum(of_aliases)) AS of_aliases,
            min(lowest_function) AS function
     FROM files CROSS JOIN range(_llvm_classes()) AS _(class)
-    LEFT JOIN _llvm_class_sums USING (source_id, class)
+    LEFT JOIN llvm_class_sums USING (source_id, class)
     GROUP BY ALL
 ),
 by_source AS (

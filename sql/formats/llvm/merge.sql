@@ -45,6 +45,9 @@ WHERE CASE
     ELSE true
 END;
 
+-- Two 32-bit numbers as one.
+CREATE MACRO _llvm_paired(high, low) AS high * (1::BIGINT << 32) + low;
+
 CREATE MACRO _llvm_merge_order(source_id, segment) AS _llvm_paired(source_id, segment);
 
 -- What each record of each layout adds to its function.
@@ -100,6 +103,9 @@ WHERE is_first;
 -- 128-bit arithmetic is slow, and seldom needed.
 CREATE MACRO _llvm_scaled(count, weight, divisor) AS
     if(weight = 1 AND divisor = 1, count, count * weight // divisor);
+
+-- As most files have one segment, these keys are dense, and DuckDB joins on them by array lookup.
+CREATE MACRO _llvm_segment_key(source_id, segment) AS _llvm_paired(segment, source_id);
 
 -- The counters that are not 0. The many rows are added up first, by a small key and unweighted.
 CREATE MACRO _llvm_merge_counters(segments, plan, functions) AS TABLE

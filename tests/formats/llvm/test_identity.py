@@ -9,6 +9,7 @@ import pytest
 from arrowprof import Lake
 from tests.formats.llvm.reference import llvm_merge, read
 from tests.formats.llvm.writer import Record, raw, save, text
+from tests.lake.test_released import unpack
 from tests.support import DATA, rows, run, tool
 
 RUNS = DATA / "llvm/runs"
@@ -220,3 +221,20 @@ def test_merges_of_such_records_are_known_whether_they_doubled_them_or_not(lake,
     theirs = merge(tmp_path / "theirs.profdata", file)
     assert lake.ingest(tmp_path / "ours.profdata", theirs, file).failures == []
     assert (counted(lake), calls(lake, "same")) == (["weak.profraw"], 2)
+
+
+def test_a_migrated_lake_knows_the_merges_of_its_profiles_as_a_new_one_does(lake, tmp_path):
+    migrated = unpack("1-miscounted", tmp_path / "old")
+    lake.ingest(RUNS)
+    sums = "SELECT DISTINCT digest, sums.* EXCLUDE (source_id) FROM llvm_class_sums AS sums"
+    new, old = (
+        set(rows(one, f"{sums} JOIN sources USING (source_id)")) for one in (lake, migrated)
+    )
+    assert set() < new < old
+
+
+def test_counts_too_large_to_weigh_in_64_bits_still_show_a_merge(lake, tmp_path):
+    segment = raw([Record("f", [2**56, 2**40, 3])])
+    (file,) = save(tmp_path, "profraw", twice=segment * 2)
+    lake.ingest(file, merge(tmp_path / "twice.profdata", file))
+    assert counted(lake) == ["twice.profraw"]
