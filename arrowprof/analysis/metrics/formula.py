@@ -23,7 +23,7 @@ class Formula:
     level_pass: Execution | None = None
     """The pass that gives its meaning to a counter that integrates another."""
     borrows: bool = False
-    """Whether a dispatch takes the counters that it lacks from its kernel's nearest launch."""
+    """Whether a dispatch takes the counters that it lacks from other launches of its kernel."""
 
     @cached_property
     def columns(self) -> dict[str, str]:

@@ -51,8 +51,6 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
         raise BadInput("header", len(head), f"{cause}. Did the profiler die while writing it?")
     if b"\0" in head[:SIGNATURE_BYTES] or not _HEADER_WORDS.search(head.lower()):
         return None
-    if header.find_header(head, header.is_streamed):
-        return Skip("streamed counter samples, which are not kept")
     if found := header.find_header(head, header.is_counters):
         profile = _counter_file(candidate, header.classify(found.names))
         return replace(profile, may_grow=True) if isinstance(profile, Profile) else profile
@@ -115,6 +113,8 @@ def _ends_in_signature(candidate: Candidate) -> bool:
 
 def _counter_file(candidate: Candidate, columns: header.Columns) -> Profile | Skip:
     file = candidate.file
+    if columns.is_streamed:
+        return Skip("streamed counter samples, which are not kept")
     agents = file.with_name(_COUNTER_FILE.sub("agent_info.csv", file.name))
     if agents != file and agents.is_file():
         return in_pass(file, (agents,))

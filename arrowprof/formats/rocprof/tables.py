@@ -4,11 +4,19 @@ from arrowprof.core.schema import BOOL, DELTA, I64, TEXT, U32, U64, Column, Deri
 from arrowprof.models.counters import COUNTER, DEVICE, INSTANCES, PASS, TOTAL, VALUES
 
 ROW_INDEX = Column(
-    "row_index", U64, "The dispatch record's place in its source, from 0.", encoding=DELTA
+    "row_index",
+    U64,
+    "The dispatch record's place in its source, from 0.",
+    encoding=DELTA,
+    required=True,
 )
 AGENT_ID = Column("agent_id", U32, "The GPU; see rocprof_agents.")
 DISPATCH_ID = Column(
-    "dispatch_id", U64, "The id in the file. Each process counts its own.", encoding=DELTA
+    "dispatch_id",
+    U64,
+    "The id in the file. Each process counts its own.",
+    encoding=DELTA,
+    required=True,
 )
 KERNEL_ID = Column("kernel_id", U64, "The kernel's id in its process.")
 KERNEL_NAME = Column("kernel_name", TEXT, "The kernel's name, as the profiler printed it.")

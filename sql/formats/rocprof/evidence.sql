@@ -13,11 +13,16 @@ CREATE MACRO _rocprof_date(text) AS
 
 -- For each process, its counters. A CSV rounds fractions, so only whole counts are added up.
 CREATE VIEW _rocprof_counted AS
-WITH sums AS (
-    SELECT source_id, _rocprof_process(guid, process_id) AS process, counter,
+WITH processes AS (
+    -- Numbers are quicker to group by than text.
+    SELECT source_id, row_index, hash(_rocprof_process(guid, process_id)) AS process
+    FROM rocprof_dispatch_records
+),
+sums AS (
+    SELECT source_id, process, counter,
            sum(try_cast(value AS BIGINT)) AS total, count(instances) > 0 AS has_instances,
-           max(abs(value - try_cast(value AS BIGINT))) < 0.001 AS is_whole
-    FROM rocprof_value_records JOIN rocprof_dispatch_records USING (source_id, row_index)
+           max(abs(value - round(value))) < 0.001 AS is_whole
+    FROM rocprof_value_records JOIN processes USING (source_id, row_index)
     GROUP BY ALL
 )
 SELECT source_id, process, bool_or(has_instances) AS has_instances,
@@ -29,7 +34,7 @@ GROUP BY ALL;
 -- and a database the times of replays, so those are no part of `times`.
 CREATE VIEW _rocprof_launched AS
 WITH kernels AS (
-    SELECT source_id, _rocprof_process(guid, process_id) AS process, kernel_name,
+    SELECT source_id, hash(_rocprof_process(guid, process_id)) AS process, process_id, kernel_name,
            counted.row_index IS NOT NULL AS has_counters, count(*) AS dispatches,
            min(start_timestamp) FILTER (start_timestamp > 0) AS began_ns,
            max(end_timestamp) FILTER (start_timestamp > 0) AS ended_ns,
@@ -45,7 +50,7 @@ digests AS (
            md5_number(concat_ws(' ', launches, starts, ends)) AS times
     FROM kernels
 )
-SELECT source_id, process, min(began_ns) AS began_ns, max(ended_ns) AS ended_ns,
+SELECT source_id, process, process_id, min(began_ns) AS began_ns, max(ended_ns) AS ended_ns,
        sum(launches) AS launches,
        coalesce(bit_xor(times) FILTER (has_counters), bit_xor(times)) AS times
 FROM digests
@@ -56,7 +61,7 @@ GROUP BY ALL;
 CREATE VIEW _rocprof_evidence AS
 WITH captures AS (
     SELECT source_id, min(began_ns) AS began_ns, max(ended_ns) AS ended_ns,
-           list(md5(concat_ws(' ', process.id, times, counts))) FILTER (began_ns IS NOT NULL)
+           list(md5(concat_ws(' ', process_id, times, counts))) FILTER (began_ns IS NOT NULL)
                AS captures,
            bool_or(has_instances) AS has_instances, sum(launches)::VARCHAR AS launches
     FROM _rocprof_launched LEFT JOIN _rocprof_counted USING (source_id, process)

@@ -4,7 +4,7 @@
 -- rocprofiler-compute drops the process id, and its passes each have a guid. So a guid tells
 -- processes apart only beside a process id.
 CREATE MACRO _rocprof_process(guid, process_id) AS
-    {id: process_id, guid: if(process_id IS NULL, NULL, guid)};
+    if(process_id IS NULL, '', concat(process_id, ' ', guid));
 
 CREATE MACRO _rocprof_volume(x, y, z) AS try(x::UBIGINT * y * z);
 

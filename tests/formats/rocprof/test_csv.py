@@ -196,6 +196,7 @@ def test_a_merged_file_shows_its_passes_and_channels(query):
 def test_dispatches_that_straddle_chunks_stay_whole(lake, tmp_path, monkeypatch, shortest):
     monkeypatch.setattr(blocks, "SHORTEST_CHUNK", shortest)
     monkeypatch.setattr(cells, "CHUNK_BYTES", 700)
+    monkeypatch.setattr(cells, "LONGEST_GROUP_BYTES", 0)
     dispatches = [dispatch(id, A=id, B=10 * id, C=100 * id) for id in range(1, 51)]
     lake.ingest(write_csv(tmp_path, *dispatches), jobs=1)
     totals = "SELECT dispatch_id, max(pass), sum(value) FROM counter_values GROUP BY 1 ORDER BY 1"

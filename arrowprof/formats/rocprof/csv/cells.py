@@ -17,6 +17,7 @@ from arrowprof.io.text import split_cells
 
 CHUNK_BYTES = 4 * 2**20
 LONGEST_LINE_BYTES = 2**20
+LONGEST_GROUP_BYTES = 2**20
 
 Cells = dict[int, pa.Array]
 """By the number of their column."""
@@ -131,7 +132,7 @@ def row_after(data: Bytes, offset: int, separator: str) -> tuple[list[str], int]
     return (cells_of(bytes(line[0]), separator), offset + line.end()) if line else ([], offset)
 
 
-def chunks(data: Bytes, header: Header, group_column: int | None = None) -> Iterator[Chunk]:
+def chunks(data: Bytes, header: Header, group_column: int | None) -> Iterator[Chunk]:
     """The lines below the header. No cell holds a line break, so any break ends a row.
 
     Rows that follow each other with one value in `group_column` stay in one chunk.
@@ -152,8 +153,8 @@ def chunks(data: Bytes, header: Header, group_column: int | None = None) -> Iter
 def _end_of_group(data: Bytes, offset: int, separator: str, column: int) -> int:
     """Of the group that the next row is in."""
     cells, end = row_after(data, offset, separator)
-    group = cells[column : column + 1]
-    while group and cells[column : column + 1] == group:
+    group, limit = cells[column : column + 1], offset + LONGEST_GROUP_BYTES
+    while group and cells[column : column + 1] == group and offset < limit:
         offset = end
         cells, end = row_after(data, offset, separator)
     return offset

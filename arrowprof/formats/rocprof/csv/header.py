@@ -83,6 +83,11 @@ class Columns(NamedTuple):
     def is_long(self) -> bool:
         return "counter_name" in self.fields and "counter_value" in self.fields
 
+    @property
+    def is_streamed(self) -> bool:
+        """A row per sample of a streaming performance monitor, which has a time and not a span."""
+        return "start_timestamp" not in self.fields and "timestamp" in map(plain, self.unknown)
+
 
 def find_header(head: bytes, accepts: Callable[[Collection[str]], bool]) -> Header | None:
     """The first line whose `plain` names are accepted."""
@@ -111,11 +116,6 @@ def is_wide(names: Collection[str]) -> bool:
     return all(name in names for name in ("kernelname", "gpuid")) and (
         "grd" in names or "gridsize" in names
     )
-
-
-def is_streamed(names: Collection[str]) -> bool:
-    """A row per sample of a streaming performance monitor, which has a time and not a span."""
-    return is_long(names) and "timestamp" in names and "starttimestamp" not in names
 
 
 def is_counters(names: Collection[str]) -> bool:

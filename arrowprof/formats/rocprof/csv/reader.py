@@ -33,12 +33,11 @@ def read_csv(source: Source, sink: Sink) -> None:
     if (cut := cut_line_start(data, found, columns)) is not None:
         sink.cut_short("its last line is not whole, and is left out", cut)
         data = data[:cut]
-    group_column = columns.fields.get("dispatch_id") if "xcc_index" in columns.fields else None
     capture, numbering = Capture(source.file, sink), _Numbering()
     warnings: dict[Code, str] = {}
     agent_ids: set[int] = set()
     counts_gpus = has_rows = False
-    for block in _blocks(cells.chunks(data, found, group_column), columns):
+    for block in _blocks(cells.chunks(data, found, columns.fields.get("dispatch_id")), columns):
         if not block.dispatches:
             continue
         if "dispatch_id" not in columns.fields:

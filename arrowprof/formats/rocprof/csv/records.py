@@ -14,22 +14,22 @@ _LAUNCH = ("kernel_name", "grid_size", "agent_id", "process_id", *_TIMES)
 
 
 def merge_equal_rows(block: Block, columns: Columns) -> None:
-    """A dispatch's lines repeat its record. Where they do not follow each other, they all stay."""
+    """A dispatch's lines repeat its record, which is kept once where they follow each other."""
     fields = block.dispatches
-    ids = fields["dispatch_id"].to_numpy()
-    if (ids[1:] > ids[:-1]).all():
+    if _ascend(fields["dispatch_id"]):
         return
-    begins = np.append(True, ids[1:] != ids[:-1])
-    if "start_timestamp" in fields:
-        starts = _numbers(fields["start_timestamp"])
-        begins[1:] |= starts[1:] != starts[:-1]
-    heads, owners = begins.nonzero()[0], begins.cumsum() - 1
-    rows = pa.record_batch(fields)
-    if rows.take(heads[owners]).equals(rows):
-        block.dispatches = dict(zip(fields, rows.take(heads).columns, strict=True))
-        block.owners, block.places, ids = owners[block.owners], block.places[heads], ids[heads]
-    if not (ids[1:] > ids[:-1]).all():
-        _refuse_contradictions(block, columns, np.argsort(ids, kind="stable"))
+    runs = pc.run_end_encode(pa.StructArray.from_arrays(fields.values(), fields))
+    edges = np.append(0, runs.run_ends)
+    block.dispatches = dict(zip(fields, runs.values.flatten(), strict=True))
+    block.owners = edges.searchsorted(block.owners, "right") - 1
+    block.places = block.places[edges[:-1]]
+    if not _ascend(ids := block.dispatches["dispatch_id"]):
+        _refuse_contradictions(block, columns, np.argsort(ids.to_numpy(), kind="stable"))
+
+
+def _ascend(ids: pa.Array) -> bool:
+    numbers = ids.to_numpy()
+    return bool((numbers[1:] > numbers[:-1]).all())
 
 
 def _refuse_contradictions(block: Block, columns: Columns, by_id: Integers) -> None:
@@ -44,13 +44,9 @@ def _refuse_contradictions(block: Block, columns: Columns, by_id: Integers) -> N
 
     is_same = np.zeros(len(above), bool)
     for name in fields.keys() & _TIMES:
-        is_same |= agree(name) & (_numbers(fields[name])[above] > 0)
+        is_same |= agree(name) & (fields[name].fill_null(0).to_numpy()[above] > 0)
     is_same &= agree("dispatch_id") & agree("thread_id") & agree("guid")
     for name in _LAUNCH if is_same.any() else ():
         if len(pairs := np.flatnonzero(is_same & ~agree(name))):
             first, second = block.places[above[pairs[0]]], block.places[below[pairs[0]]]
             block.chunk.refuse_difference(columns.fields[name], int(first), int(second))
-
-
-def _numbers(column: pa.Array) -> Integers:
-    return np.asarray(column.fill_null(0) if column.null_count else column)

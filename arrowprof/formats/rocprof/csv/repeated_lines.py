@@ -47,7 +47,8 @@ def find_stretches(chunk: Chunk, types: Mapping[int, pa.DataType], pair: int) ->
     line = data[starts[shortest] : ends[shortest]].tobytes()
     common = len(line.rsplit(separator.encode(), cells_after + 2)[0])
     begins = _differ_from_above(data, starts, starts + common)[:, 0]
-    heads, owners = begins.nonzero()[0], begins.cumsum() - 1
+    heads = begins.nonzero()[0]
+    owners = np.arange(len(heads)).repeat(np.diff(heads, append=len(starts)))
 
     # With the byte that ends each, which the last line may lack.
     head_ends = np.minimum(ends[heads] + 1, len(data))
