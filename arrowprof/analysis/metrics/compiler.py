@@ -33,7 +33,7 @@ from arrowprof.core.text import listed
 
 INTEGRATES_PREVIOUS = "SQ_ACCUM_PREV"
 """Begins the names of the legacy counters that integrate whichever precedes them in their pass."""
-LEVEL_COUNTER = re.compile(r"SQ_\w*LEVEL\w*")
+LEVEL_COUNTER = re.compile(r"SQC?_\w*LEVEL\w*")
 
 
 class Compiler:

@@ -43,7 +43,8 @@ LIST_ON_SCREEN = ("sources", "arch", "metric", "basis", "reason")
 @click.option(
     "--approximate",
     is_flag=True,
-    help="Where a file has only the sum over the XCCs, take their mean for min, max and avr.",
+    help="Where a file has only the sum over the XCCs, take their mean for min, max and avr. "
+    "Where a kernel's launches took turns at the counters, combine them.",
 )
 @click.option("--all", "everything", is_flag=True, help="Every metric that the counters give.")
 @click.option("--by-kernel", is_flag=True, help="Print a summary per kernel.")

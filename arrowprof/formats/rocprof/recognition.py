@@ -20,7 +20,8 @@ SYSTEM_FILE = "sysinfo.csv"
 MERGED_FILE = "pmc_perf.csv"
 DISPATCH_TABLE = "rocpd_kernel_dispatch"
 
-_WORKLOAD_FILE = r"((results_)?pmc_perf(_\d+|_\w+_ACCUM)?|SQ_\w*LEVEL\w*)\.csv"
+_LEVEL_PASS = r"SQ_LEVEL_WAVES|SQ_IFETCH_LEVEL|SQ_INST_LEVEL_\w+|SQC_\w+_INFLIGHT_LEVEL"
+_WORKLOAD_FILE = rf"((results_)?pmc_perf(_\d+|_\w+_ACCUM)?|{_LEVEL_PASS})\.csv"
 FILE_NAMES = rf".*counter_collection(_trace)?\.csv|\d+_results\.(db|json)|{_WORKLOAD_FILE}"
 
 _JSON_START = b'{"rocprofiler-sdk-tool":'
