@@ -34,8 +34,7 @@ def make_plans(connection: Connection, request: Request) -> list[Plan]:
         layouts = finding.result()
     if not layouts:
         raise QueryError(
-            "no dispatch has counters. They come from `rocprofv3 --pmc`, rocprof, "
-            "rocprofiler-compute, and IREE captures with counter samples."
+            "no dispatch has counters. Ingest a GPU capture that was made with hardware counters."
         )
     return [plan for layout in layouts for plan in _plans(Scope(layout, request))]
 
