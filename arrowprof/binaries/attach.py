@@ -73,7 +73,7 @@ def _report(files: list[_File], matches: list[tuple[_File, Binary]]) -> None:
     if names := sorted({file_name(file.path) for file, _ in matches}):
         log.info("Read the names in %s.", listed(names))
     named = [file for file, _ in matches]
-    busiest = max(files, key=lambda it: it.samples, default=None)
+    busiest = max(files, key=lambda file: file.samples, default=None)
     if busiest and busiest.path.startswith("/") and not (busiest.binary_id or busiest in named):
         log.info(
             "The busiest file, %s, was not found, so its samples have no names. "
@@ -174,8 +174,13 @@ def _unusable(files: list[_File], finder: Finder) -> Iterator[Finding]:
     """The binaries that were given, and that no recording can use."""
     for path, cause in finder.unreadable.items():
         yield Refusal(str(path), codes.BAD_BINARY.name, cause)
-    builds = (finder.find(it.path, it.build_id) for it in files if not it.build_id)
-    used = {padded(it) for file in files for it in (file.build_id, file.identity) if it}
+    builds = (finder.find(file.path, file.build_id) for file in files if not file.build_id)
+    used = {
+        padded(identity)
+        for file in files
+        for identity in (file.build_id, file.identity)
+        if identity
+    }
     used |= {padded(build.identity) for build in builds if build}
     namesakes = {elf: file for file in files for elf in finder.namesakes(file.path)}
     for elf in dict.fromkeys((*finder.named, *namesakes)):
@@ -197,9 +202,9 @@ def _unusable(files: list[_File], finder: Finder) -> Iterator[Finding]:
 
 def _recorded(files: list[_File]) -> str:
     """What the recordings do have, programs first."""
-    named = [it for it in files if it.path.startswith("/")]
-    named.sort(key=lambda it: is_library(it.path))
-    spelled = [f"{it.path} ({it.build_id or 'no build id'})" for it in named]
+    named = [file for file in files if file.path.startswith("/")]
+    named.sort(key=lambda file: is_library(file.path))
+    spelled = [f"{file.path} ({file.build_id or 'no build id'})" for file in named]
     if not spelled:
         return "there is no recording with a sample in any file"
     return f"the recordings have samples only in {listed(spelled)}"

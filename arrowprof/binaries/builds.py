@@ -40,16 +40,16 @@ class Build(NamedTuple):
 
     @property
     def code(self) -> Elf | None:
-        return next((it for it in self.files if it.has_code), None)
+        return next((elf for elf in self.files if elf.has_code), None)
 
     @property
     def symbols(self) -> Elf | None:
-        return next((it for it in self.files if it.has(".symtab")), None)
+        return next((elf for elf in self.files if elf.has(".symtab")), None)
 
     @property
     def debug(self) -> Elf | None:
         sections = (".debug_info", ".zdebug_info")
-        return next((it for it in self.files if any(map(it.has, sections))), None)
+        return next((elf for elf in self.files if any(map(elf.has, sections))), None)
 
     def segments(self, lowest_mapped_offset: int) -> tuple[Segment, ...]:
         """Where the code is in the binary. A debug file alone needs a recording to tell."""
@@ -69,11 +69,13 @@ class Binary:
 
     def __init__(self, build: Build, segments: tuple[Segment, ...]) -> None:
         self.identity = build.identity
-        self._build, self._segments = build, sorted(it[:3] for it in segments)
+        self._build, self._segments = build, sorted(segment[:3] for segment in segments)
         self._dwarf: Dwarf | None = None
         self._unit_map = map_entries((), range(0))
         self._dwarf_problem = self._open_dwarf(build.debug) if build.debug else None
-        dwarf = self._dwarf and [self._dwarf.section(it) for it in (".debug_info", ".debug_line")]
+        dwarf = self._dwarf and [
+            self._dwarf.section(name) for name in (".debug_info", ".debug_line")
+        ]
         content = [*map(xxhash.xxh3_64_intdigest, dwarf)] if dwarf else self._dwarf_problem
         self.id = _hash(build.identity, self._segments, build.symbols is None, content)
         """The same whether the DWARF is in the binary or in a file of its own."""
@@ -91,7 +93,9 @@ class Binary:
             "is_flow_sensitive": (symbols or first).has_symbol(_FLOW_SENSITIVE_MARKER),
             "dwarf_problem": self._dwarf_problem,
         }
-        segments = {it.name: [s[i] for s in self._segments] for i, it in enumerate(SEGMENTS.fields)}
+        segments = {
+            column.name: [s[i] for s in self._segments] for i, column in enumerate(SEGMENTS.fields)
+        }
         return {BINARIES: summary, SEGMENTS: segments, SYMBOLS: self._symbol_columns()}
 
     def units_at(self, file_offsets: ArrayLike) -> NDArray[np.int64]:
@@ -134,16 +138,18 @@ class Binary:
     def _symbol_columns(self) -> dict[str, list[Any]]:
         tables = ((self._build.symbols, ".symtab"), (self._build.code, ".dynsym"))
         found: dict[tuple[int, str], Symbol] = {}
-        for symbol in (it for elf, table in tables if elf for it in elf.functions(table)):
+        for symbol in (symbol for elf, table in tables if elf for symbol in elf.functions(table)):
             found.setdefault((symbol.address, symbol.name), symbol)
-        symbols = sorted(found.values(), key=lambda it: it.address)
-        addresses = [it.address for it in symbols]
+        symbols = sorted(found.values(), key=lambda symbol: symbol.address)
+        addresses = [symbol.address for symbol in symbols]
         return {
             "address": addresses,
-            "size_bytes": [it.size for it in symbols],
-            "name": [it.name for it in symbols],
-            "demangled": [demangle(it.name) for it in symbols],
-            "is_alias": [i > 0 and addresses[i - 1] == it for i, it in enumerate(addresses)],
+            "size_bytes": [symbol.size for symbol in symbols],
+            "name": [symbol.name for symbol in symbols],
+            "demangled": [demangle(symbol.name) for symbol in symbols],
+            "is_alias": [
+                i > 0 and addresses[i - 1] == address for i, address in enumerate(addresses)
+            ],
         }
 
 

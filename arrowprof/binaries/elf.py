@@ -60,13 +60,21 @@ class Elf:
             segments = list(self._table(elf["e_phoff"], elf.num_segments(), elf, "Phdr"))
             names = self._content(self._headers[elf.get_shstrndx()], "") if self._headers else b""
         self._sections = {
-            Cursor(names, "section names", it.sh_name).terminated_text(): it for it in self._headers
+            Cursor(names, "section names", header.sh_name).terminated_text(): header
+            for header in self._headers
         }
-        code = [it for it in segments if it.p_type == "PT_LOAD" and it.p_flags & P_FLAGS.PF_X]
-        self.segments = [Segment(it.p_offset, it.p_vaddr, it.p_memsz, it.p_align) for it in code]
+        code = [
+            segment
+            for segment in segments
+            if segment.p_type == "PT_LOAD" and segment.p_flags & P_FLAGS.PF_X
+        ]
+        self.segments = [
+            Segment(segment.p_offset, segment.p_vaddr, segment.p_memsz, segment.p_align)
+            for segment in code
+        ]
         if not code:
             raise BadInput("ELF segments", None, "none is executable, so this is no linked binary")
-        self.has_code = any(it.p_filesz for it in code) and not self._is_hollow(".text")
+        self.has_code = any(segment.p_filesz for segment in code) and not self._is_hollow(".text")
         """False of a separate debug file, whose segments' offsets cannot be trusted."""
         self.build_id = self._build_id(segments)
 
@@ -80,9 +88,9 @@ class Elf:
     @property
     def code_span(self) -> range:
         """From the first address of code to the last."""
-        code = [it for it in self._headers if it.sh_flags & SH_FLAGS.SHF_EXECINSTR]
-        end = max((it.sh_addr + it.sh_size for it in code), default=0)
-        return range(min((it.sh_addr for it in code), default=0), min(end, 2**64 - 1))
+        code = [header for header in self._headers if header.sh_flags & SH_FLAGS.SHF_EXECINSTR]
+        end = max((header.sh_addr + header.sh_size for header in code), default=0)
+        return range(min((header.sh_addr for header in code), default=0), min(end, 2**64 - 1))
 
     def has(self, name: str) -> bool:
         return name in self._sections and not self._is_hollow(name)
@@ -106,7 +114,8 @@ class Elf:
                 yield Symbol(address & ~1 if self._is_arm else address, size, name)
 
     def has_symbol(self, name: str) -> bool:
-        return any(f"{name}\0".encode() in self._names(it) for it in (".symtab", ".dynsym"))
+        ended = f"{name}\0".encode()
+        return any(ended in self._names(table) for table in (".symtab", ".dynsym"))
 
     def _is_hollow(self, name: str) -> bool:
         return name in self._sections and self._sections[name].sh_type == "SHT_NOBITS"
@@ -143,8 +152,16 @@ class Elf:
         return _unpack(cursor, method & 0xFFFFFFFF, size)
 
     def _build_id(self, segments: list[Any]) -> str | None:
-        notes = [(it.sh_offset, it.sh_size) for it in self._headers if it.sh_type == "SHT_NOTE"]
-        notes = notes or [(it.p_offset, it.p_filesz) for it in segments if it.p_type == "PT_NOTE"]
+        notes = [
+            (header.sh_offset, header.sh_size)
+            for header in self._headers
+            if header.sh_type == "SHT_NOTE"
+        ]
+        notes = notes or [
+            (segment.p_offset, segment.p_filesz)
+            for segment in segments
+            if segment.p_type == "PT_NOTE"
+        ]
         for start, size in notes:
             cursor = Cursor(self._bytes(start, size, "ELF note"), "ELF note", base=start)
             while cursor.position + 12 <= size:

@@ -58,10 +58,12 @@ class Finder:
     def _find(self, recorded_path: str, build_id: str | None) -> Build | None:
         """By build id or, if either side has none, by name among the files given."""
         if not (build_id and self.has(build_id)):
-            fitting = [it for it in self.namesakes(recorded_path) if not (build_id and it.build_id)]
+            fitting = [
+                elf for elf in self.namesakes(recorded_path) if not (build_id and elf.build_id)
+            ]
             # Of several builds with one name, only one that was singled out can be trusted.
-            fitting = [it for it in fitting if it in self.named] or fitting
-            if len({it.identity for it in fitting}) == 1:
+            fitting = [elf for elf in fitting if elf in self.named] or fitting
+            if len({elf.identity for elf in fitting}) == 1:
                 return self._gather(fitting[0].identity, recorded_path)
         return self._gather(build_id, recorded_path) if build_id else None
 
@@ -84,7 +86,7 @@ def _usual_places(build_id: str, recorded_path: str, given: Build) -> Iterator[P
         entry = f".build-id/{digits[:2]}/{digits[2:]}"
         yield DEBUG_FOLDER / f"{entry}.debug"
         yield from (Path(cache_folder, entry, name) for name in ("elf", "debug"))
-    for binary in (*binaries, *(it.path.absolute() for it in given.files)):
+    for binary in (*binaries, *(elf.path.absolute() for elf in given.files)):
         mirror = DEBUG_FOLDER.joinpath(*binary.parent.parts[1:])
         for folder in (binary.parent, binary.parent / ".debug", mirror):
             yield folder / f"{binary.name}.debug"

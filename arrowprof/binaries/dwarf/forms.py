@@ -92,8 +92,13 @@ _FORMS_BY_WIDTH = {
     8: (Form.DATA8, Form.REF8, Form.REF_SIG8),
     16: (Form.DATA16,),
     LEB128: (
-        *(Form.SDATA, Form.UDATA, Form.REF_UDATA),
-        *(Form.STRX, Form.ADDRX, Form.LOCLISTX, Form.RNGLISTX),
+        Form.SDATA,
+        Form.UDATA,
+        Form.REF_UDATA,
+        Form.STRX,
+        Form.ADDRX,
+        Form.LOCLISTX,
+        Form.RNGLISTX,
     ),
     TEXT: (Form.STRING,),
     BLOCK: (Form.BLOCK, Form.EXPRLOC),
@@ -101,7 +106,9 @@ _FORMS_BY_WIDTH = {
     BLOCK2: (Form.BLOCK2,),
     BLOCK4: (Form.BLOCK4,),
 }
-_WIDTHS: dict[int, int] = {it: width for width, forms in _FORMS_BY_WIDTH.items() for it in forms}
+_WIDTHS: dict[int, int] = {
+    form: width for width, forms in _FORMS_BY_WIDTH.items() for form in forms
+}
 _READ = frozenset(Attribute)
 
 # A code; then a tag, a children flag, and (attribute, form[, constant]) up to two zeros.

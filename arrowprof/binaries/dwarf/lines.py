@@ -79,9 +79,14 @@ def _read_header(cursor: Cursor, unit: Unit, offset_bytes: int) -> tuple[Machine
             entries.append((name, folder))
     root = unit.text(unit.root, Attribute.COMP_DIR) or ""
     # DWARF 5 repeats the compilation folder as folder 0.
-    paths = {number: join(root, it) if number else root or it for number, it in enumerate(folders)}
+    paths = {
+        number: join(root, folder) if number else root or folder
+        for number, folder in enumerate(folders)
+    }
     cursor.position = program_start
-    return machine, [normpath(join(paths.get(at, ""), it)) if it else None for it, at in entries]
+    return machine, [
+        normpath(join(paths.get(at, ""), name)) if name else None for name, at in entries
+    ]
 
 
 def _read_entries(cursor: Cursor, unit: Unit, encoding: Encoding) -> list[tuple[str, int]]:

@@ -95,7 +95,9 @@ class _Ranges:
         origins = np.array(self._pair_origins, np.uint64).reshape(-1, 2)[stretches]
         pairs += origins[:, :1]
         does_not_wrap = pairs[:, 0] >= origins[:, 0]
-        plain = np.array([it for it in self._plain if 0 <= it[0] < it[1] < 2**64], np.uint64)
+        plain = np.array(
+            [span for span in self._plain if 0 <= span[0] < span[1] < 2**64], np.uint64
+        )
         return np.vstack([plain.reshape(-1, 3), np.hstack([pairs, origins[:, 1:]])[does_not_wrap]])
 
     def _add_old(self, unit: Unit, offset: int, owner: int) -> None:

@@ -20,7 +20,7 @@ _CALL_SITE = (Attribute.CALL_LINE, Attribute.GNU_DISCRIMINATOR, Attribute.CALL_F
 def read_spans(unit: Unit, territory: AddressMap) -> dict[str, Any]:
     """The columns of perf_address_spans, for the addresses that `territory` gives an owner."""
     scopes, lines = read_scopes(unit), read_lines(unit)
-    innermost = map_entries(((unit, it.entry) for it in scopes), unit.dwarf.code)
+    innermost = map_entries(((unit, scope.entry) for scope in scopes), unit.dwarf.code)
     edges = ascending(innermost.edges, lines.addresses, territory.edges)
     leaves = np.where(territory.owners_of(edges) == NOBODY, NOBODY, innermost.owners_of(edges))
     places = lines.places[np.searchsorted(lines.addresses, edges, "right") - 1]
@@ -42,8 +42,10 @@ def _stacks(
     places: NDArray[Any],
 ) -> dict[str, pa.ListArray]:
     entries, caller_list, depths = zip(*scopes, strict=True)
-    names, start_lines, _ = zip(*(unit.dwarf.function(unit, it) for it in entries), strict=True)
-    call_sites = ([entry.values.get(it, 0) for entry in entries] for it in _CALL_SITE)
+    names, start_lines, _ = zip(
+        *(unit.dwarf.function(unit, entry) for entry in entries), strict=True
+    )
+    call_sites = ([entry.values.get(name, 0) for entry in entries] for name in _CALL_SITE)
     callers, call_places = np.array(caller_list), np.stack([*map(_u32, call_sites)], axis=1)
 
     # Fill in one frame of every stack at a time, from the leaves outwards.
@@ -72,4 +74,4 @@ def _stacks(
 
 
 def _u32(numbers: Iterable[int]) -> NDArray[np.uint32]:
-    return np.array([it & 0xFFFFFFFF for it in numbers], np.uint32)
+    return np.array([number & 0xFFFFFFFF for number in numbers], np.uint32)

@@ -67,11 +67,17 @@ class _Records:
             for ordinal, name in enumerate(NAMES)
             for executable in EXECUTABLES
         ]
-        buffers = [record("4xQ24xI4x", it, self.pick(*DEVICES, NONE)) for it in COMMAND_BUFFERS]
+        buffers = [
+            record("4xQ24xI4x", buffer_id, self.pick(*DEVICES, NONE))
+            for buffer_id in COMMAND_BUFFERS
+        ]
         return (
-            chunk("devices", *(record("4xII16x", it, 1) for it in DEVICES)),
-            chunk("queues", *(record("I16x", it) for it in DEVICES * 2)),
-            chunk("executables", *(record("4xQI20x", it, len(NAMES)) for it in EXECUTABLES * 2)),
+            chunk("devices", *(record("4xII16x", device, 1) for device in DEVICES)),
+            chunk("queues", *(record("I16x", device) for device in DEVICES * 2)),
+            chunk(
+                "executables",
+                *(record("4xQI20x", executable, len(NAMES)) for executable in EXECUTABLES * 2),
+            ),
             chunk("executable-functions", *functions),
             chunk("command-buffers", *buffers),
             chunk("command-operations", *(self.operation() for _ in range(EVENTS_PER_CHUNK))),
@@ -80,8 +86,14 @@ class _Records:
     def operation(self):
         return record(
             "I4xIQ2IQI60x2I8x",
-            *(self.pick(2, 2, self.kind(COMMAND_TYPES)), self.few(), self.pick(*COMMAND_BUFFERS)),
-            *(NONE, NONE, *self.pick(self.function(), self.function(), (0, NONE)), NONE, NONE),
+            self.pick(2, 2, self.kind(COMMAND_TYPES)),
+            self.few(),
+            self.pick(*COMMAND_BUFFERS),
+            NONE,
+            NONE,
+            *self.pick(self.function(), self.function(), (0, NONE)),
+            NONE,
+            NONE,
         )
 
     def clock(self):
@@ -97,8 +109,13 @@ class _Records:
         executable, ordinal = self.function()
         return record(
             "4x4Q2I24x2Q",
-            *(self.next_id(), self.few(), self.pick(0, *COMMAND_BUFFERS), executable),
-            *(self.pick(NONE, 0, 1), ordinal, *self.span()),
+            self.next_id(),
+            self.few(),
+            self.pick(0, *COMMAND_BUFFERS),
+            executable,
+            self.pick(NONE, 0, 1),
+            ordinal,
+            *self.span(),
         )
 
     def host_execution(self):
@@ -108,35 +125,67 @@ class _Records:
         tile_ns = self.rng.randrange(0 if type == 2 else -50, 100)
         return record(
             "I8x4Q16xI4x2I24x2q2QqI4x",
-            *(type, self.next_id(), self.few()),
-            *(self.pick(0, *COMMAND_BUFFERS), executable, self.pick(*DEVICES)),
-            *(self.pick(NONE, 0, 1), ordinal, *self.span(), self.few(), self.few()),
-            *(tile_ns, self.few()),
+            type,
+            self.next_id(),
+            self.few(),
+            self.pick(0, *COMMAND_BUFFERS),
+            executable,
+            self.pick(*DEVICES),
+            self.pick(NONE, 0, 1),
+            ordinal,
+            *self.span(),
+            self.few(),
+            self.few(),
+            tile_ns,
+            self.few(),
         )
 
     def queue_event(self):
         start, end = self.span()
         return record(
             "I4xIQq2Q16xI16xIQq",
-            *(self.kind(QUEUE_TYPES), self.rng.randrange(5), self.next_id(), start, self.few()),
-            *(self.pick(0, *COMMAND_BUFFERS), self.pick(*DEVICES), self.few(), self.few()),
+            self.kind(QUEUE_TYPES),
+            self.rng.randrange(5),
+            self.next_id(),
+            start,
+            self.few(),
+            self.pick(0, *COMMAND_BUFFERS),
+            self.pick(*DEVICES),
+            self.few(),
+            self.few(),
             self.pick(end, end, 0) if start else end,
         )
 
     def queue_device_event(self):
         return record(
             "I8x4Q8xQI4xI4x2Q",
-            *(self.pick(9, 9, 10, 10, self.kind(QUEUE_TYPES)), self.next_id(), self.few()),
-            *(self.pick(0, *COMMAND_BUFFERS), self.few(), self.few(), self.pick(0, 0, *DEVICES)),
-            *(self.few(), *self.span()),
+            self.pick(9, 9, 10, 10, self.kind(QUEUE_TYPES)),
+            self.next_id(),
+            self.few(),
+            self.pick(0, *COMMAND_BUFFERS),
+            self.few(),
+            self.few(),
+            self.pick(0, 0, *DEVICES),
+            self.few(),
+            *self.span(),
         )
 
     def memory_event(self):
         flags = self.pick(8, 8, 8, 0) | self.pick(0, 0, 16) | self.pick(0, 0, 0, 32)
         return record(
             "2I4xQq4Q2I8x2Q8xQ8x4Q2I",
-            *(self.pick(4, 5, 7, 8, self.rng.randrange(14), self.rng.randrange(14)), flags),
-            *(self.next_id(), self.span()[0], self.few(), self.few(), self.few(), self.few()),
-            *(self.pick(0, 0, 0, 1, NONE), self.pick(0, 0, 0, NONE), self.pick(1, 1, 2)),
-            *(1 << self.few(), 64 * self.few(), *(self.rng.randrange(99) for _ in range(6))),
+            self.pick(4, 5, 7, 8, self.rng.randrange(14), self.rng.randrange(14)),
+            flags,
+            self.next_id(),
+            self.span()[0],
+            self.few(),
+            self.few(),
+            self.few(),
+            self.few(),
+            self.pick(0, 0, 0, 1, NONE),
+            self.pick(0, 0, 0, NONE),
+            self.pick(1, 1, 2),
+            1 << self.few(),
+            64 * self.few(),
+            *(self.rng.randrange(99) for _ in range(6)),
         )

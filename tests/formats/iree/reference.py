@@ -50,8 +50,13 @@ ROWS = {
 }
 # Constant words about the row, which we have in the column comments, and the tool's own options.
 NOT_DATA = {
-    *("timing_source", "time_domain", "host_time_domain", "duration_time_domain"),
-    *("device_tick_domain", "filter", "id_filter"),
+    "timing_source",
+    "time_domain",
+    "host_time_domain",
+    "duration_time_domain",
+    "device_tick_domain",
+    "filter",
+    "id_filter",
 }
 # The tool's square root gives up after 32 steps, which is too few from here on.
 LARGEST_SOUND_STDDEV = 5e8
@@ -76,7 +81,9 @@ class Corpus:
         return load(self.folder / f"{bundle}.{command}.jsonl")
 
     def exported(self, bundle, record_type):
-        return [it for it in self.reference(bundle, "export") if it["record_type"] == record_type]
+        return [
+            row for row in self.reference(bundle, "export") if row["record_type"] == record_type
+        ]
 
     def _by_source(self, query):
         by_source = defaultdict(list)

@@ -64,7 +64,7 @@ def test_balances_and_high_water_equal_a_plain_loop(lake, tmp_path):
     rng, expected, peaks = random.Random(8), [], defaultdict(int)
     for source_id in range(1, 11):
         events = random_events(rng)
-        content = bundle(chunk("memory-events", *(memory_event(**it) for it in events)))
+        content = bundle(chunk("memory-events", *(memory_event(**event) for event in events)))
         (tmp_path / f"{source_id:02}.ireeprof").write_bytes(content)
         for device, kind, index, count, size in plain_balances(events):
             expected.append((source_id, device, kind, index, count, size))

@@ -64,7 +64,9 @@ def as_our_columns(table, exported):
             row[f"{name}_word"] = exported[spelled[0]]
         else:
             candidates = (*EXPORT_NAMES.get(name, ()), f"{name}_value", name)
-            row[f"our_{name}"] = next(exported[it] for it in candidates if it in exported)
+            row[f"our_{name}"] = next(
+                exported[spelling] for spelling in candidates if spelling in exported
+            )
     return row
 
 
@@ -135,9 +137,9 @@ def test_metric_values_and_their_enums_equal_the_export(iree):
     ],
 )
 def test_enums_are_spelled_as_in_the_export(iree, record_type, column, macro, word):
-    query = f"SELECT source_id, {macro}({column}) AS it FROM iree_{record_type}s ORDER BY row_index"
+    query = f"SELECT source_id, {macro}({column}) AS spelled FROM iree_{record_type}s ORDER BY row_index"
     for bundle in (name for name in BUNDLES if name.startswith("synth")):
-        ours = [row["it"] for row in iree.rows(bundle, query)]
+        ours = [row["spelled"] for row in iree.rows(bundle, query)]
         assert ours == [row[word] for row in iree.exported(bundle, record_type)]
 
 
@@ -145,7 +147,9 @@ def test_code_objects_keep_their_sizes_and_signed_load_delta(iree):
     objects = iree.rows("synth_metrics_traces", "FROM iree_executable_code_objects")
     loads = iree.rows("synth_metrics_traces", "FROM iree_executable_code_object_loads")
     summary = iree.reference("synth_metrics_traces", "summary")[0]
-    assert sum(it["data_length"] for it in objects) == summary["executable_code_object_data_bytes"]
+    assert (
+        sum(row["data_length"] for row in objects) == summary["executable_code_object_data_bytes"]
+    )
     assert len(loads) == summary["executable_code_object_load_records"]
     assert min(load["load_delta"] for load in loads) < 0
 
@@ -207,7 +211,9 @@ def test_counter_join_equals_counter_samples(iree):
 def test_dispatch_times_equal_the_tools(iree, bundle):
     events = iree.reference(bundle, "dispatch_events")
     ours = iree.rows(bundle, "FROM iree_dispatches ORDER BY row_index")
-    names = ["key", "duration_ticks"] + ["duration_ns"] * (bundle != "synth_v1_7_frequency")
+    names = ["key", "duration_ticks"]
+    if bundle != "synth_v1_7_frequency":
+        names.append("duration_ns")
     theirs = of_type(events, "dispatch_event")
     assert_same_rows(ours, [{name: row.get(name, 0) for name in names} for row in theirs])
     names = ("start_driver_host_cpu_time_ns", "end_driver_host_cpu_time_ns")
@@ -221,7 +227,10 @@ def test_dispatch_times_equal_the_tools(iree, bundle):
 
 def test_a_stated_frequency_gives_nanoseconds(iree):
     groups = iree.rows("synth_v1_7_frequency", "FROM iree_dispatch_groups")
-    assert [(it["total_ticks"], it["total_ns"]) for it in groups] == [(1578, 15780), (1926, 19260)]
+    assert [(row["total_ticks"], row["total_ns"]) for row in groups] == [
+        (1578, 15780),
+        (1926, 19260),
+    ]
 
 
 def test_upstream_counter_cases(iree):
@@ -230,7 +239,7 @@ def test_upstream_counter_cases(iree):
     groups = iree.rows("synth_counter_truncated", "FROM iree_counter_groups")
     assert [group["sum"] for group in groups] == [7, 11]
     values = iree.rows("synth_counter_truncated", "FROM iree_counter_values")
-    assert {(it["start_tick"], it["end_tick"], it["truncated"]) for it in values} == {
+    assert {(row["start_tick"], row["end_tick"], row["truncated"]) for row in values} == {
         (100, 132, True)
     }
     (value,) = iree.rows("synth_counter_time_range", "FROM iree_counter_values")

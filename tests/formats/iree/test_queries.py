@@ -69,16 +69,20 @@ def test_counter_sums_are_exact_and_equal_a_plain_loop(lake, tmp_path):
     ingest(
         lake,
         tmp_path,
-        chunk("counter-samples", *(sample(*it) for it in samples)),
-        chunk("counter-sets", *(counter_set(*it) for it in widths.items())),
-        chunk("counters", *(counter(*it, b"c") for it in counters)),
+        chunk("counter-samples", *(sample(*fields) for fields in samples)),
+        chunk("counter-sets", *(counter_set(*fields) for fields in widths.items())),
+        chunk("counters", *(counter(*fields, b"c") for fields in counters)),
     )
     expected = {
-        (set_id, ordinal): sum(sum(it[offset : offset + width]) for s, it in samples if s == set_id)
+        (set_id, ordinal): sum(
+            sum(values[offset : offset + width]) for s, values in samples if s == set_id
+        )
         for set_id, ordinal, offset, width in counters
     }
     report = lake.report("iree-counter").to_pylist()
-    assert {(it["counter_set_id"], it["counter_ordinal"]): it["sum"] for it in report} == expected
+    assert {
+        (row["counter_set_id"], row["counter_ordinal"]): row["sum"] for row in report
+    } == expected
 
 
 def test_samples_that_do_not_fit_their_set_are_left_out_and_said_to_be(lake, tmp_path, caplog):

@@ -119,6 +119,6 @@ def test_corruption_anywhere_gives_a_source_or_a_positioned_error(lake, tmp_path
     ]
     # Nor may any value, however wild, make a query overflow.
     with opened(lake) as connection:
-        views = [it.name for it in connection.definitions.entries if it.kind == "view"]
+        views = [entry.name for entry in connection.definitions.entries if entry.kind == "view"]
         for view in (name for name in views if name.startswith(("iree", "diagnostics"))):
             connection.relation(view).to_arrow_table()

@@ -12,14 +12,21 @@ INPUTS = ("--input=32x64xf32=1", "--input=64x128xf32=2", "--input=128x16xf32=3")
 def capture(tmp_path):
     module, capture = tmp_path / "mlp.vmfb", tmp_path / "fresh.ireeprof"
     run(
-        *(tool("iree-compile"), DATA / "iree" / "mlp.mlir", "-o", module),
+        tool("iree-compile"),
+        DATA / "iree" / "mlp.mlir",
+        "-o",
+        module,
         "--iree-hal-target-device=local",
         "--iree-hal-local-target-device-backends=llvm-cpu",
         "--iree-llvmcpu-target-cpu=generic",
     )
     run(
-        *(tool("iree-benchmark-module"), f"--module={module}", "--function=main", *INPUTS),
-        *("--device=local-task", "--benchmark_min_time=50x"),
+        tool("iree-benchmark-module"),
+        f"--module={module}",
+        "--function=main",
+        *INPUTS,
+        "--device=local-task",
+        "--benchmark_min_time=50x",
         "--device_profiling_mode=queue-events,host-execution,memory-events,executable-metadata",
         f"--device_profiling_output={capture}",
     )

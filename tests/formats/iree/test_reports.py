@@ -105,7 +105,9 @@ def test_a_stated_frequency_gives_nanoseconds_in_every_report(iree):
         ("iree_queue_submissions", "total_dispatch_ns"),
         ("iree_statistics", "total_duration_ns"),
     ):
-        assert sum(it[column] for it in iree.rows("synth_v1_7_frequency", f"FROM {view}")) == 35040
+        assert (
+            sum(row[column] for row in iree.rows("synth_v1_7_frequency", f"FROM {view}")) == 35040
+        )
 
 
 @pytest.mark.parametrize(

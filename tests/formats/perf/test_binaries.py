@@ -36,7 +36,9 @@ def recording_of(binary, folder, path=None):
     elf = Elf(binary)
     (code,) = elf.segments
     mapping = w.mmap(str(path or binary), 2**32, code.size, code.file_offset, build_id=elf.build_id)
-    return w.save(folder, [w.file([mapping, *(w.sample(2**32 + it) for it in range(code.size))])])
+    return w.save(
+        folder, [w.file([mapping, *(w.sample(2**32 + offset) for offset in range(code.size))])]
+    )
 
 
 def test_names_can_come_later_and_in_steps_and_outlive_the_files(lake, tmp_path):
@@ -55,7 +57,7 @@ def test_names_can_come_later_and_in_steps_and_outlive_the_files(lake, tmp_path)
 
 def test_repeated_ingest_commits_nothing(lake):
     def files():
-        return {it: it.stat().st_mtime_ns for it in Path(lake.location).glob("**/*.parquet")}
+        return {path: path.stat().st_mtime_ns for path in Path(lake.location).glob("**/*.parquet")}
 
     lake.ingest(SHAPES, binary=PERF / "split")
     before = files()
@@ -83,7 +85,7 @@ def test_another_build_at_the_recorded_path_is_not_used(lake, tmp_path):
 
 def test_another_build_is_refused_with_both_ids(lake, tmp_path):
     wrong = shutil.copy(PERF / "bin" / "threads", tmp_path / "shapes")
-    ids = [Elf(it).build_id for it in (wrong, PERF / "bin" / "shapes")]
+    ids = [Elf(path).build_id for path in (wrong, PERF / "bin" / "shapes")]
     export = ["export", "sample-text", "-o", tmp_path / "out"]
     for command, binary in (
         (["ingest", SHAPES], wrong),
@@ -91,16 +93,18 @@ def test_another_build_is_refused_with_both_ids(lake, tmp_path):
         (export, PERF / "bin" / "threads"),
     ):
         said = cli(lake, *command, "--binary", binary, status=1).stderr
-        assert all(it in said for it in ids), said
+        assert all(build_id in said for build_id in ids), said
     assert "not an ELF file" in cli(lake, "ingest", "--binary", EXPECTED, status=1).stderr
 
 
 def read_units(build, every=1):
     binary = Binary(build, build.segments(0))
     (code, *_), summary = build.segments(0), binary.rows()
-    offsets = [(code.file_offset + it) % 2**64 for it in range(0, min(code.size, 2**22), 16)]
+    offsets = [
+        (code.file_offset + offset) % 2**64 for offset in range(0, min(code.size, 2**22), 16)
+    ]
     numbers = sorted(set(binary.units_at(offsets).tolist()) - {-1})
-    return summary, [binary.unit_rows(it) for it in numbers[::every]]
+    return summary, [binary.unit_rows(number) for number in numbers[::every]]
 
 
 def compile_shapes(tmp_path, compiler, *flags):
@@ -125,8 +129,8 @@ def compile_shapes(tmp_path, compiler, *flags):
 def test_frames_of_fresh_builds_are_llvm_symbolizers(tmp_path, command):
     binary = compile_shapes(tmp_path, *command.split())
     _, units = read_units(Build((Elf(binary),)))
-    spans = [it[ADDRESS_SPANS] for it in units]
-    assert sum(len(it["lines"]) for it in spans) > 30
+    spans = [unit[ADDRESS_SPANS] for unit in units]
+    assert sum(len(columns["lines"]) for columns in spans) > 30
     assert list(disagreements(tool("llvm-symbolizer-19"), binary, spans)) == []
 
 
@@ -135,8 +139,8 @@ def test_frames_of_a_real_program_are_llvm_symbolizers(monkeypatch):
     python = Path("/usr/bin/python3.11")
     build = python.exists() and Finder(()).find(str(python), Elf(python).build_id)
     require(build and build.debug, "Debian's python3.11 and python3.11-dbg are not installed")
-    spans = [it[ADDRESS_SPANS] for it in read_units(build, every=40)[1]]
-    assert sum(len(it["lines"]) for it in spans) > 2000
+    spans = [unit[ADDRESS_SPANS] for unit in read_units(build, every=40)[1]]
+    assert sum(len(columns["lines"]) for columns in spans) > 2000
     assert list(disagreements(tool("llvm-symbolizer-19"), build.debug.path, spans)) == []
 
 
@@ -155,7 +159,7 @@ def test_unhandled_dwarf_keeps_its_symbols_and_says_why(lake, tmp_path, form):
 def test_corrupt_binaries_are_refused_or_read_but_never_fault(tmp_path):
     rng, outcomes = random.Random(3), set()
     names = ("bin/shapes", "bin/threads", "split/shapes.debug")
-    originals = [(PERF / it).read_bytes() for it in names]
+    originals = [(PERF / name).read_bytes() for name in names]
     for attempt in range(400):
         content = bytearray(rng.choice(originals))
         for _ in range(rng.randrange(1, 8)):
@@ -167,7 +171,7 @@ def test_corrupt_binaries_are_refused_or_read_but_never_fault(tmp_path):
         file.write_bytes(content[: rng.randrange(len(content)) if attempt % 20 == 0 else None])
         try:
             _, units = read_units(Build((Elf(file),)))
-            outcomes |= {"bad unit" if it[UNITS]["problem"] else "read" for it in units}
+            outcomes |= {"bad unit" if unit[UNITS]["problem"] else "read" for unit in units}
         except BadInput:
             outcomes.add("refused")
     assert outcomes == {"read", "bad unit", "refused"}

@@ -14,13 +14,13 @@ from arrowprof.formats.perf.autofdo.build import make_profile
 from arrowprof.formats.perf.autofdo.profile_writers import as_extbinary, as_text
 from tests.support import corpus, corpus_names
 
-REFERENCES = [it.removesuffix(".json") for it in corpus_names("perf", "*/*.json")]
+REFERENCES = [name.removesuffix(".json") for name in corpus_names("perf", "*/*.json")]
 NO_BINARY = "autofdo_gzip"
 PROFILES = [
-    it
+    name
     for kind in ("autofdo.txt", "summed.txt", "raw.txt", "ip.txt", "extbinary")
-    for it in corpus_names("perf/expected", f"*.{kind}")
-    if not it.startswith(NO_BINARY)
+    for name in corpus_names("perf/expected", f"*.{kind}")
+    if not name.startswith(NO_BINARY)
 ]
 BINARY_OF = {
     **dict.fromkeys(("dispatch_noisy", "plain"), "dispatch"),
@@ -69,7 +69,9 @@ def recordings(tmp_path_factory):
     files = [*folder.glob("*.perf.data"), *root.glob("*/*.perf.data")]
     summary = lake.ingest(files, binary=root / "bin", jobs=1)
     assert summary.failures == []
-    partial = {Path(it.path).name for it in summary.warnings if it.code == "cut_short"}
+    partial = {
+        Path(warning.path).name for warning in summary.warnings if warning.code == "cut_short"
+    }
     assert partial == {"unfinished.perf.data", "sleep_zstd2_pipe.perf.data"}
     with opened(lake) as connection:
         yield Corpus(connection)
@@ -90,7 +92,7 @@ def readings(recordings):
         ("attr_size",): "max(octet_length(attr)) FROM perf_events",
     }
     typed = ("perf_mappings", "perf_process_records", "perf_lost_records")
-    types = " UNION ALL ".join(f"SELECT source_id, record_type FROM {it}" for it in typed)
+    types = " UNION ALL ".join(f"SELECT source_id, record_type FROM {table}" for table in typed)
     pairs = {
         "records": f"record_type, count(*) FROM ({types})",
         "samples_by_event": "event, count(*) FROM perf_samples",
@@ -104,7 +106,7 @@ def readings(recordings):
         rows = recordings.by_recording(f"SELECT source_id, {query} GROUP BY ALL")
         for name, reading in found.items():
             values = rows[name][0] if rows[name] else [0] * len(keys)
-            reading |= {key: (it or 0) % 2**64 for key, it in zip(keys, values, strict=True)}
+            reading |= {key: (value or 0) % 2**64 for key, value in zip(keys, values, strict=True)}
     for key, query in pairs.items():
         rows = recordings.by_recording(f"SELECT source_id, {query} GROUP BY ALL")
         for name, reading in found.items():
@@ -131,10 +133,10 @@ def test_ranges_addresses_and_branches_are_counted_as_in_autofdo(recordings, fil
         "printf('%x->%x', from_offset, to_offset), sum(count) FROM perf_branch_counts",
     )
     ours = "JOIN perf_files USING (source_id, file_id) WHERE parse_filename(path) = $mapped"
-    query = " UNION ALL ".join(f"SELECT {it} {ours} GROUP BY ALL" for it in queries)
+    query = " UNION ALL ".join(f"SELECT {query} {ours} GROUP BY ALL" for query in queries)
     counted = {f"{key}:{n}" for key, n in recordings.only(name).fetch(query, mapped=mapped)}
     assert counted == {
-        it for it in (corpus("perf/expected") / file).read_text().split() if ":" in it
+        word for word in (corpus("perf/expected") / file).read_text().split() if ":" in word
     }
 
 
@@ -180,4 +182,4 @@ def test_frames_are_those_of_llvm_symbolizer(recordings, file):
            WHERE parse_filename(binary_path) = $name""",
         name=file.removesuffix(".frames.tsv"),
     )
-    assert per_byte(frames) == per_byte((int(a, 16), int(b, 16), *it) for a, b, *it in expected)
+    assert per_byte(frames) == per_byte((int(a, 16), int(b, 16), *rest) for a, b, *rest in expected)

@@ -77,7 +77,9 @@ def random_program(rng):
 def test_rows_are_those_of_one_instruction_after_another():
     for seed in range(200):
         code, expected = random_program(random.Random(seed))
-        addresses, places, ends = (it.tolist() for it in run_program(Cursor(code, ""), MACHINE))
+        addresses, places, ends = (
+            column.tolist() for column in run_program(Cursor(code, ""), MACHINE)
+        )
         rows = [(at, *place, end) for at, place, end in zip(addresses, places, ends, strict=True)]
         assert rows == expected
 

@@ -53,14 +53,14 @@ def random_history(rng):
 
 def test_addresses_are_placed_as_a_replay_would(lake, tmp_path):
     recordings, expected = zip(
-        *(random_history(random.Random(it)) for it in range(60)), strict=True
+        *(random_history(random.Random(seed)) for seed in range(60)), strict=True
     )
     lake.ingest(w.save(tmp_path / "in", recordings))
     placed = rows(lake, "SELECT source_id, time_ns, path, file_offset FROM perf_sample_files")
     assert Counter(placed) == Counter(
         (source, time, *place)
-        for source, it in enumerate(expected, 1)
-        for time, place in it.items()
+        for source, places in enumerate(expected, 1)
+        for time, place in places.items()
     )
 
 
@@ -105,12 +105,14 @@ def autofdo_counts(stacks):
     """AutoFDO's counting of ranges and branches, one entry at a time."""
 
     def offset(address):
-        return next((address - it.start for it in (OURS, THEIRS) if address in it), 0)
+        return next(
+            (address - mapping.start for mapping in (OURS, THEIRS) if address in mapping), 0
+        )
 
     ranges, branches = Counter(), Counter()
     for stack in stacks:
-        stack = stack[: next((i for i, it in enumerate(stack) if it[:2] == (0, 0)), None)]
-        retired = [i for i, it in enumerate(stack) if it[2] != w.WRONG_PATH]
+        stack = stack[: next((i for i, entry in enumerate(stack) if entry[:2] == (0, 0)), None)]
+        retired = [i for i, entry in enumerate(stack) if entry[2] != w.WRONG_PATH]
         for i in retired:
             source, target, _ = stack[i]
             if target not in OURS:
@@ -129,14 +131,21 @@ def autofdo_counts(stacks):
 def test_odd_stacks_are_counted_as_autofdo_would_in_slices(lake, tmp_path, monkeypatch):
     monkeypatch.setattr(derived, "SLICE_RECORDS", 800)
     rng = random.Random(2)
-    addresses = [0, THEIRS[64], *(OURS[it] for it in (0, 16, 4112, 4113, 2**20 + 16, 2**20 + 17))]
+    addresses = [
+        0,
+        THEIRS[64],
+        *(OURS[offset] for offset in (0, 16, 4112, 4113, 2**20 + 16, 2**20 + 17)),
+    ]
     flags = [0, 0, w.MISPREDICTED, w.WRONG_PATH]
     stacks = []
     for _ in range(2000):
         stack = [(*rng.choices(addresses, k=2), rng.choice(flags)) for _ in range(rng.randrange(7))]
         stacks.append(stack[: rng.randrange(2)] + stack)
-    maps = [w.mmap(path, it.start, len(it)) for path, it in (("/ours", OURS), ("/theirs", THEIRS))]
-    records = [*maps, *(w.sample(1, branches=it) for it in stacks)]
+    maps = [
+        w.mmap(path, mapping.start, len(mapping))
+        for path, mapping in (("/ours", OURS), ("/theirs", THEIRS))
+    ]
+    records = [*maps, *(w.sample(1, branches=stack) for stack in stacks)]
     lake.ingest(w.save(tmp_path / "in", [w.file(records)]))
 
     def counted(view, columns):
@@ -161,8 +170,11 @@ def connection(tmp_path_factory):
     maps = [w.mmap("/bin/shapes", 0, 0x1000), w.mmap("/lib/gone.so", 0x8000, 0x1000)]
     call = (VIRTUAL_CALL, SQUARE)
     written = [
-        *(*maps, w.mmap("[kernel.kallsyms]_text", 0, 2**64 - 1, KERNEL, pid=-1)),
-        *(w.comm("first"), w.fork(1, 1, time=2, tid=7), w.comm("second", time=5)),
+        *maps,
+        w.mmap("[kernel.kallsyms]_text", 0, 2**64 - 1, KERNEL, pid=-1),
+        w.comm("first"),
+        w.fork(1, 1, time=2, tid=7),
+        w.comm("second", time=5),
         w.sample(KERNEL, chain=[KERNEL, USER_CONTEXT, 0x8010, SQUARE_END, 0x5000], tid=7),
         w.sample(SQUARE, branches=[(*call, w.MISPREDICTED), call, call]),
         w.sample(0x5000, pid=9),

@@ -58,7 +58,9 @@ def test_any_packaging_gives_the_same_rows(lake, tmp_path, monkeypatch):
     rng = random.Random(1)
     # Long stretches of one size, which the reader leaps over, between odd ones.
     depths = [depth for _ in range(12) for depth in [rng.randrange(4)] * rng.randrange(1, 90)]
-    stacks = [[(rng.getrandbits(64), rng.getrandbits(64)) for _ in range(it)] for it in depths]
+    stacks = [
+        [(rng.getrandbits(64), rng.getrandbits(64)) for _ in range(depth)] for depth in depths
+    ]
     samples = [w.sample(index, branches=stack) for index, stack in enumerate(stacks)]
     trace = record(71, words(5, 0, 0, 0, 0)) + b"trace"
     recordings = [
@@ -74,7 +76,7 @@ def test_any_packaging_gives_the_same_rows(lake, tmp_path, monkeypatch):
            FROM perf_samples JOIN perf_branches USING (source_id, record_index)
            GROUP BY source_id""",
     )
-    assert read == 4 * [([(ip, *it) for ip, stack in enumerate(stacks) for it in stack],)]
+    assert read == 4 * [([(ip, *entry) for ip, stack in enumerate(stacks) for entry in stack],)]
 
 
 def test_what_is_not_understood_is_kept_and_reported(lake, tmp_path):
@@ -87,7 +89,7 @@ def test_what_is_not_understood_is_kept_and_reported(lake, tmp_path):
         record(1, words(1, 0, 8, 0) + w.text(b"/caf\xe9") + words(0)),
     ]
     summary = lake.ingest(w.save(tmp_path / "in", [w.pipe(records, events)]))
-    codes = {it.code for it in summary.warnings}
+    codes = {warning.code for warning in summary.warnings}
     assert codes == {"unknown_sample_fields", "unknown_event", "unknown_record"}
     samples = "SELECT event, ip FROM perf_samples ORDER BY record_index"
     assert rows(lake, samples) == [("cycles", 0xA), ("instructions", None)]
@@ -156,7 +158,7 @@ def test_damage_is_reported_with_its_place(failures, message):
 
 def test_cut_and_corrupt_recordings_never_fault_the_reader_or_a_query(lake, tmp_path):
     rng = random.Random(4)
-    stack = [(0x1900 + 8 * it, 0x1870 + it) for it in range(4)]
+    stack = [(0x1900 + 8 * offset, 0x1870 + offset) for offset in range(4)]
     records = [w.comm("a"), w.mmap("/shapes", 0x1000, 0x1000), w.fork(2, 1, 5)]
     records += [w.sample(0x1870, pid, branches=stack, chain=[0x1870, 0x1900]) for pid in (1, 2)]
     real = (DATA / "perf" / "threads.perf.data").read_bytes()
@@ -173,7 +175,7 @@ def test_cut_and_corrupt_recordings_never_fault_the_reader_or_a_query(lake, tmp_
 
     folder = w.save(tmp_path / "in", sorted(damaged))
     summary = lake.ingest(folder, binary=DATA / "perf" / "bin", jobs=1)
-    assert {it.code for it in summary.failures} == {"damaged"}
+    assert {failure.code for failure in summary.failures} == {"damaged"}
     assert summary.added.total() + len(summary.failures) == len(damaged)
     with opened(lake) as connection:
         [(samples,)] = connection.fetch("SELECT count(*) FROM perf_samples")

@@ -43,7 +43,7 @@ DEFAULT_EVENT = Event()
 
 
 def pipe(records, events=(DEFAULT_EVENT,)):
-    attributes = (record(64, it.attr() + words(*it.ids)) for it in events)
+    attributes = (record(64, event.attr() + words(*event.ids)) for event in events)
     return b"PERFILE2" + words(16) + b"".join((*attributes, *records))
 
 
@@ -54,8 +54,9 @@ def file(records, features=None, finished=True):
     table, at = b"", start + len(data) + 16 * len(features)
     for content in features.values():
         table, at = table + words(at, len(content)), at + len(content)
-    bitmap = sum(1 << it for it in features).to_bytes(32, "little")
-    header = b"PERFILE2" + words(104, 128, 104, 128, start, len(data) * finished, 0, 0) + bitmap
+    bitmap = sum(1 << number for number in features).to_bytes(32, "little")
+    size = len(data) if finished else 0
+    header = b"PERFILE2" + words(104, 128, 104, 128, start, size, 0, 0) + bitmap
     tail = table + b"".join(features.values()) if finished else b""
     return header + DEFAULT_EVENT.attr() + words(0, 0) + data + tail
 
@@ -84,7 +85,7 @@ def mmap(path, start, length, offset=0, pid=1, time=1, build_id=None):
 
 def comm(name, pid=1, time=0, is_exec=False, tid=None):
     thread = _thread(pid, tid)
-    return record(3, thread + text(name) + thread + words(time), EXEC * is_exec)
+    return record(3, thread + text(name) + thread + words(time), EXEC if is_exec else 0)
 
 
 def fork(pid, parent, time, tid=None):

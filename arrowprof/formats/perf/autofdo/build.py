@@ -65,21 +65,21 @@ def make_profile(
     allow_incomplete: bool,
 ) -> SampleProfile:
     require_complete_inputs(connection, "perf", allow_incomplete)
-    given = _read_given(connection, [Path(it) for it in binary if Path(it).exists()])
+    given = _read_given(connection, [Path(word) for word in binary if Path(word).exists()])
     inputs = _inputs(connection, event)
-    chosen = _named(inputs, given, [it for it in binary if not Path(it).exists()])
+    chosen = _named(inputs, given, [word for word in binary if not Path(word).exists()])
     chosen = chosen or _only_program(inputs, given)
     chosen = _with_lines(connection, chosen, allow_incomplete)
-    if len(kinds := {bool(it.is_flow_sensitive) for it in chosen}) > 1:
+    if len(kinds := {bool(row.is_flow_sensitive) for row in chosen}) > 1:
         raise QueryError("only some of the binaries have flow-sensitive discriminators")
 
     profile = SampleProfile(is_flow_sensitive=kinds.pop())
-    if use_branches := any(it.ranges for it in chosen):
+    if use_branches := any(row.ranges for row in chosen):
         chosen = _with_branches(chosen)
     profile.add_rows(
         connection.fetch(
             "FROM _perf_sample_profile($ids::UBIGINT[], $use_branches, $event, $mode, $calls)",
-            ids=list({it.binary_id for it in chosen}),
+            ids=list({row.binary_id for row in chosen}),
             use_branches=use_branches,
             event=event,
             mode="flow_sensitive" if profile.is_flow_sensitive else discriminators,
@@ -99,30 +99,32 @@ def _read_given(connection: Connection, paths: list[Path]) -> _Given:
 
     finder = Finder(paths)
     notes = attach(connection, finder)
-    if refusals := [it for it in notes if isinstance(it, Refusal) or it.code == "unused_binary"]:
+    if refusals := [
+        note for note in notes if isinstance(note, Refusal) or note.code == "unused_binary"
+    ]:
         raise QueryError("\n".join(map(str, refusals)))
-    return _Given({it.identity for it in finder.named}, finder.has, notes)
+    return _Given({elf.identity for elf in finder.named}, finder.has, notes)
 
 
 def _inputs(connection: Connection, event: str | None) -> list[_Input]:
     inputs = [_Input(*row) for row in connection.fetch("FROM _perf_profile_inputs")]
     if not inputs:
         raise QueryError("the profile would be empty: there is no perf recording with samples")
-    if event and event not in (events := sorted({it.event for it in inputs})):
+    if event and event not in (events := sorted({row.event for row in inputs})):
         raise UsageError(f"there are no samples of {event!r}. The events are: {', '.join(events)}")
-    return [it for it in inputs if event in (None, it.event)]
+    return [row for row in inputs if event in (None, row.event)]
 
 
 def _named(inputs: list[_Input], given: _Given, words: list[str]) -> list[_Input]:
     """Those that --binary singles out: as files, or by name or build id."""
-    known = [it for it in inputs if it.identity]
+    known = [row for row in inputs if row.identity]
     for word in words:
-        if not any(word in (it.path, it.name, it.identity) for it in known):
+        if not any(word in (row.path, row.name, row.identity) for row in known):
             raise UsageError(
                 f"--binary {word} is no file, nor a binary that the lake has samples and names "
-                f"for.{did_you_mean(word, {it.name for it in known})}"
+                f"for.{did_you_mean(word, {row.name for row in known})}"
             )
-    chosen = [it for it in known if {it.path, it.name, it.identity} & {*words, *given.named}]
+    chosen = [row for row in known if {row.path, row.name, row.identity} & {*words, *given.named}]
     if given.named and not chosen:
         raise QueryError(f"the profile would be empty: {_whereabouts(inputs)}")
     return chosen
@@ -131,20 +133,21 @@ def _named(inputs: list[_Input], given: _Given, words: list[str]) -> list[_Input
 def _only_program(inputs: list[_Input], given: _Given) -> list[_Input]:
     """Of the binaries in the folders given, if any. A library that was merely found is no guess."""
     candidates = [
-        it
-        for it in inputs
-        if it.identity and (given.has(it.identity) if given.has else it.was_given or it.is_program)
+        row
+        for row in inputs
+        if row.identity
+        and (given.has(row.identity) if given.has else row.was_given or row.is_program)
     ]
     if not candidates:
         raise QueryError(
             f"the profile would be empty: {_whereabouts(inputs)}, and no program's binary has "
             "been read. Name it with --binary." + "".join(f"\n{note}" for note in given.notes)
         )
-    best = max(it.rank for it in candidates)
-    names = {it.name for it in candidates if it.rank == best}
+    best = max(row.rank for row in candidates)
+    names = {row.name for row in candidates if row.rank == best}
     if len(names) > 1:
         raise UsageError(f"there are several binaries, so choose with --binary: {_listed(names)}")
-    return [it for it in candidates if it.name in names]
+    return [row for row in candidates if row.name in names]
 
 
 def _with_lines(
@@ -152,14 +155,14 @@ def _with_lines(
 ) -> list[_Input]:
     problems = connection.fetch(
         "SELECT DISTINCT message FROM _perf_unread_dwarf WHERE binary_id IN $ids ORDER BY 1",
-        ids=[it.binary_id for it in chosen],
+        ids=[row.binary_id for row in chosen],
     )
-    lacking = {it.name for it in chosen if not it.has_dwarf}
+    lacking = {row.name for row in chosen if not row.has_dwarf}
     problems = problems or [
-        (f"{it} has no DWARF: give its debug file, or build with -g",) for it in lacking
+        (f"{name} has no DWARF: give its debug file, or build with -g",) for name in lacking
     ]
-    usable = [it for it in chosen if it.has_dwarf]
-    message = _listed(it for (it,) in problems)
+    usable = [row for row in chosen if row.has_dwarf]
+    message = _listed(problem for (problem,) in problems)
     if not usable:
         raise QueryError(f"the profile would be empty: {message}")
     if problems and not allow_incomplete:
@@ -171,36 +174,39 @@ def _with_lines(
 
 def _with_branches(chosen: list[_Input]) -> list[_Input]:
     """Plain samples and ranges are not of one scale, so they are not added together."""
-    if left_out := [it for it in chosen if it.samples and not it.ranges]:
-        samples = counted(sum(it.samples for it in left_out), "sample")
-        events = _listed(it.event for it in left_out)
+    if left_out := [row for row in chosen if row.samples and not row.ranges]:
+        samples = counted(sum(row.samples for row in left_out), "sample")
+        events = _listed(row.event for row in left_out)
         log.warning("%s of %s have no branch stacks and are left out", samples, events)
-    return [it for it in chosen if it.ranges]
+    return [row for row in chosen if row.ranges]
 
 
 def _report(
     profile: SampleProfile, chosen: list[_Input], inputs: list[_Input], use_branches: bool
 ) -> None:
-    mapped, total = (sum(it.samples for it in rows) for rows in (chosen, inputs))
+    mapped, total = (sum(row.samples for row in rows) for rows in (chosen, inputs))
     share = f"{mapped:,} of {counted(total, 'sample')} ({mapped / total:.1%})"
-    names = _listed(it.name for it in chosen)
+    names = _listed(row.name for row in chosen)
     if not profile.functions:
         raise QueryError(
             f"the profile would be empty: {share} mapped to {names}, and no function with DWARF "
             "has a total above 10. Record for longer, or check that it was built with -g."
         )
-    if not use_branches and len(events := {it.event for it in chosen}) > 1:
+    if not use_branches and len(events := {row.event for row in chosen}) > 1:
         log.warning("samples of %s are added together; --event keeps to one", _listed(events))
-    recordings = counted(len({source for it in chosen for source in it.source_ids}), "recording")
+    recordings = counted(len({source for row in chosen for source in row.source_ids}), "recording")
     log.info(
         "%s mapped to %s. The profile has %s, from the %s of %s.",
-        *(share, names, counted(len(profile.functions), "function")),
-        *("branch stacks" if use_branches else "plain samples", recordings),
+        share,
+        names,
+        counted(len(profile.functions), "function"),
+        "branch stacks" if use_branches else "plain samples",
+        recordings,
     )
 
 
 def _whereabouts(inputs: list[_Input]) -> str:
-    busiest_first = (it.path or "no file" for it in inputs)
+    busiest_first = (row.path or "no file" for row in inputs)
     return f"the samples are in {listed(busiest_first)}"
 
 

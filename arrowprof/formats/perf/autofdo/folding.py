@@ -29,17 +29,21 @@ def fold_counts(
     from arrowprof.lake.engine import new_database
 
     def row(stack: Sequence[Any], count: int) -> dict[str, Any]:
-        frames = [Frame(*it) for it in stack]
+        frames = [Frame(*frame) for frame in stack]
         return {
-            "functions": [it.function for it in frames],
-            "start_lines": [1 if it.start_line is None else it.start_line for it in frames],
-            "lines": [it.line + (it.start_line is None) for it in frames],
-            "discriminators": [it.discriminator for it in frames],
+            "functions": [frame.function for frame in frames],
+            "start_lines": [
+                1 if frame.start_line is None else frame.start_line for frame in frames
+            ],
+            "lines": [frame.line + (frame.start_line is None) for frame in frames],
+            "discriminators": [frame.discriminator for frame in frames],
             "count": count,
         }
 
     profile = SampleProfile()
-    if rows := [row(*it) for it in (counts.items() if isinstance(counts, Mapping) else counts)]:
+    if rows := [
+        row(*counted) for counted in (counts.items() if isinstance(counts, Mapping) else counts)
+    ]:
         with new_database() as database:
             database.execute((SQL_FOLDER / "formats/perf/fold.sql").read_text("utf-8"))
             database.register("given", pa.Table.from_pylist(rows))

@@ -59,11 +59,13 @@ def as_extbinary(profile: SampleProfile) -> bytes:
     bodies = [_numbers(_function(name, node, indexes)) for name, node in functions]
     starts = accumulate(map(len, bodies), initial=0)
     offsets = (
-        it for (name, _), at in zip(functions, starts, strict=False) for it in (indexes[name], at)
+        number
+        for (name, _), at in zip(functions, starts, strict=False)
+        for number in (indexes[name], at)
     )
     sections = {
         _Section.SUMMARY: _numbers(_summary(profile)),
-        _Section.NAMES: _numbers([len(names)]) + b"".join(f"{it}\0".encode() for it in names),
+        _Section.NAMES: _numbers([len(names)]) + b"".join(f"{name}\0".encode() for name in names),
         _Section.CONTEXT_NAMES: _numbers([0]),
         _Section.PROFILES: b"".join(bodies),
         _Section.SYMBOL_LIST: b"",
@@ -77,7 +79,8 @@ def as_extbinary(profile: SampleProfile) -> bytes:
     )
     flags = {_Section.SUMMARY: _FLOW_SENSITIVE * profile.is_flow_sensitive}
     table = (
-        _SECTION_ENTRY.pack(it, flags.get(it, 0), places[it], len(sections[it])) for it in _Section
+        _SECTION_ENTRY.pack(section, flags.get(section, 0), places[section], len(sections[section]))
+        for section in _Section
     )
     return b"".join((header, *table, *sections.values()))
 
@@ -88,7 +91,9 @@ def _in_order(function: str, root: Node) -> Iterator[tuple[int, Location | None,
     while pending:
         yield (item := pending.pop())
         depth, _, _, node = item
-        pending += ((depth + 1, *it, node.inlined[it]) for it in sorted(node.inlined, reverse=True))
+        pending += (
+            (depth + 1, *call, node.inlined[call]) for call in sorted(node.inlined, reverse=True)
+        )
 
 
 def _function(function: str, root: Node, indexes: Mapping[str, int]) -> Iterator[int]:
@@ -104,7 +109,10 @@ def _function(function: str, root: Node, indexes: Mapping[str, int]) -> Iterator
 def _summary(profile: SampleProfile) -> Iterator[int]:
     roots = profile.functions.items()
     counts = [
-        it.count for root in roots for *_, node in _in_order(*root) for it in node.lines.values()
+        line.count
+        for root in roots
+        for *_, node in _in_order(*root)
+        for line in node.lines.values()
     ]
     largest_head = max((node.head for _, node in roots), default=0)
     yield from (sum(counts), max(counts, default=0), largest_head, len(counts), len(roots))

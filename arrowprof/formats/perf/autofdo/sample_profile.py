@@ -18,7 +18,7 @@ class Line:
     targets: dict[str, int] = field(default_factory=dict)
 
     def sorted_targets(self) -> list[tuple[str, int]]:
-        return sorted(self.targets.items(), key=lambda it: (-it[1], it[0]))
+        return sorted(self.targets.items(), key=lambda item: (-item[1], item[0]))
 
 
 @dataclass(slots=True)
@@ -55,7 +55,7 @@ class SampleProfile:
                     line.targets[target] = line.targets.get(target, 0) + count
 
     def sorted_functions(self) -> list[tuple[str, Node]]:
-        return sorted(self.functions.items(), key=lambda it: (-it[1].total, it[0]))
+        return sorted(self.functions.items(), key=lambda item: (-item[1].total, item[0]))
 
 
 def _entry(entries: dict[Any, T], key: object, kind: type[T]) -> T:
