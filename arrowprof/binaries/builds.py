@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,7 +139,7 @@ class Binary:
     def _symbol_columns(self) -> dict[str, list[Any]]:
         tables = ((self._build.symbols, ".symtab"), (self._build.code, ".dynsym"))
         found: dict[tuple[int, str], Symbol] = {}
-        for symbol in (symbol for elf, table in tables if elf for symbol in elf.functions(table)):
+        for symbol in chain.from_iterable(elf.functions(table) for elf, table in tables if elf):
             found.setdefault((symbol.address, symbol.name), symbol)
         symbols = sorted(found.values(), key=lambda symbol: symbol.address)
         addresses = [symbol.address for symbol in symbols]

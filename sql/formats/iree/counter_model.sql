@@ -62,7 +62,7 @@ SELECT source_id, dispatch_id, event_id AS recorded_id, kernel, executor, device
 FROM _iree_kernel_runs;
 
 CREATE VIEW _iree_model_counter_values AS
-SELECT source_id, dispatch_id, 1 AS pass, counter, value, len("values") AS instances, "values"
+SELECT source_id, dispatch_id, 1 AS pass, counter, value, instances, "values"
 FROM iree_counter_values
 JOIN (
     SELECT sample.source_id, sample.row_index, dispatch_id
@@ -73,7 +73,7 @@ JOIN (
         AND (sample.device, sample.queue, sample.stream_id)
             IS NOT DISTINCT FROM (run.device, run.queue, run.stream_id)
 ) USING (source_id, row_index)
-WHERE len("values") > 0;
+WHERE instances > 0;
 
 CREATE VIEW _iree_model_counter_definitions AS
 SELECT DISTINCT source_id, counter, nullif(block, '') AS block, description

@@ -75,6 +75,7 @@ CREATE MACRO _iree_counter_sum(items, first, instances) AS coalesce(
 --   truncated: Whether the producer lost events from the sample's chunk.
 --   value: The exact sum of values.
 --   values: The counter's value on each hardware instance.
+--   instances: How many those are.
 --   flags: Flag bits. 1 dispatch_event_id, 2 command buffer and index, and 4 ticks valid.
 CREATE MACRO iree_counter_values(pattern := '*', id := -1) AS TABLE
 -- The glob is tried once per function and counter, not once per sample.
@@ -101,7 +102,7 @@ SELECT sample.source_id, row_index, sample_id, sample.counter_set_id, counter_se
        if(_iree_has_device_tick_range(flags), _iree_tick_span(start_tick, end_tick), NULL)
            AS duration_ticks,
        chunk.truncated, _iree_counter_sum(sample."values", first_value, instances) AS value,
-       sample."values"[first_value:first_value + instances - 1] AS "values"
+       sample."values"[first_value:first_value + instances - 1] AS "values", instances
 FROM _iree_samples_with_id(id) AS sample
 JOIN (SELECT source_id, source_record_index, truncated FROM _iree_chunks) AS chunk
     USING (source_id, source_record_index)

@@ -137,9 +137,10 @@ def test_metric_values_and_their_enums_equal_the_export(iree):
     ],
 )
 def test_enums_are_spelled_as_in_the_export(iree, record_type, column, macro, word):
-    query = f"SELECT source_id, {macro}({column}) AS spelled FROM iree_{record_type}s ORDER BY row_index"
+    table = f"iree_{record_type}s"
+    query = f"SELECT source_id, {macro}({column}) AS word FROM {table} ORDER BY row_index"
     for bundle in (name for name in BUNDLES if name.startswith("synth")):
-        ours = [row["spelled"] for row in iree.rows(bundle, query)]
+        ours = [row["word"] for row in iree.rows(bundle, query)]
         assert ours == [row[word] for row in iree.exported(bundle, record_type)]
 
 
