@@ -61,5 +61,10 @@ DERIVED = (
         "FROM _iree_record_devices",
         sizes="SELECT source_id, 0 FROM _iree_possibly_shared_files",
     ),
-    Derived(COUNTER_SUMS, "FROM _iree_sum_counters(-1)", requires=COUNTER_SAMPLES.table),
+    Derived(
+        COUNTER_SUMS,
+        "FROM _iree_sum_counter_slice({first}, {last})",
+        sizes="SELECT source_id, count(*) FROM iree_counter_samples GROUP BY source_id",
+        requires=COUNTER_SAMPLES.table,
+    ),
 )

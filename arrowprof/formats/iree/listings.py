@@ -122,7 +122,7 @@ def list_rows(
 ) -> DuckDBPyRelation:
     """The listing's rows, with a warning of what they lack or of why there are none."""
     warn_of_incomplete_inputs(connection, "iree")
-    warn_of_findings(connection, "_iree_lost_events")
+    warn_of_findings(connection, "_iree_warnings")
     given = {"pattern": pattern if pattern != "*" else None, "id": id if id >= 0 else None}
     filters = {name: value for name, value in given.items() if value is not None}
     for name in sorted(filters.keys() - listing.parameters):

@@ -84,7 +84,7 @@ WITH sampled AS (
            executable_id, function_ordinal
     FROM iree_counter_sums
 ),
-wanted AS (
+wanted AS MATERIALIZED (
     SELECT counters.*, physical_device_ordinal, executable_id, function_ordinal,
            _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key
     FROM sampled
@@ -101,11 +101,10 @@ SELECT sample.source_id, row_index, sample_id, sample.counter_set_id, counter_se
        flags, start_tick, end_tick,
        if(_iree_has_device_tick_range(flags), _iree_tick_span(start_tick, end_tick), NULL)
            AS duration_ticks,
-       chunk.truncated, _iree_counter_sum(sample."values", first_value, instances) AS value,
+       chunk.truncated IS TRUE AS truncated,
+       _iree_counter_sum(sample."values", first_value, instances) AS value,
        sample."values"[first_value:first_value + instances - 1] AS "values", instances
 FROM _iree_samples_with_id(id) AS sample
-JOIN (SELECT source_id, source_record_index, truncated FROM _iree_chunks) AS chunk
-    USING (source_id, source_record_index)
 JOIN wanted
     ON sample.source_id = wanted.source_id
     AND sample.logical_device = wanted.logical_device
@@ -113,7 +112,12 @@ JOIN wanted
     AND sample.sample_value_count = wanted.sample_value_count
     AND sample.physical_device_ordinal IS NOT DISTINCT FROM wanted.physical_device_ordinal
     AND sample.executable_id IS NOT DISTINCT FROM wanted.executable_id
-    AND sample.function_ordinal IS NOT DISTINCT FROM wanted.function_ordinal;
+    AND sample.function_ordinal IS NOT DISTINCT FROM wanted.function_ordinal
+LEFT JOIN (
+    SELECT source_id, source_record_index, truncated FROM _iree_chunks WHERE truncated
+) AS chunk
+    ON sample.source_id = chunk.source_id
+    AND sample.source_record_index = chunk.source_record_index;
 
 -- The counter join: one row per sample and counter, with its set and function.
 CREATE VIEW iree_counter_values AS FROM iree_counter_values();
@@ -123,13 +127,13 @@ CREATE MACRO _iree_low_word(number) AS (number::UHUGEINT & _iree_uint64_max()::U
 CREATE MACRO _iree_high_word(number) AS (number >> 64)::UBIGINT;
 CREATE MACRO _iree_from_words(high, low) AS (high::HUGEINT << 64) + low;
 
--- The rows of iree_counter_sums, over the samples with this id.
-CREATE MACRO _iree_sum_counters(id) AS TABLE
+-- The rows of iree_counter_sums, over the samples in the table named.
+CREATE MACRO _iree_sum_counters(given) AS TABLE
 -- An id below its place in one number: arg_min and arg_max are several times as slow.
 WITH samples AS (
     SELECT *, row_index::UHUGEINT << 64 | sample_id::UHUGEINT AS placed_id,
            row_index::UHUGEINT << 64 | coalesce(sample_id, 0)::UHUGEINT AS placed_id_or_0
-    FROM _iree_samples_with_id(id)
+    FROM query_table(given)
 ),
 pairs AS (
     SELECT *, _iree_counter_sum("values", first_value, instances) AS value
@@ -152,6 +156,22 @@ SELECT * EXCLUDE (min, max, sum),
        _iree_high_word(COLUMNS('^(min|max|sum)$')) AS '\1_high'
 FROM groups;
 
+-- The same for the command buffers whose ids the samples from `first` to `last` are the first to
+-- reach. This splits no group, and bounds their number even if a capture reuses no buffer.
+CREATE MACRO _iree_sum_counter_slice(first, last) AS TABLE
+WITH bounds AS (
+    SELECT coalesce(max(buffer) FILTER (row_index < first), -1) AS earlier, max(buffer) AS highest
+    FROM (SELECT *, coalesce(command_buffer_id, 0)::HUGEINT AS buffer FROM iree_counter_samples)
+    WHERE row_index <= last
+    HAVING earlier < highest
+),
+slice AS (
+    FROM _iree_placed('iree_counter_samples')
+    SEMI JOIN bounds ON coalesce(command_buffer_id, 0) BETWEEN earlier + 1 AND highest
+    WHERE row_index >= first
+)
+FROM _iree_sum_counters('slice');
+
 -- The view of this name, over iree_counter_values(pattern, id).
 --   scope: What was measured: dispatch, command_operation or device_time_range.
 --   scope_value: The scope as a number.
@@ -166,11 +186,12 @@ FROM groups;
 --   first_sample_id: Id of the first sample that has one.
 --   last_sample_id: Id of the last sample.
 CREATE MACRO iree_counter_groups(pattern := '*', id := -1) AS TABLE
--- iree_counter_sums is what the macro gives without an id.
-WITH sums AS (
+WITH with_id AS (FROM _iree_samples_with_id(id)),
+-- Without an id, an ingest has run the macro already.
+sums AS (
     FROM iree_counter_sums WHERE id < 0
     UNION ALL BY NAME
-    FROM _iree_sum_counters(id) WHERE id >= 0
+    FROM _iree_sum_counters('with_id') WHERE id >= 0
 )
 SELECT source_id, physical_device_ordinal, queue_ordinal, stream_id,
        iree_scope_name(sums.scope) AS scope, sums.scope AS scope_value,

@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 
+from arrowprof.lake.write import derived
 from tests.formats.iree.writer import bundle, chunk, counter, counter_set, sample, save
 from tests.support import rows
 
@@ -55,3 +56,16 @@ def test_values_and_their_groups_are_exact(lake, tmp_path):
         query = f"""SELECT source_id, counter_set_id, counter_ordinal, samples, min, max, sum
                     FROM {rows_of} ORDER BY ALL"""
         assert rows(lake, query) == sorted(figures)
+
+
+def test_slices_split_no_group(lake, tmp_path, monkeypatch):
+    monkeypatch.setattr(derived, "SLICE_RECORDS", 3)
+    buffers = [2, 0, 2, 1, 2, 0, 5, 1, 2**64 - 1, 4, 5]
+    content = bundle(
+        chunk("counter-sets", counter_set(1, 1)),
+        chunk("counters", counter(1, 0, 0, 1, b"c")),
+        chunk("counter-samples", *(sample(1, [7], buffer_id=buffer) for buffer in buffers)),
+    )
+    lake.ingest(save(tmp_path, [content]), jobs=1)
+    query = "SELECT coalesce(command_buffer_id, 0), sum FROM iree_counter_groups"
+    assert rows(lake, query) == [(id, 7 * buffers.count(id)) for id in dict.fromkeys(buffers)]

@@ -78,12 +78,21 @@ def counter(set_id, ordinal, offset, width, name, device=0):
     return record("8xIQ6I", device, set_id, ordinal, offset, width, 0, len(name), 0, tail=name)
 
 
-def sample(set_id, values, *, device=0, event_id=0):
+def sample(set_id, values, *, device=0, event_id=0, buffer_id=0):
     """With an event, it is of the first function."""
     tail = struct.pack(f"<{len(values)}Q", *values)
     where = (1, NONE, 0) if event_id else (0, NONE, NONE)
     return record(
-        "4xI12x2Q16xQ24x5I4x", 1, set_id, event_id, *where, device, 0, len(values), tail=tail
+        "4xI12x2Q8x2Q24x5I4x",
+        1,
+        set_id,
+        event_id,
+        buffer_id,
+        *where,
+        device,
+        0,
+        len(values),
+        tail=tail,
     )
 
 
