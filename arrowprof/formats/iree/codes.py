@@ -23,6 +23,11 @@ UNKNOWN_DEVICE = Code(
     "device and no nanoseconds, and only the names on which all devices agree.",
     loses_data=True,
 )
+CONFLICTING_NAMES = Code(
+    "conflicting_names",
+    "warning",
+    "One device gives a function several names. As in `iree-profile`, the first is used.",
+)
 RENUMBERED_DEVICE = Code(
     "renumbered_device", "info", "Two GPUs have one ordinal, so the views give the later another."
 )

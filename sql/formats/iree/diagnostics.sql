@@ -147,6 +147,16 @@ SELECT DISTINCT source_id, 'info' AS severity, 'renumbered_device' AS code,
 FROM iree_record_devices
 WHERE ordinal <> recorded_ordinal;
 
+CREATE VIEW _iree_conflicting_names AS
+SELECT source_id, 'warning' AS severity, 'conflicting_names' AS code, NULL::UBIGINT AS byte_offset,
+       format('one device has several names for function {}#{}, and the first, {}, is used',
+              executable_id, function_ordinal, arg_min(name, row_index)) AS message
+FROM _iree_owned('iree_executable_functions')
+WHERE executable_id IS NOT NULL AND function_ordinal IS NOT NULL
+GROUP BY source_id, logical_device, executable_id, function_ordinal
+HAVING min(name) <> max(name)
+QUALIFY row_number() OVER (PARTITION BY source_id ORDER BY min(row_index)) = 1;
+
 -- What an ingest's summary repeats.
 CREATE VIEW _iree_warnings AS FROM _iree_lost_events UNION ALL FROM _iree_unknown_devices;
 
@@ -154,5 +164,6 @@ CREATE VIEW _iree_diagnostics AS
 FROM _iree_warnings
 UNION ALL FROM _iree_lost_costs
 UNION ALL FROM _iree_renumbered_devices
+UNION ALL FROM _iree_conflicting_names
 UNION ALL FROM _iree_unusable_samples
 UNION ALL FROM _iree_dangling_references;

@@ -117,6 +117,7 @@ OTHERS = {
     "one GPU": in_turns(A, replace(A, kernel=b"softmax")),
     "one program": in_turns(A, replace(B, kernel=A.kernel)),
     "one namespace": [BEGIN, replace(A, on_metadata=5).code(), SECOND.flush(1, 2), END],
+    "one writer": [BEGIN, A.code(), B.code(), A.flush(1, 2), END],
     "no clocks": [
         *(BEGIN + gpu.devices() + gpu.code() for gpu in (A, B)),
         *(gpu.events(1) + END for gpu in (B, A)),
@@ -186,6 +187,12 @@ def test_devices_may_share_a_gpu_a_program_or_a_namespace(ask):
     assert found["one GPU"] == [(0, "matmul", 3000), (0, "softmax", 3000)]
     assert found["one program"] == [(0, "matmul", 3000), (1, "matmul", 3000)]
     assert found["one namespace"] == [(1, "matmul", 2000)]
+
+
+def test_of_one_devices_two_names_the_first_wins_with_a_warning(ask):
+    assert ask("symbol", "hotspots")["one writer"] == [("matmul",)]
+    found = ask("code", "diagnostics WHERE code = 'conflicting_names'")
+    assert [name for name, codes in found.items() if codes] == ["one writer"]
 
 
 def test_what_cannot_be_told_apart_gets_no_name(ask):
