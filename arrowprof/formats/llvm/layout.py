@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from arrowprof.lake.write.columns import Rows
     from arrowprof.lake.write.sink import Sink
 
+MOST_SEARCHED_PLAINLY = 4096
+
 
 class Cells:
     """The record and index of each counter, or bitmap byte, when all are laid end to end."""
@@ -26,12 +28,19 @@ class Cells:
         self._value_column = value_column
 
     def nonzero(self, values: NDArray[Any]) -> Rows:
-        # NumPy is slow to find what is sparse, so the bytes with a set bit are found first.
-        bits = np.packbits(values != 0)
-        (used,) = (bits != 0).nonzero()
-        (within,) = np.unpackbits(bits.take(used)).view(np.bool_).nonzero()
-        live = (8 * used).take(within >> 3) + (within & 7)
+        live = _true_places(values != 0)
         return {FIELDS: self.places.take(live), self._value_column: values.take(live)}
+
+
+def _true_places(marks: NDArray[np.bool_]) -> Offsets:
+    if len(marks) <= MOST_SEARCHED_PLAINLY:
+        return marks.nonzero()[0]
+    # NumPy is slow to find what is sparse, so the bytes with a set bit are found first.
+    bits = np.packbits(marks)
+    (used,) = (bits != 0).nonzero()
+    (within,) = np.unpackbits(bits.take(used)).view(np.bool_).nonzero()
+    places: Offsets = (8 * used).take(within >> 3) + (within & 7)
+    return places
 
 
 class Layout:

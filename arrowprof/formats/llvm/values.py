@@ -17,6 +17,8 @@ INDIRECT_CALL, MEMOP_SIZE, VTABLE = KINDS = range(3)
 HEADER_BYTES = 8
 PAIR_BYTES = 16
 SECTION = "value data"
+MOST_BLOCKS_WALKED = 24
+"""For more, guessing where they start is quicker."""
 _SEARCHED_WORDS_PER_BLOCK = 64
 """Far above the usual size. It keeps the search from passing over all later segments too."""
 _PAIR_OF = {word: np.dtype((word, 2)) for word in ("<u4", ">u4", "<u8", ">u8")}
@@ -52,10 +54,17 @@ def skip_block(cursor: Cursor, order: str = "<") -> int:
 
 
 def skip_blocks(data: Bytes, position: int, count: int, order: str) -> tuple[Offsets, int]:
-    """Where each block starts, and where the last ends.
+    """Where each block starts, and where the last ends."""
+    if count > MOST_BLOCKS_WALKED and (guessed := _guess_blocks(data, position, count, order)):
+        return guessed
+    cursor = Cursor(data.data, SECTION, position)
+    return np.array([skip_block(cursor, order) for _ in range(count)], np.int64), cursor.position
 
-    Only its size tells where the next block starts. But few other words look like a header, so the
-    starts are guessed, all at once. If each block ends at the next guess, a walk would find those.
+
+def _guess_blocks(data: Bytes, position: int, count: int, order: str) -> tuple[Offsets, int] | None:
+    """Only its size tells where the next block starts. But few other words look like a header.
+
+    So the starts are guessed, all at once. If each block ends at the next, a walk would find those.
     """
     words = min(count * _SEARCHED_WORDS_PER_BLOCK, (len(data) - position) // 8)
     sizes, kinds = np.frombuffer(data[position : position + 8 * words], _PAIR_OF[order + "u4"]).T
@@ -68,8 +77,7 @@ def skip_blocks(data: Bytes, position: int, count: int, order: str) -> tuple[Off
     edges = np.append(position, ends[chosen])
     if len(chosen) == count and (starts[chosen] == edges[:-1]).all() and edges[-1] <= len(data):
         return edges[:-1], int(edges[-1])
-    cursor = Cursor(data.data, SECTION, position)
-    return np.array([skip_block(cursor, order) for _ in range(count)], np.int64), cursor.position
+    return None
 
 
 def read_blocks(

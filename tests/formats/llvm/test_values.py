@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from arrowprof.core.errors import BadInput
+from arrowprof.formats.llvm import values
 from arrowprof.formats.llvm.values import skip_blocks
 
 
@@ -26,7 +27,8 @@ def block(rng, order, decoys):
 
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("decoys", [0, 0.02, 0.5])
-def test_the_starts_are_those_that_the_sizes_give(order, decoys):
+def test_the_starts_are_those_that_the_sizes_give(order, decoys, monkeypatch):
+    monkeypatch.setattr(values, "MOST_BLOCKS_WALKED", 1)
     rng = random.Random(0)
     for _ in range(200):
         blocks = [block(rng, order, decoys) for _ in range(rng.randrange(1, 8))]
