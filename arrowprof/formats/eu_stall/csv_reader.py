@@ -85,7 +85,7 @@ class _Reader:
             self._take_header(line, cells)
         elif len(cells) == len(_KERNEL_LABEL) and list(map(_column, cells)) == _KERNEL_LABEL:
             self._header, self._expects_kernel, self._is_in_other_text = [], True, False
-        elif not self._is_in_other_text and _may_be_row(line, cells):
+        elif not self._is_in_other_text and self._may_be_row(line, cells):
             if not self._header:
                 raise line.error("expected a header of stall counters")
             self._take_row(line, cells)
@@ -102,9 +102,14 @@ class _Reader:
             message = "its last device or kernel has no rows (truncated file?)"
             self._sink.diagnose(codes.EMPTY_SECTION, message)
 
+    def _may_be_row(self, line: Line, cells: list[str]) -> bool:
+        """Even a damaged one, which must fail rather than be skipped."""
+        has_count = any(map(str.isdecimal, cells[1:]))
+        return has_count or len(cells) == len(self._header) or bool(_ROW_MARK.search(line.text))
+
     def _may_end_with(self, line: Line, cells: list[str]) -> bool:
         """A whole file ends in a row, or in other text."""
-        is_row = bool(self._header) and _may_be_row(line, cells)
+        is_row = bool(self._header) and self._may_be_row(line, cells)
         return (is_row or self._is_in_other_text) and not is_header(line.text)
 
     def _skip(self, line: Line) -> None:
@@ -196,10 +201,6 @@ def _column(heading: str) -> str:
     """The column of CSV_ROWS under a heading or, if there is none, the heading in quotes."""
     name = _UNIT.sub("", "".join(heading.lower().split()))
     return _COLUMNS.get(name) or repr(heading)
-
-
-def _may_be_row(line: Line, cells: list[str]) -> bool:
-    return any(map(str.isdecimal, cells[1:])) or bool(_ROW_MARK.search(line.text))
 
 
 def _lacks_last_counter(header: list[str], cells: list[str]) -> bool:

@@ -60,6 +60,7 @@ REFUSED = {
     "float-offset": (HEADER + ROW.replace("1e0", "1.00E+00"), "line 2", "spreadsheet"),
     "evaluated-offset": (HEADER + ROW.replace("1e0", "1"), "line 2", "not a multiple of 8"),
     "thousands": (HEADER + ROW + ROW.replace(" 7,", '"7,000",'), "line 3", "SbidStall is '7,000'"),
+    "all-floats": (HEADER + "k" + ", 8.0" * 11 + "\n", "line 2", "not hexadecimal"),
     "negative": (HEADER + ROW.replace(" 1,", " -1,"), "line 2", "Active is '-1'"),
     "empty-cell": (HEADER + ROW.replace(" 3,", ","), "line 2", "ControlStall is ''"),
     "too-large": (HEADER + ROW.replace(" 3,", f"{2**64},"), "line 2", "1 to 19 decimal digits"),
