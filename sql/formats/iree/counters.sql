@@ -45,10 +45,37 @@ FROM _iree_placed('iree_counter_samples')
 WHERE _iree_has_id(sample_id, id) OR _iree_has_id(dispatch_event_id, id)
     OR _iree_has_id(submission_id, id) OR _iree_has_id(command_buffer_id, id);
 
-CREATE MACRO _iree_matching_counters(pattern) AS TABLE
-SELECT *, _iree_matches(counter_set, pattern) OR _iree_matches(block, pattern)
-          OR _iree_matches(counter, pattern) AS counter_matches
-FROM _iree_sampled_counters;
+-- For each function that was sampled, its key and the counters to read. So the glob is tried once
+-- per function and once per counter, not on every sample or group.
+CREATE MACRO _iree_wanted_counters(pattern) AS TABLE
+WITH functions AS MATERIALIZED (
+    SELECT source_id, logical_device, counter_set_id,
+           physical_device_ordinal, executable_id, function_ordinal,
+           _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal)
+               AS key,
+           _iree_matches(key, pattern) AS key_matches
+    FROM (
+        SELECT DISTINCT source_id, logical_device, counter_set_id,
+               physical_device_ordinal, executable_id, function_ordinal
+        FROM iree_counter_sums)
+    LEFT JOIN _iree_function_names
+        USING (source_id, logical_device, executable_id, function_ordinal)
+),
+counters AS (
+    SELECT *, _iree_matches(counter_set, pattern) OR _iree_matches(block, pattern)
+              OR _iree_matches(counter, pattern) AS counter_matches
+    FROM _iree_sampled_counters
+)
+FROM functions JOIN counters USING (source_id, logical_device, counter_set_id)
+WHERE counter_matches OR key_matches;
+
+CREATE MACRO _iree_is_wanted(own, wanted) AS
+    own.source_id = wanted.source_id
+    AND own.logical_device = wanted.logical_device
+    AND own.counter_set_id = wanted.counter_set_id
+    AND own.physical_device_ordinal IS NOT DISTINCT FROM wanted.physical_device_ordinal
+    AND own.executable_id IS NOT DISTINCT FROM wanted.executable_id
+    AND own.function_ordinal IS NOT DISTINCT FROM wanted.function_ordinal;
 
 CREATE MACRO _iree_sum_of_four(items, first) AS
     items[first] + items[first + 1] + items[first + 2] + items[first + 3];
@@ -78,22 +105,7 @@ CREATE MACRO _iree_counter_sum(items, first, instances) AS coalesce(
 --   instances: How many those are.
 --   flags: Flag bits. 1 dispatch_event_id, 2 command buffer and index, and 4 ticks valid.
 CREATE MACRO iree_counter_values(pattern := '*', id := -1) AS TABLE
--- The glob is tried once per function and counter, not once per sample.
-WITH sampled AS (
-    SELECT DISTINCT source_id, logical_device, physical_device_ordinal, counter_set_id,
-           executable_id, function_ordinal
-    FROM iree_counter_sums
-),
-wanted AS MATERIALIZED (
-    SELECT counters.*, physical_device_ordinal, executable_id, function_ordinal,
-           _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key
-    FROM sampled
-    JOIN _iree_matching_counters(pattern) AS counters
-        USING (source_id, logical_device, counter_set_id)
-    LEFT JOIN _iree_function_names
-        USING (source_id, logical_device, executable_id, function_ordinal)
-    WHERE counter_matches OR _iree_matches(key, pattern)
-)
+WITH wanted AS MATERIALIZED (FROM _iree_wanted_counters(pattern))
 SELECT sample.source_id, row_index, sample_id, sample.counter_set_id, counter_set, counter_ordinal,
        counter, block, unit, iree_scope_name(sample.scope) AS scope, sample.scope AS scope_value,
        dispatch_event_id, submission_id, command_buffer_id, command_index, sample.executable_id,
@@ -106,13 +118,7 @@ SELECT sample.source_id, row_index, sample_id, sample.counter_set_id, counter_se
        sample."values"[first_value:first_value + instances - 1] AS "values", instances
 FROM _iree_samples_with_id(id) AS sample
 JOIN wanted
-    ON sample.source_id = wanted.source_id
-    AND sample.logical_device = wanted.logical_device
-    AND sample.counter_set_id = wanted.counter_set_id
-    AND sample.sample_value_count = wanted.sample_value_count
-    AND sample.physical_device_ordinal IS NOT DISTINCT FROM wanted.physical_device_ordinal
-    AND sample.executable_id IS NOT DISTINCT FROM wanted.executable_id
-    AND sample.function_ordinal IS NOT DISTINCT FROM wanted.function_ordinal
+    ON _iree_is_wanted(sample, wanted) AND sample.sample_value_count = wanted.sample_value_count
 LEFT JOIN (
     SELECT source_id, source_record_index, truncated FROM _iree_chunks WHERE truncated
 ) AS chunk
@@ -186,28 +192,25 @@ FROM _iree_sum_counters('slice');
 --   first_sample_id: Id of the first sample that has one.
 --   last_sample_id: Id of the last sample.
 CREATE MACRO iree_counter_groups(pattern := '*', id := -1) AS TABLE
-WITH with_id AS (FROM _iree_samples_with_id(id)),
+WITH wanted AS MATERIALIZED (FROM _iree_wanted_counters(pattern)),
+with_id AS (FROM _iree_samples_with_id(id)),
 -- Without an id, an ingest has run the macro already.
 sums AS (
     FROM iree_counter_sums WHERE id < 0
     UNION ALL BY NAME
     FROM _iree_sum_counters('with_id') WHERE id >= 0
 )
-SELECT source_id, physical_device_ordinal, queue_ordinal, stream_id,
+SELECT sums.source_id, sums.physical_device_ordinal, queue_ordinal, stream_id,
        iree_scope_name(sums.scope) AS scope, sums.scope AS scope_value,
-       counter_set_id, counter_set, counter_ordinal, counter, block, unit,
-       command_buffer_id, executable_id, function_ordinal,
-       _iree_function_key(name, physical_device_ordinal, executable_id, function_ordinal) AS key,
+       sums.counter_set_id, counter_set, counter_ordinal, counter, block, unit,
+       command_buffer_id, sums.executable_id, sums.function_ordinal, key,
        samples, samples * instances AS raw_values,
        _iree_from_words(min_high, min_low) AS min,
        _iree_from_words(sum_high, sum_low) / samples AS avg, stddev,
        _iree_from_words(max_high, max_low) AS max, _iree_from_words(sum_high, sum_low) AS sum,
        first_sample_id, last_sample_id
-FROM sums
-JOIN _iree_matching_counters(pattern) USING (source_id, logical_device, counter_set_id, counter_row)
-LEFT JOIN _iree_function_names USING (source_id, logical_device, executable_id, function_ordinal)
-WHERE counter_matches OR _iree_matches(key, pattern)
-ORDER BY source_id, first_row, counter_row;
+FROM sums JOIN wanted ON _iree_is_wanted(sums, wanted) AND sums.counter_row = wanted.counter_row
+ORDER BY sums.source_id, first_row, sums.counter_row;
 
 -- One row per source, queue, scope, counter, command buffer and function: iree-profile's
 -- counter_group.
