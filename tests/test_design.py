@@ -3,13 +3,13 @@
 import ast
 import re
 import sys
-from collections import defaultdict
 
 import click
 import pytest
 
 from arrowprof.api import opened
 from arrowprof.formats import FORMATS
+from arrowprof.lake.catalog.definitions import names_read_by
 from arrowprof.lake.catalog.describe import columns_of
 from arrowprof.lake.tables import READER_DIAGNOSTICS, SHARED_SETS
 from arrowprof.registry import DEFINITIONS
@@ -118,13 +118,6 @@ def test_analysis_and_viewers_name_no_format():
     assert found == awaiting_their_models
 
 
-def names_read_by(query):
-    """A column or a CTE may have any name, so only what is read or called counts."""
-    ctes = re.findall(r"(\w+) AS (?:NOT )?(?:MATERIALIZED )?\(", query)
-    used = re.findall(r"(?:FROM|JOIN)\s+(\w+)|(\w+)(?=\()|(?<=\w)\('(\w+)'", query)
-    return set(map("".join, used)).difference(ctes)
-
-
 def test_a_modules_sql_uses_only_the_modules_that_it_needs():
     def within_reach(module):
         return {module}.union(*(within_reach(MODULES[name]) for name in module.needs))
@@ -145,21 +138,7 @@ def test_a_modules_sql_uses_only_the_modules_that_it_needs():
 
 @pytest.mark.parametrize("derived", DEFINITIONS.derived, ids=lambda derived: derived.table.name)
 def test_a_derived_table_reads_only_what_a_workers_batch_has(derived):
-    reads = defaultdict(set)
-    for module in MODULES.values():
-        for statement in module.statements:
-            reads[statement.name] |= names_read_by(statement.code)
-    for model, feeds in DEFINITIONS.models.items():
-        reads[f"_fed_{model.name}"] = set(feeds.values())
-        reads[model.name] = {f"_fed_{model.name}"}
-        if model.counts_once:
-            reads[model.name].add("_repeated_sources")
-
-    reached, pending = set(), names_read_by(f"{derived.query} {derived.sizes}")
-    while pending:
-        reached |= pending
-        pending = set().union(*(reads[name] for name in pending)) - reached
-
+    reached = set(DEFINITIONS.names_used_by(f"{derived.query} {derived.sizes}"))
     late = {table for name in ("core", "binaries", "metrics") for table in MODULES[name].tables}
     assert reached & DEFINITIONS.tables.keys()
     assert not reached & {table.name for table in late - {READER_DIAGNOSTICS, SHARED_SETS}}

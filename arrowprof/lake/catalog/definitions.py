@@ -37,6 +37,8 @@ _COLUMN_LINE = re.compile(r"\n--   (\*?\w+): ")
 _MACRO_HEAD = re.compile(r"\((.*?)\) AS(\s+TABLE\b)?", re.DOTALL)
 _LINE_COMMENT = re.compile(r"--.*")
 _WORD = re.compile(r"\w+")
+_READ = re.compile(r"(?:FROM|JOIN)\s+(\w+)|\b(\w+)\(|[(,]\s*'(\w+)'")
+_CTE = re.compile(r"(?:WITH|RECURSIVE|\),)\s+(\w+) AS (?:NOT )?(?:MATERIALIZED )?\(")
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,13 +139,12 @@ class Definitions:
 
     def names_used_by(self, query: str) -> list[str]:
         """The tables, views and macros that a query uses, directly or through others."""
-        used: dict[str, None] = {}
+        used: set[str] = set()
         pending = [query]
         while pending:
-            for word in _WORD.findall(pending.pop()):
-                if word not in used and word in self._code:
-                    used[word] = None
-                    pending.append(self._code[word])
+            for name in (names_read_by(pending.pop()) & self._code.keys()) - used:
+                used.add(name)
+                pending.append(self._code[name])
         return sorted(used)
 
     @cached_property
@@ -169,7 +170,10 @@ class Definitions:
         """What each name stands for, as far as that names anything else."""
         code = dict.fromkeys(self.tables, "")
         code |= {derived.table.name: derived.query for derived in self.derived}
-        code |= {model.name: " ".join(feeds.values()) for model, feeds in self.models.items()}
+        for model, feeds in self.models.items():
+            stacked = " ".join(f"FROM {view}" for view in feeds.values())
+            code[f"_fed_{model.name}"] = stacked
+            code[model.name] = f"{stacked} FROM _repeated_sources" if model.counts_once else stacked
         for module in self.modules:
             for statement in module.statements:  # A macro and a view may share a name.
                 code[statement.name] = code.get(statement.name, "") + statement.code
@@ -188,6 +192,11 @@ class Definitions:
                 meanings[entry.name] = entry.columns
         storage = {name for name, table in self.tables.items() if table.is_storage}
         return [entry for entry in entries if entry.name[0] != "_" and entry.name not in storage]
+
+
+def names_read_by(query: str) -> set[str]:
+    """A column or a CTE may have any name, so only what is read, called or quoted counts."""
+    return set(map("".join, _READ.findall(query))).difference(_CTE.findall(query))
 
 
 def _declared(table: Table, module: Module) -> Entry:
