@@ -26,6 +26,7 @@ from arrowprof.core.options import Constants, PathLike, Paths, Texts, as_list, p
 from arrowprof.core.process import require_supported_platform
 from arrowprof.core.results import Checkup, Compaction, IngestSummary, Relabelled
 from arrowprof.io import s3
+from arrowprof.lake.catalog.statements import is_current
 from arrowprof.lake.store.folder import FolderStore
 from arrowprof.lake.store.manifest import RETENTION_HOURS, Manifest
 from arrowprof.lake.store.s3 import S3Store
@@ -159,7 +160,7 @@ class Lake:
 
         latest = self._store.manifest()
         connection = Connection(self._store, DEFINITIONS)
-        if not latest.is_current(DEFINITIONS.versions):
+        if not is_current(DEFINITIONS, latest):
             from arrowprof.lake.write.migrations import bring_up_to_date
             from arrowprof.migrations import STEPS
 

@@ -16,6 +16,7 @@ import xxhash
 from arrowprof.core.quoting import identifier, literal
 from arrowprof.core.schema import SOURCE_ID, Model, Table
 from arrowprof.lake.catalog.definitions import Definitions
+from arrowprof.lake.store.manifest import FORMAT_VERSION
 from arrowprof.lake.tables import FAILURES
 
 if TYPE_CHECKING:
@@ -50,6 +51,14 @@ def stamp(definitions: Definitions, manifest: Manifest) -> str:
     return f"{fingerprint(definitions)}-{manifest.commit}"
 
 
+def is_current(definitions: Definitions, manifest: Manifest) -> bool:
+    """Whether a lake needs no migration, and none of its derived tables is stale."""
+    return manifest.format_version == FORMAT_VERSION and (
+        manifest.fingerprint == fingerprint(definitions)
+        or definitions.versions.items() <= manifest.derived.items()
+    )
+
+
 def define(definitions: Definitions, database: duckdb.DuckDBPyConnection) -> None:
     """Make the database the catalog of an empty lake."""
     for script in _scripts(definitions):
@@ -82,7 +91,8 @@ def fingerprint(definitions: Definitions) -> str:
     declared = (*definitions.tables.values(), *definitions.models)
     comments = [f"{table.comment}{table.is_storage}" for table in declared]
     comments += [column.comment for table in declared for column in table.columns]
-    return xxhash.xxh3_64_hexdigest("".join((*_scripts(definitions), *comments)).encode())
+    queries = [derived.query for derived in definitions.derived]
+    return xxhash.xxh3_64_hexdigest("".join((*_scripts(definitions), *comments, *queries)).encode())
 
 
 def _scripts(definitions: Definitions) -> Iterator[str]:

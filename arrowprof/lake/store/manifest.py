@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import uuid4
@@ -47,6 +46,8 @@ class Manifest:
     """Names the content of the tables."""
     derived: dict[str, str] = field(default_factory=dict)
     """For each derived table, the version of the query that filled it."""
+    fingerprint: str = ""
+    """Of all the writer's SQL. A reader with the same need not work out those versions."""
     sequence: int = 0
     """Rises with each manifest that is written."""
     bypassed: list[str] = field(default_factory=list)
@@ -63,10 +64,6 @@ class Manifest:
 
     def named_paths(self) -> set[str]:
         return self.live_paths() | self.retired.keys()
-
-    def is_current(self, versions: Mapping[str, str]) -> bool:
-        """Whether it needs no migration, and its derived tables have these versions."""
-        return self.format_version == FORMAT_VERSION and versions.items() <= self.derived.items()
 
     def encode(self) -> bytes:
         tables = {name: [file._asdict() for file in files] for name, files in self.tables.items()}

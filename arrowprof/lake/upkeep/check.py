@@ -7,6 +7,7 @@ from arrowprof.core.errors import LakeError
 from arrowprof.core.results import Checkup
 from arrowprof.core.schema import SOURCE_ID
 from arrowprof.core.text import counted
+from arrowprof.lake.catalog.statements import is_current
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.base import reporting_write_errors
 from arrowprof.lake.store.history import History
@@ -35,7 +36,7 @@ def check(connection: Connection, steps: Steps, repair: bool) -> Checkup:
             if problem := damage(store, file):
                 checkup.problems.append(f"{file.path}: {problem}")
     if not checkup.problems:
-        if not manifest.is_current(connection.definitions.versions):
+        if not is_current(connection.definitions, manifest):
             bring_up_to_date(connection, steps)
             manifest = connection.store.manifest()
         connection.refresh(manifest)

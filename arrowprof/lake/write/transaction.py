@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 
 from arrowprof.core.errors import LakeError
 from arrowprof.lake.catalog.build import Catalog
+from arrowprof.lake.catalog.statements import fingerprint, is_current
 from arrowprof.lake.store.base import CATALOG, reporting_write_errors
 from arrowprof.lake.store.history import History
 from arrowprof.lake.store.lease import Lease
@@ -31,7 +32,6 @@ class Transaction(Draft):
         store, history, now = self.lease.store, self.history, time.time()
         self.flush()
         before, after = history.manifest, self.manifest()
-        after.derived = self.definitions.versions
         named = before.live_paths().union(
             self.abandoned, *(history.bypassed[name].named_paths() for name in self.repaired)
         )
@@ -40,11 +40,12 @@ class Transaction(Draft):
         cutoff = now - self.retention_hours * 3600
         expired = {path for path, left in after.retired.items() if left <= cutoff}
         expired -= history.bypassed_paths()
-        is_same = after.tables == before.tables and before.is_current(after.derived)
+        is_same = after.tables == before.tables and is_current(self.definitions, before)
         if is_same and not (expired or self.repaired or self.abandoned):
             return
         if history.bypassed.keys() - self.repaired:
             after.removed = sorted({*before.removed, *self.removed})
+        after.derived, after.fingerprint = self.definitions.versions, fingerprint(self.definitions)
         last_ids = (file.last_source or 0 for file in after.files(SOURCES.name))
         after.next_source_id = max(history.next_source_id, max(last_ids, default=0) + 1)
         # The catalog is built first, as that can fail. Once the manifest is in place, a catalog
@@ -71,7 +72,7 @@ def transaction(lease: Lease, catalog: Catalog, upgrades: bool = False) -> Itera
         store.lock(),
         closing(Transaction(lease, catalog)) as change,
     ):
-        if not (upgrades or change.history.manifest.is_current(catalog.definitions.versions)):
+        if not (upgrades or is_current(catalog.definitions, change.history.manifest)):
             raise LakeError(
                 f"another version of arrowprof has just changed {store.name}. "
                 "This change was not made; run it again."
