@@ -126,5 +126,8 @@ IDENTITIES = Table(
     is_storage=True,
 )
 
+# Each counts as one record, since a source cannot be identified a range at a time.
+_TO_IDENTIFY = "SELECT source_id, 1 FROM _rocprof_sources_to_identify"
+
 TABLES = (AGENTS, KERNEL_SYMBOLS, COUNTERS, DISPATCH_RECORDS, VALUE_RECORDS)
-DERIVED = (Derived(IDENTITIES, "FROM _rocprof_identities"),)
+DERIVED = (Derived(IDENTITIES, "FROM _rocprof_identities", sizes=_TO_IDENTIFY),)

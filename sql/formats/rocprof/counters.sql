@@ -1,7 +1,8 @@
 -- One row per dispatch, pass and counter. rocprof_counter_values has a row per instance.
 --   unique_id: Its dispatch_id in dispatches and counter_values.
 CREATE VIEW rocprof_readings AS
-SELECT source_id, dispatch_id, if(execution > 1, coalesce(pass, 1::UINTEGER) + execution - 1, pass) AS pass,
+SELECT source_id, dispatch_id,
+       if(execution > 1, coalesce(pass, 1::UINTEGER) + execution - 1, pass) AS pass,
        counter, value, instances, "values", _rocprof_unique_id(dispatch_id, reuse) AS unique_id
 FROM rocprof_value_records LEFT JOIN rocprof_identities USING (source_id, row_index);
 
@@ -70,7 +71,8 @@ WITH used AS (
 ),
 gpus AS (
     SELECT used.*, lower(name) AS arch, product_name, properties
-    FROM used LEFT JOIN (FROM rocprof_agents WHERE type = 'GPU') AS agent USING (source_id, agent_id)
+    FROM used LEFT JOIN (FROM rocprof_agents WHERE type = 'GPU') AS agent
+        USING (source_id, agent_id)
     QUALIFY row_number() OVER (
         PARTITION BY source_id, device ORDER BY coalesce(agent.guid = used.guid, false) DESC,
             agent.guid NULLS FIRST) = 1

@@ -13,45 +13,49 @@ CREATE MACRO _rocprof_date(text) AS
 
 -- For each process, its counters. A CSV rounds fractions, so only whole counts are added up.
 CREATE VIEW _rocprof_counted AS
-WITH processes AS (
-    -- Numbers are quicker to group by than text.
-    SELECT source_id, row_index, hash(_rocprof_process(guid, process_id)) AS process
+WITH records AS (
+    SELECT source_id, row_index, _rocprof_process(guid, process_id) AS process
     FROM rocprof_dispatch_records
 ),
+firsts AS (SELECT source_id, min(process) AS process FROM records GROUP BY source_id),
 sums AS (
-    SELECT source_id, process, counter,
-           sum(try_cast(value AS BIGINT)) AS total, count(instances) > 0 AS has_instances,
-           max(abs(value - round(value))) < 0.001 AS is_whole
-    FROM rocprof_value_records JOIN processes USING (source_id, row_index)
+    -- Most files have one process, and then no value needs to look up its own.
+    SELECT source_id, process, counter, sum(try_cast(value AS BIGINT)) AS total,
+           max(abs(value - try_cast(value AS BIGINT))) < 0.001 AS is_whole
+    FROM rocprof_value_records
+    LEFT JOIN (FROM records ANTI JOIN firsts USING (source_id, process))
+        USING (source_id, row_index)
     GROUP BY ALL
 )
-SELECT source_id, process, bool_or(has_instances) AS has_instances,
+SELECT source_id, coalesce(sums.process, firsts.process) AS process,
        bit_xor(md5_number(concat_ws(' ', counter, if(is_whole, total, NULL)))) AS counts
-FROM sums
+FROM sums JOIN firsts USING (source_id)
 GROUP BY ALL;
 
--- For each process, what ran and when. A counter CSV lacks the dispatches that were only traced,
--- and a database the times of replays, so those are no part of `times`.
+-- For each process, what ran and when. A CSV lacks the dispatches that were only traced, and a
+-- database the times of replays, so those are no part of `times`.
 CREATE VIEW _rocprof_launched AS
-WITH kernels AS (
-    SELECT source_id, hash(_rocprof_process(guid, process_id)) AS process, process_id, kernel_name,
-           counted.row_index IS NOT NULL AS has_counters, count(*) AS dispatches,
+WITH with_counters AS (
+    -- Only the files that describe their counters can have traced dispatches too.
+    SELECT DISTINCT source_id, row_index, true AS has_counters
+    FROM rocprof_value_records SEMI JOIN rocprof_counters USING (source_id)
+),
+kernels AS (
+    SELECT source_id, guid, process_id, kernel_name, has_counters, count(*) AS dispatches,
            min(start_timestamp) FILTER (start_timestamp > 0) AS began_ns,
            max(end_timestamp) FILTER (start_timestamp > 0) AS ended_ns,
            sum(start_timestamp) AS starts, sum(end_timestamp) AS ends
-    FROM _rocprof_records
-    LEFT JOIN (SELECT DISTINCT source_id, row_index FROM rocprof_value_records) AS counted
-        USING (source_id, row_index)
+    FROM _rocprof_records LEFT JOIN with_counters USING (source_id, row_index)
     WHERE execution = 1 AND NOT is_repeat
     GROUP BY ALL
 ),
 digests AS (
-    SELECT *, md5_number_lower(concat_ws(' ', _rocprof_kernel(kernel_name), dispatches)) AS launches,
+    SELECT *, md5_number_lower(concat(_rocprof_kernel(kernel_name), ' ', dispatches)) AS launches,
            md5_number(concat_ws(' ', launches, starts, ends)) AS times
     FROM kernels
 )
-SELECT source_id, process, process_id, min(began_ns) AS began_ns, max(ended_ns) AS ended_ns,
-       sum(launches) AS launches,
+SELECT source_id, _rocprof_process(guid, process_id) AS process, process_id,
+       min(began_ns) AS began_ns, max(ended_ns) AS ended_ns, sum(launches) AS launches,
        coalesce(bit_xor(times) FILTER (has_counters), bit_xor(times)) AS times
 FROM digests
 GROUP BY ALL;
@@ -63,9 +67,13 @@ WITH captures AS (
     SELECT source_id, min(began_ns) AS began_ns, max(ended_ns) AS ended_ns,
            list(md5(concat_ws(' ', process_id, times, counts))) FILTER (began_ns IS NOT NULL)
                AS captures,
-           bool_or(has_instances) AS has_instances, sum(launches)::VARCHAR AS launches
+           sum(launches)::VARCHAR AS launches
     FROM _rocprof_launched LEFT JOIN _rocprof_counted USING (source_id, process)
     GROUP BY source_id
+),
+-- A database has the instances that a CSV lacks, and JSON their coordinates too.
+details AS (
+    SELECT source_id, if(count(dimensions) > 0, 2, 1) AS detail FROM rocprof_counters GROUP BY ALL
 ),
 systems AS (
     SELECT source_id, min(coalesce(properties ->> 'timestamp', properties ->> 'date')) AS date
@@ -74,9 +82,5 @@ systems AS (
     GROUP BY source_id
 )
 SELECT source_id, _rocprof_date(date) AS recorded_at, began_ns, ended_ns, captures, launches,
-       CASE
-           WHEN has_instances IS NOT TRUE THEN 0
-           WHEN source_id IN (SELECT source_id FROM rocprof_counters WHERE len(dimensions) > 0) THEN 2
-           ELSE 1
-       END AS detail
-FROM captures LEFT JOIN systems USING (source_id);
+       coalesce(detail, 0) AS detail
+FROM captures LEFT JOIN details USING (source_id) LEFT JOIN systems USING (source_id);

@@ -20,7 +20,6 @@ WITH agents AS (
     SELECT source_id, guid, agent_id, min(coalesce(guid, '')) OVER (
         PARTITION BY source_id, agent_id, type, name, properties ->> 'simd_count') AS first_guid
     FROM rocprof_agents
-    SEMI JOIN (SELECT source_id FROM rocprof_agents WHERE guid IS NOT NULL) USING (source_id)
 )
 SELECT DISTINCT source_id, guid, agent_id,
        dense_rank() OVER (PARTITION BY source_id, agent_id ORDER BY first_guid) - 1 AS reuse
@@ -58,7 +57,13 @@ SELECT source_id, row_index,
 FROM starts
 WINDOW by_start AS (PARTITION BY source_id, dispatch_row ORDER BY start_row NULLS LAST);
 
--- The rows of rocprof_identities. Most files have none.
+-- The sources that may have rows in rocprof_identities. Most have none, and this is quick to plan.
+CREATE VIEW _rocprof_sources_to_identify AS
+SELECT source_id FROM rocprof_dispatch_records
+GROUP BY source_id
+HAVING count(DISTINCT dispatch_id) < count(*) OR min(guid) <> max(guid);
+
+-- The rows of rocprof_identities.
 CREATE VIEW _rocprof_identities AS
 SELECT source_id, row_index, recurring.reuse, is_reused_in_process, execution, is_repeat,
        guid, agent_id, _rocprof_device(agent_id, agents.reuse) AS device

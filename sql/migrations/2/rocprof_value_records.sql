@@ -5,7 +5,8 @@ WITH numbered AS (
     FROM old.rocprof_dispatch_records
 ),
 records AS (
-    SELECT *, row_number() OVER (PARTITION BY source_id, dispatch_id ORDER BY row_index) AS execution
+    SELECT *, row_number() OVER (PARTITION BY source_id, dispatch_id ORDER BY row_index)
+        AS execution
     FROM numbered
 ),
 first_passes AS (

@@ -187,3 +187,17 @@ def test_launches_that_take_turns_lend_each_other_counters_if_asked(faults):
     assert found.select("dispatches", "mean", "basis", "mixed_passes").rows() == [
         (6, 75, "approximate", True)
     ]
+
+
+def test_values_that_share_a_dispatch_and_pass_are_not_chosen_from(lake, tmp_path, caplog):
+    lake.ingest(write_csv(tmp_path, dispatch(1, A=1), dispatch(1, A=2), dispatch(2, A=3)))
+    assert lake.derive("A_sum").select("dispatch_id", "value").rows() == [(2, 3)]
+    assert "2 values of A share their dispatch and pass" in caplog.text
+
+
+def test_saving_again_replaces_what_was_saved_before_the_merged_file_came(lake, tmp_path):
+    for name, start in (("results_pmc_perf_0.csv", 1000), ("pmc_perf.csv", 5000)):
+        (tmp_path / name).write_text(f"{LONG}2,a,0,64,k,{start},{start + 100},A,1\n")
+        lake.ingest(tmp_path / name)
+        lake.derive("A_sum", save=True)
+    assert rows(lake, "SELECT source_id, value FROM derived_metrics") == [(2, 1)]

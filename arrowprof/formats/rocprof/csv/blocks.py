@@ -180,6 +180,8 @@ def _values(chunk: Chunk, text: pa.Array, columns: list[int], block: Block) -> p
 
 def _note_rounding(text: pa.Array, block: Block) -> None:
     """The profilers write a small e. A spreadsheet writes a capital, and keeps six digits."""
+    if not (content := text.buffers()[2]) or b"E" not in content.to_pybytes():
+        return
     if (rounded := pc.match_substring(text, "E+")).true_count:
         block.warnings[codes.ROUNDED_VALUES] = text.filter(rounded)[0].as_py()
 
