@@ -6,6 +6,7 @@ page. Declarations import no heavy library, so every command can afford to load 
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -154,3 +155,20 @@ class Derived:
     a source that this leaves out."""
     requires: Table | None = None
     """A table without whose rows it has none. Saves planning the query for nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """A derived table that is made with NumPy, as each row group of another table is written.
+
+    It is for a table so large that a query would cost as much as the rest of the ingest, just by
+    decoding it again. It too commits with its source, and is rebuilt when its version changes.
+    """
+
+    table: Table
+    of: Table
+    context: Table
+    """A small table, of which `function` needs the rows of the same sources."""
+    function: Callable[[pa.Table, pa.Table], Iterable[pa.Table]]
+    """From some rows of `of`, and rows of `context`, to the index's."""
+    version: int

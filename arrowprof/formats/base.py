@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import click
 
 from arrowprof.core.diagnostics import Code
-from arrowprof.core.schema import Derived, Model, Table
+from arrowprof.core.schema import Derived, Index, Model, Table
 from arrowprof.lake.catalog.definitions import Module
 
 if TYPE_CHECKING:
@@ -126,6 +126,7 @@ class Format(ABC):
     sql: ClassVar[tuple[str, ...]]
     """Its SQL files, without the suffix, each after those that it uses."""
     derived: ClassVar[tuple[Derived, ...]] = ()
+    indexes: ClassVar[tuple[Index, ...]] = ()
     needs: ClassVar[tuple[str, ...]] = ("core",)
     """The modules of the catalog whose names its SQL uses."""
     feeds: ClassVar[Mapping[Model, str]] = {}
@@ -145,7 +146,15 @@ class Format(ABC):
     def module(self) -> Module:
         sql = [f"formats/{self.name}/{name}" for name in self.sql]
         return Module(
-            self.name, self.needs, self.tables, self.derived, (), sql, self.feeds, self.codes
+            self.name,
+            self.needs,
+            self.tables,
+            self.derived,
+            self.indexes,
+            (),
+            sql,
+            self.feeds,
+            self.codes,
         )
 
     def accumulates(self, name: str) -> bool:

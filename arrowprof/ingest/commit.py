@@ -22,7 +22,16 @@ from arrowprof.ingest.plan import Command, New
 from arrowprof.ingest.request import Request
 from arrowprof.ingest.settle import Settlement, settle
 from arrowprof.io.paths import holders
-from arrowprof.lake.tables import ARCHIVES, ARRIVALS, FAILURES, INPUTS, LABELS, REPEATS, SOURCES
+from arrowprof.lake.tables import (
+    ARCHIVES,
+    ARRIVALS,
+    FAILURES,
+    INPUTS,
+    LABELS,
+    REPEATS,
+    SOURCES,
+    TWINS,
+)
 from arrowprof.lake.write.draft import Draft
 
 
@@ -93,11 +102,12 @@ def enter(
     change.remove_sources({*failed_ids, *(source.source_id for source in leaving)})
     record_sources(change, settled.added)
     change.insert(REPEATS, sorted(repeats))
+    record_twins(change, settled.repeats.twins)
     _record_inputs(change, inputs, [file.path for file in settled.sources])
     stored = {source: source.labels for source in settled.staying}
     stored |= {file: _inherited(decision) for file, decision in settled.added.items()}
     offers = [Offer(file.path, source, file.labels) for file, source in settled.sources.items()]
-    labelling = label_runs(stored.items(), offers, settled.repeats.twins)
+    labelling = label_runs(stored.items(), offers, settled.repeats.same_run)
     record_labels(change, labelling, outcome, new=settled.added)
     return outcome
 
@@ -141,6 +151,15 @@ def record_sources(change: Draft, sources: Collection[Facts]) -> None:
             source.head_digest = source.head_digest or ANY_HEAD
     for table in (SOURCES, ARRIVALS):
         change.insert(table, list(map(attrgetter(*table.types), sources)))
+
+
+def record_twins(change: Draft, sources: Collection[Facts]) -> None:
+    rows = {
+        (source.source_id, " ".join(sorted(source.evidence.captures)), source.evidence.detail)
+        for source in sources
+    }
+    stored = change.read(TWINS, source_id=[source.source_id for source in sources])
+    change.insert(TWINS, sorted(rows.difference(stored)))
 
 
 def _repeats(change: Draft, settled: Settlement) -> set[tuple[int, int]]:

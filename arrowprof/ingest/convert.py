@@ -20,7 +20,7 @@ from arrowprof.io.scratch import ScratchFull
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.base import Store
 from arrowprof.lake.write.batch import Batch, BatchWriter
-from arrowprof.lake.write.derived import derive_batch, is_wanted
+from arrowprof.lake.write.derived import derive_batch, index_file, is_wanted
 from arrowprof.lake.write.sink import Sink
 from arrowprof.registry import DEFINITIONS
 
@@ -71,12 +71,19 @@ class ConvertTask:
         outcomes: dict[int, Converted | Failure] = {}
         lost = {job.source_id: threading.Event() for job in self.jobs}
         shares: set[int] = set()
-        with BatchWriter(self.store, self._new_folder(), self.threads) as writer:
+        with BatchWriter(
+            self.store, self._new_folder(), self.threads, DEFINITIONS.indexes
+        ) as writer:
             # A format at a time, while its reader is in the processor's caches.
             for job in sorted(self.jobs, key=lambda job: job.file.format):
                 sink = Sink(writer, job.source_id, shares)
                 outcomes[job.source_id] = self._convert(job, scratch, sink, lost[job.source_id])
             batch = writer.finish()
+        for index in DEFINITIONS.indexes:
+            if index.of.name in batch and index.table.name not in batch:
+                context = filter(None, [batch.get(index.context.name)])
+                rows = batch[index.of.name]
+                batch |= index_file(self.store, index, rows, context, self._new_folder())
         # Only now is nothing left to be read: rows refer to their file until they are encoded.
         for source_id, file, _ in self.jobs:
             if lost[source_id].is_set() or not _is_as_identified(file, scratch):

@@ -16,7 +16,7 @@ def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
 
     def ids(table: Table, **values: set[Any]) -> set[int]:
         wanted = {name: given - {None} for name, given in values.items()}
-        return {source_id for source_id, *_ in change.read(table, **wanted)}
+        return change.column(table, "source_id", **wanted)
 
     digests = {file.digest for file in files}
     related = {
@@ -35,21 +35,29 @@ def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
     return with_their_runs(change, related)
 
 
-def with_their_runs(change: Draft, source_ids: Collection[int]) -> list[Facts]:
-    """These sources, and the others of their runs, in the order of their ids."""
-    runs = {source["run_id"] for source in change.records(SOURCES, source_id=source_ids)}
-    rows = {row["source_id"]: row for row in change.records(SOURCES, run_id=runs)}
-    for arrival in change.records(ARRIVALS, source_id=rows):
+def with_their_runs(
+    change: Draft, source_ids: Collection[int], in_full: bool = True
+) -> list[Facts]:
+    """These sources, and the others of their runs, in the order of their ids.
+
+    Unless `in_full`, they have only their labels and the columns of `sources`.
+    """
+    rows = {row["source_id"]: row for row in change.records(SOURCES, source_id=source_ids)}
+    runs = {row["run_id"] for row in rows.values()}
+    others = change.column(SOURCES, "source_id", run_id=runs) - rows.keys()
+    rows |= {row["source_id"]: row for row in change.records(SOURCES, source_id=others)}
+    detailed = rows if in_full else ()
+    for arrival in change.records(ARRIVALS, source_id=detailed):
         rows[arrival["source_id"]] |= arrival
     labels, earlier, originals = defaultdict(set), defaultdict(set), defaultdict(set)
     for source_id, key, value in change.read(LABELS, source_id=rows):
         labels[source_id].add((key, value))
-    for source_id, *_, digest in change.read(INPUTS, source_id=rows):
+    for source_id, *_, digest in change.read(INPUTS, source_id=detailed):
         if digest:
             earlier[source_id].add(digest)
-    for source_id, original_id in change.read(REPEATS, source_id=rows):
+    for source_id, original_id in change.read(REPEATS, source_id=detailed):
         originals[source_id].add(original_id)
-    evidence = read_evidence(change, rows)
+    evidence = read_evidence(change, detailed)
     return [
         Facts(
             **rows[id],

@@ -41,7 +41,7 @@ def label_runs(
     same = defaultdict(list)
     for source, twin in twins:
         same[source].append(twin)
-        same[twin].append(source)
+        same[twin] = same[twin] or [source]
 
     refused, offered = {}, set()
     for path, source, given in offers:

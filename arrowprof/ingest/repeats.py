@@ -19,7 +19,9 @@ MOST_INPUTS_COMBINED = 20
 class Repeats:
     originals: dict[Facts, set[Facts]] = field(default_factory=lambda: defaultdict(set))
     """For a source that is not to be counted, those that count before it."""
-    twins: list[tuple[Facts, Facts]] = field(default_factory=list)
+    twins: set[Facts] = field(default_factory=set)
+    """The sources that have exactly the captures of another. A query chooses among those."""
+    same_run: list[tuple[Facts, Facts]] = field(default_factory=list)
     """Each new source that is of the same run as another, with that other."""
     doubts: dict[Facts, str] = field(default_factory=dict)
     """The new sources whose content cannot settle it, with the reason."""
@@ -41,47 +43,49 @@ def find_repeats(known: Sequence[Facts], new: Sequence[Facts], named: Collection
             break
         repeats.doubts = merges.doubts
     repeats.originals.update(merges.originals)
-    repeats.twins += merges.twins
+    repeats.same_run += merges.same_run
     return repeats
 
 
 def _match_captures(known: Sequence[Facts], new: Sequence[Facts], repeats: Repeats) -> None:
     """Timestamps identify each process's capture. A merged file holds several."""
     sizes = {source.source_id: len(source.evidence.captures) for source in known}
-    holders: dict[str, list[Facts]] = defaultdict(list)
-    for source in known:
+    holders: dict[str, dict[frozenset[str], list[Facts]]] = defaultdict(lambda: defaultdict(list))
+
+    def hold(source: Facts) -> None:
+        for capture in source.evidence.captures:
+            holders[capture][source.evidence.captures].append(source)
+
+    for source in known:  # A merge that gave way to its parts holds nothing.
         if all(sizes.get(id, 0) >= sizes[source.source_id] for id in source.original_ids):
-            for capture in source.evidence.captures:
-                holders[capture].append(source)
+            hold(source)
     for source in sorted(new, key=lambda source: len(source.evidence.captures)):
         own = source.evidence.captures
-        others = list(dict.fromkeys(other for capture in own for other in holders[capture]))
-        parts = [other for other in others if other.evidence.captures < own]
-        wholes = [other for other in others if other.evidence.captures >= own]
-        covered = set().union(*(part.evidence.captures for part in parts))
-        if parts and covered == own and not wholes:
+        others = {held: files for capture in own for held, files in holders[capture].items()}
+        twins = others.pop(own, [])
+        parts = [file for held in others if held < own for file in others[held]]
+        wholes = [file for held in others if held > own for file in others[held]]
+        covered = frozenset().union(*(part.evidence.captures for part in parts))
+        if parts and covered == own and not (twins or wholes):
             repeats.originals[source].update(parts)  # Its processes stay the runs that they are.
             continue
-        if len(parts) + len(wholes) < len(others) or (not wholes and not _are_one(parts, covered)):
+        overlaps = any(not (held < own or held > own) for held in others)
+        spans_runs = parts and not (twins or wholes) and covered not in others
+        if overlaps or spans_runs:
+            paths = listed(file.path for files in others.values() for file in files)
             repeats.doubts[source] = (
-                f"some of its processes are in {listed(other.path for other in others)} too, and "
-                "others are not. Ingest each process's own file instead, or forget those sources"
+                f"some of its processes are in {paths} too, and others are not. "
+                "Ingest each process's own file instead, or forget those sources"
             )
             continue
-        for other in others:
-            first, second = sorted((source, other), key=_precedence)
-            repeats.originals[second].add(first)
-        repeats.twins += [(source, other) for other in (wholes or parts)[:1]]
-        for capture in own:
-            holders[capture].append(source)
-
-
-def _are_one(parts: Sequence[Facts], captures: set[str]) -> bool:
-    return not parts or any(part.evidence.captures == captures for part in parts)
-
-
-def _precedence(source: Facts) -> tuple[int, int, int]:
-    return -len(source.evidence.captures), -source.evidence.detail, source.source_id
+        for part in parts:
+            repeats.originals[part].add(source)
+        if wholes:
+            repeats.originals[source].update(wholes)
+        if twins:
+            repeats.twins.update((source, twins[0]))
+        repeats.same_run += [(source, other) for other in (twins or wholes or parts)[:1]]
+        hold(source)
 
 
 def _match_merges(
@@ -116,12 +120,12 @@ def _match_merges(
         if inputs := _inputs_of(merge, possible, together):
             repeats.originals[merge].update(inputs)
             if len(inputs) == 1:
-                repeats.twins.append(
+                repeats.same_run.append(
                     (merge, inputs[0]) if merge in arriving else (inputs[0], merge)
                 )
         else:
             _doubt(merge, [s for s in possible if _may_be_in(s, merge)], arriving, repeats)
-    repeats.twins = [(source, other) for source, other in repeats.twins if source in arriving]
+    repeats.same_run = [(source, other) for source, other in repeats.same_run if source in arriving]
 
 
 def _could_be_input(source: Facts, merge: Facts) -> bool:

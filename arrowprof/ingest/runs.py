@@ -84,11 +84,9 @@ def assign_runs(
         for run, into in _join_earlier(still_new, earlier, command.found):
             join(run, into)
 
-    return {
-        source: run.id or min(member.source_id for member in run.sources)
-        for source in new
-        for run in [run_of[source]]
-    }
+    for run in {run_of[source] for source in new}:
+        run.id = run.id or min(member.source_id for member in run.sources)
+    return {source: run_of[source].id for source in new}
 
 
 def _join_slots(runs: list[_Run]) -> Iterator[tuple[_Run, _Run]]:

@@ -45,7 +45,7 @@ def settle(known: Sequence[Facts], files: Sequence[Facts], command: Command) -> 
     for file, decision in added.items():
         file.run_id = next((source.run_id for source in decision.supersedes), 0)
         file.ingested_at = next((s.ingested_at for s in decision.supersedes), file.ingested_at)
-    for file, run_id in assign_runs(staying(), list(added), repeats.twins, command).items():
+    for file, run_id in assign_runs(staying(), list(added), repeats.same_run, command).items():
         file.run_id = run_id
 
     live = {*staying(), *added}

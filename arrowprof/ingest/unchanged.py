@@ -30,7 +30,9 @@ def drop_unchanged(
         *change.read(INPUTS, path=paths),
         *change.read(INPUTS, archive=[path for path, _ in archives]),
     }
-    sources = {s.source_id: s for s in with_their_runs(change, {row[0] for row in seen})}
+    sources = {
+        s.source_id: s for s in with_their_runs(change, {row[0] for row in seen}, in_full=False)
+    }
     held: dict[tuple[str, str], dict[str, Facts]] = defaultdict(dict)
     for source_id, path, stamp, archive, _ in sorted(seen, key=lambda row: row[0]):
         source = sources[source_id]

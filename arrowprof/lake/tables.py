@@ -1,7 +1,7 @@
 """The tables that belong to no format."""
 
 from arrowprof.core import codes
-from arrowprof.core.schema import I64, TEXT, TIME, U32, U64, Column, Table, list_of
+from arrowprof.core.schema import I64, TEXT, TIME, U8, U32, U64, Column, Table, list_of
 from arrowprof.lake.catalog.definitions import Module
 
 PATH = Column("path", TEXT, "Absolute path of the file when it was ingested.", encoding="PLAIN")
@@ -42,9 +42,18 @@ ARRIVALS = Table(
 )
 REPEATS = Table(
     "repeats",
-    "One row per source, and other source that holds the same measurements and counts before it.",
+    "One row per source, and other that counts before it: a merge of it, or one of its inputs.",
     (Column("original_id", U32, "The other source."),),
     key=("original_id",),
+    is_storage=True,
+)
+TWINS = Table(
+    "twins",
+    "One row per source that holds exactly the captures that another does, or once did.",
+    (
+        DIGEST.named("capture", "Names those captures."),
+        Column("detail", U8, "Of twins, the one with the most is counted, or else the first."),
+    ),
     is_storage=True,
 )
 LABELS = Table(
@@ -107,6 +116,7 @@ MODULE = Module(
         SOURCES,
         ARRIVALS,
         REPEATS,
+        TWINS,
         LABELS,
         INPUTS,
         ARCHIVES,

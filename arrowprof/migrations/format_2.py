@@ -12,10 +12,11 @@ from pathlib import Path
 
 from arrowprof.core.labels import conflicts
 from arrowprof.formats.rocprof.recognition import in_pass
-from arrowprof.ingest.commit import record_sources
+from arrowprof.ingest.commit import record_sources, record_twins
 from arrowprof.ingest.facts import Facts
 from arrowprof.ingest.known import with_their_runs
 from arrowprof.ingest.plan import Command
+from arrowprof.ingest.repeats import Repeats
 from arrowprof.ingest.settle import settle
 from arrowprof.ingest.unpacking import without_suffix
 from arrowprof.lake.connection import Connection
@@ -48,13 +49,13 @@ def assign_runs_anew(connection: Connection, change: Draft, old: Manifest) -> No
         source.body_digest = body_digests[source.source_id] or (source.digest if is_csv else None)
     change.files[SOURCES.name] = []
     record_sources(change, sources)
-    change.insert(REPEATS, sorted(repeats))
+    change.insert(REPEATS, sorted(repeats.pairs()))
+    record_twins(change, repeats.twins)
 
 
-def _play_again(commands: Iterable[list[Facts]]) -> set[tuple[int, int]]:
-    """Give each source its run, and return the rows of `repeats`."""
-    index = _Index()
-    pairs: set[tuple[int, int]] = set()
+def _play_again(commands: Iterable[list[Facts]]) -> Repeats:
+    """Give each source its run, and find those that repeat others."""
+    index, repeats = _Index(), Repeats()
     for files in commands:
         settled = settle(index.related(files), files, Command())
         for file in files:
@@ -66,9 +67,10 @@ def _play_again(commands: Iterable[list[Facts]]) -> set[tuple[int, int]]:
             settled.repeats.originals[earlier].update(filter(None, [successor]))
         for source, originals in settled.repeats.originals.items():
             source.original_ids |= {original.source_id for original in originals}
-        pairs |= settled.repeats.pairs()
+            repeats.originals[source] |= originals
+        repeats.twins |= settled.repeats.twins
         index.update(settled.added, settled.successors)
-    return pairs
+    return repeats
 
 
 def _written_at(file: str) -> datetime | None:

@@ -3,8 +3,15 @@
 --   original_id: The first such source.
 CREATE VIEW _repeated_sources AS
 SELECT source_id, min(original_id) AS original_id
-FROM repeats
-WHERE original_id IN (SELECT source_id FROM sources)
+FROM (
+    FROM repeats WHERE original_id IN (SELECT source_id FROM sources)
+    UNION ALL
+    SELECT source_id,
+           first_value(source_id) OVER (PARTITION BY capture ORDER BY detail DESC, source_id)
+               AS original_id
+    FROM twins
+    QUALIFY original_id <> source_id
+)
 GROUP BY source_id;
 
 -- The sources that figures count: each capture once, whatever files and formats hold it.

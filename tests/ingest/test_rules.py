@@ -60,7 +60,7 @@ def merged(path, totals, *labels, written=9, **facts):
 
 
 def lake_after(commands):
-    lake, refused, ids = [], [], count(1)
+    lake, twins, refused, ids = [], set(), [], count(1)
     for files in commands:
         flags = {flag: True for flag in files if isinstance(flag, str)}
         files = [replace(file, source_id=next(ids)) for file in files if isinstance(file, Facts)]
@@ -78,6 +78,11 @@ def lake_after(commands):
             source.original_ids |= {original.source_id for original in originals}
         lake = [*settled.staying, *settled.added]
         refused += settled.repeats.doubts
+        twins |= settled.repeats.twins
+    counted = {}
+    for source in sorted(twins, key=lambda source: (-source.evidence.detail, source.source_id)):
+        first = counted.setdefault(source.evidence.captures, source)  # As _repeated_sources does.
+        source.original_ids |= {first.source_id} - {source.source_id}
     return lake, refused
 
 

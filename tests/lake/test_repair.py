@@ -47,7 +47,7 @@ def manifest_of(lake):
         "sources",
         "labels",
         "arrivals",
-        "repeats",
+        "twins",
         "evidence",
         "shared_sets",
         "iree_dispatch_events",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from arrowprof.formats.base import Candidate, Format, Profile, Source
 from arrowprof.formats.iree.codes import ALL as CODES
-from arrowprof.formats.iree.derived_tables import DERIVED
+from arrowprof.formats.iree.derived_tables import DERIVED, INDEXES
 from arrowprof.formats.iree.reports import REPORTS
 from arrowprof.formats.iree.tables import TABLES
 from arrowprof.models.costs import HOTSPOTS
@@ -21,6 +21,7 @@ class Iree(Format):
     name = "iree"
     tables = TABLES
     derived = DERIVED
+    indexes = INDEXES
     sql = (
         "flags",
         "enums",

@@ -1,9 +1,18 @@
 """What an ingest works out once, so that later queries need not."""
 
-from arrowprof.core.schema import BOOL, F64, I64, U32, U64, Column, Derived, Table
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from arrowprof.core.schema import BOOL, U32, U64, Column, Derived, Index, Table, list_of
 from arrowprof.formats.iree import fields as f
-from arrowprof.formats.iree.events import COUNTER_SAMPLES, SCOPE
-from arrowprof.formats.iree.layout import RECORD_INDEX, ROW_INDEX
+from arrowprof.formats.iree.events import COUNTER_SAMPLES
+from arrowprof.formats.iree.layout import RECORD_INDEX
+from arrowprof.formats.iree.metadata import COUNTERS
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 LOGICAL_DEVICE = Column(
     "logical_device",
@@ -24,47 +33,30 @@ RECORD_DEVICES = Table(
 )
 
 
-def _words(name: str, meaning: str) -> tuple[Column, Column]:
-    low = Column(f"{name}_low", U64, f"{meaning}: its low 64 bits.")
-    return low, low.named(f"{name}_high", f"{meaning}: the bits above those.")
-
-
+_NOT_SUMMARIZED = ("flags", f.START_TICK.name, f.END_TICK.name, f.COMMAND.name, "values")
 COUNTER_SUMS = Table(
     "iree_counter_sums",
-    "One row per counter and group of samples. iree_counter_groups adds the names.",
+    "One row per counter sample, with what groups it, and its values added up by counter.",
     (
-        LOGICAL_DEVICE,
-        f.DEVICE,
-        f.QUEUE,
-        f.STREAM,
-        SCOPE,
-        f.COUNTER_SET,
-        f.COMMAND_BUFFER,
-        f.EXECUTABLE,
-        f.FUNCTION,
-        ROW_INDEX.named("counter_row", "The counter's row_index."),
-        ROW_INDEX.named("first_row", "The first sample's row_index."),
-        Column("samples", I64, "Samples in the group."),
-        f.SAMPLE.named("first_sample_id", "Id of the first sample that has one."),
-        f.SAMPLE.named("last_sample_id", "Id of the last sample."),
-        Column("stddev", F64, "The sample standard deviation of the counter's value."),
-        *_words("min", "The least value"),
-        *_words("max", "The greatest"),
-        *_words("sum", "The exact sum"),
+        *(column for column in COUNTER_SAMPLES.table.fields if column.name not in _NOT_SUMMARIZED),
+        Column("sums", list_of(U64), "Item k is for the k-th counter record with its set's id."),
+        Column("carries", list_of(U64), "The bits of each above 64; NULL if there are none."),
     ),
     is_storage=True,
 )
 
+
+def _sum_counters(samples: pa.Table, counters: pa.Table) -> Iterable[pa.Table]:
+    from arrowprof.formats.iree.counter_sums import sum_counters
+
+    return sum_counters(samples, counters, COUNTER_SUMS.arrow)
+
+
+INDEXES = (Index(COUNTER_SUMS, COUNTER_SAMPLES.table, COUNTERS.table, _sum_counters, version=1),)
 DERIVED = (
     Derived(
         RECORD_DEVICES,
         "FROM _iree_record_devices",
         sizes="SELECT source_id, 0 FROM _iree_possibly_shared_files",
-    ),
-    Derived(
-        COUNTER_SUMS,
-        "FROM _iree_sum_counter_slice({first}, {last})",
-        sizes="SELECT source_id, count(*) FROM iree_counter_samples GROUP BY source_id",
-        requires=COUNTER_SAMPLES.table,
     ),
 )

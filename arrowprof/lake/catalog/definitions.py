@@ -26,7 +26,7 @@ from typing import NamedTuple
 import xxhash
 
 from arrowprof.core.diagnostics import Code
-from arrowprof.core.schema import Derived, Model, Table
+from arrowprof.core.schema import Derived, Index, Model, Table
 
 _PACKAGE = Path(__file__).parents[2]
 # A wheel has sql/ inside the package; a checkout has it at the top level.
@@ -51,6 +51,7 @@ class Module:
     tables: Sequence[Table] = ()
     derived: Sequence[Derived] = ()
     """More stored tables, each after those that its query reads."""
+    indexes: Sequence[Index] = ()
     models: Sequence[Model] = ()
     sql: Sequence[str] = ()
     """Files under `sql/`, without the suffix, each after those that it uses."""
@@ -60,7 +61,8 @@ class Module:
 
     @cached_property
     def stored(self) -> tuple[Table, ...]:
-        return (*self.tables, *(derived.table for derived in self.derived))
+        indexes = (index.table for index in self.indexes)
+        return (*self.tables, *indexes, *(derived.table for derived in self.derived))
 
     @cached_property
     def scripts(self) -> list[str]:
@@ -135,6 +137,7 @@ class Definitions:
         self.modules = tuple(TopologicalSorter(graph).static_order())
         self.tables = {table.name: table for module in self.modules for table in module.stored}
         self.renamed = {t.former_name: t.name for t in self.tables.values() if t.former_name}
+        self.indexes = [index for module in self.modules for index in module.indexes]
         self.derived = [derived for module in self.modules for derived in module.derived]
 
     def names_used_by(self, query: str) -> list[str]:
@@ -158,7 +161,7 @@ class Definitions:
     @cached_property
     def versions(self) -> dict[str, str]:
         """For each derived table, a digest of all the SQL that goes into it, less the comments."""
-        versions = {}
+        versions = {index.table.name: str(index.version) for index in self.indexes}
         for derived in self.derived:
             used = (self._code[name] for name in self.names_used_by(derived.query))
             text = " ".join((derived.query, *derived.table.types, *used))

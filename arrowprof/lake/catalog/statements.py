@@ -92,6 +92,7 @@ def fingerprint(definitions: Definitions) -> str:
     comments = [f"{table.comment}{table.is_storage}" for table in declared]
     comments += [column.comment for table in declared for column in table.columns]
     queries = [derived.query for derived in definitions.derived]
+    queries += [str(index.version) for index in definitions.indexes]
     return xxhash.xxh3_64_hexdigest("".join((*_scripts(definitions), *comments, *queries)).encode())
 
 

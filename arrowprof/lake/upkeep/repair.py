@@ -13,7 +13,7 @@ from arrowprof.lake.store.base import MANIFEST, Store, reporting_write_errors
 from arrowprof.lake.store.history import restore_manifest
 from arrowprof.lake.store.lease import take_lease
 from arrowprof.lake.store.manifest import DamagedManifest, DataFile, Manifest
-from arrowprof.lake.tables import FAILURES, INPUTS, REPEATS, SHARED_SETS, SOURCES
+from arrowprof.lake.tables import FAILURES, INPUTS, REPEATS, SHARED_SETS, SOURCES, TWINS
 from arrowprof.lake.upkeep.unlisted import unlisted_commits
 from arrowprof.lake.write.draft import Draft
 from arrowprof.lake.write.files import damage
@@ -173,6 +173,7 @@ def _adopt(base: Draft, other: Draft, removed: Collection[int]) -> None:
     last_id = max(
         (file.source_ids.stop for files in other.files.values() for file in files), default=0
     )
+    twins = set(other.read(TWINS, source_id=ours)) - set(base.read(TWINS, source_id=ours))
     other.remove_sources(set(range(last_id)) - wanted)
     shares = other.values(SHARED_SETS, "share_id") - base.values(SHARED_SETS, "share_id")
     _drop_unused_shares(other, keep=shares)
@@ -182,6 +183,7 @@ def _adopt(base: Draft, other: Draft, removed: Collection[int]) -> None:
         if table.owner is SOURCE_ID or table.is_shared or table is FAILURES:
             base.files[name] += other.files[name]
     base.insert(REPEATS, sorted(pair for pair in repeats if not wanted.isdisjoint(pair)))
+    base.insert(TWINS, sorted(twins))
     base.flush()
     continued = other.values(INPUTS, "earlier_digest")
     base.remove_sources({id for id in ours if ours[id] in continued and id not in theirs})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from arrowprof.core.schema import SOURCE_ID, Table
+from arrowprof.core.schema import SOURCE_ID, Index, Table
 from arrowprof.lake.store.base import Store, reporting_write_errors
 from arrowprof.lake.store.manifest import DataFile
 from arrowprof.lake.write.columns import Piece, Rows, join_pieces, make_piece
@@ -30,10 +31,13 @@ Batch = dict[str, DataFile]
 class BatchWriter:
     """Buffers rows per table, and encodes them on other threads while the caller decodes more."""
 
-    def __init__(self, store: Store, folder: str, threads: int = 1) -> None:
+    def __init__(
+        self, store: Store, folder: str, threads: int = 1, indexes: Sequence[Index] = ()
+    ) -> None:
         self._store = store
         self._folder = folder
         self._files: dict[Table, _TableFile] = {}
+        self._indexers = [_Indexer(index) for index in indexes]
         threads = min(threads, MOST_THREADS)
         self._pool = ThreadPoolExecutor(threads)
         self._writes: deque[Future[None]] = deque()
@@ -50,10 +54,9 @@ class BatchWriter:
         piece = make_piece(table, rows)
         if piece.length == 0:
             return
-        if table not in self._files:
-            path = f"{self._folder}/{table.name}.parquet"
-            self._files[table] = _TableFile(self._store, path, table)
-        file = self._files[table]
+        for indexer in self._indexers:
+            indexer.note(table, piece)
+        file = self._file(table)
         file.pieces.append(piece)
         file.buffered_bytes += piece.size_bytes
         self._buffered_bytes += piece.size_bytes
@@ -72,20 +75,70 @@ class BatchWriter:
         while self._writes:
             self._writes.popleft().result()
         closed = self._pool.map(_TableFile.close, self._files.values())
-        return {table.name: file for table, file in zip(self._files, closed, strict=True)}
+        spoiled = {indexer.index.table for indexer in self._indexers if indexer.is_spoiled}
+        files = zip(self._files, closed, strict=True)
+        return {table.name: file for table, file in files if table not in spoiled}
+
+    def _file(self, table: Table) -> _TableFile:
+        if table not in self._files:
+            path = f"{self._folder}/{table.name}.parquet"
+            self._files[table] = _TableFile(self._store, path, table)
+        return self._files[table]
 
     def _flush(self, file: _TableFile) -> None:
         while len(self._writes) >= self._most_writes:
             self._writes.popleft().result()
-        file.last_write = self._pool.submit(file.write, file.pieces, file.last_write)
+        indexers = {
+            self._file(indexer.index.table): indexer.start(file.pieces)
+            for indexer in self._indexers
+            if indexer.index.of is file.table
+        }
+        file.last_write = self._pool.submit(_write, file, file.pieces, indexers, file.last_write)
         self._writes.append(file.last_write)
         self._buffered_bytes -= file.buffered_bytes
         file.pieces, file.buffered_bytes = [], 0
 
 
+def _write(
+    file: _TableFile,
+    pieces: list[Piece],
+    indexers: dict[_TableFile, Callable[[pa.Table], Iterable[pa.Table]]],
+    previous: Future[None] | None,
+) -> None:
+    """Encode a row group, perhaps while earlier ones still are, and append it after them."""
+    rows = join_pieces(file.table, pieces)
+    appends = [file.encode(rows)]
+    appends += [own.encode(part) for own, index in indexers.items() for part in index(rows)]
+    if previous:
+        previous.result()  # Cannot deadlock: the pool starts its jobs in order.
+    for append in appends:
+        append()
+
+
+class _Indexer:
+    """Keeps the context of an index, for the row groups that are still to come."""
+
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.is_spoiled = False
+        """Whether some context came after rows that needed it. The batch then lacks the index."""
+        self._context: list[Piece] = []
+        self._last_source_indexed = None
+
+    def note(self, table: Table, piece: Piece) -> None:
+        if table is self.index.context:
+            self._context.append(piece)
+            self.is_spoiled |= piece.columns[SOURCE_ID.name] == self._last_source_indexed
+
+    def start(self, pieces: list[Piece]) -> Callable[[pa.Table], Iterable[pa.Table]]:
+        self._last_source_indexed = pieces[-1].columns[SOURCE_ID.name]
+        context = join_pieces(self.index.context, self._context)
+        return lambda rows: self.index.function(rows, context)
+
+
 class _TableFile:
     def __init__(self, store: Store, path: str, table: Table) -> None:
-        self._store, self._path, self._table = store, path, table
+        self._store, self._path, self.table = store, path, table
         self.pieces: list[Piece] = []
         self.buffered_bytes = 0
         self.last_write: Future[None] | None = None
@@ -96,16 +149,17 @@ class _TableFile:
         with reporting_write_errors(store):
             self._stream = store.create(path)
 
-    def write(self, pieces: list[Piece], previous: Future[None] | None) -> None:
-        """Encode a row group, perhaps while earlier ones still are, and append it after them."""
-        rows = join_pieces(self._table, pieces)
-        encoded = self._parquet.encode(rows)
-        if previous:
-            previous.result()  # Cannot deadlock: the pool starts its jobs in order.
-        self._put(self._parquet.append(encoded))
-        self._rows += len(rows)
-        if self._table.owner is SOURCE_ID:
+    def encode(self, rows: pa.Table) -> Callable[[], None]:
+        """Returns what appends the row group."""
+        encoded, count = self._parquet.encode(rows), len(rows)
+        if self.table.owner is SOURCE_ID:
             self._source_ids += pc.min_max(rows[SOURCE_ID.name]).as_py().values()
+
+        def append() -> None:
+            self._put(self._parquet.append(encoded))
+            self._rows += count
+
+        return append
 
     def close(self) -> DataFile:
         self._put(self._parquet.footer())

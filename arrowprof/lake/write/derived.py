@@ -6,14 +6,15 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from arrowprof.core.quoting import identifier
-from arrowprof.core.schema import Derived, Table
+from arrowprof.core.schema import SOURCE_ID, Derived, Index, Table
 from arrowprof.lake.catalog.definitions import Definitions
 from arrowprof.lake.connection import Connection
-from arrowprof.lake.store.manifest import Manifest
+from arrowprof.lake.store.base import Store
+from arrowprof.lake.store.manifest import DataFile, Manifest
 from arrowprof.lake.tables import SOURCES
 from arrowprof.lake.write.batch import Batch, BatchWriter
 from arrowprof.lake.write.draft import Draft
-from arrowprof.lake.write.files import require_sound
+from arrowprof.lake.write.files import Match, read_rows, require_sound, row_groups
 
 SLICE_RECORDS = 2**19
 """How many records one run of a query with `sizes` takes, which bounds its memory."""
@@ -56,24 +57,44 @@ def derive_batch(
     return files
 
 
+def index_file(
+    store: Store, index: Index, file: DataFile, context: Iterable[DataFile], folder: str
+) -> Batch:
+    """Make an index of a file that has been written without it."""
+    known = read_rows(store, context, Match(index.context, {SOURCE_ID.name: file.source_ids}))
+    with BatchWriter(store, folder, threads=2) as writer:
+        for rows in row_groups(store, file):
+            for part in index.function(rows, known):
+                writer.write_arrow(index.table, part)
+        return writer.finish()
+
+
 def rebuild_stale(connection: Connection, change: Draft) -> None:
-    definitions = connection.definitions
+    definitions, store = connection.definitions, connection.store
+    for index in definitions.indexes:
+        if _clear_if_stale(change, index.table):
+            files, context = change.files[index.of.name], change.files[index.context.name]
+            require_sound(store, [*files, *context])
+            for file in files:
+                batch = index_file(store, index, file, context, change.lease.new_folder())
+                change.files[index.table.name] += batch.values()
     for derived in definitions.derived:
-        name = derived.table.name
-        if change.versions.get(name) == definitions.versions[name]:
-            continue
-        change.files[name] = []
-        change.versions[name] = definitions.versions[name]
-        if inputs := [
-            file for table in definitions.inputs[derived] for file in change.files[table]
-        ]:
-            require_sound(connection.store, inputs)
+        inputs = [file for table in definitions.inputs[derived] for file in change.files[table]]
+        if _clear_if_stale(change, derived.table) and inputs:
+            require_sound(store, inputs)
             connection.show(change.manifest())
             sizes = connection.fetch(f"SELECT source_id, size_bytes FROM {SOURCES.name} ORDER BY 1")
             for source_ids in _groups(sizes, REBUILT_BYTES):
-                with BatchWriter(connection.store, change.lease.new_folder(), threads=2) as writer:
+                with BatchWriter(store, change.lease.new_folder(), threads=2) as writer:
                     _fill(connection, derived, source_ids, writer)
-                    change.files[name] += writer.finish().values()
+                    change.files[derived.table.name] += writer.finish().values()
+
+
+def _clear_if_stale(change: Draft, table: Table) -> bool:
+    version = change.definitions.versions[table.name]
+    if is_stale := change.versions.get(table.name) != version:
+        change.files[table.name], change.versions[table.name] = [], version
+    return is_stale
 
 
 def store_rows(connection: Connection, table: Table, query: str, writer: BatchWriter) -> None:

@@ -59,6 +59,11 @@ class Draft:
         rows = read_rows(self.lease.store, self.files[table.name], Match(table, values))
         return list(rows.to_pylist())
 
+    def column(self, table: Table, name: str, **values: Collection[Any]) -> set[Any]:
+        """The distinct values that those rows have in one column."""
+        rows = read_rows(self.lease.store, self.files[table.name], Match(table, values))
+        return set(rows[name].to_pylist())
+
     def insert(self, table: Table, rows: Collection[tuple[Any, ...]]) -> None:
         """Add rows of the shape that `read` gives."""
         if rows:

@@ -32,16 +32,22 @@ GROUP BY source_id, viewer, counter_set_id;
 -- The counters in the samples of a logical device, set and length. One that does not fit its set
 -- has no sound value, and is left to _iree_unusable_samples.
 --   first_value: Where its instances start in a sample's values, from 1.
+--   place: Where its sum is in iree_counter_sums.
 CREATE VIEW _iree_sampled_counters AS
 SELECT source_id, viewer.logical_device, counter_set_id, set_value_count AS sample_value_count,
        row_index AS counter_row, counter_set, counter_ordinal, counter, block, unit,
-       sample_value_offset::BIGINT + 1 AS first_value, counter.sample_value_count AS instances
+       sample_value_offset::BIGINT + 1 AS first_value, counter.sample_value_count AS instances, place
 FROM (SELECT * RENAME logical_device AS owner FROM iree_counter_definitions) AS counter
 JOIN _iree_set_owners AS viewer USING (source_id, owner, counter_set_id)
+JOIN (
+    SELECT source_id, row_index,
+           row_number() OVER (PARTITION BY source_id, counter_set_id ORDER BY row_index) AS place
+    FROM iree_counters
+) USING (source_id, row_index)
 WHERE sample_value_offset::BIGINT + counter.sample_value_count <= set_value_count;
 
-CREATE MACRO _iree_samples_with_id(id) AS TABLE
-FROM _iree_placed('iree_counter_samples')
+CREATE MACRO _iree_with_id(samples, id) AS TABLE
+FROM _iree_placed(samples)
 WHERE _iree_has_id(sample_id, id) OR _iree_has_id(dispatch_event_id, id)
     OR _iree_has_id(submission_id, id) OR _iree_has_id(command_buffer_id, id);
 
@@ -57,7 +63,7 @@ WITH functions AS MATERIALIZED (
     FROM (
         SELECT DISTINCT source_id, logical_device, counter_set_id,
                physical_device_ordinal, executable_id, function_ordinal
-        FROM iree_counter_sums)
+        FROM _iree_placed('iree_counter_sums'))
     LEFT JOIN _iree_function_names
         USING (source_id, logical_device, executable_id, function_ordinal)
 ),
@@ -66,6 +72,7 @@ counters AS (
               OR _iree_matches(counter, pattern) AS counter_matches
     FROM _iree_sampled_counters
 )
+SELECT *, row_number() OVER (PARTITION BY source_id)::UINTEGER AS wanted_id
 FROM functions JOIN counters USING (source_id, logical_device, counter_set_id)
 WHERE counter_matches OR key_matches;
 
@@ -73,6 +80,7 @@ CREATE MACRO _iree_is_wanted(own, wanted) AS
     own.source_id = wanted.source_id
     AND own.logical_device = wanted.logical_device
     AND own.counter_set_id = wanted.counter_set_id
+    AND own.sample_value_count = wanted.sample_value_count
     AND own.physical_device_ordinal IS NOT DISTINCT FROM wanted.physical_device_ordinal
     AND own.executable_id IS NOT DISTINCT FROM wanted.executable_id
     AND own.function_ordinal IS NOT DISTINCT FROM wanted.function_ordinal;
@@ -116,9 +124,8 @@ SELECT sample.source_id, row_index, sample_id, sample.counter_set_id, counter_se
        chunk.truncated IS TRUE AS truncated,
        _iree_counter_sum(sample."values", first_value, instances) AS value,
        sample."values"[first_value:first_value + instances - 1] AS "values", instances
-FROM _iree_samples_with_id(id) AS sample
-JOIN wanted
-    ON _iree_is_wanted(sample, wanted) AND sample.sample_value_count = wanted.sample_value_count
+FROM _iree_with_id('iree_counter_samples', id) AS sample
+JOIN wanted ON _iree_is_wanted(sample, wanted)
 LEFT JOIN (
     SELECT source_id, source_record_index, truncated FROM _iree_chunks WHERE truncated
 ) AS chunk
@@ -128,55 +135,10 @@ LEFT JOIN (
 -- The counter join: one row per sample and counter, with its set and function.
 CREATE VIEW iree_counter_values AS FROM iree_counter_values();
 
--- A stored table has no type wider than 64 bits, so a sum is kept as two words.
-CREATE MACRO _iree_low_word(number) AS (number::UHUGEINT & _iree_uint64_max()::UHUGEINT)::UBIGINT;
-CREATE MACRO _iree_high_word(number) AS (number >> 64)::UBIGINT;
-CREATE MACRO _iree_from_words(high, low) AS (high::HUGEINT << 64) + low;
-
--- The rows of iree_counter_sums, over the samples in the table named.
-CREATE MACRO _iree_sum_counters(given) AS TABLE
 -- An id below its place in one number: arg_min and arg_max are several times as slow.
-WITH samples AS (
-    SELECT *, row_index::UHUGEINT << 64 | sample_id::UHUGEINT AS placed_id,
-           row_index::UHUGEINT << 64 | coalesce(sample_id, 0)::UHUGEINT AS placed_id_or_0
-    FROM query_table(given)
-),
-pairs AS (
-    SELECT *, _iree_counter_sum("values", first_value, instances) AS value
-    FROM samples JOIN _iree_sampled_counters
-        USING (source_id, logical_device, counter_set_id, sample_value_count)
-),
-groups AS (
-    SELECT source_id, logical_device, physical_device_ordinal, queue_ordinal, stream_id, scope,
-           counter_set_id, command_buffer_id, executable_id, function_ordinal, counter_row,
-           min(row_index) AS first_row, count(*) AS samples,
-           _iree_low_word(min(placed_id)) AS first_sample_id,
-           nullif(_iree_low_word(max(placed_id_or_0)), 0) AS last_sample_id,
-           coalesce(stddev_samp(value), 0) AS stddev,
-           min(value) AS min, max(value) AS max, sum(value) AS sum
-    FROM pairs
-    GROUP BY ALL
-)
-SELECT * EXCLUDE (min, max, sum),
-       _iree_low_word(COLUMNS('^(min|max|sum)$')) AS '\1_low',
-       _iree_high_word(COLUMNS('^(min|max|sum)$')) AS '\1_high'
-FROM groups;
-
--- The same for the command buffers whose ids the samples from `first` to `last` are the first to
--- reach. This splits no group, and bounds their number even if a capture reuses no buffer.
-CREATE MACRO _iree_sum_counter_slice(first, last) AS TABLE
-WITH bounds AS (
-    SELECT coalesce(max(buffer) FILTER (row_index < first), -1) AS earlier, max(buffer) AS highest
-    FROM (SELECT *, coalesce(command_buffer_id, 0)::HUGEINT AS buffer FROM iree_counter_samples)
-    WHERE row_index <= last
-    HAVING earlier < highest
-),
-slice AS (
-    FROM _iree_placed('iree_counter_samples')
-    SEMI JOIN bounds ON coalesce(command_buffer_id, 0) BETWEEN earlier + 1 AND highest
-    WHERE row_index >= first
-)
-FROM _iree_sum_counters('slice');
+CREATE MACRO _iree_placed_id(place, id) AS place::UHUGEINT << 64 | id::UHUGEINT;
+CREATE MACRO _iree_id_of(placed_id) AS
+    nullif((placed_id & _iree_uint64_max()::UHUGEINT)::UBIGINT, 0);
 
 -- The view of this name, over iree_counter_values(pattern, id).
 --   scope: What was measured: dispatch, command_operation or device_time_range.
@@ -193,24 +155,30 @@ FROM _iree_sum_counters('slice');
 --   last_sample_id: Id of the last sample.
 CREATE MACRO iree_counter_groups(pattern := '*', id := -1) AS TABLE
 WITH wanted AS MATERIALIZED (FROM _iree_wanted_counters(pattern)),
-with_id AS (FROM _iree_samples_with_id(id)),
--- Without an id, an ingest has run the macro already.
-sums AS (
-    FROM iree_counter_sums WHERE id < 0
-    UNION ALL BY NAME
-    FROM _iree_sum_counters('with_id') WHERE id >= 0
+pairs AS (
+    SELECT sample.*, wanted_id,
+           if(carries IS NULL, sums[place], (carries[place]::HUGEINT << 64) + sums[place]) AS value
+    FROM _iree_with_id('iree_counter_sums', id) AS sample
+    JOIN wanted ON _iree_is_wanted(sample, wanted)
+),
+groups AS (
+    SELECT source_id, wanted_id, queue_ordinal, stream_id, scope AS scope_value, command_buffer_id,
+           min(row_index) AS first_row, count(*) AS samples,
+           min(value) AS min, stddev_samp(value) AS stddev, max(value) AS max, sum(value) AS sum,
+           min(_iree_placed_id(row_index, sample_id)) AS first_sample,
+           max(_iree_placed_id(row_index, coalesce(sample_id, 0))) AS last_sample
+    FROM pairs
+    GROUP BY ALL
 )
-SELECT sums.source_id, sums.physical_device_ordinal, queue_ordinal, stream_id,
-       iree_scope_name(sums.scope) AS scope, sums.scope AS scope_value,
-       sums.counter_set_id, counter_set, counter_ordinal, counter, block, unit,
-       command_buffer_id, sums.executable_id, sums.function_ordinal, key,
+SELECT source_id, physical_device_ordinal, queue_ordinal, stream_id,
+       iree_scope_name(scope_value) AS scope, scope_value,
+       counter_set_id, counter_set, counter_ordinal, counter, block, unit,
+       command_buffer_id, executable_id, function_ordinal, key,
        samples, samples * instances AS raw_values,
-       _iree_from_words(min_high, min_low) AS min,
-       _iree_from_words(sum_high, sum_low) / samples AS avg, stddev,
-       _iree_from_words(max_high, max_low) AS max, _iree_from_words(sum_high, sum_low) AS sum,
-       first_sample_id, last_sample_id
-FROM sums JOIN wanted ON _iree_is_wanted(sums, wanted) AND sums.counter_row = wanted.counter_row
-ORDER BY sums.source_id, first_row, sums.counter_row;
+       min, sum / samples AS avg, coalesce(stddev, 0) AS stddev, max, sum,
+       _iree_id_of(first_sample) AS first_sample_id, _iree_id_of(last_sample) AS last_sample_id
+FROM groups JOIN wanted USING (source_id, wanted_id)
+ORDER BY source_id, first_row, counter_row;
 
 -- One row per source, queue, scope, counter, command buffer and function: iree-profile's
 -- counter_group.

@@ -3,7 +3,10 @@
 import random
 from collections import defaultdict
 
-from arrowprof.lake.write import derived
+import pytest
+
+from arrowprof.formats.iree import counter_sums, framing
+from arrowprof.lake.write import batch
 from tests.formats.iree.writer import bundle, chunk, counter, counter_set, sample, save
 from tests.support import rows
 
@@ -37,7 +40,12 @@ def random_capture(rng):
     ]
 
 
-def test_values_and_their_groups_are_exact(lake, tmp_path):
+@pytest.mark.parametrize("is_piecemeal", [False, True])
+def test_values_and_their_groups_are_exact(lake, tmp_path, monkeypatch, is_piecemeal):
+    if is_piecemeal:  # So some counters come after their samples have been written.
+        monkeypatch.setattr(framing, "WINDOW_BYTES", 700)
+        monkeypatch.setattr(batch, "ROW_GROUP_BYTES", 500)
+        monkeypatch.setattr(counter_sums, "MOST_SUMS_AT_ONCE", 7)
     rng = random.Random(4)
     contents, sums = zip(*(random_capture(rng) for _ in range(100)), strict=True)
     lake.ingest(save(tmp_path, contents), jobs=1)
@@ -51,21 +59,8 @@ def test_values_and_their_groups_are_exact(lake, tmp_path):
         groups[source_id, set_id, ordinal].append(value)
     figures = [(*key, len(own), min(own), max(own), sum(own)) for key, own in groups.items()]
     assert max(least for *_, least, _, _ in figures) > 2**64
-    # Id 0 matches these samples, which have none, and has the sums worked out anew.
+    # Id 0 matches these samples, which have none.
     for rows_of in ("iree_counter_groups", "iree_counter_groups(id := 0)"):
         query = f"""SELECT source_id, counter_set_id, counter_ordinal, samples, min, max, sum
                     FROM {rows_of} ORDER BY ALL"""
         assert rows(lake, query) == sorted(figures)
-
-
-def test_slices_split_no_group(lake, tmp_path, monkeypatch):
-    monkeypatch.setattr(derived, "SLICE_RECORDS", 3)
-    buffers = [2, 0, 2, 1, 2, 0, 5, 1, 2**64 - 1, 4, 5]
-    content = bundle(
-        chunk("counter-sets", counter_set(1, 1)),
-        chunk("counters", counter(1, 0, 0, 1, b"c")),
-        chunk("counter-samples", *(sample(1, [7], buffer_id=buffer) for buffer in buffers)),
-    )
-    lake.ingest(save(tmp_path, [content]), jobs=1)
-    query = "SELECT coalesce(command_buffer_id, 0), sum FROM iree_counter_groups"
-    assert rows(lake, query) == [(id, 7 * buffers.count(id)) for id in dict.fromkeys(buffers)]
