@@ -182,6 +182,11 @@ class Lake:
         with reporting_query_errors():
             yield Session(partial(self._open, label_syntax.parse(select)))
 
+    @contextmanager
+    def _opened(self, select: Labels = None) -> Iterator[Connection]:
+        with self.session(select) as session:
+            yield session._connection
+
     sql = _one_call(Session.sql, _as_arrow)
     table = _one_call(Session.table, _as_arrow)
     scan = _one_call(Session.scan, _as_it_is)
@@ -246,7 +251,7 @@ class Lake:
         from arrowprof.lake.upkeep.label import label
 
         choice = Choice(path_list(paths), label_syntax.parse(select), list(source_ids))
-        with opened(self) as connection:
+        with self._opened() as connection:
             return label(connection, choice, label_syntax.parse(labels), as_list(remove), add)
 
     def record_drain_bounds(self, drains: pl.DataFrame | pa.Table) -> None:
@@ -264,7 +269,7 @@ class Lake:
         """
         from arrowprof.formats.llvm.gpu.bounds import record_bounds
 
-        with opened(self) as connection:
+        with self._opened() as connection:
             record_bounds(connection, drains)
 
     def forget(
@@ -283,14 +288,14 @@ class Lake:
         from arrowprof.lake.upkeep.forget import forget
 
         choice = Choice(path_list(*paths), label_syntax.parse(select), list(source_ids))
-        with opened(self) as connection:
+        with self._opened() as connection:
             return forget(connection, choice, dry_run, keep_hours).to_arrow_table()
 
     def compact(self, *, keep_hours: float = RETENTION_HOURS) -> Compaction:
         """Merge small files, and delete those that left the lake over `keep_hours` ago."""
         from arrowprof.lake.upkeep.compact import compact
 
-        with opened(self) as connection:
+        with self._opened() as connection:
             return compact(connection, keep_hours)
 
     def check(self, *, repair: bool = False) -> Checkup:
@@ -313,10 +318,3 @@ class Lake:
         """
         with self.session(select) as session:
             yield session.database
-
-
-@contextmanager
-def opened(lake: Lake, select: Labels = None) -> Iterator[Connection]:
-    """The connection of a session, for the methods that amend the lake. Not public."""
-    with lake.session(select) as session:
-        yield session._connection

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from arrowprof import Lake
-from arrowprof.api import opened
 from arrowprof.formats import FORMATS
 from arrowprof.lake.catalog.describe import columns_of
 from arrowprof.lake.connection import Connection
@@ -78,7 +77,7 @@ def _schema(connection: Connection) -> dict[str, str]:
 def empty_lake() -> Iterator[Connection]:
     with tempfile.TemporaryDirectory() as folder:
         Lake(folder).ingest()
-        with opened(Lake(folder)) as connection:
+        with Lake(folder)._opened() as connection:
             yield connection
 
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from pathlib import Path
 
-from arrowprof.api import opened
 from arrowprof.registry import DEFINITIONS
 from tests.formats.iree.writer import bundle, chunk, dispatch, function
 
@@ -40,7 +39,7 @@ def contents(lake, *, paths=True):
     """Every stored row, by table, with each source and run id replaced by its place in order."""
     about_files = {"path", "collection", "stamp", "archive", "modified_ns"}
     tables = {}
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         ids = connection.fetch("SELECT source_id, run_id FROM sources ORDER BY digest, path")
         places = {
             name: {row[column]: place for place, row in enumerate(ids)}

@@ -11,7 +11,6 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from arrowprof.api import opened
 from arrowprof.cli import arrowprof as command_line
 
 ROOT = Path(__file__).parents[1]
@@ -83,7 +82,7 @@ def named_commands(command=command_line, name="arrowprof"):
 
 def rows(lake, query, **parameters):
     """A query's rows, as tuples."""
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         return connection.fetch(query, **parameters)
 
 

@@ -7,7 +7,6 @@ import sys
 import click
 import pytest
 
-from arrowprof.api import opened
 from arrowprof.formats import FORMATS
 from arrowprof.lake.catalog.definitions import names_read_by
 from arrowprof.lake.catalog.describe import columns_of
@@ -163,7 +162,7 @@ def test_every_public_name_and_column_has_a_meaning(lake):
     lake.ingest(DATA / "iree" / "mlp_cpu.ireeprof")
     entries = DEFINITIONS.entries
     assert [entry.name for entry in entries if not entry.meaning] == []
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         unexplained = """SELECT table_name, column_name FROM duckdb_columns
             WHERE database_name = 'lake' AND table_name IN $public AND comment IS NULL"""
         assert connection.fetch(unexplained, public=[entry.name for entry in entries]) == []

@@ -33,8 +33,9 @@ class Namesakes:
 
     def original_of(self, file: Facts, is_of_a_new_run: bool) -> Facts | None:
         """A file that was written anew beside new content `is_of_a_new_run`."""
-        original = self._moved(file) or self._packed(file)
-        if not (original or is_of_a_new_run):
+        is_known = (_kind(file), None) in self._index
+        original = (self._moved(file) if is_known else None) or self._packed(file)
+        if is_known and not (original or is_of_a_new_run):
             original = self._written_anew(file)
         if original:
             self._taken.add(original)

@@ -45,6 +45,8 @@ def label_runs(
 
     refused, offered = {}, set()
     for path, source, given in offers:
+        if not (given or settled[source.run_id]):
+            continue
         held = settled[source.run_id].union(*(labels[s] for s in (source, *same[source])))
         keys = {key for key, _ in held}
         labels[source] |= {label for label in given if label[0] not in keys or label in held}

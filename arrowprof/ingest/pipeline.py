@@ -133,7 +133,7 @@ def _convert_tasks(
     parts = list(divide(sizes, workers.count, convert.SMALLEST_TASK))
     is_here = workers.would_run_here(len(parts))
     if parts and not is_here:
-        connection.refresh()  # Or each worker might build the views for itself.
+        connection.catalog.empty()  # Or each worker might build the views for itself.
     return [
         ConvertTask(
             lease.store,

@@ -22,6 +22,10 @@ def with_blank_lines(content, n):
     return content + b"".join(b"\r\n" if bit == "1" else b"\n" for bit in f"{n:b}")
 
 
+def of_process(content, n):
+    return content.replace(b",4242,", b",%d," % (10_000 + n))
+
+
 KINDS = (
     # The padding of the first record's header.
     ("iree/mlp_vulkan.ireeprof", "{}.ireeprof", stamped(24 + 76)),
@@ -29,7 +33,7 @@ KINDS = (
     ("llvm/versions/cpp22-vtables.profraw", "{}.profraw", lambda content, n: content),
     # The offset of a section that perf no longer writes.
     ("perf/threads.perf.data", "{}.perf.data", stamped(56)),
-    ("rocprof/4242_counter_collection.csv", "{}_counter_collection.csv", with_blank_lines),
+    ("rocprof/4242_counter_collection.csv", "{}_counter_collection.csv", of_process),
     ("eu_stall/synthetic-xe-hpc-dialect-b.csv", "{}.metrics.csv", with_blank_lines),
 )
 

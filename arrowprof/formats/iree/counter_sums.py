@@ -2,7 +2,7 @@
 
 DuckDB decodes a list whole, so without these sums a query on one counter would pay for all of their
 instances. They decide nothing: there is one for every counter record that has the id of the
-sample's set, even if it is a duplicate, another device's, or does not fit.
+sample's set, even a duplicate or another device's. That of one that does not fit is meaningless.
 
 A sum is the difference of two running totals over all of the values:
 
@@ -33,7 +33,9 @@ def sum_counters(samples: pa.Table, counters: pa.Table, schema: pa.Schema) -> It
     for start in range(0, len(samples), step):
         rows, own = samples.slice(start, step), counts[start : start + step]
         places = spread(firsts[start : start + step], own, 1)
-        sums = _add_up(rows["values"].combine_chunks(), own, offsets[places], ends[places])
+        sums = _add_up(
+            rows["values"].combine_chunks(), own, offsets.take(places), ends.take(places)
+        )
         yield pa.table([*rows.select(schema.names[:-2]).columns, *sums], schema=schema)
 
 
@@ -51,17 +53,19 @@ def _add_up(
 ) -> tuple[pa.Array, pa.Array]:
     """The low 64 bits of each sum, and the rest. `counts` says how many sums each list has."""
     values, edges = lists.flatten().to_numpy(), lists.offsets.to_numpy().astype(np.int64)
-    starts, widths = (edges[:-1] - edges[0]).repeat(counts), np.diff(edges).repeat(counts)
-    begins, ends = starts + np.minimum(begins, widths), starts + np.minimum(ends, widths)
+    starts = (edges[:-1] - edges[0]).repeat(counts)
+    begins += starts
+    ends += starts
 
     def add(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
-        totals = np.zeros(len(numbers) + 1, np.uint64)
+        totals = np.empty(len(numbers) + 1, np.uint64)
+        totals[0] = 0
         numbers.cumsum(out=totals[1:])
-        return totals[ends] - totals[begins]
+        return totals.take(ends, mode="clip") - totals.take(begins, mode="clip")
 
     sum_edges = np.append(0, counts.cumsum())
     sums = pa.ListArray.from_arrays(sum_edges, add(values))
-    if int(values.max(initial=0)) * int(widths.max(initial=0)) < 2**64:
+    if int(values.max(initial=0)) * int(np.diff(edges).max()) < 2**64:
         return sums, pa.nulls(len(sums), sums.type)
     carries = add(values >> 32) + (add(values & 0xFFFF_FFFF) >> 32) >> 32
     return sums, pa.ListArray.from_arrays(sum_edges, carries)

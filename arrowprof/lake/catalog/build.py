@@ -56,7 +56,7 @@ class Catalog:
     def show(self, manifest: Manifest, elsewhere: Mapping[str, str]) -> None:
         with _reporting_errors():
             if self.manifest is None:
-                self._attach(cached(statements.fingerprint(self.definitions), self._build_empty))
+                self._attach(self.empty())
                 self.manifest = Manifest()
             if self.manifest.commit != manifest.commit:
                 changes = statements.changes(self.definitions, self.manifest, manifest, elsewhere)
@@ -65,6 +65,10 @@ class Catalog:
                 with self._editing():
                     self._database.execute(changes)
         self.manifest = manifest
+
+    def empty(self) -> bytes:
+        """The catalog of an empty lake, which is in the user's cache from now on."""
+        return cached(statements.fingerprint(self.definitions), self._build_empty)
 
     def content(self) -> bytes:
         if not self._is_read_only:
@@ -78,8 +82,9 @@ class Catalog:
 
     def _build_empty(self) -> bytes:
         log.info("Preparing the views, which takes some seconds once.")
+        self.manifest = None
         self._attach(None)
-        with self._editing():
+        with _reporting_errors(), self._editing():
             statements.define(self.definitions, self._database)
         return self.content()
 

@@ -14,7 +14,6 @@ from arrowprof.analysis.metrics.printing import dump, spell
 from arrowprof.analysis.metrics.request import Request
 from arrowprof.analysis.metrics.syntax import ExpressionError, parse
 from arrowprof.analysis.metrics.tree import Dialect
-from arrowprof.api import opened
 from tests.formats.rocprof import writer
 from tests.support import CORPUS, corpus
 
@@ -136,7 +135,7 @@ def outcomes(tmp_path_factory):
     for dialect in Dialect:
         sources = [n for n, case in enumerate(EVALUATIONS, 1) if case["dialect"] == dialect]
         options = {"definitions": definitions, "dialect": dialect}
-        with opened(lake) as connection:
+        with lake._opened() as connection:
             connection.keep_to(sources)
             rows, _ = attempt(connection, "RESULT", **options)
             listed = list_metrics(connection, Request(["RESULT"], **options))
@@ -173,7 +172,7 @@ def connect(folder, tmp_path_factory):
     assert not lake.ingest(
         folder / entry["file"] for entry in cases("expected.json", "files")
     ).failures
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         paths = connection.fetch("SELECT source_id, path FROM sources")
 
         def to(file):

@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 
 from arrowprof import Lake, MetricsRefused, QueryError
-from arrowprof.api import opened
 from tests.formats.rocprof import writer
 from tests.formats.rocprof.writer import MI250X, MI300X, counter, dispatch, write_csv
 from tests.support import DATA, cli, json_lines, rows
@@ -115,7 +114,7 @@ def test_sources_without_the_inputs_are_a_warning_if_others_have_them(shared, ca
 def test_embedded_formulas_give_the_vendors_values(shared):
     names = ("MfmaUtil", "WRITE_SIZE")
     found = shared.derive(*names, select={"is": "rocpd"})
-    with opened(shared, {"is": "rocpd"}) as connection:
+    with shared._opened({"is": "rocpd"}) as connection:
         recorded = connection.fetch(
             f"""SELECT value FROM counter_values WHERE counter IN {names}
                 ORDER BY dispatch_id, counter"""

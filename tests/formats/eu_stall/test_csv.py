@@ -6,7 +6,6 @@ import io
 import pytest
 
 from arrowprof import Lake
-from arrowprof.api import opened
 from arrowprof.formats.eu_stall import csv_reader
 from tests.formats.eu_stall.writers import write
 from tests.support import DATA, corpus, rows
@@ -48,7 +47,7 @@ def test_a_file_saved_another_way_gives_the_same_rows(file, lake, tmp_path, monk
     assert lake.ingest(file, files).added == {"eu_stall": 1 + len(SAVES)}
     query = """SELECT * EXCLUDE (source_id, csv_line) FROM eu_stall_csv_rows
                WHERE source_id = $id ORDER BY csv_line"""
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         clean = connection.fetch(query, id=1)
         for source_id, name in enumerate(SAVES, 2):
             assert connection.fetch(query, id=source_id) == clean, name
@@ -98,7 +97,7 @@ def mixed(tmp_path_factory):
     write(folder, {name: case[0] for name, case in REFUSED.items()} | WARNED | OTHER_FILES)
     lake = Lake(tmp_path_factory.mktemp("lake"))
     lake.ingest(folder)
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         yield connection
 
 

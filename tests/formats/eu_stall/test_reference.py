@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from arrowprof import Lake
-from arrowprof.api import opened
 from arrowprof.formats.eu_stall import reports
 from arrowprof.formats.eu_stall.generations import GENERATIONS
 from arrowprof.lake.connection import Connection
@@ -56,7 +55,7 @@ def reference(request, tmp_path_factory):
     for generation in GENERATIONS:
         files = [folder / case["file"] for case in cases if case["generation"] == generation]
         lake.ingest(files, intel_gpu=generation)
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         source_ids = dict(connection.fetch("SELECT path, source_id FROM inputs"))
         yield Reference(folder, cases, connection, source_ids)
 

@@ -6,7 +6,6 @@ from functools import cache
 
 import pytest
 
-from arrowprof.api import opened
 from tests.support import json_lines
 
 NONE = 0xFFFF_FFFF
@@ -68,7 +67,7 @@ class Corpus:
     def __init__(self, lake, folder):
         self.lake, self.folder = lake, folder
         self.summary = lake.ingest(sorted(folder.glob("*.ireeprof")), jobs=1)
-        with opened(lake) as connection:
+        with lake._opened() as connection:
             self.connection = connection
         names = "SELECT parse_filename(path, true), source_id FROM sources"
         self.ids = dict(connection.fetch(names))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import pytest
 
 from arrowprof import Lake
-from arrowprof.api import opened
 from tests.formats.iree import writer as w
 from tests.formats.iree.writer import BEGIN, END, NONE, chunk
 
@@ -131,7 +130,7 @@ def ask(tmp_path_factory):
     folder, files = tmp_path_factory.mktemp("devices"), LAYOUTS | OTHERS
     lake = Lake(folder / "lake")
     lake.ingest(w.save(folder, [w.file_of(*parts) for parts in files.values()]), jobs=1)
-    with opened(lake) as connection:
+    with lake._opened() as connection:
 
         def rows(columns, view):
             found = connection.fetch(f"SELECT source_id, {columns} FROM {view} ORDER BY ALL")

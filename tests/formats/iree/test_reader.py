@@ -4,7 +4,6 @@ import tracemalloc
 
 import pytest
 
-from arrowprof.api import opened
 from arrowprof.formats.iree import framing, payloads
 from tests.formats.iree.writer import bundle, chunk, dispatch, file_record, function, record, sample
 from tests.support import DATA, rows
@@ -118,7 +117,7 @@ def test_corruption_anywhere_gives_a_source_or_a_positioned_error(lake, tmp_path
         ("damaged", False)
     ]
     # Nor may any value, however wild, make a query overflow.
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         views = [entry.name for entry in connection.definitions.entries if entry.kind == "view"]
         for view in (name for name in views if name.startswith(("iree", "diagnostics"))):
             connection.relation(view).to_arrow_table()

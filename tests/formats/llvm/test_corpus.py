@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from arrowprof import Lake
-from arrowprof.api import opened
 from arrowprof.core.errors import QueryError
 from tests.formats.llvm.reference import EXTERNAL, Function, export, llvm_merge, merged, read
 from tests.support import corpus, corpus_names
@@ -45,7 +44,7 @@ def connection(root, tmp_path_factory):
     lake = Lake(tmp_path_factory.mktemp("corpus"))
     files = [file for folder in GOOD for file in sorted((root / folder).rglob("*.prof*"))]
     assert lake.ingest(files, jobs=1).failures == []
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         yield connection
 
 
@@ -157,7 +156,7 @@ def test_merges_match_llvm(root, connection, inputs, options, reference):
 def test_the_order_of_sources_decides_which_record_is_first(root, lake):
     files = [root / "merge/rules" / name for name in ("b.proftext", "a.proftext")]
     lake.ingest(files)
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         assert merged(connection, *files) == read(root / "merge/rules/merged-ba.proftext")
 
 
@@ -236,7 +235,7 @@ def test_without_logs_the_drains_rule_counts_what_each_device_case_should(root, 
         for file in case.glob("*.profraw"):
             (tmp_path / case.name / file.name).write_bytes(file.read_bytes())
     lake.ingest(tmp_path / case.name for case in cases)
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         ours = merged(connection, *tmp_path.glob("*/*.profraw"), dedup="drains")
     references = (next(case.glob("deduped.proftext"), case / "merged.proftext") for case in cases)
     assert ours == llvm_merge(*references)
@@ -260,6 +259,6 @@ def test_bad_files_name_their_cause(root, lake):
     for name, cause in CAUSES.items():
         assert cause in messages[Path(f"{name}.profraw")]
     assert [warning.code for warning in summary.warnings] == ["no_value_data"]
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         file = root / "bad/continuous-with-value-sites.profraw"
         assert 100 in merged(connection, file, allow_incomplete=True).counts("main")

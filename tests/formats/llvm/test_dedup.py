@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 
 from arrowprof import Lake
-from arrowprof.api import opened
 from arrowprof.core.errors import QueryError, UsageError
 from tests.formats.llvm.reference import merged, read
 from tests.support import DATA, cli, rows
@@ -45,7 +44,7 @@ def test_a_logged_double_drain_counts_once_unless_told_otherwise(lake):
         (False, "same_bounds", 3),
         (True, "last_drain", None),
     ]
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         files = list(GPU.glob("*.profraw"))
         assert (
             merged(connection, *files) == merged(connection, *files, dedup="drains") == read(ONCE)
@@ -170,9 +169,9 @@ def test_every_part_of_the_callers_key_tells_drains_apart_and_nulls_are_equal(dr
     drains.record_drain_bounds(bounds)
     dropped = "SELECT source_id, repeats_source_id FROM llvm_dedup WHERE NOT is_counted ORDER BY 1"
     assert rows(drains, dropped) == [(2, 1), (8, 9)]
-    with opened(drains) as before:
+    with drains._opened() as before:
         drains.record_drain_bounds(bounds.to_arrow())
-        with opened(drains) as after:
+        with drains._opened() as after:
             assert after.manifest.commit == before.manifest.commit
 
 

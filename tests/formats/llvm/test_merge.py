@@ -7,7 +7,6 @@ import struct
 import pytest
 
 from arrowprof import Lake
-from arrowprof.api import opened
 from arrowprof.core.errors import QueryError
 from tests.formats.llvm.reference import EXTERNAL, export, llvm_merge, merged, read
 from tests.formats.llvm.writer import Record, raw, save, text
@@ -81,7 +80,7 @@ def test_random_clashing_profiles_merge_as_in_llvm(lake, tmp_path):
     files = save(tmp_path, "proftext", **contents, again=contents["part0"])
     lake.ingest(files)
     expected = llvm_merge(*files, "--failure-mode=all")
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         assert merged(connection, *files) == expected
         (tmp_path / "ours").write_bytes(export(connection, "profdata", *files))
         counts = """SELECT (name, func_hash), list(count ORDER BY counter)
@@ -124,7 +123,7 @@ def test_outside_targets_are_not_pooled_above_the_one_to_promote(lake, tmp_path)
     segment = raw([Record("caller", [1], calls=calls), Record("callee", [6])])
     files = save(tmp_path, "profraw", one=segment, two=segment)
     lake.ingest(files)
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         site = f"3\ncallee:12\n{EXTERNAL}:10\n{EXTERNAL}:8\n"
         assert site.encode() in export(connection, "proftext", *files)
     shares = "SELECT target, share FROM llvm_merged_values ORDER BY count DESC"
@@ -144,7 +143,7 @@ def test_unlike_kinds_of_profile_are_refused(lake, tmp_path):
     assert rows(lake, "FROM diagnostics") == []
     with pytest.raises(QueryError, match="front-end and IR"):
         lake.table("llvm_merged_counters")
-    with pytest.raises(QueryError, match="entry counters first"), opened(lake) as connection:
+    with pytest.raises(QueryError, match="entry counters first"), lake._opened() as connection:
         export(connection, "proftext", ir, entry_first)
 
 
@@ -183,7 +182,7 @@ def test_the_version_suits_the_oldest_compiler_unless_content_or_the_user_says(
     caplog.set_level("WARNING", "arrowprof")
     lake.ingest(LLVM / "versions")
     clang16, clang23 = LLVM / "versions/c16-ir.profraw", LLVM / "versions/c23-ir.profraw"
-    with opened(lake) as connection:
+    with lake._opened() as connection:
 
         def version(*files, **options):
             (tmp_path / "out").write_bytes(export(connection, "profdata", *files, **options))

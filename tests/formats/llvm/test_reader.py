@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arrowprof.api import opened
 from arrowprof.core.errors import QueryError
 from arrowprof.formats.llvm.raw_layout import CACHED_LAYOUTS, layout_of
 from arrowprof.formats.llvm.raw_sections import read_segment
@@ -33,7 +32,7 @@ def test_real_files_of_every_version_match_llvm(lake):
     summary = lake.ingest(LLVM)
     assert (summary.failures, summary.added) == ([], {"llvm": 15})
     assert summary.skipped["merged LLVM profiles, which are read only when named"] == 12
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         for file in (LLVM / "versions").iterdir():
             assert merged(connection, file) == read(LLVM / f"reference/{file.stem}.proftext")
 
@@ -74,7 +73,7 @@ def test_names_stay_bytes_and_a_text_export_refuses_those_it_would_garble(lake, 
     )
     lake.ingest(latin, comment)
     assert (r"caf\xe9.c;f(int)",) in rows(lake, "SELECT demangled FROM llvm_names")
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         assert b"\ncaf\xe9.c;_Z1fi\n" in export(connection, "proftext", latin)
         assert b"#1\n2" in export(connection, "profdata", comment)
         with pytest.raises(QueryError, match="cannot hold the name '#1"):
@@ -93,7 +92,7 @@ def test_text_reads_the_same_however_it_was_saved(lake, tmp_path):
         warning.path for warning in lake.ingest(files).warnings if warning.code == "unended_line"
     ]
     assert doubted == [str(files[-1])]
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         for file in files:
             assert merged(connection, file) == read(LLVM / "reference/runs.proftext")
 
@@ -174,7 +173,7 @@ def test_corrupt_files_are_refused_or_read_and_what_is_read_can_be_merged(lake, 
     plain_ir = """SELECT path FROM sources JOIN llvm_segments USING (source_id)
                   WHERE flags = 1::UBIGINT << 56"""
     survivors = [Path(path) for (path,) in rows(lake, plain_ir)]
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         options = {"allow_incomplete": True, "indexed_version": 13}
         (tmp_path / "merged").write_bytes(export(connection, "profdata", *survivors, **options))
         ((functions,),) = connection.fetch(

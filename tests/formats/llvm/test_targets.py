@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 from arrowprof import Lake
-from arrowprof.api import opened
 from arrowprof.core.errors import QueryError
 from tests.formats.llvm.reference import llvm_merge, read
 from tests.formats.llvm.writer import Record, raw, save, text
@@ -98,7 +97,7 @@ def test_a_merge_of_a_devices_files_is_not_selected_with_the_host(lake, tmp_path
     lake.ingest(GPU)
     cli(lake, "export", "profdata", "--select", "target=gfx90a", "-o", tmp_path / "device.profdata")
     lake.ingest(tmp_path / "device.profdata")
-    with opened(lake, {"target": "host"}) as connection:
+    with lake._opened({"target": "host"}) as connection:
         assert connection.fetch("SELECT parse_filename(path) FROM sources") == [(HOST.name,)]
 
 

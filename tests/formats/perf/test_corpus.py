@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from arrowprof import Lake
-from arrowprof.api import opened
 from arrowprof.formats.perf.autofdo.build import make_profile
 from arrowprof.formats.perf.autofdo.profile_writers import as_extbinary, as_text
 from tests.support import corpus, corpus_names
@@ -73,7 +72,7 @@ def recordings(tmp_path_factory):
         Path(warning.path).name for warning in summary.warnings if warning.code == "cut_short"
     }
     assert partial == {"unfinished.perf.data", "sleep_zstd2_pipe.perf.data"}
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         yield Corpus(connection)
 
 

@@ -9,7 +9,6 @@ from datetime import datetime
 import pytest
 
 from arrowprof import Lake
-from arrowprof.api import opened
 from arrowprof.lake.write import derived
 from tests.formats.perf import writer as w
 from tests.support import DATA, rows
@@ -184,7 +183,7 @@ def connection(tmp_path_factory):
     lake = Lake(folder / "lake")
     real = [PERF / "shapes.perf.data", PERF / "threads.perf.data"]
     lake.ingest(real, w.save(folder / "in", recordings), binary=PERF / "bin")
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         yield connection
 
 

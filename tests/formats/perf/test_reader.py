@@ -7,7 +7,6 @@ import pytest
 import zstandard
 
 from arrowprof import Lake
-from arrowprof.api import opened
 from arrowprof.formats.perf import framing
 from tests.formats.perf import writer as w
 from tests.formats.perf.writer import Event, record, words
@@ -35,7 +34,7 @@ def test_every_sample_field_is_read(lake, tmp_path):
     body += words(70, 71, 72, 73) + words(8, 0)
     lake.ingest(w.save(tmp_path / "in", [w.pipe([record(9, body, misc=1)], [event])]))
 
-    with opened(lake) as connection:
+    with lake._opened() as connection:
 
         def table(name):
             return connection.fetch(f"SELECT * EXCLUDE (source_id, record_index) FROM {name}")
@@ -177,7 +176,7 @@ def test_cut_and_corrupt_recordings_never_fault_the_reader_or_a_query(lake, tmp_
     summary = lake.ingest(folder, binary=DATA / "perf" / "bin", jobs=1)
     assert {failure.code for failure in summary.failures} == {"damaged"}
     assert summary.added.total() + len(summary.failures) == len(damaged)
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         [(samples,)] = connection.fetch("SELECT count(*) FROM perf_samples")
         for view in ("perf_stacks", "perf_hot_functions"):
             assert connection.fetch(f"SELECT sum(samples) FROM {view}") == [(samples,)]

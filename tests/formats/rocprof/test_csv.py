@@ -3,7 +3,6 @@
 import pytest
 
 from arrowprof import Lake
-from arrowprof.api import opened
 from arrowprof.formats.rocprof.csv import blocks, cells
 from tests.formats.rocprof.writer import HEADER, MI250X, MI300X, csv_text, dispatch, write_csv
 from tests.support import rows
@@ -94,7 +93,7 @@ def query(tmp_path_factory):
     lake = Lake(tmp_path_factory.mktemp("lake"))
     lake.ingest(folder / str(number) for number in range(len(texts)))
     paths = {name: str(folder / str(number)) for number, (name, _) in enumerate(texts)}
-    with opened(lake) as connection:
+    with lake._opened() as connection:
         sources = dict(connection.fetch("SELECT path, source_id FROM sources"))
 
         def run(name, sql):
