@@ -26,6 +26,7 @@ def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
         *ids(INPUTS, earlier_digest=digests),
         *ids(ARRIVALS, head_digest={ANY_HEAD, *(file.head_digest for file in files)}),
         *ids(EVIDENCE, captures={capture for file in files for capture in file.evidence.captures}),
+        *ids(EVIDENCE, began_ns={file.evidence.began_ns for file in files}),
     }
     kinds = {file.evidence.is_merge for file in files if file.evidence.totals}
     if kinds:  # A merged profile may be the sum of any.

@@ -36,6 +36,7 @@ def find_repeats(known: Sequence[Facts], new: Sequence[Facts], named: Collection
     """`named` has the ids of the known sources that the command has met too."""
     repeats = Repeats()
     _match_captures(known, new, repeats)
+    _match_cut_files(known, new, repeats)
     while True:  # A source in doubt stays out, so it may be no merge's input: then start over.
         merges = Repeats(doubts=dict(repeats.doubts))
         _match_merges(known, new, named, merges)
@@ -86,6 +87,21 @@ def _match_captures(known: Sequence[Facts], new: Sequence[Facts], repeats: Repea
             repeats.twins.update((source, twins[0]))
         repeats.same_run += [(source, other) for other in (twins or wholes or parts)[:1]]
         hold(source)
+
+
+def _match_cut_files(known: Sequence[Facts], new: Sequence[Facts], repeats: Repeats) -> None:
+    """A file that was cut short has only its first timestamp in common with its whole twin."""
+    by_start = defaultdict(list)
+    for source in (*known, *new):
+        if source.evidence.began_ns is not None and source not in repeats.doubts:
+            by_start[source.evidence.began_ns].append(source)
+    arriving = set(new)
+    for sources in by_start.values():
+        for cut in (source for source in sources if source.status == "partial"):
+            for whole in sources:
+                if whole.evidence.detail > cut.evidence.detail and arriving & {cut, whole}:
+                    repeats.originals[cut].add(whole)
+                    repeats.same_run.append((cut, whole) if cut in arriving else (whole, cut))
 
 
 def _match_merges(

@@ -190,6 +190,14 @@ def test_a_capture_counts_once_in_two_formats_and_still_when_one_is_forgotten(la
     assert rows(lake, TIMES) == [(["c=old"], 123_737)]
 
 
+def test_a_cut_csv_gives_way_to_the_whole_database(lake, folder):
+    csv = (DATA / "rocprof/4242_counter_collection.csv").read_bytes()
+    assert lake.ingest(write(folder, {"cut.csv": csv[: len(csv) // 2 - 40]})).partial == 1
+    lake.ingest(DATA / "rocprof/4242_results.db")
+    assert rows(lake, TIMES) == [([], 123_737)]
+    assert rows(lake, "SELECT sources, status FROM runs") == [(2, "complete")]
+
+
 @pytest.mark.parametrize("packing", [None, "gztar", "zip"])
 def test_moved_or_repacked_llvm_profiles_are_copies_under_any_label(lake, folder, packing):
     lake.ingest(shutil.copytree(DATA / "llvm/runs", folder / "a"), labels="c=old")
