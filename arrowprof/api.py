@@ -303,12 +303,13 @@ class Lake:
 
         `repair` first drops the sources of damaged files, and takes in what the manifest lacks.
         """
+        from arrowprof.ingest.commit import recount
         from arrowprof.lake.connection import Connection, reporting_query_errors
         from arrowprof.lake.upkeep.check import check
         from arrowprof.migrations import STEPS
 
         with reporting_query_errors():
-            return check(Connection(self._store, DEFINITIONS), STEPS, repair)
+            return check(Connection(self._store, DEFINITIONS), STEPS, recount, repair)
 
     @contextmanager
     def connect(self, select: Labels = None) -> Iterator[duckdb.DuckDBPyConnection]:

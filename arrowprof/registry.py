@@ -20,7 +20,7 @@ DEFINITIONS = Definitions(
 )
 CODES = {module.name: module.codes for module in DEFINITIONS.modules if module.codes}
 """Every code of a finding, by the module that declares it."""
-INGEST_OPTIONS = (BINARY_OPTION, *(option for f in _formats for option in f.ingest_options))
+INGEST_OPTIONS = (BINARY_OPTION, *dict.fromkeys(o for f in _formats for o in f.ingest_options))
 REPORTS = {report.name: report for format in _formats for report in format.reports}
 REPORTS |= {report.name: report for report in analysis.REPORTS}
 EXPORTS = {export.name: export for format in _formats for export in format.exports}

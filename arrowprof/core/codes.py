@@ -53,6 +53,13 @@ LABELS_KEPT = Code(
     "A run that the lake has was given another value for one of its labels, and kept its own.",
     is_stored=False,
 )
+SEPARATE_PASS = Code(
+    "separate_pass",
+    "warning",
+    "A pass lies beside an earlier run that lacks it, and was recorded too long after to be "
+    "part of that.",
+    is_stored=False,
+)
 LAYOUT_MISMATCH = Code(
     "layout_mismatch",
     "warning",

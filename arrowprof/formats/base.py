@@ -31,6 +31,11 @@ ALLOW_INCOMPLETE = click.Option(
 
 Options = Mapping[str, Any]
 """The values of every format's `ingest_options`, by name."""
+KEEP_ARGUMENTS = click.Option(
+    ["--keep-arguments"],
+    is_flag=True,
+    help="Store the arguments of the programs that were profiled. They may hold secrets.",
+)
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,10 @@ from arrowprof.ingest.convert import Converted, Result
 from arrowprof.ingest.facts import ANY_HEAD, HEAD_DIGEST_BYTES, Facts
 from arrowprof.ingest.identify import Contents, Identified
 from arrowprof.ingest.inputs import Failure, Input, Skipped
-from arrowprof.ingest.known import read_evidence, related_sources
+from arrowprof.ingest.known import read_evidence, related_sources, with_their_runs
 from arrowprof.ingest.labelling import Labelling, Offer, label_runs
 from arrowprof.ingest.plan import Command, New
+from arrowprof.ingest.repeats import find_repeats
 from arrowprof.ingest.request import Request
 from arrowprof.ingest.settle import Settlement, settle
 from arrowprof.io.paths import holders
@@ -55,6 +56,7 @@ class Outcome:
     failures: list[Failure] = field(default_factory=list)
     labelled: set[int] = field(default_factory=set)
     refused_labels: dict[str, list[Label]] = field(default_factory=dict)
+    kept_apart: list[str] = field(default_factory=list)
     put_off: list[Identified] = field(default_factory=list)
     """Files that were not converted, as they were taken for copies of what has since left."""
 
@@ -81,13 +83,21 @@ def enter(
     sound = [file for file in files if file.path not in failed]
     settled = settle(related_sources(change, sound), sound, command)
 
-    outcome = Outcome(failures=failures, put_off=[files[file] for file in settled.put_off])
+    for file, decision in settled.added.items():
+        file.run_id = settled.runs.run_ids[file]
+        file.ingested_at = next((source.ingested_at for source in decision.supersedes), None)
+
+    outcome = Outcome(
+        kept_apart=[file.path for file in settled.runs.kept_apart],
+        failures=failures,
+        put_off=[files[file] for file in settled.put_off],
+    )
     for file, doubt in settled.repeats.doubts.items():
         failures.append(Failure(files[file].input, file.format, codes.MAY_REPEAT.name, doubt))
     digests = {source.digest for source in settled.staying}
     for file, source in settled.sources.items():
-        if decision := settled.added.get(file):
-            superseded, diagnostics = len(decision.supersedes), converted[file].diagnostics
+        if new := settled.added.get(file):
+            superseded, diagnostics = len(new.supersedes), converted[file].diagnostics
             is_identical = file.digest in digests and not superseded
             outcome.added.append(
                 Added(files[file].input, file, diagnostics, superseded, is_identical)
@@ -135,6 +145,7 @@ def _take_in(
     evidence = read_evidence(change, ids)
     for file, done in converted.items():
         file.source_id, file.prefixes = done.source_id, done.prefixes
+        file.start_of = done.start_of
         file.status = "partial" if done.is_partial else "complete"
         file.body_digest = done.body_digest
         file.evidence = evidence.get(done.source_id, file.evidence)
@@ -160,6 +171,17 @@ def record_twins(change: Draft, sources: Collection[Facts]) -> None:
     }
     stored = change.read(TWINS, source_id=[source.source_id for source in sources])
     change.insert(TWINS, sorted(rows.difference(stored)))
+
+
+def recount(change: Draft, source_ids: Collection[int]) -> None:
+    """Find the repeats between the lake and sources that have joined it without an ingest."""
+    runs = with_their_runs(change, source_ids)
+    late = [s for s in runs if s.source_id in source_ids and not s.original_ids]
+    related = related_sources(change, late)
+    known = [s for s in related if not (s.source_id in source_ids or s.original_ids)]
+    repeats = find_repeats(known, late, named=())
+    change.insert(REPEATS, sorted(repeats.pairs()))
+    record_twins(change, repeats.twins)
 
 
 def _repeats(change: Draft, settled: Settlement) -> set[tuple[int, int]]:

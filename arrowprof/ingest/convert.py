@@ -14,7 +14,7 @@ from arrowprof.core.errors import LakeError
 from arrowprof.formats import FORMATS
 from arrowprof.formats.base import Options, Source
 from arrowprof.ingest.fetch import Scratch
-from arrowprof.ingest.identify import Identified, body_digests, content_digest
+from arrowprof.ingest.identify import Identified, body_digests, content_digest, prefix_digest
 from arrowprof.ingest.inputs import Changed, Failure
 from arrowprof.io.scratch import ScratchFull
 from arrowprof.lake.connection import Connection
@@ -38,6 +38,8 @@ class Job(NamedTuple):
     source_id: int
     file: Identified
     prefix_sizes: Sequence[int]
+    wholes: Sequence[tuple[str, str]]
+    """The path and digest of each source that may start with the file."""
 
 
 class Converted(NamedTuple):
@@ -46,6 +48,7 @@ class Converted(NamedTuple):
     body_digest: str | None
     """Set if the file may yet grow."""
     prefixes: dict[int, str]
+    start_of: list[str]
     diagnostics: list[Diagnostic]
 
 
@@ -85,7 +88,7 @@ class ConvertTask:
                 rows = batch[index.of.name]
                 batch |= index_file(self.store, index, rows, context, self._new_folder())
         # Only now is nothing left to be read: rows refer to their file until they are encoded.
-        for source_id, file, _ in self.jobs:
+        for source_id, file, *_ in self.jobs:
             if lost[source_id].is_set() or not _is_as_identified(file, scratch):
                 outcomes[source_id] = Failure.of(file.input, file.format, Changed())
         derived = self._derive(batch, outcomes) if is_wanted(DEFINITIONS, batch) else []
@@ -120,7 +123,14 @@ class ConvertTask:
             if format.rewritten_header_bytes:
                 body_digest = body_digests(format, data, [input.size])[input.size]
         prefixes = body_digests(format, data, job.prefix_sizes)
-        return Converted(job.source_id, sink.partial, body_digest, prefixes, sink.diagnostics)
+        start_of = [
+            digest
+            for path, digest in job.wholes
+            if body_digest and prefix_digest(format, path, digest, input.size) == body_digest
+        ]
+        return Converted(
+            job.source_id, sink.partial, body_digest, prefixes, start_of, sink.diagnostics
+        )
 
     def _derive(self, batch: Batch, outcomes: dict[int, Converted | Failure]) -> list[Batch]:
         """A source on which a query fails is found by halving, and fails alone."""

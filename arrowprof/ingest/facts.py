@@ -5,7 +5,7 @@ The rules of identity and of runs are pure functions of these facts.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -27,6 +27,7 @@ class Evidence(NamedTuple):
     captures: frozenset[str] = frozenset()
     detail: int = 0
     launches: str | None = None
+    counters: str | None = None
     totals: tuple[int, ...] = ()
     functions: frozenset[int] = frozenset()
     is_merge: bool = False
@@ -53,6 +54,8 @@ class Facts:
     appeared_ns: int | None = None
     prefixes: Mapping[int, str] = field(default_factory=dict)
     """The `body_digest` that it had at each size at which a source might be its start."""
+    start_of: Collection[str] = ()
+    """The digests of the sources whose files have been found to start with it."""
 
     # Once it has been converted.
     source_id: int = 0
@@ -69,9 +72,13 @@ class Facts:
     """The sources that it repeats."""
 
     @property
-    def name(self) -> str:
+    def plain_path(self) -> str:
         """Without any suffix of compression."""
-        return without_suffix(self.path.rpartition("/")[2])
+        return without_suffix(self.path)
+
+    @property
+    def name(self) -> str:
+        return self.plain_path.rpartition("/")[2]
 
     def agrees_with(self, other: Facts) -> bool:
         """Whether their labels, and --run, allow them to be of one run."""

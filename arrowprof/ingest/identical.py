@@ -1,8 +1,8 @@
 """Where two runs can leave the same bytes, it takes more than those to be a copy.
 
 A file is a copy of a source of its name and content if it still has that source's modification
-time, as when it was moved or repacked, or if it was written anew and brings no new label. But a
-source stands for only one file of a command: files that arrive together are as many runs.
+time, as when it was moved or repacked, or if it was written anew and brings no new label or --run.
+But a source stands for only one file of a command: files that arrive together are as many runs.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ class Namesakes:
     def __init__(self, sources: Iterable[Facts], taken: Iterable[Facts]) -> None:
         self._taken = set(taken)
         self._index: dict[Hashable, deque[Facts]] = defaultdict(deque)
+        """By kind, and by a path, a label or a time that they have; or None, for all of a kind."""
         self._loose: dict[Hashable, Facts] = {}
         """The source of each of this command's files that came in no archive."""
         for source in sources:
@@ -69,11 +70,12 @@ class Namesakes:
         free = (
             s for sources in (reversed(at_path), fewest) for s in sources if s not in self._taken
         )
-        return next((source for source in free if file.labels <= source.labels), None)
+        alike = (s for s in free if file.labels <= s.labels and file.run_name in (None, s.run_name))
+        return next(alike, None)
 
 
 def _kind(file: Facts) -> Hashable:
-    return file.digest, file.name, file.run_name
+    return file.digest, file.name
 
 
 def _times_kept(source: Facts) -> Iterator[Hashable]:

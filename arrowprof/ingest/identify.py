@@ -170,3 +170,15 @@ def body_digests(format: Format, data: Bytes, sizes: Sequence[int]) -> dict[int,
         digest.update(data[start:size].data)
         digests[size], start = digest.hexdigest(), max(start, size)
     return digests
+
+
+def prefix_digest(format: Format, path: str, digest: str, size: int) -> str | None:
+    """What `body_digests` gives for a source's own file, if that is still there as it was."""
+    input, lost = Input(path, Path(path), 0, "", False), threading.Event()
+    with suppress(OSError, Changed):
+        if input.file.is_absolute() and input.file.is_file():
+            data = input.now().load(Path(), lost)
+            prefix = body_digests(format, data, [size])[size]
+            if content_digest(data, None) == digest and not lost.is_set():
+                return prefix
+    return None

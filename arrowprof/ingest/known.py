@@ -21,8 +21,9 @@ def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
     digests = {file.digest for file in files}
     related = {
         *ids(SOURCES, digest=digests),
-        *ids(SOURCES, path={file.path for file in files}),
+        *ids(SOURCES, path={path for file in files for path in _related_paths(file)}),
         *ids(SOURCES, collection={file.collection for file in files}),
+        *ids(SOURCES, run_name={file.run_name for file in files}),
         *ids(INPUTS, earlier_digest=digests),
         *ids(ARRIVALS, head_digest={ANY_HEAD, *(file.head_digest for file in files)}),
         *ids(EVIDENCE, captures={capture for file in files for capture in file.evidence.captures}),
@@ -34,6 +35,11 @@ def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
         if True in kinds or merges - ids(REPEATS, source_id=merges):
             related |= merges | ids(EVIDENCE, is_merge={False})
     return with_their_runs(change, related)
+
+
+def _related_paths(file: Facts) -> tuple[str, str]:
+    """Its own, and that without its last suffix, which may be `.gz` or `.part`."""
+    return file.path, file.path.rpartition(".")[0]
 
 
 def with_their_runs(
@@ -79,6 +85,7 @@ def read_evidence(change: Draft, source_ids: Collection[int]) -> dict[int, Evide
             captures=frozenset(row["captures"] or ()),
             detail=row["detail"] or 0,
             launches=row["launches"],
+            counters=row["counters"],
             totals=tuple(row["totals"] or ()),
             repeated_totals=tuple(row["repeated_totals"] or ()),
             functions=frozenset(row["functions"] or ()),

@@ -20,7 +20,7 @@ from arrowprof.ingest.facts import Facts
 from arrowprof.ingest.identify import Identified, IdentifyTask, sort_out
 from arrowprof.ingest.inputs import Failure, Input
 from arrowprof.ingest.known import related_sources
-from arrowprof.ingest.plan import Command, New, plan, prefix_sizes
+from arrowprof.ingest.plan import Command, New, plan, questions
 from arrowprof.ingest.progress import progress_bar
 from arrowprof.ingest.request import Request
 from arrowprof.ingest.summary import stored_warnings, summarize
@@ -28,6 +28,7 @@ from arrowprof.ingest.unchanged import drop_unchanged
 from arrowprof.ingest.workers import Workers, new_scratch, start_workers
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.lease import Lease, take_lease
+from arrowprof.lake.upkeep.unlisted import require_all_listed
 from arrowprof.lake.write.transaction import transaction
 from arrowprof.models.addresses import WANTED_ADDRESSES
 
@@ -47,6 +48,8 @@ def ingest(
         return summarize([Outcome(failures=unreadable)], request)  # A typo makes no empty lake.
 
     connection = open_lake()
+    if inputs:
+        require_all_listed(connection.store, connection.definitions)
     with take_lease(connection.store) as lease:
         outcomes = list(_take_in(connection, lease, inputs, unreadable, request))
     summary = summarize(outcomes, request)
@@ -122,8 +125,11 @@ def _plan(
     new = [d.file for d in plan(known, list(files), command) if isinstance(d, New)]
     if not new:
         return []
-    sizes, ids = prefix_sizes(known, new), lease.reserve_source_ids(len(new))
-    return [Job(id, files[file], sizes[file]) for id, file in zip(ids, new, strict=True)]
+    asked = zip(lease.reserve_source_ids(len(new)), questions(known, new).items(), strict=True)
+    return [
+        Job(id, files[file], sizes, [(whole.path, whole.digest) for whole in wholes])
+        for id, (file, (sizes, wholes)) in asked
+    ]
 
 
 def _convert_tasks(

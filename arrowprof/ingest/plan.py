@@ -16,6 +16,9 @@ from arrowprof.formats import FORMATS
 from arrowprof.ingest.facts import ANY_HEAD, HEAD_DIGEST_BYTES, Facts
 from arrowprof.ingest.identical import Namesakes
 
+MOST_WHOLES_TRIED = 4
+"""Each costs a read of that source's own file."""
+
 
 class New(NamedTuple):
     file: Facts
@@ -66,13 +69,23 @@ def plan(known: Iterable[Facts], files: Sequence[Facts], command: Command) -> li
     return [decisions[file] for file in files]
 
 
-def prefix_sizes(known: Iterable[Facts], files: Sequence[Facts]) -> dict[Facts, list[int]]:
-    """For each file, the sizes at which `plan` will want its `prefixes`."""
+class Questions(NamedTuple):
+    """What `plan` will want to know of a file's bytes, once it has been converted."""
+
+    prefix_sizes: list[int]
+    wholes: list[Facts]
+    """The sources for which `start_of` is to be found out."""
+
+
+def questions(known: Iterable[Facts], files: Sequence[Facts]) -> dict[Facts, Questions]:
     planner = _Planner(known, files, Command())
     sizes = {file: {start.size_bytes for start in planner.possible_starts(file)} for file in files}
     for part, whole in _unfinished_beside(files).items():
         sizes[whole].add(part.size_bytes)
-    return {file: sorted(sizes[file]) for file in files}
+    return {
+        file: Questions(sorted(sizes[file]), planner.possible_wholes(file)[-MOST_WHOLES_TRIED:])
+        for file in files
+    }
 
 
 class _Planner:
@@ -82,6 +95,8 @@ class _Planner:
         self._by_path: dict[str, list[Facts]] = defaultdict(list)
         self._by_head: dict[str | None, list[Facts]] = defaultdict(list)
         self._by_final_path: dict[str, list[Facts]] = defaultdict(list)
+        self._by_collection: dict[str | None, list[Facts]] = defaultdict(list)
+        self._by_run: dict[int, list[Facts]] = defaultdict(list)
         self._gone: set[Facts] = set()
         known = sorted(known, key=lambda source: source.source_id)
         for source in known:
@@ -92,6 +107,9 @@ class _Planner:
         """The sources of earlier commands, in order."""
         for source in self._earlier:
             self._by_final_path[_final_path(source)].append(source)
+            self._by_run[source.run_id].append(source)
+            if source.collection:
+                self._by_collection[source.collection].append(source)
             is_unknown = source.head_digest == ANY_HEAD and source.size_bytes >= HEAD_DIGEST_BYTES
             if source.head_digest or is_unknown:
                 self._by_head[source.head_digest].append(source)
@@ -115,6 +133,11 @@ class _Planner:
         elif whole and _starts_with(whole.file, file) and whole.file.agrees_with(file):
             return Copy(file, whole.original if isinstance(whole, Copy) else whole.file)
 
+        elif wholes := [
+            s for s in self._live(self.possible_wholes(file)) if s.digest in file.start_of
+        ]:
+            return Copy(file, wholes[-1])
+
         starts = () if original else tuple(self._starts(file))
         replaced = self._replaced(file, original) if self._command.replace and not starts else ()
         self._gone.update(starts, replaced)
@@ -137,6 +160,13 @@ class _Planner:
             if source.body_digest and source.size_bytes <= file.size_bytes:
                 yield source
 
+    def possible_wholes(self, file: Facts) -> list[Facts]:
+        """The sources of which this file may be an earlier state that has come late."""
+        same_head = self._by_head.get(file.head_digest, ())
+        related = (*self._by_path.get(_final_path(file), ()), *same_head)
+        longer = (s for s in related if s.size_bytes > file.size_bytes and s in self._earlier)
+        return [source for source in longer if source.agrees_with(file)]
+
     def _original(self, file: Facts) -> Facts | None:
         if FORMATS[file.format].runs_can_be_identical and not self._command.skip_identical:
             original = self._namesakes.original_of(file, file.collection in self._run_again)
@@ -147,21 +177,27 @@ class _Planner:
     def _starts(self, file: Facts) -> Iterator[Facts]:
         """The sources that this file continues, unless its labels say that it is another run."""
         starts = [source for source in self.possible_starts(file) if _starts_with(file, source)]
-        at_path = self._live(self._by_path.get(file.path, ()))
+        at_path = self._live(self._by_path.get(file.path) or self._by_path.get(file.plain_path, ()))
         if at_path and at_path[-1] not in starts and _has_added_to(file, at_path[-1]):
             starts.append(at_path[-1])
         return (source for source in self._live(starts) if source.agrees_with(file))
 
     def _replaced(self, file: Facts, original: Facts | None) -> tuple[Facts, ...]:
-        """Its own content, or else the last run at its path that has its --run and its labels."""
+        """Its own content, or else all of the run that it names.
+
+        That is the last at its path with its --run and its labels. Passes get new names from their
+        process ids, so with a --run it is any in its collection.
+        """
         if original and original.path == file.path:
             return (original,)
-        named = [
-            source
-            for source in self._live(self._by_path.get(file.path, ()))
-            if source.run_name == file.run_name and source.agrees_with(file)
-        ]
-        return tuple(filter(None, (original, *named[-1:])))
+        in_collection = self._by_collection.get(file.collection, []) if file.run_name else []
+        at_path, in_collection = (
+            [s for s in sources if s.run_name == file.run_name and s.agrees_with(file)]
+            for sources in (self._by_path.get(file.path, []), in_collection)
+        )
+        named = [source for source in at_path if source in self._earlier][-1:] or in_collection
+        members = (member for source in named for member in self._by_run[source.run_id])
+        return tuple(self._live(dict.fromkeys(filter(None, (original, *members)))))
 
     def _live(self, sources: Iterable[Facts]) -> list[Facts]:
         return [source for source in sources if source not in self._gone]

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import starmap, zip_longest
+from itertools import chain, product, starmap, zip_longest
 from operator import le, sub
 
 from arrowprof.core.text import listed
+from arrowprof.formats import FORMATS
 from arrowprof.ingest.facts import Facts
 
 MOST_INPUTS_COMBINED = 20
 """Up to this many profiles, every subset is tried as the inputs of a merge."""
+COPYING_NS = 2 * 10**9
+"""Files that are this close in time may only have been copied in that order."""
 
 
 @dataclass
@@ -90,18 +93,24 @@ def _match_captures(known: Sequence[Facts], new: Sequence[Facts], repeats: Repea
 
 
 def _match_cut_files(known: Sequence[Facts], new: Sequence[Facts], repeats: Repeats) -> None:
-    """A file that was cut short has only its first timestamp in common with its whole twin."""
-    by_start = defaultdict(list)
+    """A file that stops early has only its first timestamp in common with the whole database."""
+    by_start: dict[int, dict[int, list[Facts]]] = defaultdict(lambda: defaultdict(list))
     for source in (*known, *new):
         if source.evidence.began_ns is not None and source not in repeats.doubts:
-            by_start[source.evidence.began_ns].append(source)
+            by_start[source.evidence.began_ns][source.evidence.detail].append(source)
     arriving = set(new)
-    for sources in by_start.values():
-        for cut in (source for source in sources if source.status == "partial"):
-            for whole in sources:
-                if whole.evidence.detail > cut.evidence.detail and arriving & {cut, whole}:
-                    repeats.originals[cut].add(whole)
-                    repeats.same_run.append((cut, whole) if cut in arriving else (whole, cut))
+    for by_detail in by_start.values():
+        plainest, *others = (by_detail[detail] for detail in sorted(by_detail))
+        for cut, whole in product(plainest, chain.from_iterable(others)):
+            if arriving & {cut, whole} and _stops_before(cut, whole):
+                repeats.originals[cut].add(whole)
+                repeats.same_run.append((cut, whole) if cut in arriving else (whole, cut))
+
+
+def _stops_before(cut: Facts, whole: Facts) -> bool:
+    ours, theirs = cut.evidence, whole.evidence
+    is_shorter = ours.launches != theirs.launches and (ours.ended_ns or 0) < (theirs.ended_ns or 0)
+    return (cut.status == "partial" or is_shorter) and not ours.captures & theirs.captures
 
 
 def _match_merges(
@@ -121,17 +130,21 @@ def _match_merges(
         if merge not in arriving:  # A lake may have thousands, so most must cost next to nothing.
             if not any(_could_be_input(source, merge) for source in at_hand):
                 continue
-            pool = [s for s in counted if s in together or _is_beside(s, merge)]
-        possible = [
+            pool = [s for s in counted if s in together or _could_be_input(s, merge)]
+        related = [
             source
             for source in pool
             if source.digest != merge.digest  # Equal bytes are for `plan` to judge.
             and source not in repeats.originals
             and source not in repeats.doubts
-            and source.agrees_with(merge)
-            and all(map(le, _distinct_totals(source), merge.evidence.totals))
+            # What --layout reads off the files of one folder says nothing of their runs.
+            and (
+                source.agrees_with(merge)
+                or ({source, merge} <= arriving and _is_beside(source, merge))
+            )
         ]
-        if merge not in arriving and arriving.isdisjoint(possible):
+        possible = [s for s in related if all(map(le, _distinct_totals(s), merge.evidence.totals))]
+        if merge not in arriving and arriving.isdisjoint(related):
             continue
         if inputs := _inputs_of(merge, possible, together):
             repeats.originals[merge].update(inputs)
@@ -140,7 +153,11 @@ def _match_merges(
                     (merge, inputs[0]) if merge in arriving else (inputs[0], merge)
                 )
         else:
-            _doubt(merge, [s for s in possible if _may_be_in(s, merge)], arriving, repeats)
+            grown = [s for s in related if FORMATS[s.format].accumulates(s.name)]
+            suspects = [
+                s for s in dict.fromkeys((*possible, *grown)) if _may_be_in(s, merge, together)
+            ]
+            _doubt(merge, suspects, arriving, repeats)
     repeats.same_run = [(source, other) for source, other in repeats.same_run if source in arriving]
 
 
@@ -212,13 +229,14 @@ def _as_one_number(totals: Iterable[int]) -> int:
     return sum(total << 96 * place for place, total in enumerate(totals))
 
 
-def _may_be_in(source: Facts, merge: Facts) -> bool:
-    """A raw profile of the same program lies beside the merged one, and was there before it."""
+def _may_be_in(source: Facts, merge: Facts, together: set[Facts]) -> bool:
+    """A raw profile of the same program came with the merged one, and was there before it."""
+    is_later = (source.modified_ns or 0) > (merge.modified_ns or 0) + COPYING_NS
     return (
         not source.evidence.is_merge
         and source.run_name == merge.run_name
-        and _is_beside(source, merge)
-        and (source.modified_ns or 0) <= (merge.modified_ns or 0)
+        and (_is_beside(source, merge) or {source, merge} <= together)
+        and (not is_later or FORMATS[source.format].accumulates(source.name))
         and bool(source.evidence.functions & merge.evidence.functions)
     )
 

@@ -3,13 +3,16 @@
 Content decides where it can: files that hold one capture are one run. Otherwise the files of one
 command are a run if they have a collection in common, and each its own slot in it, as the passes
 over a process have. They join a run of an earlier command only if nothing speaks against it.
+Under one --run, passes are told by their content, wherever they lie.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
 
 from arrowprof.ingest.facts import Facts
 from arrowprof.ingest.plan import Command
@@ -29,6 +32,14 @@ class _Run:
         return {source.slot for source in self.sources if source.collection}
 
     @property
+    def launches(self) -> frozenset[str]:
+        return frozenset(filter(None, (source.evidence.launches for source in self.sources)))
+
+    @property
+    def counters(self) -> frozenset[str | None]:
+        return frozenset(source.evidence.counters for source in self.sources)
+
+    @property
     def span(self) -> tuple[int, int] | None:
         timed = [s.evidence for s in self.sources if s.evidence.began_ns is not None]
         if not timed:
@@ -43,50 +54,87 @@ class _Run:
         return len(name) - len(name.lstrip("0123456789")), name, first.source_id
 
 
+class Assignment(NamedTuple):
+    run_ids: dict[Facts, int]
+    kept_apart: list[Facts]
+    """New passes that an earlier run lacks, and that only the time between them keeps out of it."""
+
+
 def assign_runs(
     known: Sequence[Facts],
-    new: Sequence[Facts],
-    twins: Iterable[tuple[Facts, Facts]],
+    new: Mapping[Facts, int],
+    same_run: Iterable[tuple[Facts, Facts]],
+    moved: Mapping[Facts, str],
     command: Command,
-) -> dict[Facts, int]:
-    """The run id of each new source. One that has an id already, by superseding, keeps it."""
-    old_runs: dict[int, _Run] = {}
-    run_of: dict[Facts, _Run] = {}
-    for source in (*known, *new):
-        run = (
-            old_runs.setdefault(source.run_id, _Run(id=source.run_id)) if source.run_id else _Run()
-        )
-        run.sources.append(source)
-        run_of[source] = run
+) -> Assignment:
+    """The run of each new source.
 
-    def join(run: _Run, into: _Run) -> None:
+    `new` has with each the run of what it supersedes, or 0. `moved` has the collection in which the
+    command has met a copy of a known source.
+    """
+    runs = _Runs(known, new)
+    for source, other in same_run:
+        runs.join(runs.of[source], runs.of[other])
+
+    collections: dict[tuple[str | None, str | None], list[Facts]] = defaultdict(list)
+    for source in runs.of:
+        for collection in {source.collection, moved.get(source)} - {None}:
+            collections[collection, source.run_name].append(source)
+    own = command.added.union(source.source_id for source in new)
+    kept_apart = []
+    for sources in collections.values():
+        ours = runs.among(source for source in sources if source.source_id in own)
+        earlier = sorted(set(runs.among(sources)).difference(ours), key=lambda run: run.id)
+        runs.join_all(_join_slots(ours))
+        if earlier and (fresh := [run for run in runs.among(sources) if not run.id]):
+            runs.join_all(_join_earlier(fresh, earlier, command.found))
+            for run in (run for run in fresh if runs.of[run.sources[0]] is run):
+                if any(_is_further_pass(run, old, command.found) for old in earlier[-1:]):
+                    kept_apart += run.sources
+
+    named = defaultdict(list)
+    for source in runs.of:
+        if source.run_name is not None and source.evidence.counters:
+            named[source.run_name, source.evidence.launches].append(source)
+    for sources in named.values():
+        runs.join_all(_join_counter_sets(runs.among(sources)))
+    return Assignment(runs.numbered(new), kept_apart)
+
+
+class _Runs:
+    def __init__(self, known: Sequence[Facts], new: Mapping[Facts, int]) -> None:
+        self._old: dict[int, _Run] = {}
+        self.of: dict[Facts, _Run] = {}
+        for source in known:
+            self.of[source] = self._old.setdefault(source.run_id, _Run(id=source.run_id))
+        # A run that is superseded whole is put together anew.
+        self.of |= {source: self._old.get(run_id) or _Run() for source, run_id in new.items()}
+        for source, run in self.of.items():
+            run.sources.append(source)
+
+    def among(self, sources: Iterable[Facts]) -> list[_Run]:
+        return list(dict.fromkeys(self.of[source] for source in sources))
+
+    def join(self, run: _Run, into: _Run) -> None:
+        """Two runs that the lake has already stay two."""
         if run.id:
             run, into = into, run
         if run is not into and not run.id:
             into.sources += run.sources
-            run_of.update(dict.fromkeys(run.sources, into))
+            self.of.update(dict.fromkeys(run.sources, into))
 
-    for source, twin in twins:
-        join(run_of[source], run_of[twin])
+    def join_all(self, pairs: Iterable[tuple[_Run, _Run]]) -> None:
+        for run, into in pairs:
+            self.join(run, into)
 
-    collections: dict[tuple[str, str | None], dict[Facts, None]] = defaultdict(dict)
-    for source in run_of:
-        if source.collection:
-            collections[source.collection, source.run_name][source] = None
-    own = command.added.union(source.source_id for source in new)
-    for sources in collections.values():
-        runs = list(dict.fromkeys(run_of[source] for source in sources))
-        ours = [run for run in runs if any(source.source_id in own for source in run.sources)]
-        earlier = [run for run in runs if run not in ours]
-        for run, into in _join_slots(ours):
-            join(run, into)
-        still_new = [run for run in dict.fromkeys(run_of[s] for s in sources) if not run.id]
-        for run, into in _join_earlier(still_new, earlier, command.found):
-            join(run, into)
-
-    for run in {run_of[source] for source in new}:
-        run.id = run.id or min(member.source_id for member in run.sources)
-    return {source: run_of[source].id for source in new}
+    def numbered(self, new: Mapping[Facts, int]) -> dict[Facts, int]:
+        """A new run takes the id of one that it supersedes, or else that of its first source."""
+        for run in self.among(new):
+            if not run.id:
+                freed = (new[s] for s in run.sources if new[s] and new[s] not in self._old)
+                run.id = min(freed, default=min(source.source_id for source in run.sources))
+                self._old[run.id] = run
+        return {source: self.of[source].id for source in new}
 
 
 def _join_slots(runs: list[_Run]) -> Iterator[tuple[_Run, _Run]]:
@@ -102,44 +150,86 @@ def _join_slots(runs: list[_Run]) -> Iterator[tuple[_Run, _Run]]:
         begun += [run for run in by_slots[slots] if run not in pairs]
 
 
+def _join_counter_sets(runs: list[_Run]) -> Iterator[tuple[_Run, _Run]]:
+    """Of runs that have one name and did the same work, those with other counters are passes."""
+    begun = [run for run in runs if run.id]
+    by_counters: dict[frozenset[str | None], list[_Run]] = defaultdict(list)
+    for run in (run for run in runs if not run.id):
+        by_counters[run.counters].append(run)
+    for counters, alike in by_counters.items():
+        pairs = _pair(alike, [run for run in begun if run.counters.isdisjoint(counters)])
+        yield from pairs.items()
+        begun += [run for run in alike if run not in pairs]
+
+
 def _join_earlier(
     runs: list[_Run], earlier: list[_Run], found: Collection[int]
 ) -> Iterator[tuple[_Run, _Run]]:
-    if runs:
-        open_runs = [old for old in earlier if _may_join(runs[0], old, found)]
-        pairs = _pair(runs, open_runs).items()
-        yield from ((run, old) for run, old in pairs if _may_join(run, old, found))
+    def may_join(run: _Run, old: _Run) -> bool:
+        is_named = run.sources[0].run_name is not None
+        return _is_further_pass(run, old, found) and (
+            is_named or _pause(run, old) <= LONGEST_PAUSE_NS
+        )
+
+    open_runs = [old for old in earlier if any(may_join(run, old) for run in runs)]
+    return ((run, old) for run, old in _pair(runs, open_runs).items() if may_join(run, old))
 
 
-def _may_join(run: _Run, old: _Run, found: Collection[int]) -> bool:
-    """Whether these are further passes of an earlier command's run, and no later run's."""
-    if not run.slots.isdisjoint(old.slots):
+def _is_further_pass(run: _Run, old: _Run, found: Collection[int]) -> bool:
+    """Whether it can be one of an earlier command's run, leaving aside when it was."""
+    ours, theirs = run.sources, old.sources
+    if not (
+        run.slots.isdisjoint(old.slots) and all(a.agrees_with(b) for a in ours for b in theirs)
+    ):
         return False
-    if not all(source.agrees_with(other) for source in run.sources for other in old.sources):
-        return False
-    if run.sources[0].run_name is not None:
+    if ours[0].run_name is not None or all(s.source_id in found for s in theirs if s.collection):
         return True
-    is_named = all(source.source_id in found for source in old.sources if source.collection)
-    if not ((ours := run.span) and (theirs := old.span)):
-        return is_named
-    pause = max(ours[0] - theirs[1], theirs[0] - ours[1])
-    launches = {source.evidence.launches for source in old.sources}
-    is_same_work = any(source.evidence.launches in launches for source in run.sources)
-    return pause <= LONGEST_PAUSE_NS and (is_named or is_same_work)
+    # By itself, it needs the same labels and to have done the same work.
+    return ours[0].labels == theirs[0].labels and bool(run.span and run.launches & old.launches)
+
+
+def _pause(run: _Run, other: _Run) -> int:
+    ours, theirs = run.span, other.span
+    return max(ours[0] - theirs[1], theirs[0] - ours[1]) if ours and theirs else 0
 
 
 def _pair(runs: list[_Run], open_runs: list[_Run]) -> dict[_Run, _Run]:
-    """In order if there are as many of each, as with ranks. If not, each with the one before."""
-    runs, open_runs = (sorted(side, key=lambda run: run.order) for side in (runs, open_runs))
-    spans = {run: run.span for run in (*runs, *open_runs)}
-    if len(runs) == len(open_runs) or None in spans.values():
-        return dict(zip(reversed(runs), reversed(open_runs), strict=False))
-    pairs, waiting, is_open = {}, [], set(open_runs)
-    for run in sorted(spans, key=lambda run: (spans[run], run not in is_open)):
-        if run in is_open:
-            waiting.append(run)
-        elif waiting:
-            pairs[run] = waiting.pop()
-    # Passes that were run by hand need not be in order.
-    rest = [run for run in runs if run not in pairs]
-    return pairs | dict(zip(rest, waiting, strict=False))
+    """For each pass, the run that it continues: one that did the same work, if any did."""
+    pairs: dict[_Run, _Run] = {}
+    by_work: dict[frozenset[str], tuple[list[_Run], list[_Run]]] = defaultdict(lambda: ([], []))
+    for side, members in enumerate((runs, open_runs)):
+        for run in members:
+            by_work[run.launches][side].append(run)
+    for alike in by_work.values():
+        pairs |= _pair_in_time(*alike)
+    taken = set(pairs.values())
+    others = [run for run in runs if run not in pairs], [r for r in open_runs if r not in taken]
+    return pairs | _pair_in_time(*others)
+
+
+def _pair_in_time(runs: list[_Run], open_runs: list[_Run]) -> dict[_Run, _Run]:
+    """Passes that follow each other continue those just before them, in the order of their ranks.
+
+    open runs   a   b c     e f
+    passes              B C     E F
+    """
+    pairs: dict[_Run, _Run] = {}
+    spans = {run: span for run in (*open_runs, *runs) if (span := run.span)}
+    waiting: list[_Run] = []
+    for is_open, group in groupby(
+        sorted(spans, key=spans.__getitem__), set(open_runs).__contains__
+    ):
+        if is_open:
+            waiting += group
+            continue
+        passes = sorted(group, key=lambda run: run.order)
+        first = max(0, len(waiting) - len(passes))
+        while first and spans[waiting[first - 1]][1] >= spans[waiting[first]][0]:
+            first -= 1  # Ranks run side by side, and not all of them need have this pass.
+        nearest = sorted(waiting[first:], key=lambda run: run.order)
+        pairs.update(zip(passes, nearest, strict=False))
+        waiting[first:] = nearest[len(passes) :]
+    # Some have no times, and passes that were run by hand need not be in order.
+    taken = {*pairs, *pairs.values()}
+    rest = (sorted(set(side) - taken, key=lambda run: run.order) for side in (runs, open_runs))
+    return pairs | dict(zip(*map(reversed, rest), strict=False))

@@ -9,18 +9,19 @@ from typing import NamedTuple
 from arrowprof.ingest.facts import Facts
 from arrowprof.ingest.plan import Command, Copy, New, plan
 from arrowprof.ingest.repeats import Repeats, find_repeats
-from arrowprof.ingest.runs import assign_runs
+from arrowprof.ingest.runs import Assignment, assign_runs
 
 
 class Settlement(NamedTuple):
     sources: dict[Facts, Facts]
     """For each file that is entered, in order: itself, or the source that stands for it."""
     added: dict[Facts, New]
-    """The new sources. Each has been given its `run_id`."""
+    """The new sources."""
     staying: list[Facts]
     successors: dict[Facts, Facts | None]
     """The sources that leave, each with the one that holds its content from now on, if one does."""
     repeats: Repeats
+    runs: Assignment
     put_off: list[Facts]
     """Files that are new and yet were not converted, as the lake has changed meanwhile."""
 
@@ -42,11 +43,9 @@ def settle(known: Sequence[Facts], files: Sequence[Facts], command: Command) -> 
         for file, decision in added.items()
         for source in decision.supersedes
     }
-    for file, decision in added.items():
-        file.run_id = next((source.run_id for source in decision.supersedes), 0)
-        file.ingested_at = next((s.ingested_at for s in decision.supersedes), file.ingested_at)
-    for file, run_id in assign_runs(staying(), list(added), repeats.same_run, command).items():
-        file.run_id = run_id
+    heirs = {file: next((s.run_id for s in d.supersedes), 0) for file, d in added.items()}
+    moved = {source: file.collection for file, source in copies.items() if file.collection}
+    runs = assign_runs(staying(), heirs, repeats.same_run, moved, command)
 
     live = {*staying(), *added}
     sources, put_off = {}, []
@@ -56,4 +55,4 @@ def settle(known: Sequence[Facts], files: Sequence[Facts], command: Command) -> 
             sources[file] = source or file
         elif file not in repeats.doubts:
             put_off.append(file)
-    return Settlement(sources, added, staying(), successors, repeats, put_off)
+    return Settlement(sources, added, staying(), successors, repeats, runs, put_off)

@@ -52,6 +52,12 @@ def _remarks(outcomes: Sequence[Outcome], request: Request) -> list[Finding]:
             "labels, use `arrowprof label`."
         )
         remarks.append(Finding(None, codes.LABELS_KEPT.name, message))
+    if apart := [path for outcome in outcomes for path in outcome.kept_apart]:
+        message = (
+            "it was recorded over an hour from the passes beside it, so it is a run of its own. "
+            "If they are one run, ingest them together with --replace."
+        )
+        remarks += [Finding(path, codes.SEPARATE_PASS.name, message) for path in apart]
     if layout := request.layout:
         inputs = (input for outcome in outcomes for input, _ in outcome.entered)
         if unmatched := [input for input in inputs if not request.layout_labels(input)]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arrowprof.core.codes import UNREADABLE
-from arrowprof.formats import FORMATS
 from arrowprof.ingest.commit import Outcome, record_labels
 from arrowprof.ingest.facts import Facts
 from arrowprof.ingest.inputs import Input, Skipped
@@ -35,9 +34,7 @@ def drop_unchanged(
     }
     held: dict[tuple[str, str], dict[str, Facts]] = defaultdict(dict)
     for source_id, path, stamp, archive, _ in sorted(seen, key=lambda row: row[0]):
-        source = sources[source_id]
-        if source.run_name == request.run or not FORMATS[source.format].runs_can_be_identical:
-            held[archive or path, stamp][path] = source
+        held[archive or path, stamp][path] = sources[source_id]
 
     outcome, changed = Outcome(), []
     for input in inputs:

@@ -75,7 +75,8 @@ def _make(parent: Path) -> tuple[Path, ExitStack]:
         except (FileNotFoundError, BlockingIOError):
             continue  # Before it was locked, another command took it for abandoned.
         except OSError:
-            return folder, ExitStack()  # Where nobody can lock, nobody clears.
+            # It cannot be locked, so it takes a name that nobody clears.
+            return folder.rename(folder.with_suffix(".unlocked")), ExitStack()
 
 
 def _clear_abandoned(parent: str) -> None:

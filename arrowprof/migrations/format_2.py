@@ -4,6 +4,7 @@ The ingests that made the lake are played again through today's rules. No row is
 that those rules would have left out, or superseded, is only no longer counted.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -11,10 +12,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from arrowprof.core.labels import conflicts
+from arrowprof.formats import FORMATS
 from arrowprof.formats.rocprof.recognition import in_pass
-from arrowprof.ingest.commit import record_sources, record_twins
+from arrowprof.ingest.commit import Outcome, record_labels, record_sources, record_twins
 from arrowprof.ingest.facts import Facts
+from arrowprof.ingest.identify import prefix_digest
 from arrowprof.ingest.known import with_their_runs
+from arrowprof.ingest.labelling import Offer, label_runs
 from arrowprof.ingest.plan import Command
 from arrowprof.ingest.repeats import Repeats
 from arrowprof.ingest.settle import settle
@@ -43,6 +47,7 @@ def assign_runs_anew(connection: Connection, change: Draft, old: Manifest) -> No
         source.modified_ns = modified.get((source.source_id, source.path))
         _place_in_collection(source)
 
+    _find_finished_parts(sources, body_digests)
     repeats = _play_again(_commands(sources, batches))
     for source in sources:  # Only now: the starts of files that grew cannot be hashed any more.
         is_csv = ".csv" in source.path.rpartition("/")[2].lower()
@@ -51,6 +56,21 @@ def assign_runs_anew(connection: Connection, change: Draft, old: Manifest) -> No
     record_sources(change, sources)
     change.insert(REPEATS, sorted(repeats.pairs()))
     record_twins(change, repeats.twins)
+    offers = (Offer(source.path, source, frozenset()) for source in sources)
+    labels = label_runs(((source, source.labels) for source in sources), offers, ())
+    record_labels(change, labels, Outcome())
+
+
+def _find_finished_parts(sources: list[Facts], body_digests: dict[int, str | None]) -> None:
+    """Whether `a` continues `a.part` can still be seen, if `a` is where it was."""
+    by_path = {source.path: source for source in sources}
+    for part in sources:
+        whole, size = by_path.get(part.path.rpartition(".")[0]), part.size_bytes
+        if whole and body_digests[part.source_id]:
+            part.body_digest = body_digests[part.source_id]
+            prefix = prefix_digest(FORMATS[whole.format], whole.path, whole.digest, size)
+            whole.prefixes = {**whole.prefixes, size: prefix or ""}
+            part.start_of = [whole.digest] if prefix == part.body_digest else []
 
 
 def _play_again(commands: Iterable[list[Facts]]) -> Repeats:
@@ -60,7 +80,7 @@ def _play_again(commands: Iterable[list[Facts]]) -> Repeats:
         settled = settle(index.related(files), files, Command())
         for file in files:
             source = settled.sources.get(file, file)
-            file.run_id = source.run_id or file.source_id
+            file.run_id = settled.runs.run_ids.get(source) or source.run_id or file.source_id
             if source is not file:
                 settled.repeats.originals[file].add(source)
         for earlier, successor in settled.successors.items():
@@ -127,8 +147,10 @@ def _lease(path: str) -> str:
 
 def _differ(source: Facts, other: Facts) -> bool:
     """In labels other than those that --layout can have read off the name of a pass."""
-    own = f"{source.slot}/{source.path.rpartition('/')[2]}"
-    return any(value not in own for _, value in conflicts(source.labels, other.labels))
+    return any(
+        value not in (source.slot, source.name) and not re.search("pass|pmc", key, re.IGNORECASE)
+        for key, value in conflicts(source.labels, other.labels)
+    )
 
 
 class _Index:
@@ -156,7 +178,11 @@ class _Index:
 
 
 def _keys(source: Facts) -> Iterator[object]:
-    yield from filter(None, (source.digest, source.path, source.collection))
+    yield from filter(None, (source.digest, source.path, source.collection, source.run_name))
+    if source.body_digest:
+        yield source.path.rpartition(".")[0]
+    if source.evidence.began_ns:
+        yield "began", source.evidence.began_ns
     yield from source.evidence.captures
     if source.evidence.totals:
         yield _COUNTS

@@ -30,6 +30,7 @@ EVIDENCE = Table(
         ),
         Column("detail", U8, "Of the files of one capture, the one with the most is counted."),
         Column("launches", TEXT, "A digest of what ran, without the times: equal in every pass."),
+        Column("counters", TEXT, "A digest of which counters it has: unequal in every pass."),
         Column(
             "totals",
             list_of(U64),

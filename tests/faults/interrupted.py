@@ -5,7 +5,6 @@
 With N of 0 it runs to the end, and prints how many operations there were.
 """
 
-import atexit
 import os
 import signal
 import sys
@@ -26,7 +25,9 @@ def count(event, details):
             os.kill(os.getpid(), signal.Signals[name])
 
 
-atexit.register(lambda: print(f"\n{operations}"))
 sys.addaudithook(count)
 sys.argv[1:] = [*arguments, "--lake", lake]
-main()
+try:
+    main()
+finally:
+    print(f"\n{operations}")

@@ -37,7 +37,7 @@ from tests.support import CORPUS, DATA, ROOT
 
 SEED_BYTES = 2**16
 OPTIONS = resolve(INGEST_OPTIONS, {"intel_gpu": "xe2"}, "ingest")
-EU_STALL = ROOT / "tests" / "eu_stall" / "samples"
+EU_STALL = ROOT / "tests" / "formats" / "eu_stall" / "samples"
 
 
 class Target(NamedTuple):

@@ -13,7 +13,7 @@ from arrowprof.ingest import convert, pipeline
 from arrowprof.ingest.inputs import Input
 from tests.ingest.counter_files import counter_csv
 from tests.samples import DAMAGED, lake_files, numbers, profile, write
-from tests.support import DATA, cli, rows
+from tests.support import DATA, cli, rows, run, tool
 
 LABELS = "SELECT source_id, key, value FROM labels ORDER BY ALL"
 NAMES = "SELECT source_id, parse_filename(path) FROM sources ORDER BY ALL"
@@ -163,7 +163,7 @@ def test_a_reused_workspace_does_not_hide_a_regression(lake, folder, name, is_cl
 def test_a_run_shares_its_labels_with_a_further_pass(lake, folder):
     lake.ingest(write(folder, {"pmc_1/1_counter_collection.csv": counter_csv(7)}), labels="a=1")
     further = write(folder, {"pmc_2/2_counter_collection.csv": counter_csv(8, at=5, counter="X")})
-    lake.ingest(further / "pmc_2", labels="b=2")
+    lake.ingest(further, labels="b=2")
     assert rows(lake, TIMES) == [(["a=1", "b=2"], 7)]
     assert len(rows(lake, LABELS)) == 4
     assert lake.label("a=3", source_ids=[2]).sources == 2
@@ -217,17 +217,42 @@ def test_a_run_has_the_time_of_its_file(lake, folder):
     assert recorded_at == datetime(1970, 1, 2) < datetime(2025, 1, 1) < ingested_at
 
 
-def test_runs_that_can_be_identical_count_by_path_and_run(lake, folder, identical_runs):
+def test_runs_that_can_be_identical_count_by_name_and_by_being_written_anew(
+    lake, folder, identical_runs
+):
     write(folder, {"a": 1, "b": 1})
     (warning,) = lake.ingest(folder).warnings
     assert "--skip-identical" in warning.message
-    assert lake.ingest(folder).unchanged == 2
-    lake.ingest(folder / "a", run="tuesday")
-    lake.ingest(folder / "a", run="tuesday")
+    assert lake.ingest(folder, run="monday").unchanged == 2
+    for _ in range(2):
+        lake.ingest(write(folder, {"a": 1}) / "a", run="tuesday")
     assert numbers(lake) == [1, 1, 1]
     lake.ingest(write(folder, {"a": 2}) / "a", run="tuesday", replace=True)
     assert lake.ingest(write(folder, {"c": 1}) / "c", skip_identical=True).copies == 1
     assert numbers(lake) == [1, 1, 2]
+
+
+def test_the_start_of_a_file_that_comes_after_it_is_a_copy(lake, folder):
+    lake.ingest(write(folder, {"a": 1, "whole.csv": counter_csv(*[1000] * 10)}))
+    late = {"a.part": killed(profile(1), 400), "elsewhere/short.csv": counter_csv(*[1000] * 6)}
+    summary = lake.ingest(write(folder, late))
+    assert (summary.added, summary.copies) == ({}, 2)
+
+
+def test_passes_of_one_name_are_one_run_wherever_they_lie(lake, folder):
+    for number, counter in enumerate(["FETCH", "STALL"]):
+        content = counter_csv(7 + number, at=10_000 * number, counter=counter)
+        lake.ingest(write(folder / counter, {"counters.csv": content}), run="r")
+    assert rows(lake, TIMES) == [([], 7)]
+
+
+def test_a_recording_that_perf_has_rewritten_counts_once(lake, folder):
+    original = write(folder, {"perf.data": (DATA / "perf/threads.perf.data").read_bytes()})
+    lake.ingest(original)
+    before = rows(lake, TIMES)
+    run(tool("perf"), "inject", "-f", "-i", folder / "perf.data", "-o", folder / "injected.data")
+    assert lake.ingest(folder).added.total() == 1
+    assert rows(lake, TIMES) == before
 
 
 def test_a_link_to_a_run_is_not_a_second_run(lake, folder, identical_runs):

@@ -16,7 +16,7 @@ from hypothesis import strategies
 from arrowprof.core.labels import parse
 from arrowprof.ingest import identical
 from arrowprof.ingest.facts import Evidence, Facts
-from arrowprof.ingest.plan import Command, prefix_sizes
+from arrowprof.ingest.plan import Command, questions
 from arrowprof.ingest.settle import settle
 
 HOUR = 3600
@@ -36,10 +36,12 @@ def growing(path, content, *labels, **facts):
     return file(path, content, *labels, body_digest=content, **facts)
 
 
-def a_pass(path, at, *labels, work="w", **facts):
+def a_pass(path, at, *labels, work="w", out="out", **facts):
     """`pmc_1/10` is process 10 in the first pass, which took the second after `at`."""
-    evidence = Evidence(at * 10**9, (at + 1) * 10**9, frozenset([f"{path}@{at}"]), launches=work)
-    facts |= {"collection": "out", "slot": path.partition("/")[0], "evidence": evidence}
+    evidence = Evidence(
+        at * 10**9, (at + 1) * 10**9, frozenset([f"{path}@{at}"]), launches=work, counters=path[:5]
+    )
+    facts |= {"collection": out, "slot": path.partition("/")[0], "evidence": evidence}
     return file(path, f"{at} {path}", *labels, format="rocprof", **facts)
 
 
@@ -64,11 +66,13 @@ def lake_after(commands):
     for files in commands:
         flags = {flag: True for flag in files if isinstance(flag, str)}
         files = [replace(file, source_id=next(ids)) for file in files if isinstance(file, Facts)]
-        for arriving, sizes in prefix_sizes(lake, files).items():
+        for arriving, (sizes, wholes) in questions(lake, files).items():
             arriving.prefixes = {size: arriving.digest[:size] for size in sizes}
+            arriving.start_of = [s.digest for s in wholes if s.digest.startswith(arriving.digest)]
         settled = settle(lake, files, Command(**flags))
         assert not settled.put_off
         for source, decision in settled.added.items():
+            source.run_id = settled.runs.run_ids[source]
             source.ingested_at = datetime.fromtimestamp(INGESTED_AT, UTC).replace(tzinfo=None)
             source.labels = source.labels.union(*(old.labels for old in decision.supersedes))
         for old, new in settled.successors.items():
@@ -140,6 +144,11 @@ CASES = {
         [[growing("a", "abcd")], [growing("a", "abcd"), file("b", "abcdef")]],
         "b",
     ),
+    "its start comes late": ([[growing("a", "abcdef")], [growing("b", "abcd")]], "a"),
+    "its .part comes late": (
+        [[file("a", "abcdef", head_digest=None)], [growing("a.part", "abcd")]],
+        "a",
+    ),
     # Passes.
     "passes": ([[a_pass("pmc_1/10", 0), a_pass("pmc_2/11", 5)]], "pmc_1/10 pmc_2/11"),
     "ranks pair by order": (
@@ -192,6 +201,79 @@ CASES = {
     ),
     "passes labelled by their folder": (
         [[a_pass("pmc_1/1", 0, "pass=1"), a_pass("pmc_2/2", 5, "pass=2")]],
+        "pmc_1/1 pmc_2/2",
+    ),
+    "a pass by itself, with other keys": (
+        [[a_pass("pmc_1/1", 0, "job=1")], [a_pass("pmc_2/2", 5, "c=new")]],
+        "pmc_1/1 | pmc_2/2",
+    ),
+    "passes of one name, anywhere": (
+        [[a_pass("pmc_1/1", 0, run="r", out="a")], [a_pass("pmc_2/2", 5, run="r", out="b")]],
+        "pmc_1/1 pmc_2/2",
+    ),
+    "repetitions of one name": (
+        [[a_pass("pmc_1/1", 0, run="r", out="a"), a_pass("pmc_1/2", 5, run="r", out="b")]],
+        "pmc_1/1 | pmc_1/2",
+    ),
+    "a further pass after a move": (
+        [
+            [a_pass("pmc_1/1", 0)],
+            [a_pass("pmc_1/1", 0, out="b"), a_pass("pmc_2/2", 5, "c=1", out="b")],
+        ],
+        "pmc_1/1 pmc_2/2",
+    ),
+    "two nights, over which process ids wrap": (
+        [
+            [
+                a_pass(*named)
+                for named in [("pmc_1/900", 0), ("pmc_2/3", 5), ("pmc_1/50", 90), ("pmc_2/51", 95)]
+            ]
+        ],
+        "pmc_1/900 pmc_2/3 | pmc_1/50 pmc_2/51",
+    ),
+    "ranks after an aborted attempt": (
+        [
+            [
+                a_pass(f"pmc_{n}/{pid}", at)
+                for n, pid, at in [(1, 1, 0), (1, 10, 9), (1, 11, 9), (2, 20, 15), (2, 21, 15)]
+            ]
+        ],
+        "pmc_1/1 | pmc_1/10 pmc_2/20 | pmc_1/11 pmc_2/21",
+    ),
+    "ranks one by one": (
+        [[a_pass(f"pmc_{n}/{n}{rank}", 5 * n)] for n in (1, 2) for rank in (0, 1)],
+        "pmc_1/10 pmc_2/20 | pmc_1/11 pmc_2/21",
+    ),
+    "ranks by their work": (
+        [
+            [
+                a_pass(f"pmc_{n}/{pid}", 5 * n, work=w)
+                for n, pid, w in [(1, 1, "a"), (1, 2, "b"), (2, 3, "b"), (2, 4, "a")]
+            ]
+        ],
+        "pmc_1/1 pmc_2/4 | pmc_1/2 pmc_2/3",
+    ),
+    "replace takes every pass of the run": (
+        [[a_pass("pmc_1/1", 0), a_pass("pmc_2/1", 5)], ["replace", a_pass("pmc_1/1", 50)]],
+        "pmc_1/1",
+    ),
+    "replace takes no run twice": (
+        [
+            *([a_pass("pmc_1/1", at), a_pass("pmc_2/1", at + 5)] for at in (0, 20)),
+            ["replace", a_pass("pmc_1/1", 40), a_pass("pmc_2/1", 45)],
+        ],
+        "pmc_1/1 pmc_2/1 | pmc_1/1 pmc_2/1",
+    ),
+    "replace by name, with new process ids": (
+        [[a_pass("pmc_1/1", 0, run="r")], ["replace", a_pass("pmc_1/7", 50, run="r")]],
+        "pmc_1/7",
+    ),
+    "replace puts passes together": (
+        [
+            [a_pass("pmc_1/1", 0)],
+            [a_pass("pmc_2/2", 24 * HOUR)],
+            ["replace", a_pass("pmc_1/1", 0), a_pass("pmc_2/2", 24 * HOUR)],
+        ],
         "pmc_1/1 pmc_2/2",
     ),
     # One capture in several files.
@@ -250,7 +332,14 @@ CASES = {
         ],
         "a gfx.a | a gfx.a",
     ),
-    "another --run": ([[raw("a", (1,), run=name)] for name in "122"], "a | a"),
+    "untouched, under another --run": (
+        [[raw("a", (1,), run=name)] for name in (None, "1", "2")],
+        "a",
+    ),
+    "written anew, under another --run": (
+        [[raw("a", (1,), run=name, written=n)] for n, name in enumerate("122", 1)],
+        "a | a",
+    ),
     "--skip-identical": ([["skip_identical", raw("a", (1,)), raw("b", (1,))]], "a"),
     # Cumulative and merged ones.
     "cumulative": ([[raw(POOL, (n, 1))] for n in (1, 2, 3)], POOL),
@@ -277,9 +366,33 @@ CASES = {
     ),
     "a merge of these and others": ([[raw("d/a", (1, 2)), merged("d/m", (3, 5))]], "d/a ! d/m"),
     "which --run settles": ([[raw("d/a", (1, 2))], [merged("d/m", (3, 5), run="r")]], "d/a | d/m"),
-    "an older merge": ([[merged("d/m", (3, 5)), raw("d/a", (1, 2), written=10)]], "d/m | d/a"),
+    "an older merge": ([[merged("d/m", (3, 5)), raw("d/a", (1, 2), written=20)]], "d/m | d/a"),
     "another program's": ([[merged("d/m", (3, 5)), raw("d/a", (1, 2), program=2)]], "d/m | d/a"),
-    "another commit's": ([[merged("d/m", (1, 2), "c=1"), raw("d/a", (1, 2), "c=2")]], "d/m | d/a"),
+    "another commit's": ([[merged("1/m", (1, 2), "c=1"), raw("2/a", (1, 2), "c=2")]], "1/m | 2/a"),
+    "labelled by their names": (
+        [[merged("d/m", (3, 5), "t=m"), raw("d/a", (1, 2), "t=a"), raw("d/b", (2, 3), "t=b")]],
+        "(d/m) | d/a | d/b",
+    ),
+    "its inputs come one by one, from elsewhere": (
+        [[merged("m/m", (3, 5))], [raw("d/a", (1, 2))], [raw("d/b", (2, 3))]],
+        "(m/m) | d/a | d/b",
+    ),
+    "with some of its inputs, from elsewhere": (
+        [[raw("d/a", (1, 2)), merged("m/m", (3, 5))]],
+        "d/a ! m/m",
+    ),
+    "copied just before its inputs": (
+        [[merged("d/m", (3, 5)), raw("d/a", (1, 2), written=10)]],
+        "d/a ! d/m",
+    ),
+    "beside a cumulative file that ran on": (
+        [[merged("d/m", (1, 1)), raw(f"d/{POOL}", (2, 2), written=50)]],
+        f"d/{POOL} ! d/m",
+    ),
+    "cumulative, and compressed since": (
+        [[raw(POOL, (1,))], [raw(f"{POOL}.gz", (2,))]],
+        f"{POOL}.gz",
+    ),
 }
 
 

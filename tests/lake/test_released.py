@@ -141,3 +141,25 @@ def test_a_damaged_old_lake_is_not_migrated_until_it_is_repaired(tmp_path):
     checkup = lake.check(repair=True)
     assert (checkup.problems, len(checkup.dropped)) == ([], 2)
     assert dict(rows(lake, COSTS)) == RIGHT_COSTS | {"workspace": 10_000}
+
+
+@pytest.mark.parametrize("table", ["rocprof_dispatches", "rocprof_kernel_symbols", "llvm_segments"])
+def test_a_lake_of_format_1_that_has_lost_a_file_is_repaired(tmp_path, table):
+    whole, lake = unpack(1, tmp_path / "whole"), unpack(1, tmp_path / "lake")
+    Path(lake.location, lake._store.manifest().files(table)[0].path).unlink()
+    checkup = lake.check(repair=True)
+    assert checkup.problems == [] and checkup.dropped
+    costs = """SELECT path, metric, sum(value)::BIGINT FROM hotspots
+               JOIN sources USING (source_id) GROUP BY ALL"""
+    expected = {row for row in rows(whole, costs) if row[0] not in checkup.dropped}
+    counted = {path for (path,) in rows(whole, "SELECT path FROM counted_sources")}
+    assert {row for row in rows(lake, costs) if row[0] in counted} == expected
+
+
+def test_the_batches_of_format_1_are_adopted_whole(tmp_path):
+    whole, lake = unpack(1, tmp_path / "whole"), unpack(1, tmp_path / "lake")
+    Path(lake.location, "manifest.json").unlink()
+    assert lake.check(repair=True).problems == []
+    for table in ("sources", "rocprof_dispatches", "rocprof_readings"):
+        count = f"SELECT count(*) FROM {table}"
+        assert rows(lake, count) == rows(whole, count) != [(0,)]

@@ -123,6 +123,7 @@ def test_work_on_a_restored_manifest_is_kept_beside_what_it_lacked(lake, restore
     assert (checkup.problems, checkup.dropped) == ([], [])
     assert sorted(numbers(lake)) == [1, 3, 4, 5]
     assert len(rows(lake, "FROM failures")) == 1
+    assert rows(lake, "SELECT source_id FROM labels WHERE key = 'late'") == [(1,)]
     lake.compact(keep_hours=0)
     assert len(lake_files(lake)) == len(lake._store.manifest().live_paths())
 
@@ -152,6 +153,39 @@ def test_a_harmed_manifest_is_restored(lake, tmp_path, harm):
     assert contents(lake) == expected
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [('"next_source_id": 3', '"next_source_id": 1'), ('"last_source": 2', '"last_source": 1')],
+)
+def test_an_edited_manifest_is_never_built_on(lake, tmp_path, edit):
+    lake.ingest(write(tmp_path / "in", {"a": 1, "b": 2}))
+    expected = contents(lake)
+    manifest_of(lake).write_text(manifest_of(lake).read_text().replace(*edit))
+    assert lake.check().problems == ["the manifest was changed after it was committed"]
+    with pytest.raises(LakeError, match="check --repair"):
+        lake.forget(source_ids=[2])
+    assert lake.check(repair=True).problems == []
+    assert contents(lake) == expected
+
+
+def test_a_repair_makes_a_lost_history_anew(lake, tmp_path):
+    lake.ingest(write(tmp_path / "in", {"a": 1}))
+    shutil.rmtree(Path(lake.location, "history"))
+    lake.check(repair=True)
+    [copy] = Path(lake.location, "history").iterdir()
+    assert copy.read_bytes() == manifest_of(lake).read_bytes()
+
+
+def test_a_capture_that_went_in_on_both_sides_of_a_restore_counts_once(lake, tmp_path):
+    lake.ingest(write(tmp_path / "in", {"a": 1}))
+    old = manifest_of(lake).read_bytes()
+    lake.ingest(DATA / "rocprof/4242_results.db")
+    manifest_of(lake).write_bytes(old)
+    lake.ingest(DATA / "rocprof/4242_counter_collection.csv")
+    assert lake.check(repair=True).problems == []
+    assert [len(rows(lake, f"FROM {view}")) for view in ("sources", "counted_sources")] == [3, 2]
+
+
 def test_old_copies_that_a_mirror_has_kept_bring_nothing_back(lake, tmp_path):
     lake.ingest(write(tmp_path / "in", {"a": 1, "b": 2}))
     mirror = shutil.copytree(lake.location, tmp_path / "mirror")
@@ -169,6 +203,7 @@ def test_batches_are_adopted_even_without_the_history(lake, restored, is_lost):
         manifest_of(lake).unlink()
     files = lake_files(lake)
     cli(lake, "check", status=1)
+    assert "check --repair" in cli(lake, "ingest", DATA / "llvm/runs", status=1).stderr
     assert lake_files(lake) == files
     assert lake.check(repair=True).problems == []
     assert numbers(lake) == [1, 2, 3, 4]

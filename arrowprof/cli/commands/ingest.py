@@ -41,7 +41,7 @@ WARNINGS_SHOWN_PER_CODE = 5
 @click.option(
     "--run",
     metavar="ID",
-    help="Name the run. Passes with one name join across commands; "
+    help="Name the run. Passes with one name join wherever they lie; "
     "files with different names never do.",
 )
 @click.option(

@@ -5,8 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arrowprof.formats.base import Candidate, Format, Profile, Source
-from arrowprof.formats.perf.arguments import KEEP_ARGUMENTS
+from arrowprof.formats.base import KEEP_ARGUMENTS, Candidate, Format, Profile, Source
 from arrowprof.formats.perf.autofdo.exports import EXPORTS
 from arrowprof.formats.perf.autofdo.folding import Frame, fold_counts
 from arrowprof.formats.perf.autofdo.profile_writers import as_text

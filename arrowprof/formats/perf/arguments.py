@@ -2,14 +2,6 @@
 
 from pathlib import PurePosixPath
 
-import click
-
-KEEP_ARGUMENTS = click.Option(
-    ["--keep-arguments"],
-    is_flag=True,
-    help="Store the arguments of the programs that perf recorded. They may hold secrets.",
-)
-
 # Options of `record` whose value is the next word. One that is missing here only ends the line
 # early, at its value. One that had no value would pass the program, and let its options through.
 _TAKE_A_VALUE = frozenset(

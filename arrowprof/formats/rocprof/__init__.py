@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arrowprof.formats.base import Candidate, Format, Profile, Skip, Source
+from arrowprof.formats.base import KEEP_ARGUMENTS, Candidate, Format, Profile, Skip, Source
 from arrowprof.formats.rocprof import database, recognition
 from arrowprof.formats.rocprof.codes import ALL as CODES
 from arrowprof.formats.rocprof.tables import DERIVED, TABLES
@@ -25,6 +25,7 @@ class Rocprof(Format):
     sql = ("identity", "dispatches", "counters", "evidence")
     codes = CODES
     file_names = recognition.FILE_NAMES
+    ingest_options = (KEEP_ARGUMENTS,)
     feeds = {
         FORMAT_EVIDENCE: "_rocprof_evidence",
         SUMMARY_WARNINGS: "_rocprof_warnings",

@@ -43,7 +43,12 @@ AGENTS = Table(
         Column("type", TEXT, "CPU or GPU."),
         Column("name", TEXT, "For a GPU, its architecture."),
         Column("product_name", TEXT, "The product's name, which may be generic."),
-        Column("properties", TEXT, "All its fields, named in lower case, as a JSON object."),
+        Column(
+            "properties",
+            TEXT,
+            "Its fields, named in lower case, as a JSON object. A workload's command is among "
+            "them only with --keep-arguments.",
+        ),
     ),
 )
 KERNEL_SYMBOLS = Table(

@@ -174,7 +174,7 @@ class Definitions:
         code = dict.fromkeys(self.tables, "")
         code |= {derived.table.name: derived.query for derived in self.derived}
         for model, feeds in self.models.items():
-            stacked = " ".join(f"FROM {view}" for view in feeds.values())
+            stacked = " ".join(f"FROM {view}" for view in sorted(feeds.values()))
             code[f"_fed_{model.name}"] = stacked
             code[model.name] = f"{stacked} FROM _repeated_sources" if model.counts_once else stacked
         for module in self.modules:

@@ -1,8 +1,8 @@
 """Copies of the manifest, by which a lake knows what was committed even if that file is replaced.
 
 Each commit leaves a copy in history/, and deletes its predecessor's. So there is normally one. If
-an older manifest is put back, or the file is edited, the copy of the true last commit stays beside
-those of later ones. Its files are then never deleted, and `check --repair` takes them in again.
+an older manifest is put back, the copy of the true last commit stays beside those of later ones.
+Its files are then never deleted, and `check --repair` takes them in again.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 from uuid import uuid4
 
 import xxhash
@@ -43,6 +44,20 @@ class History:
             if (other := _read_copy(store, name)) and other.live_paths() - manifest.named_paths()
         }
         """Those that have files of which the manifest knows nothing, oldest first."""
+
+    @property
+    def is_copied(self) -> bool:
+        return _read_copy(self._store, self._own_copy) is not None
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether the manifest says something else of the data than the copy of its commit."""
+        said = attrgetter("tables", "next_source_id", "format_version")
+        return self._own_copy not in self._copies and any(
+            (copy := _read_copy(self._store, name)) and said(copy) != said(self.manifest)
+            for name, sequence in self._copies.items()
+            if sequence == self.manifest.sequence
+        )
 
     @property
     def next_source_id(self) -> int:

@@ -14,6 +14,7 @@ from arrowprof.lake.store.history import History
 from arrowprof.lake.store.lease import clear_leftovers
 from arrowprof.lake.store.manifest import Manifest
 from arrowprof.lake.tables import SHARED_SETS, SOURCES
+from arrowprof.lake.upkeep.adopt import Recount
 from arrowprof.lake.upkeep.repair import repair as repair_lake
 from arrowprof.lake.upkeep.unlisted import unlisted_commits
 from arrowprof.lake.write.files import damage
@@ -22,13 +23,15 @@ from arrowprof.lake.write.migrations import Steps, bring_up_to_date
 log = logging.getLogger(__name__)
 
 
-def check(connection: Connection, steps: Steps, repair: bool) -> Checkup:
+def check(connection: Connection, steps: Steps, recount: Recount, repair: bool) -> Checkup:
     """Verify the latest commit, and clear what killed commands left."""
     store, checkup = connection.store, Checkup()
     if repair:
-        repair_lake(connection, steps, checkup)
+        repair_lake(connection, steps, recount, checkup)
     history = History(store)
     manifest = history.manifest
+    if history.is_edited:
+        checkup.problems.append("the manifest was changed after it was committed")
     for files in manifest.tables.values():
         for file in files:
             checkup.files += 1

@@ -1,7 +1,5 @@
 """`check --repair`: one commit that leaves out what is damaged, and takes in what was bypassed."""
 
-from collections import Counter
-from collections.abc import Collection
 from contextlib import ExitStack, closing
 
 from arrowprof.core.errors import LakeError
@@ -10,18 +8,19 @@ from arrowprof.core.schema import SOURCE_ID, Table
 from arrowprof.core.text import counted, listed
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.base import MANIFEST, Store, reporting_write_errors
-from arrowprof.lake.store.history import restore_manifest
+from arrowprof.lake.store.history import History, restore_manifest
 from arrowprof.lake.store.lease import take_lease
 from arrowprof.lake.store.manifest import DamagedManifest, DataFile, Manifest
-from arrowprof.lake.tables import FAILURES, INPUTS, REPEATS, SHARED_SETS, SOURCES, TWINS
+from arrowprof.lake.tables import INPUTS, SHARED_SETS, SOURCES
+from arrowprof.lake.upkeep.adopt import Recount, adopt, drop_unused_shares
 from arrowprof.lake.upkeep.unlisted import unlisted_commits
 from arrowprof.lake.write.draft import Draft
-from arrowprof.lake.write.files import damage
+from arrowprof.lake.write.files import damage, row_groups
 from arrowprof.lake.write.migrations import Steps, upgrade
 from arrowprof.lake.write.transaction import transaction
 
 
-def repair(connection: Connection, steps: Steps, checkup: Checkup) -> None:
+def repair(connection: Connection, steps: Steps, recount: Recount, checkup: Checkup) -> None:
     """Says what it did in `checkup`."""
     store = connection.store
     notes: list[str] = []
@@ -46,12 +45,13 @@ def repair(connection: Connection, steps: Steps, checkup: Checkup) -> None:
         lost = _drop_damage(connection, base, steps, notes)
         for other, unwanted in zip(others, removed[1:], strict=True):
             lost |= _drop_damage(connection, other, steps, [])
-            _adopt(base, other, unwanted)
+            adopt(base, other, unwanted, recount)
         change.abandoned.update(unlisted.live_paths() if unlisted else ())
         change.files, change.repaired = base.files, set(history.bypassed)
+        change.is_forced = bool(others) or not history.is_copied
         if others:
             notes.append(
-                "Took in the commits that the manifest lacked. The lake has "
+                "Took in the sources and labels that the manifest lacked. The lake has "
                 f"{counted(len(base.values(SOURCES, SOURCE_ID.name)), 'source')}."
             )
         for source_id in (*base.values(SOURCES, SOURCE_ID.name), *history.manifest.removed):
@@ -76,10 +76,9 @@ def _restore_lost_manifest(store: Store) -> bool:
 
 def _has_lost_manifest(store: Store) -> bool:
     try:
-        store.manifest()
+        return History(store).is_edited
     except DamagedManifest:
         return True
-    return False
 
 
 def _drop_damage(
@@ -96,32 +95,40 @@ def _drop_damage(
     for table, file in damaged:
         draft.files[table.name].remove(file)
         draft.versions.pop(table.name, None)  # If it is derived, that has it made again.
-    upgrade(connection, draft, steps)
-
-    paths = {id: path for id, path, *_ in draft.read(INPUTS, source_id=_ids(damaged, SOURCES))}
-    sources = draft.records(SOURCES, source_id=draft.values(SOURCES, SOURCE_ID.name))
-    paths |= {source["source_id"]: source["path"] for source in sources}
-    formats = {source["source_id"]: source["format"] for source in sources}
+    paths = _by_source(draft, INPUTS, "path") | _by_source(draft, SOURCES, "path")
+    formats = _by_source(draft, SOURCES, "format")
     lost: set[int] = set()
     for table, file in damaged:
         if table.name in draft.definitions.versions:
             notes.append(f"Made the rows of {file.path} again.")
         elif table.is_annotation:
-            concerned = (paths[id] for id in file.source_ids if id in formats)
+            concerned = listed(paths[id] for id in file.source_ids if id in formats)
+            staying = f"Their sources stay, and are among: {concerned}. " if concerned else ""
             notes.append(
-                f"Lost the {table.name} in {file.path}. Their sources stay, and are among: "
-                f"{listed(concerned)}. To restore them, run again the commands that gave them."
+                f"Lost the {table.name} in {file.path}. {staying}"
+                "To restore them, run again the commands that gave them."
             )
         elif table.owner is SOURCE_ID or table.is_shared:
             notes.append(f"Dropped {file.path}, and the sources that it was part of.")
             lost |= _owners(draft, table, file, formats)
         else:
             notes.append(f"Lost the {table.name} in {file.path}. An ingest records them again.")
+    upgrade(connection, draft, steps, without=lost)
     draft.remove_sources(lost)
     if any(table is SHARED_SETS for table, _ in damaged):
-        _drop_unused_shares(draft, keep=draft.values(SHARED_SETS, "share_id"))
-    unknown = _ids(damaged, SOURCES) - paths.keys()
-    return {id: paths.get(id, f"source {id}") for id in lost - unknown}
+        drop_unused_shares(draft, keep=draft.values(SHARED_SETS, "share_id"))
+    unused_ids = _ids(damaged, SOURCES) - _ids(damaged, INPUTS) - paths.keys()
+    return {id: paths.get(id, f"source {id}") for id in lost - unused_ids}
+
+
+def _by_source(draft: Draft, table: Table, column: str) -> dict[int, str]:
+    """It reads only that column, as the draft may still be of an older format."""
+    return {
+        row[SOURCE_ID.name]: row[column]
+        for file in draft.files[table.name]
+        for rows in row_groups(draft.lease.store, file, [SOURCE_ID.name, column])
+        for row in rows.to_pylist()
+    }
 
 
 def _ids(damaged: list[tuple[Table, DataFile]], wanted: Table) -> set[int]:
@@ -143,47 +150,3 @@ def _owners(draft: Draft, table: Table, file: DataFile, formats: dict[int, str])
     accounted = intact.union(*(draft.values(other, other.owner.name) for other in unlike))
     users = draft.read(SHARED_SETS, source_id=suspects)
     return {source_id for source_id, share_id in users if share_id not in accounted}
-
-
-def _drop_unused_shares(draft: Draft, keep: Collection[int]) -> None:
-    for table in draft.definitions.tables.values():
-        if table.is_shared:
-            owner = table.owner.name
-            draft.delete(table, **{owner: draft.values(table, owner).difference(keep)})
-
-
-def _adopt(base: Draft, other: Draft, removed: Collection[int]) -> None:
-    """Move to `base` the sources that only `other` has, unless their content has gone in again."""
-    ours, theirs = (
-        {row["source_id"]: row["digest"] for row in draft.records(SOURCES, source_id=ids)}
-        for draft in (base, other)
-        for ids in [draft.values(SOURCES, SOURCE_ID.name)]
-    )
-    again = Counter(digest for source_id, digest in ours.items() if source_id not in theirs)
-    continued = base.values(INPUTS, "earlier_digest")
-    wanted = set()
-    for source_id in sorted(theirs.keys() - ours.keys() - set(removed)):
-        again[theirs[source_id]] -= 1
-        if again[theirs[source_id]] < 0 and theirs[source_id] not in continued:
-            wanted.add(source_id)
-
-    all_ids = {*ours, *wanted}
-    repeats = set(other.read(REPEATS, source_id=all_ids, original_id=all_ids))
-    other.files[REPEATS.name] = []
-    last_id = max(
-        (file.source_ids.stop for files in other.files.values() for file in files), default=0
-    )
-    twins = set(other.read(TWINS, source_id=ours)) - set(base.read(TWINS, source_id=ours))
-    other.remove_sources(set(range(last_id)) - wanted)
-    shares = other.values(SHARED_SETS, "share_id") - base.values(SHARED_SETS, "share_id")
-    _drop_unused_shares(other, keep=shares)
-    other.delete(FAILURES, path=base.values(FAILURES, "path") | base.values(INPUTS, "path"))
-    base.delete(FAILURES, path=other.values(INPUTS, "path"))
-    for name, table in base.definitions.tables.items():
-        if table.owner is SOURCE_ID or table.is_shared or table is FAILURES:
-            base.files[name] += other.files[name]
-    base.insert(REPEATS, sorted(pair for pair in repeats if not wanted.isdisjoint(pair)))
-    base.insert(TWINS, sorted(twins))
-    base.flush()
-    continued = other.values(INPUTS, "earlier_digest")
-    base.remove_sources({id for id in ours if ours[id] in continued and id not in theirs})

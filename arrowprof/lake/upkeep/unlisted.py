@@ -19,6 +19,8 @@ from arrowprof.lake.store.manifest import FORMAT_VERSION, DataFile, Manifest
 from arrowprof.lake.tables import ARRIVALS, SOURCES
 from arrowprof.lake.write.files import raise_if_about_access
 
+_SOURCES = f"{SOURCES.name}.parquet"
+
 
 def unlisted_commits(store: Store, definitions: Definitions) -> Manifest | None:
     """A manifest of the files that such commits wrote, if there were any."""
@@ -27,16 +29,40 @@ def unlisted_commits(store: Store, definitions: Definitions) -> Manifest | None:
     history = History(store)
     named, first_id = history.named_paths(), history.next_source_id
     settled = {path.split("/")[1] for path in named}
-    found: dict[Table, list[tuple[DataFile, set[object]]]] = defaultdict(list)
-    for folder in folders:
-        if folder not in settled and folder.partition("-")[0] not in leased:
-            for name in store.names(f"{BATCHES}/{folder}"):
-                if table := definitions.tables.get(name.removesuffix(".parquet")):
-                    found[table] += _describe(store, table, f"{BATCHES}/{folder}/{name}", first_id)
-    if not found[SOURCES]:
+    batches = {
+        f"{BATCHES}/{folder}": set(store.names(f"{BATCHES}/{folder}"))
+        for folder in folders
+        if folder not in settled and folder.partition("-")[0] not in leased
+    }
+    sources = (f"{batch}/{_SOURCES}" for batch, names in batches.items() if _SOURCES in names)
+    if not any(_describe(store, SOURCES, path, first_id) for path in sources):
         return None
+    found: dict[Table, list[tuple[DataFile, set[object]]]] = defaultdict(list)
+    for batch, names in batches.items():
+        for name in sorted(names):
+            stem = name.removesuffix(".parquet")
+            if table := definitions.tables.get(definitions.renamed.get(stem, stem)):
+                found[table] += _describe(store, table, f"{batch}/{name}", first_id)
+    version = FORMAT_VERSION if found[ARRIVALS] else 1
+    if version == FORMAT_VERSION:  # A file that was migrated lies beside what it became.
+        for table, files in found.items():
+            files[:] = [pair for pair in files if _has_columns(store, table, pair[0])]
     tables = {table.name: list(_each_row_once(files)) for table, files in found.items()}
-    return Manifest(tables, sequence=-1, format_version=FORMAT_VERSION if found[ARRIVALS] else 1)
+    return Manifest(tables, sequence=-1, format_version=version)
+
+
+def require_all_listed(store: Store, definitions: Definitions) -> None:
+    """New sources would take the ids of those that the manifest lacks, which are then lost."""
+    if unlisted_commits(store, definitions):
+        raise LakeError(
+            f"{store.name} has sources that its manifest lacks. Was an older one put back? "
+            "`arrowprof check --repair` takes them in again."
+        )
+
+
+def _has_columns(store: Store, table: Table, file: DataFile) -> bool:
+    with store.open(file.path) as stream:
+        return set(pq.ParquetFile(stream).schema_arrow.names) == set(table.types)
 
 
 def _describe(

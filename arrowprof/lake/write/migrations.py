@@ -12,11 +12,11 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 from arrowprof.core.quoting import literal
-from arrowprof.core.schema import Table
+from arrowprof.core.schema import SOURCE_ID, Table
 from arrowprof.lake.catalog.definitions import SQL_FOLDER
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.base import CannotWrite
@@ -61,11 +61,16 @@ def _commit_upgrade(connection: Connection, steps: Steps) -> None:
         upgrade(connection, change, steps)
 
 
-def upgrade(connection: Connection, change: Draft, steps: Steps) -> None:
+def upgrade(
+    connection: Connection, change: Draft, steps: Steps, without: Collection[int] = ()
+) -> None:
+    """`without` are the ids of sources that have lost rows, and cannot be converted."""
     versions = range(change.format_version + 1, FORMAT_VERSION + 1)
     if versions:
         log.info("Migrating %s to lake format %d.", connection.store.name, FORMAT_VERSION)
-    before = {version: _convert_tables(connection, change, version) for version in versions}
+    before = {
+        version: _convert_tables(connection, change, version, without) for version in versions
+    }
     rebuild_stale(connection, change)
     for version in versions:
         if step := steps.get(version):
@@ -74,7 +79,9 @@ def upgrade(connection: Connection, change: Draft, steps: Steps) -> None:
     change.format_version = FORMAT_VERSION
 
 
-def _convert_tables(connection: Connection, change: Draft, version: int) -> Manifest:
+def _convert_tables(
+    connection: Connection, change: Draft, version: int, without: Collection[int]
+) -> Manifest:
     old, tables = change.manifest(), connection.definitions.tables
     connection.show(Manifest())  # For its macros.
     connection.fetch("CREATE SCHEMA IF NOT EXISTS old")
@@ -90,9 +97,10 @@ def _convert_tables(connection: Connection, change: Draft, version: int) -> Mani
         change.files[table.name] = []
         for file in old.files(origin.name):
             require_sound(connection.store, [file])
-            _show_old(connection, origin, [file])
+            _show_old(connection, origin, [file], without)
             for name in others:
-                _show_old(connection, tables[name], [f for f in old.files(name) if _meet(f, file)])
+                files = [other for other in old.files(name) if _meet(other, file)]
+                _show_old(connection, tables[name], files, without)
             with BatchWriter(connection.store, change.lease.new_folder(), threads=2) as writer:
                 store_rows(connection, table, query, writer)
                 change.files[table.name] += writer.finish().values()
@@ -100,10 +108,14 @@ def _convert_tables(connection: Connection, change: Draft, version: int) -> Mani
     return old
 
 
-def _show_old(connection: Connection, table: Table, files: Sequence[DataFile]) -> None:
+def _show_old(
+    connection: Connection, table: Table, files: Sequence[DataFile], without: Collection[int]
+) -> None:
     paths = [literal(connection.store.locate(file.path)) for file in files]
     listed = ", ".join(f"_without_glob({path})" for path in paths)
     rows = f"read_parquet([{listed}], hive_partitioning = false)" if files else f"lake.{table.name}"
+    if without and table.owner is SOURCE_ID:
+        rows += f" WHERE source_id NOT IN {sorted(without)}"
     connection.fetch(f"CREATE OR REPLACE VIEW old.{table.name} AS FROM {rows}")
 
 

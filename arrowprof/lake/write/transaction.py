@@ -21,7 +21,14 @@ class Transaction(Draft):
     def __init__(self, lease: Lease, catalog: Catalog) -> None:
         self.history = History(lease.store)
         super().__init__(lease, catalog.definitions, self.history.manifest)
+        if self.history.is_edited:
+            raise LakeError(
+                f"the manifest of {lease.store.name} was changed after it was committed. "
+                "`arrowprof check --repair` restores it."
+            )
         self.retention_hours = RETENTION_HOURS
+        self.is_forced = False
+        """Whether to commit even if the tables are the same."""
         self.repaired: set[str] = set()
         """The bypassed commits that this one accounts for."""
         self.abandoned: set[str] = set()
@@ -41,7 +48,7 @@ class Transaction(Draft):
         expired = {path for path, left in after.retired.items() if left <= cutoff}
         expired -= history.bypassed_paths()
         is_same = after.tables == before.tables and is_current(self.definitions, before)
-        if is_same and not (expired or self.repaired or self.abandoned):
+        if is_same and not (expired or self.is_forced):
             return
         if history.bypassed.keys() - self.repaired:
             after.removed = sorted({*before.removed, *self.removed})

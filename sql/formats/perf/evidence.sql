@@ -3,7 +3,7 @@ CREATE MACRO _perf_u64(bytes) AS
     ('0x' || array_to_string(list_reverse(regexp_extract_all(hex(bytes), '..')), ''))::UBIGINT;
 
 -- When a recording began, if it says. The times of its records count from boot, so are no date.
-CREATE VIEW _perf_evidence AS
+CREATE VIEW _perf_dates AS
 WITH dates AS (
     SELECT source_id, CASE
         -- `perf record -k` writes a u32 version, a u32 clock id, and then wall_clock_ns.
@@ -19,3 +19,19 @@ SELECT source_id, make_timestamp(min(epoch_us)) AS recorded_at
 FROM dates
 WHERE epoch_us > 0
 GROUP BY source_id;
+
+-- `perf inject` rewrites a recording around its samples, and adds build ids and JIT mappings.
+CREATE VIEW _perf_evidence AS
+WITH samples AS (
+    SELECT source_id, md5(concat_ws(' ', count(*), sum(time_ns), sum(tid), sum(period))) AS capture
+    FROM perf_samples
+    GROUP BY source_id
+    HAVING max(time_ns) > 0
+),
+details AS (
+    SELECT source_id, least(count(*), 255) AS detail
+    FROM (SELECT source_id FROM perf_build_ids UNION ALL SELECT source_id FROM perf_mappings)
+    GROUP BY source_id
+)
+SELECT source_id, recorded_at, if(capture IS NULL, NULL, [capture]) AS captures, detail
+FROM samples FULL JOIN _perf_dates USING (source_id) LEFT JOIN details USING (source_id);

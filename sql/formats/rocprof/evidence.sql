@@ -28,7 +28,8 @@ sums AS (
     GROUP BY ALL
 )
 SELECT source_id, coalesce(sums.process, firsts.process) AS process,
-       bit_xor(md5_number(concat_ws(' ', counter, if(is_whole, total, NULL)))) AS counts
+       bit_xor(md5_number(concat_ws(' ', counter, if(is_whole, total, NULL)))) AS counts,
+       bit_xor(md5_number_lower(counter)) AS names
 FROM sums JOIN firsts USING (source_id)
 GROUP BY ALL;
 
@@ -67,7 +68,7 @@ WITH captures AS (
     SELECT source_id, min(began_ns) AS began_ns, max(ended_ns) AS ended_ns,
            list(md5(concat_ws(' ', process_id, times, counts))) FILTER (began_ns IS NOT NULL)
                AS captures,
-           sum(launches)::VARCHAR AS launches
+           sum(launches)::VARCHAR AS launches, sum(DISTINCT names)::VARCHAR AS counters
     FROM _rocprof_launched LEFT JOIN _rocprof_counted USING (source_id, process)
     GROUP BY source_id
 ),
@@ -82,5 +83,5 @@ systems AS (
     GROUP BY source_id
 )
 SELECT source_id, _rocprof_date(date) AS recorded_at, began_ns, ended_ns, captures, launches,
-       coalesce(detail, 0) AS detail
+       counters, coalesce(detail, 0) AS detail
 FROM captures LEFT JOIN details USING (source_id) LEFT JOIN systems USING (source_id);

@@ -225,6 +225,15 @@ def test_a_system_file_gives_the_constants_however_it_was_saved(lake, tmp_path):
     assert rows(lake, constants) == [("gfx942", "1304.0", "8.0")]
 
 
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_the_command_of_a_workload_is_stored_only_if_asked_for(lake, tmp_path, is_kept):
+    (tmp_path / "pmc_perf.csv").write_text(WIDE + WIDE_ROWS)
+    (tmp_path / "sysinfo.csv").write_text("Command,ip_blocks,gpu_arch\n./app --key=k,SQ,gfx942\n")
+    lake.ingest(tmp_path / "pmc_perf.csv", keep_arguments=is_kept)
+    [(properties,)] = rows(lake, "SELECT properties FROM rocprof_agents")
+    assert "gfx942" in properties and ("--key=k" in properties) == is_kept
+
+
 def test_a_pass_that_comes_in_a_later_ingest_is_matched_with_the_first(lake, tmp_path):
     assert lake.ingest(write_csv(tmp_path / "pmc_1", dispatch(1, A=1)), run="a").warnings == []
     summary = lake.ingest(write_csv(tmp_path / "pmc_2", dispatch(1, "other", B=1)), run="a")

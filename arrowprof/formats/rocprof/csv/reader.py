@@ -83,7 +83,7 @@ def _add_agents(source: Source, capture: Capture, used: set[int], counts_gpus: b
         message = "no agent or system file lies beside it, so `derive` needs --arch and --constant"
         capture.sink.diagnose(codes.NO_AGENT_FILE, message)
         return
-    agents = read_agents(source.sidecars[0], used, counts_gpus)
+    agents = read_agents(source.sidecars[0], used, counts_gpus, source.options["keep_arguments"])
     if agents.columns:
         capture.sink.write(AGENTS, agents.columns)
     if unknown := agents.unknown_ids:

@@ -26,24 +26,30 @@ class Agents(NamedTuple):
     """Those that dispatches use, and no GPU has."""
 
 
-def read_agents(file: Path, used: Collection[int], counts_gpus: bool) -> Agents:
+def read_agents(
+    file: Path, used: Collection[int], counts_gpus: bool, keep_arguments: bool
+) -> Agents:
     """The agents, under the ids that dispatches use; `counts_gpus` if those read "GPU 0"."""
     if file.stat().st_size > LARGEST_SIDECAR_BYTES:
         raise BadInput(file.name, None, f"it is larger than {LARGEST_SIDECAR_BYTES:,} bytes")
     try:
-        return _converted(file.read_bytes(), frozenset(used), counts_gpus)
+        return _converted(file.read_bytes(), frozenset(used), counts_gpus, keep_arguments)
     except (ValueError, csv.Error) as error:
         raise BadInput(file.name, None, str(error)) from error
 
 
 @lru_cache(maxsize=64)  # A machine writes the same file beside each of its captures.
-def _converted(content: bytes, used: frozenset[int], counts_gpus: bool) -> Agents:
-    agents = _agents(content, used, counts_gpus)
+def _converted(
+    content: bytes, used: frozenset[int], counts_gpus: bool, keep_arguments: bool
+) -> Agents:
+    agents = _agents(content, used, counts_gpus, keep_arguments)
     columns = columns_of(AGENTS, [agent._asdict() for agent in agents]) if agents else {}
     return Agents(columns, used - {agent.agent_id for agent in agents if agent.type == "GPU"})
 
 
-def _agents(content: bytes, used: frozenset[int], counts_gpus: bool) -> list[Agent]:
+def _agents(
+    content: bytes, used: frozenset[int], counts_gpus: bool, keep_arguments: bool
+) -> list[Agent]:
     if found := header.find_header(content, header.is_agents):
         processes = defaultdict(list)
         for record in _records(content, found):
@@ -55,8 +61,10 @@ def _agents(content: bytes, used: frozenset[int], counts_gpus: bool) -> list[Age
             for agent in _numbered(records, guid, used, counts_gpus)
         ]
     if found := header.find_header(content, header.is_system):
-        systems = list(filter(_arch, _records(content, found)))
-        return [_system(agent_id, system) for system in systems[:1] for agent_id in sorted(used)]
+        system = next(filter(_arch, _records(content, found)), {})
+        if not keep_arguments:
+            system.pop("command", None)
+        return [_system(agent_id, system) for agent_id in sorted(used) if system]
     raise ValueError("it has no header with Agent_Type and Simd_Count, or with gpu_arch")
 
 
