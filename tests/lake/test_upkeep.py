@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -117,6 +118,7 @@ def test_check_finds_rows_without_a_source(lake, folder):
     document = json.loads(manifest.read_text())
     del document["tables"]["sources"]
     manifest.write_text(json.dumps(document | {"commit": "edited"}))
+    shutil.rmtree(Path(lake.location, "history"))
     assert any("which is not in the lake" in problem for problem in lake.check().problems)
 
 

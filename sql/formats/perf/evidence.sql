@@ -23,7 +23,7 @@ GROUP BY source_id;
 -- `perf inject` rewrites a recording around its samples, and adds build ids and JIT mappings.
 CREATE VIEW _perf_evidence AS
 WITH samples AS (
-    SELECT source_id, md5(concat_ws(' ', count(*), sum(time_ns), sum(tid), sum(period))) AS capture
+    SELECT source_id, concat_ws(' ', count(*), sum(time_ns), sum(tid), sum(ip), sum(period)) AS sums
     FROM perf_samples
     GROUP BY source_id
     HAVING max(time_ns) > 0
@@ -33,5 +33,6 @@ details AS (
     FROM (SELECT source_id FROM perf_build_ids UNION ALL SELECT source_id FROM perf_mappings)
     GROUP BY source_id
 )
-SELECT source_id, recorded_at, if(capture IS NULL, NULL, [capture]) AS captures, detail
+SELECT source_id, recorded_at, detail,
+       if(sums IS NULL, NULL, [md5(concat(sums, ' ', epoch_us(recorded_at)))]) AS captures
 FROM samples FULL JOIN _perf_dates USING (source_id) LEFT JOIN details USING (source_id);

@@ -43,7 +43,11 @@ def root():
 def connection(root, tmp_path_factory):
     lake = Lake(tmp_path_factory.mktemp("corpus"))
     files = [file for folder in GOOD for file in sorted((root / folder).rglob("*.prof*"))]
-    assert lake.ingest(files, jobs=1).failures == []
+    doubted = lake.ingest(files, jobs=1).failures
+    assert [(Path(f.path).name, f.code) for f in doubted] == [
+        ("merged-weighted.proftext", "may_repeat")
+    ]
+    assert lake.ingest(doubted[0].path, run="weighted").failures == []
     with lake._opened() as connection:
         yield connection
 

@@ -114,9 +114,12 @@ def test_a_log_gives_bounds_only_beyond_doubt(lake, tmp_path):
     assert sum(warning.code == "bounds_unknown" for warning in summary.warnings) == 2 * 6 + 3 + 4
 
 
-def test_runs_that_reuse_paths_and_addresses_are_different_processes(lake):
-    lake.ingest(GPU, run="monday")
-    lake.ingest(GPU, run="tuesday")
+def test_runs_that_reuse_paths_and_addresses_are_different_processes(lake, tmp_path):
+    for day in ("monday", "tuesday"):
+        folder = shutil.copytree(
+            GPU, tmp_path / "gpu", copy_function=shutil.copy, dirs_exist_ok=True
+        )
+        lake.ingest(folder, run=day)
     assert counted_by_folder(lake, "bounds") == {"gpu": 4}
 
 

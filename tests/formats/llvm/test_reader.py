@@ -167,8 +167,9 @@ def test_corrupt_files_are_refused_or_read_and_what_is_read_can_be_merged(lake, 
         suffix = name.rpartition(".")[2]
         (tmp_path / suffix).mkdir(exist_ok=True)  # No merged profile lies beside a raw one.
         files += save(tmp_path / suffix, suffix, **{f"damaged{number}": content})
-    summary = lake.ingest(files, jobs=1)
-    assert {failure.code for failure in summary.failures} == {"damaged"}
+    for suffix in sorted({file.suffix for file in files}):
+        summary = lake.ingest([file for file in files if file.suffix == suffix], jobs=1)
+        assert {failure.code for failure in summary.failures} == {"damaged"}
 
     plain_ir = """SELECT path FROM sources JOIN llvm_segments USING (source_id)
                   WHERE flags = 1::UBIGINT << 56"""
