@@ -21,7 +21,7 @@ from arrowprof.io.scratch import ScratchFolder
 from arrowprof.lake.catalog.build import SEARCH_PATH, Catalog
 from arrowprof.lake.catalog.definitions import Definitions
 from arrowprof.lake.engine import new_database
-from arrowprof.lake.store.base import CATALOG, Store, reporting_write_errors
+from arrowprof.lake.store.base import BATCHES, CATALOG, Store, reporting_write_errors
 from arrowprof.lake.store.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 LONGEST_SOURCE_LIST = 100
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)*\w+: (\[Errno \d+\] )?")
 """How DuckDB passes on an error of the S3 client, which is written in Python."""
+_LOST_FILE = re.compile(rf'No files found that match the pattern ".*/({BATCHES}/[^"]+)"')
 
 
 class Connection:
@@ -229,4 +230,9 @@ def reporting_query_errors() -> Iterator[None]:
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
     except duckdb.Error as error:
+        if lost := _LOST_FILE.search(str(error)):
+            raise LakeError(
+                f"the lake's file {lost[1]} is gone. If the lake was just changed, run this again; "
+                "or else `arrowprof check --repair` mends it."
+            ) from error
         raise QueryError(_TRACEBACK.sub("cannot read a file: ", str(error))) from error
