@@ -3,6 +3,13 @@
 from arrowprof.core.schema import I128, TEXT, U64, Column, Model
 from arrowprof.lake.catalog.definitions import Module
 
+BINARY = Column("binary", TEXT, "The base name of the file that holds the code; NULL if unknown.")
+NAMESAKE = Column(
+    "namesake",
+    TEXT,
+    "Tells apart a binary's functions of one name, such as two static ones; otherwise NULL.",
+)
+
 CALL_TARGETS = Model(
     "call_targets",
     "One row per source, call site and target, from instrumented and sampled profiles alike.",
@@ -26,6 +33,8 @@ HOTSPOTS = Model(
         Column("unit", TEXT, "What value counts."),
         Column("value", I128, "The cost."),
         Column("samples", I128, "How many samples value rests on; NULL if it was not sampled."),
+        BINARY,
+        NAMESAKE,
     ),
 )
 COVERAGE_UNITS = Model(

@@ -1,0 +1,69 @@
+"""Samples and their call stacks, in pprof's shape: sample -> stack -> locations -> frames.
+
+Stacks outnumber locations by far, so a stack is a list of integers, and only locations have names.
+Ids are a source's own. They need not be dense, and equal stacks may have different ids.
+"""
+
+from arrowprof.core.schema import BOOL, I64, I128, TEXT, U32, U64, Column, Model, list_of
+from arrowprof.lake.catalog.definitions import Module
+from arrowprof.models.costs import BINARY, HOTSPOTS, NAMESAKE
+
+STACK_ID = Column("stack_id", U64, "The call stack, as its source numbers it; see stack_frames.")
+
+STACK_SAMPLES = Model(
+    "stack_samples",
+    "One row per sample and metric. Add up only within one metric.",
+    (
+        STACK_ID,
+        Column("time_ns", U64, "When, on its source's clock; NULL if not recorded.", "ns"),
+        Column("pid", I64, "The process; NULL if not recorded."),
+        Column("tid", I64, "The thread; NULL if not recorded."),
+        Column("metric", TEXT, "The sampled event, or the sample type."),
+        Column("value", I128, "The cost that the sample stands for."),
+        Column("unit", TEXT, "What value counts."),
+        Column("samples", U64, "1, or how many the profiler merged into this; NULL if unknown."),
+        Column("thread", TEXT, "The thread's name at the time; NULL if not recorded."),
+        Column("process", TEXT, "The process's name at the time; NULL if not recorded."),
+    ),
+)
+STACKS = Model(
+    "_stacks",
+    "One row per source and call stack. A sample without a call chain has a stack of one location.",
+    (
+        STACK_ID,
+        Column("location_ids", list_of(U64), "The leaf, and then each call site up to the root."),
+        Column("leaf_id", U64, "The first of them, so that self costs need not read the list."),
+    ),
+    counts_once=False,
+)
+LOCATIONS = Model(
+    "_locations",
+    "One row per source, place in the code and frame there. Every location has at least one.",
+    (
+        Column("location_id", U64, "The place, as its source numbers it."),
+        Column("inline_depth", U32, "0 for the innermost frame; each is inlined into the next."),
+        Column("symbol", TEXT, "The function, demangled; NULL if unknown."),
+        Column("mangled_name", TEXT, "The function, as the linker names it; NULL if unknown."),
+        NAMESAKE,
+        BINARY,
+        Column("address", U64, "The instruction, as its binary was linked; NULL if unknown."),
+        Column("file", TEXT, "The source file that holds the line; NULL if unknown."),
+        Column("line", U32, "The line: in a caller, that of the call. 0 or NULL if unknown."),
+        Column("is_inlined", BOOL, "Whether the frame was inlined into the next."),
+        Column(
+            "takes_self_cost",
+            BOOL,
+            "True of one frame of a location: that which the profiler's own report charges with a "
+            "sample there. Some charge the innermost, others the one that is not inlined.",
+        ),
+    ),
+    counts_once=False,
+)
+
+MODULE = Module(
+    "stacks",
+    needs=("core",),
+    models=(STACK_SAMPLES, STACKS, LOCATIONS),
+    sql=("models/stacks",),
+    feeds={HOTSPOTS: "_stack_hotspots"},
+)
