@@ -1,6 +1,6 @@
 """The tables that formats feed, and that analyses and viewers read. Declarations only."""
 
-from arrowprof.models import addresses, costs, counters, diagnostics, runs, stalls
+from arrowprof.models import addresses, costs, counters, diagnostics, runs, stacks, stalls
 
 MODULES = (
     runs.MODULE,
@@ -8,5 +8,6 @@ MODULES = (
     costs.MODULE,
     counters.MODULE,
     addresses.MODULE,
+    stacks.MODULE,
     stalls.MODULE,
 )
