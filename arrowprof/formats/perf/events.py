@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.perf.framing import HEADER_BYTES, Records
 from arrowprof.formats.perf.tables import ATTRIBUTE_FIELDS
+from arrowprof.formats.perf.tracepoints import Tracepoint
 from arrowprof.io.gather import gather, structure
 
 WORD = 8
 PERF_ATTR_SIZE_VER0, PERF_ATTR_SIZE_VER4 = 64, 104
-PERF_TYPE_HARDWARE, PERF_TYPE_SOFTWARE, PERF_TYPE_RAW = 0, 1, 4
+PERF_TYPE_HARDWARE, PERF_TYPE_SOFTWARE, PERF_TYPE_TRACEPOINT, PERF_TYPE_RAW = 0, 1, 2, 4
 
 _ATTRIBUTE = structure(
     ((at, field.name, field.type.alias) for at, field in ATTRIBUTE_FIELDS.items()),
@@ -128,6 +129,9 @@ class Event:
     """A perf_event_attr of any size. Fields beyond its end are 0."""
     ids: NDArray[np.uint64]
     given_name: str | None = None
+    tracepoint: Tracepoint | None = None
+    type_name: str | None = None
+    """simpleperf's name for its type and config."""
 
     def __post_init__(self) -> None:
         known = np.frombuffer(self.attr.ljust(_ATTRIBUTE.itemsize, b"\0"), _ATTRIBUTE, 1)
@@ -142,9 +146,13 @@ class Event:
         """What the recording calls it or, failing that, what perf would."""
         if self.given_name:
             return self.given_name
+        if self.tracepoint:
+            return self.tracepoint.name
         kind, config = self.values["type"], self.values["config"]
         if config < len(names := _GENERIC_NAMES.get(kind, ())):
             name = names[config]
+        elif self.type_name:
+            name = self.type_name
         elif kind == PERF_TYPE_RAW:
             name = f"raw {config:#x}"
         else:

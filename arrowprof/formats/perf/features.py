@@ -37,3 +37,7 @@ class Feature(IntEnum):
     CLOCK_DATA = 29
     HYBRID_TOPOLOGY = 30
     PMU_CAPS = 31
+    # FEAT_* of simpleperf's record_file_format.h.
+    FILE = 128
+    META_INFO = 129
+    FILE2 = 132

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrowprof.core.errors import BadInput
+from arrowprof.io.cursor import Cursor
 from arrowprof.io.gather import Bytes, Offsets, gather, require, structure
 
 BATCH_BYTES = 16 * 2**20
@@ -38,6 +39,7 @@ class RecordType(IntEnum):
     SAMPLE = 9
     MMAP2 = 10
     LOST_SAMPLES = 13
+    CALLCHAIN_DEFERRED = 22
     ATTR = 64
     TRACING_DATA = 66
     BUILD_ID = 67
@@ -48,10 +50,13 @@ class RecordType(IntEnum):
     COMPRESSED2 = 83
     # From simpleperf's record.h.
     SIMPLE_PERF_RECORD_SPLIT = 32772
+    SIMPLE_PERF_RECORD_SPLIT_END = 32773
+    SIMPLE_PERF_RECORD_EVENT_ID = 32774
     SIMPLE_PERF_RECORD_UNWINDING_RESULT = 32776
+    SIMPLE_PERF_RECORD_TRACING_DATA = 32777
 
 
-KNOWN_TYPES = frozenset((*range(1, 23), *range(64, 85)))
+KNOWN_TYPES = frozenset((*range(1, 23), *range(64, 85), *range(32769, 32779)))
 _COMPRESSED = (RecordType.COMPRESSED.value, RecordType.COMPRESSED2.value)
 # A trace follows these records, outside their size. Their first field, this wide, says how long.
 _TRACE_LENGTH_BYTES: dict[int, int] = {RecordType.TRACING_DATA: 4, RecordType.AUXTRACE: 8}
@@ -79,6 +84,12 @@ class Records:
         for key in np.bincount(keys).nonzero()[0].tolist():
             (chosen,) = (keys == key).nonzero()
             yield key, Records(self.data, *[column.take(chosen) for column in columns])
+
+    def cursor(self, i: int) -> Cursor:
+        """For reading one record, and the tracing data that may follow it."""
+        kind, start, end = RecordType(self.headers["type"][i]), self.starts[i], self.ends[i]
+        content = self.data.data[start : end + _trace_bytes(self.data.data[start:end], kind)]
+        return Cursor(content, f"{kind.name} record", base=self.file_offsets.item(i))
 
     def require(self, holds: NDArray[np.bool_], name: str, cause: Callable[[int], str]) -> None:
         require(holds, f"{name} record", self.file_offsets, cause)
@@ -130,6 +141,8 @@ class RecordStream:
             if kind in _COMPRESSED:
                 piece, inner_starts = self._unpack(kind, record, start)
             else:
+                if kind == RecordType.TRACING_DATA:
+                    record = self._data.data[start : start + size + _trace_bytes(record, kind)]
                 piece, inner_starts = bytearray(record), np.zeros(1, np.int64)
             places.append(len(joined) + inner_starts)
             origins.append(np.full(len(inner_starts), start))
@@ -168,6 +181,15 @@ class RecordStream:
         return unpacked[:end], starts
 
 
+def _trace_bytes(record: memoryview, kind: int) -> int:
+    """How many bytes follow a record outside its size."""
+    field_end = HEADER_BYTES + _TRACE_LENGTH_BYTES.get(kind, 0)
+    length = int.from_bytes(record[HEADER_BYTES:field_end], "little")
+    # Before it had a type of its own, simpleperf kept its tracing data within the record.
+    is_within = kind == RecordType.TRACING_DATA and field_end + length <= len(record)
+    return 0 if is_within else length
+
+
 def _walk(data: Bytes, position: int, span: int) -> tuple[Offsets, int]:
     """Where the whole records start that begin in the next `span` bytes, and where they end."""
     view, unpack, length = data.data, _TYPE_AND_SIZE.unpack_from, len(data)
@@ -181,8 +203,7 @@ def _walk(data: Bytes, position: int, span: int) -> tuple[Offsets, int]:
                 raise BadInput("record", position, f"its size of {size} is less than its header's")
             starts.append(position)
             if kind in _TRACE_LENGTH_BYTES:
-                field = view[position + HEADER_BYTES : position + size][: _TRACE_LENGTH_BYTES[kind]]
-                position += int.from_bytes(field, "little")
+                position += _trace_bytes(view[position : position + size], kind)
             position += size
             if position >= stop:
                 break

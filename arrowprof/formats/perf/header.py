@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from arrowprof.core.errors import BadInput
+from arrowprof.formats.perf import simpleperf
 from arrowprof.formats.perf.arguments import without_arguments
-from arrowprof.formats.perf.events import PERF_ATTR_SIZE_VER0, WORD, Event
+from arrowprof.formats.perf.events import PERF_ATTR_SIZE_VER0, PERF_TYPE_TRACEPOINT, WORD, Event
 from arrowprof.formats.perf.features import Feature
 from arrowprof.formats.perf.framing import RecordType
-from arrowprof.formats.perf.tables import BUILD_IDS, EVENTS, FEATURES
+from arrowprof.formats.perf.tables import BUILD_IDS, EVENTS, FEATURES, TRACEPOINT_FIELDS
+from arrowprof.formats.perf.tracepoints import read_tracing_data
 from arrowprof.io.cursor import Cursor
 from arrowprof.io.gather import Bytes
 from arrowprof.lake.write.sink import Sink
@@ -27,6 +29,8 @@ _FEATURE_NAMES = {feature.value: feature.name.lower() for feature in Feature}
 PERF_RECORD_MISC_BUILD_ID_SIZE = 1 << 15
 PERF_EVENT_UPDATE__NAME = 2
 _BUILD_ID_PATH_OFFSET = 36
+_PADDED_TRACING_HEAD = (16).to_bytes(2, "little")
+"""The size of a TRACING_DATA record whose length field is padded. Older ones have 12."""
 
 
 class Layout(NamedTuple):
@@ -45,6 +49,8 @@ class Description:
         self.events: list[Event] = []
         self._features: list[tuple[int, str | None, str | None, bytes | None]] = []
         self._build_ids: list[tuple[int, int, str, str]] = []
+        self._embedded_files: list[simpleperf.EmbeddedFile] = []
+        self._split_record = bytearray()
 
     def read_header(self, data: Bytes) -> Layout:
         size = Cursor(data.data, "header", 8).integer(8)
@@ -71,20 +77,39 @@ class Description:
             self._read_build_id(record)
             return
         record.skip(WORD)
-        if kind == RecordType.FEATURE:
-            self._read_feature(record.integer(WORD), record)
-        elif kind == RecordType.ATTR:
-            size = int.from_bytes(record.data[12:16], "little") or PERF_ATTR_SIZE_VER0
-            attr = record.take(max(size, PERF_ATTR_SIZE_VER0))
-            self._add_event(record, attr, record.take(record.remaining))
-        elif record.integer(WORD) == PERF_EVENT_UPDATE__NAME:
-            event_id = record.integer(WORD)
-            self._name_event(event_id, record.padded_text(record.remaining))
+        match kind:
+            case RecordType.FEATURE:
+                self._read_feature(record.integer(WORD), record)
+            case RecordType.ATTR:
+                size = int.from_bytes(record.data[12:16], "little") or PERF_ATTR_SIZE_VER0
+                attr = record.take(max(size, PERF_ATTR_SIZE_VER0))
+                self._add_event(record, attr, record.take(record.remaining))
+            case RecordType.EVENT_UPDATE if record.integer(WORD) == PERF_EVENT_UPDATE__NAME:
+                event_id = record.integer(WORD)
+                self._name_event(event_id, record.padded_text(record.remaining))
+            case RecordType.TRACING_DATA | RecordType.SIMPLE_PERF_RECORD_TRACING_DATA:
+                size = record.integer(4)
+                if kind == RecordType.TRACING_DATA and record.data[6:8] == _PADDED_TRACING_HEAD:
+                    record.skip(4)
+                self._read_tracing_data(record.part(size))
+            case RecordType.SIMPLE_PERF_RECORD_EVENT_ID:
+                self._read_event_ids(record)
+            case RecordType.SIMPLE_PERF_RECORD_SPLIT:
+                self._split_record += record.take(record.remaining)
+            case RecordType.SIMPLE_PERF_RECORD_SPLIT_END:
+                # The pieces make up a record that was too long for its header's size field.
+                whole, self._split_record = bytes(self._split_record), bytearray()
+                kind = int.from_bytes(whole[:4], "little")
+                if kind == RecordType.SIMPLE_PERF_RECORD_TRACING_DATA:
+                    self.read_record(kind, Cursor(whole, "split tracing data"))
 
     def write(self, sink: Sink) -> None:
         for event in self.events:
             named = {"event_index": event.index, "event": event.name, "attr": event.attr}
             sink.write(EVENTS, {**named, **event.values, "ids": event.ids[np.newaxis]})
+            if event.tracepoint and event.tracepoint.fields:
+                sink.write(TRACEPOINT_FIELDS, event.tracepoint.field_rows(event.index))
+        simpleperf.write_embedded(self._embedded_files, sink)
         for table, rows in ((FEATURES, self._features), (BUILD_IDS, self._build_ids)):
             if rows:
                 columns = zip(table.fields, zip(*rows, strict=True), strict=True)
@@ -105,6 +130,20 @@ class Description:
             place.fail(f"there are over {MOST_EVENTS:,} events")
         id_array = np.frombuffer(ids, "<u8", len(ids) // WORD)
         self.events.append(Event(len(self.events), attr, id_array))
+
+    def _read_event_ids(self, record: Cursor) -> None:
+        """Those of threads and processors that simpleperf began to watch while it was recording."""
+        for _ in range(record.integer(WORD)):
+            index, event_id = record.words(2)
+            if index >= len(self.events):
+                record.fail(f"there is no event {index}")
+            self.events[index].ids = np.append(self.events[index].ids, np.uint64(event_id))
+
+    def _read_tracing_data(self, data: Cursor) -> None:
+        tracepoints = dict(read_tracing_data(data))
+        for event in self.events:
+            if event.values["type"] == PERF_TYPE_TRACEPOINT:
+                event.tracepoint = tracepoints.get(event.values["config"], event.tracepoint)
 
     def _name_event(self, event_id: int, name: str) -> None:
         for event in self.events:
@@ -143,6 +182,16 @@ class Description:
                     self._read_build_id(feature)
             case "event_desc":
                 self._read_event_names(feature)
+            case "tracing_data":
+                self._read_tracing_data(feature)
+            case "file":
+                self._embedded_files += simpleperf.read_file_feature(feature)
+            case "file2":
+                self._embedded_files += simpleperf.read_file2_feature(feature)
+            case "meta_info":
+                names = simpleperf.event_names(feature.take(feature.remaining))
+                for event in self.events:
+                    event.type_name = names.get((event.values["type"], event.values["config"]))
         self._features.append((number, name, value, content))
 
     def _read_event_names(self, feature: Cursor) -> None:
@@ -162,7 +211,17 @@ class Description:
 
 
 DESCRIBING_TYPES = frozenset(
-    (RecordType.ATTR, RecordType.BUILD_ID, RecordType.EVENT_UPDATE, RecordType.FEATURE)
+    (
+        RecordType.ATTR,
+        RecordType.TRACING_DATA,
+        RecordType.BUILD_ID,
+        RecordType.EVENT_UPDATE,
+        RecordType.FEATURE,
+        RecordType.SIMPLE_PERF_RECORD_SPLIT,
+        RecordType.SIMPLE_PERF_RECORD_SPLIT_END,
+        RecordType.SIMPLE_PERF_RECORD_EVENT_ID,
+        RecordType.SIMPLE_PERF_RECORD_TRACING_DATA,
+    )
 )
 
 

@@ -29,7 +29,6 @@ from arrowprof.formats.perf.header import DESCRIBING_TYPES, Description, Layout
 from arrowprof.formats.perf.samples import Samples, decode_samples
 from arrowprof.formats.perf.sideband import LAYOUTS, write_others, write_sideband
 from arrowprof.formats.perf.tables import RECORDINGS
-from arrowprof.io.cursor import Cursor
 from arrowprof.io.gather import Bytes, gather
 from arrowprof.lake.write.sink import Sink
 
@@ -132,9 +131,7 @@ class _Decoder:
         self._write_others(records)
         for i, kind in enumerate(records.headers["type"].tolist()):
             if kind in DESCRIBING_TYPES:
-                content = records.data.data[records.starts[i] : records.ends[i]]
-                section, offset = f"{RecordType(kind).name} record", records.file_offsets.item(i)
-                self._description.read_record(kind, Cursor(content, section, base=offset))
+                self._description.read_record(kind, records.cursor(i))
             elif kind not in KNOWN_TYPES:
                 message = f"records of an unknown type, such as {kind}, were not decoded"
                 offset = records.file_offsets[i]

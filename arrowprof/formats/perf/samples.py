@@ -96,8 +96,7 @@ class _SampleReader:
                 ips = self._lists(_capped(self._words()))
                 self._rows[tables.SAMPLE_CALLCHAINS] = self._key | {"ips": ips}
             case Field.RAW:
-                sizes = gather(self._records.data, self._skip(4), "<u4").astype(np.int64)
-                columns["raw"] = gather_bytes(self._records.data, self._skip(sizes), sizes)
+                self._read_raw()
             case Field.BRANCH_STACK:
                 self._read_branches()
             case Field.REGS_USER:
@@ -128,6 +127,15 @@ class _SampleReader:
         samples, positions = run_places(counts)
         rows = {name: column[samples] for name, column in (self._key | times).items()}
         self._rows[tables.SAMPLE_COUNTERS] = rows | values | {"position": positions}
+
+    def _read_raw(self) -> None:
+        data, tracepoint = self._records.data, self._event.tracepoint
+        sizes = gather(data, self._skip(4), "<u4").astype(np.int64)
+        starts = self._skip(sizes)
+        self._columns["raw"] = gather_bytes(data, starts, sizes)
+        if tracepoint and tracepoint.fields:
+            values = tracepoint.value_rows(self._records.indexes, data, starts, sizes)
+            self._rows[tables.TRACEPOINT_VALUES] = values
 
     def _read_branches(self) -> None:
         branch_type, counts = self._event.values["branch_sample_type"], _capped(self._words())

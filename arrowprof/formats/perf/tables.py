@@ -12,6 +12,7 @@ from arrowprof.core.schema import (
     U32,
     U64,
     Column,
+    Derived,
     Table,
     list_of,
 )
@@ -251,6 +252,69 @@ FEATURES = Table(
         Column("data", BYTES, "Its bytes; those of the command line only with --keep-arguments."),
     ),
 )
+TRACEPOINT_FIELDS = Table(
+    "perf_tracepoint_fields",
+    "One row per field of an event that is a tracepoint or probe. perf_tracepoints has the values.",
+    (
+        EVENT_INDEX,
+        Column("field", TEXT, "Its name."),
+        Column("type", TEXT, "Its type in C, as tracefs gives it."),
+        Column("kind", TEXT, "string, number or array: where perf_tracepoints has it."),
+        Column("byte_offset", U16, "Where it is in a sample's raw data."),
+        Column("size_bytes", U32, "Its size there.", "bytes"),
+        Column("is_signed", BOOL, "Whether its integers have a sign."),
+        Column("length", U32, "How many integers an array has; otherwise 1."),
+        Column("position", U32, "Its place among the event's strings or integers, from 0."),
+    ),
+    key=(EVENT_INDEX.name, "field"),
+)
+TRACEPOINT_VALUES = Table(
+    "perf_tracepoint_values",
+    "One row per sample of a tracepoint or probe: its raw data, split into fields.",
+    (
+        SAMPLE_INDEX,
+        Column("words", list_of(U64), "Its integers, with their signs extended."),
+        Column("texts", list_of(TEXT), "Its strings."),
+    ),
+    key=(SAMPLE_INDEX.name,),
+    is_storage=True,
+)
+EMBEDDED_FILES = Table(
+    "perf_embedded_files",
+    "One row per file whose symbols simpleperf put into a recording.",
+    (
+        PATH,
+        Column("dso_type", U32, "0 kernel, 1 kernel module, 2 ELF, 3 DEX, 4 symbol map."),
+        Column("min_vaddr", U64, "The link-time address at which its code starts."),
+        Column(
+            "file_offset_of_min_vaddr",
+            U64,
+            "Where that is in an ELF file, or in a module's memory. NULL in older recordings, "
+            "where it is the start of the mapping.",
+        ),
+    ),
+    key=(PATH.name,),
+)
+EMBEDDED_SYMBOLS = Table(
+    "perf_embedded_symbols",
+    "One row per symbol that simpleperf put into a recording.",
+    (
+        PATH,
+        Column("address", U64, "Its link-time address or, in a DEX file, its offset."),
+        Column("size_bytes", U32, "Its size.", "bytes"),
+        Column("name", TEXT, "Its name as the file has it, which may be mangled."),
+    ),
+)
+COUNTER_PERIODS = Derived(
+    Table(
+        "perf_counter_periods",
+        "One row per sample and counter that has moved since it was last read.",
+        (SAMPLE_INDEX, EVENT_INDEX, ID, Column("period", U64, "How far it has moved.")),
+        is_storage=True,
+    ),
+    "FROM _perf_counter_periods",
+    requires=SAMPLE_COUNTERS,
+)
 
 RECORD_TABLES = (
     RECORDINGS,
@@ -267,4 +331,8 @@ RECORD_TABLES = (
     OTHER_RECORDS,
     BUILD_IDS,
     FEATURES,
+    TRACEPOINT_FIELDS,
+    TRACEPOINT_VALUES,
+    EMBEDDED_FILES,
+    EMBEDDED_SYMBOLS,
 )
