@@ -55,7 +55,7 @@ class Elf:
             elf: Any = ELFFile(file)
             if not elf.little_endian:
                 raise BadInput("ELF header", 5, "big-endian binaries are not read")
-            self._bits, self._is_arm = elf.elfclass, elf["e_machine"] == "EM_ARM"
+            self._bits, self.machine = elf.elfclass, str(elf["e_machine"])
             self._headers = list(self._table(elf["e_shoff"], elf.num_sections(), elf, "Shdr"))
             segments = list(self._table(elf["e_phoff"], elf.num_segments(), elf, "Phdr"))
             names = self._content(self._headers[elf.get_shstrndx()], "") if self._headers else b""
@@ -99,6 +99,10 @@ class Elf:
         """Its content, unpacked if need be; empty if there is none."""
         return self._content(self._sections[name], name) if self.has(name) else b""
 
+    def section_address(self, name: str) -> int:
+        """Its link-time address; 0 if there is none."""
+        return int(self._sections[name].sh_addr) if name in self._sections else 0
+
     def functions(self, table: str) -> Iterator[Symbol]:
         """The function symbols of .symtab or .dynsym, in their order."""
         layout, content, names = _SYMBOL[self._bits], self.section(table), self._names(table)
@@ -111,7 +115,7 @@ class Elf:
             name = cursor.terminated_text()
             if (info & 15 == _FUNCTION or name.endswith(".cold")) and 0 < address < 2**64 - size:
                 # The low bit of an Arm function's address only says that it is Thumb code.
-                yield Symbol(address & ~1 if self._is_arm else address, size, name)
+                yield Symbol(address & ~1 if self.machine == "EM_ARM" else address, size, name)
 
     def has_symbol(self, name: str) -> bool:
         ended = f"{name}\0".encode()

@@ -10,13 +10,14 @@ from arrowprof.formats.perf.autofdo.exports import EXPORTS
 from arrowprof.formats.perf.autofdo.folding import Frame, fold_counts
 from arrowprof.formats.perf.autofdo.profile_writers import as_text
 from arrowprof.formats.perf.codes import ALL as CODES
-from arrowprof.formats.perf.derived_tables import TALLIES
+from arrowprof.formats.perf.derived_tables import DERIVED
 from arrowprof.formats.perf.recognition import FILE_HEADER_BYTES, THREAD_FILE, recognize
 from arrowprof.formats.perf.tables import RECORD_TABLES
 from arrowprof.models.addresses import MAPPED_FILES, WANTED_ADDRESSES
-from arrowprof.models.costs import CALL_TARGETS, HOTSPOTS
+from arrowprof.models.costs import CALL_TARGETS
 from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
 from arrowprof.models.runs import FORMAT_EVIDENCE
+from arrowprof.models.stacks import LOCATIONS, STACK_SAMPLES, STACKS
 
 if TYPE_CHECKING:
     from arrowprof.lake.write.sink import Sink
@@ -27,19 +28,24 @@ __all__ = ["FORMAT", "Frame", "as_text", "fold_counts"]
 class Perf(Format):
     name = "perf"
     tables = RECORD_TABLES
-    derived = TALLIES
+    derived = DERIVED
     needs = ("core", "binaries")
     sql = (
         "flags",
+        "periods",
+        "tracepoints",
         "evidence",
+        "files",
         "mappings",
+        "threads",
+        "stacks",
         "tallies",
         "symbols",
         "fold",
         "autofdo",
         "hot",
         "calls",
-        "stacks",
+        "frames",
         "diagnostics",
     )
     codes = CODES
@@ -47,7 +53,9 @@ class Perf(Format):
     feeds = {
         SUMMARY_WARNINGS: "_perf_warnings",
         QUERY_DIAGNOSTICS: "_perf_diagnostics",
-        HOTSPOTS: "_perf_hotspots",
+        STACK_SAMPLES: "_perf_stack_samples",
+        STACKS: "_perf_stacks",
+        LOCATIONS: "_perf_locations",
         MAPPED_FILES: "_perf_user_files",
         WANTED_ADDRESSES: "_perf_hits",
         CALL_TARGETS: "_perf_call_targets",

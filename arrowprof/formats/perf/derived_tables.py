@@ -1,19 +1,66 @@
-"""Samples and branches, added up by place, so that later queries need not read each one."""
+"""Samples and branches, placed in their files, so that later queries need not replay mappings."""
 
 from arrowprof.binaries.tables import FILE_ID, FILE_OFFSET
-from arrowprof.core.schema import BOOL, U64, Column, Derived, Table
-from arrowprof.formats.perf.tables import BRANCH_STACKS, EVENT_INDEX, SAMPLES
+from arrowprof.core.schema import BOOL, DELTA, TEXT, U64, Column, Derived, Table, list_of
+from arrowprof.formats.perf.tables import (
+    BRANCH_STACKS,
+    COUNTER_PERIODS,
+    EVENT,
+    EVENT_INDEX,
+    PID,
+    SAMPLE_INDEX,
+    SAMPLES,
+    TID,
+)
 
+STACK_ID = Column("stack_id", U64, "The record_index of the first sample with this call stack.")
+
+SAMPLE_STACKS = Table(
+    "perf_sample_stacks",
+    "One row per sample and event that it counts for, with its call stack.",
+    (
+        SAMPLE_INDEX,
+        EVENT_INDEX,
+        EVENT,
+        Column("period", U64, "The events that the sample stands for."),
+        Column("unit", TEXT, "What a period counts: ns for a clock, otherwise events."),
+        Column("time_ns", U64, "When.", "ns", encoding=DELTA),
+        PID,
+        TID,
+        Column("thread", TEXT, "The thread's name at the time."),
+        Column("process", TEXT, "The name of its process's main thread."),
+        STACK_ID,
+        Column("space", U64, "Its address space; see mappings.sql.", encoding=DELTA),
+        Column("step", U64, "The last change to that space.", encoding=DELTA),
+        Column("code_time_ns", U64, "time_ns if it has a jit dump; else 0.", encoding=DELTA),
+    ),
+    is_storage=True,
+)
 ADDRESS_TALLIES = Table(
     "perf_address_tallies",
-    "Samples and call-chain entries, added up by where they fell. A place may have several rows.",
+    "The places in call stacks, with the samples that fell on each. A place may have several rows. "
+    "One with no event_index is that of a call. The lists have an item per address that it had.",
     (
         EVENT_INDEX,
+        Column("location_id", U64, "The place; see perf_stack_locations.", encoding=DELTA),
         FILE_ID,
         FILE_OFFSET,
+        Column("time_ns", U64, "When, if other code may have been there at another time.", "ns"),
         Column("samples", U64, "Samples whose ip was there."),
         Column("period", U64, "The sum of their periods, up to 2^64-1."),
-        Column("callchain_entries", U64, "Call-chain entries that were there."),
+        Column("addresses", list_of(U64), "Where it was in a process."),
+        Column("steps", list_of(U64), "The step of the samples that had it there."),
+        Column("code_times_ns", list_of(U64), "Their code_time_ns."),
+    ),
+    is_storage=True,
+)
+STACK_LOCATIONS = Table(
+    "perf_stack_locations",
+    "One row per call stack.",
+    (
+        STACK_ID,
+        Column("location_ids", list_of(U64), "The leaf, and then each call; see the tallies."),
+        Column("leaf_id", U64, "The first of them."),
     ),
     is_storage=True,
 )
@@ -39,7 +86,10 @@ BRANCH_TALLIES = Table(
 )
 
 _SIZES = "SELECT source_id, records FROM perf_recordings WHERE samples > 0"
-TALLIES = (
+DERIVED = (
+    COUNTER_PERIODS,
+    Derived(SAMPLE_STACKS, "FROM _perf_stack_each_sample({first}, {last})", _SIZES, SAMPLES),
     Derived(ADDRESS_TALLIES, "FROM _perf_tally_addresses({first}, {last})", _SIZES, SAMPLES),
+    Derived(STACK_LOCATIONS, "FROM _perf_locate_stacks({first}, {last})", _SIZES, SAMPLES),
     Derived(BRANCH_TALLIES, "FROM _perf_tally_branches({first}, {last})", _SIZES, BRANCH_STACKS),
 )

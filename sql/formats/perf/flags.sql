@@ -8,11 +8,17 @@ CREATE MACRO _perf_cpu_mode(misc) AS misc & 7;
 CREATE MACRO _perf_is_hypervisor(cpu_mode) AS cpu_mode = 3;
 CREATE MACRO _perf_is_guest(cpu_mode) AS cpu_mode IN (4, 5);
 
+-- PERF_RECORD_MISC_KERNEL
+CREATE MACRO _perf_is_kernel(cpu_mode) AS cpu_mode = 1;
+
 -- HOST_KERNEL_ID: the pid that perf puts on the kernel's mappings.
 CREATE MACRO _perf_host_kernel_id() AS -1;
 
 -- PERF_TYPE_SOFTWARE, with PERF_COUNT_SW_CPU_CLOCK or PERF_COUNT_SW_TASK_CLOCK
 CREATE MACRO _perf_is_clock(type, config) AS type = 1 AND config IN (0, 1);
+
+-- Of perf_event_attr: use_clockid, which `perf record -k` sets.
+CREATE MACRO _perf_uses_clockid(flags) AS flags >> 25 & 1 = 1;
 
 -- PERF_SAMPLE_BRANCH_ANY and PERF_SAMPLE_BRANCH_CALL_STACK
 CREATE MACRO _perf_samples_any_branch(branch_sample_type) AS branch_sample_type & 8 <> 0;
@@ -27,6 +33,9 @@ CREATE MACRO _perf_u64_max() AS 18446744073709551615;
 
 -- PERF_CONTEXT_MAX, which is -4095 as a u64
 CREATE MACRO _perf_context_max() AS 18446744073709547521;
+
+-- PERF_CONTEXT_USER, which is -512
+CREATE MACRO _perf_context_user() AS 18446744073709551104;
 
 -- Whether a call-chain entry is a context marker, such as "user", rather than an address.
 CREATE MACRO perf_is_context_marker(ip) AS ip >= _perf_context_max();

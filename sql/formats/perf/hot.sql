@@ -1,9 +1,3 @@
--- What each event's period counts. A clock's is in nanoseconds.
-CREATE VIEW _perf_event_units AS
-SELECT source_id, event, if(bool_and(_perf_is_clock(type, config)), 'ns', 'events') AS unit
-FROM perf_events
-GROUP BY ALL;
-
 -- One row per event and function, over all recordings. The costliest come first.
 --   file_name: The last part of the path of the file that holds it.
 --   samples: Samples in the function's own code, what was inlined into it included.
@@ -82,9 +76,3 @@ SELECT path, file_offset AS from_offset, _perf_label(demangled, path) AS functio
 FROM _perf_with_frames('origins') LEFT JOIN targets USING (source_id, to_file_id, to_offset)
 GROUP BY ALL
 ORDER BY count DESC, path, from_offset, to_offset;
-
-CREATE VIEW _perf_hotspots AS
-SELECT source_id, function AS symbol, event AS metric, unit,
-       sum(period) AS value, sum(samples) AS samples
-FROM perf_sampled_addresses JOIN _perf_event_units USING (source_id, event)
-GROUP BY ALL;

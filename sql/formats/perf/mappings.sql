@@ -5,39 +5,13 @@
 -- step. A sample is placed after the last step of its process; step 0 is before them all.
 --
 -- DuckDB carries a condition on source_id into no recursive CTE, and into a materialized one only
--- if no other such CTE reads it. Hence the lists and the NOT MATERIALIZED here and in stacks.sql.
+-- if no other such CTE reads it. Hence the lists and the NOT MATERIALIZED here and in threads.sql.
 
 -- What orders a recording's records.
 CREATE MACRO _perf_moment(is_timed, time_ns, record_index) AS if(is_timed, time_ns, record_index);
 
 -- Rounds of pointer jumping needed for a chain of n.
 CREATE MACRO _perf_doublings(n) AS ceil(log2(n + 1))::BIGINT;
-
--- One row per mapping, with the file that it is of.
-CREATE VIEW _perf_mapped_files AS
-WITH listed AS (
-    SELECT source_id, path, min(build_id) AS build_id
-    FROM perf_build_ids
-    WHERE NOT _perf_is_guest(_perf_cpu_mode(misc)) AND trim(build_id, '0') <> ''
-    GROUP BY ALL
-    -- If the file was replaced during the recording, there is no telling which id is whose.
-    HAVING min(build_id) = max(build_id)
-)
-SELECT mapping.* EXCLUDE (build_id), coalesce(mapping.build_id, listed.build_id) AS known_id,
-       min(record_index) OVER (PARTITION BY source_id, path, known_id) AS file_id
-FROM perf_mappings AS mapping LEFT JOIN listed USING (source_id, path);
-
--- One row per recording and file that was mapped in it.
---   file_id: The record_index of its first mapping.
---   build_id: Its GNU build id, from the mapping or the recording's list; NULL if in neither.
---   is_kernel: Whether it is the kernel or a module.
---   lowest_offset: The lowest file_offset at which it was mapped as code.
-CREATE VIEW perf_files AS
-SELECT source_id, file_id, path, known_id AS build_id,
-       bool_or(pid = _perf_host_kernel_id()) AS is_kernel,
-       min(file_offset) FILTER (NOT _perf_is_data_mapping(misc)) AS lowest_offset
-FROM _perf_mapped_files
-GROUP BY ALL;
 
 -- One row per step. A fork has the parent_pid whose mappings it copies.
 CREATE VIEW _perf_steps AS
@@ -122,48 +96,124 @@ SELECT source_id, unnest(spaces).space AS space,
        }))) AS ancestors
 FROM traced;
 
-CREATE MACRO _perf_page(address) AS address >> 12;
+-- One row per mapping, as a range of addresses and what to add to one for its offset in the file.
+--
+-- The kernel's mappings are at step 0 of space 0, which every space inherits. Old recordings have
+-- the kernel start at 0, but their file_offset is its true start.
+CREATE MACRO _perf_recorded_ranges(steps) AS TABLE
+SELECT source_id, record_index, file_id, is_generated, coalesce(space, 0) AS space,
+       coalesce(step, 0) AS step,
+       if(is_generated OR _perf_is_kernel_image(path), 0, file_offset::HUGEINT - start_address)
+           AS shift,
+       least(start_address::HUGEINT + size_bytes, _perf_u64_max())::UBIGINT AS end_address,
+       if(_perf_is_kernel_image(path) AND file_offset < end_address,
+          greatest(start_address, file_offset), start_address) AS start_address,
+       NOT (is_generated OR _perf_is_data_mapping(misc) OR _perf_is_jit_dump(path)
+            OR NOT starts_with(path, '/')) AS is_file_code
+FROM _perf_mapped_files LEFT JOIN query_table(steps) USING (source_id, record_index);
+
+-- The same, but anonymous memory to which a loader moved a file's code, to put it on huge pages,
+-- is still that file's. Such memory fills a gap in a file's code, or touches the program's, which
+-- unlike a library is never unmapped and has no other neighbours.
+CREATE MACRO _perf_ranges(steps) AS TABLE
+WITH recorded AS MATERIALIZED (FROM _perf_recorded_ranges(steps)),
+code AS NOT MATERIALIZED (FROM recorded WHERE is_file_code),
+anonymous AS NOT MATERIALIZED (FROM recorded WHERE is_generated),
+programs AS (FROM code QUALIFY step = min(step) OVER (PARTITION BY source_id, space)),
+moved AS (
+    SELECT own.source_id, own.record_index, program.file_id, program.shift
+    FROM anonymous AS own JOIN programs AS program USING (source_id, space)
+    WHERE own.start_address <= program.end_address AND own.end_address >= program.start_address
+        AND own.start_address + program.shift >= 0
+    UNION ALL
+    SELECT own.source_id, own.record_index, below.file_id, below.shift
+    FROM anonymous AS own
+        JOIN code AS below ON below.source_id = own.source_id AND below.space = own.space
+            AND below.end_address = own.start_address
+        SEMI JOIN code AS above ON above.source_id = own.source_id AND above.space = own.space
+            AND above.start_address = own.end_address
+            AND above.file_id = below.file_id AND above.shift = below.shift
+)
+SELECT recorded.* REPLACE (
+    coalesce(moved.file_id, recorded.file_id) AS file_id,
+    coalesce(moved.shift, recorded.shift) AS shift,
+    is_generated AND moved.file_id IS NULL AS is_generated)
+FROM recorded LEFT JOIN (SELECT DISTINCT ON (source_id, record_index) * FROM moved) AS moved
+    USING (source_id, record_index);
+
+-- The ends of all ranges cut a recording's addresses into *pieces*, numbered upwards.
+CREATE MACRO _perf_pieces(ranges) AS TABLE
+SELECT source_id, address, row_number() OVER (PARTITION BY source_id ORDER BY address) AS piece
+FROM (
+    SELECT DISTINCT source_id, unnest([start_address, end_address]) AS address
+    FROM query_table(ranges));
+
+-- Each range as the nodes of a segment tree over the pieces, at most two of each level. A piece is
+-- in the node `piece >> level` of every level, so finding its ranges takes a few lookups, however
+-- many there are, and however they overlap.
+--
+--     piece      2   3   4   5   6   7   8
+--     a range        |-------------------|
+--     nodes          3   1------------        3 at level 0, and 1 at level 2
+CREATE MACRO _perf_range_nodes(ranges, pieces) AS TABLE
+WITH levels AS (
+    SELECT own.source_id, space, step, record_index, bottom.piece AS bottom, top.piece AS top,
+           unnest(range(_perf_doublings(top.piece - bottom.piece))) AS level
+    FROM query_table(ranges) AS own
+        JOIN query_table(pieces) AS bottom
+            ON bottom.source_id = own.source_id AND bottom.address = start_address
+        JOIN query_table(pieces) AS top
+            ON top.source_id = own.source_id AND top.address = end_address
+),
+-- The nodes from `low` up to `high` are within the range. Only the outer two may lack their sibling.
+whole AS (SELECT *, ((bottom - 1) >> level) + 1 AS low, top >> level AS high FROM levels)
+SELECT source_id, space AS ancestor, level, node, step, max(record_index) AS record_index
+FROM (
+    SELECT *, unnest([if(low % 2 = 1, low, NULL), if(high % 2 = 1, high - 1, NULL)]) AS node
+    FROM whole
+    WHERE low < high)
+WHERE node IS NOT NULL
+GROUP BY ALL;
 
 -- For the distinct (source_id, space, step, address) of `wanted`: the file_id and file_offset of
 -- those that are mapped. The latest mapping that covers an address hides the others.
 CREATE MACRO _perf_locate(wanted, steps) AS TABLE
--- Going by pages spares testing every address against every mapping.
-WITH pages AS (
-    SELECT source_id, space, _perf_page(address) AS page,
-           list({step: step, address: address}) AS places
+WITH ranges AS MATERIALIZED (FROM _perf_ranges(steps)),
+pieces AS MATERIALIZED (FROM _perf_pieces('ranges')),
+nodes AS MATERIALIZED (FROM _perf_range_nodes('ranges', 'pieces')),
+places AS MATERIALIZED (
     FROM (SELECT DISTINCT source_id, space, step, address FROM query_table(wanted))
-    GROUP BY ALL
+        ASOF JOIN pieces USING (source_id, address)
 ),
 -- A space has its own mappings, the kernel's, and those that each ancestor had when it forked.
 lineage AS (
-    SELECT pages.*, unnest(
-        list_concat([{ancestor: space, until: NULL}, {ancestor: 0, until: NULL}], ancestors),
+    SELECT source_id, step, piece, unnest(
+        list_concat([{ancestor: space, until: step + 1}, {ancestor: 0, until: 1}], ancestors),
         recursive := true)
-    FROM pages LEFT JOIN _perf_ancestors(steps) USING (source_id, space)
+    FROM (SELECT DISTINCT source_id, space, step, piece FROM places)
+        LEFT JOIN _perf_ancestors(steps) USING (source_id, space)
 ),
--- The kernel's mappings are at step 0 of space 0, which every space inherits. Old recordings have
--- the kernel start at 0, but their file_offset is its true start.
-mappings AS (
-    SELECT source_id, record_index, file_id, coalesce(space, 0) AS ancestor,
-           coalesce(step, 0) AS step, file_offset::HUGEINT - start_address AS shift,
-           start_address::HUGEINT + size_bytes AS end_address,
-           if(mapping.pid = _perf_host_kernel_id() AND file_offset < end_address,
-              greatest(start_address, file_offset), start_address) AS start_address
-    FROM _perf_mapped_files AS mapping LEFT JOIN query_table(steps) USING (source_id, record_index)
+lookups AS (
+    SELECT *, piece >> level AS node
+    FROM lineage JOIN (SELECT DISTINCT source_id, ancestor, level FROM nodes)
+        USING (source_id, ancestor)
 ),
-candidates AS (
-    SELECT space, mappings.*, unnest(places) AS place
-    FROM lineage JOIN mappings USING (source_id, ancestor)
-    WHERE (until IS NULL OR step < until)
-        AND page BETWEEN _perf_page(start_address) AND _perf_page(end_address)
+latest AS (
+    SELECT own.source_id, own.step, piece,
+           arg_max(record_index, (nodes.step, record_index)) AS record_index
+    FROM lookups AS own ASOF JOIN nodes
+        ON own.source_id = nodes.source_id AND own.ancestor = nodes.ancestor
+            AND own.level = nodes.level AND own.node = nodes.node AND until > nodes.step
+    GROUP BY ALL
 )
-SELECT source_id, space, place.step, place.address,
-       arg_max(file_id, (mapping.step, record_index)) AS file_id,
-       (arg_max(place.address + shift, (mapping.step, record_index)) & _perf_u64_max())::UBIGINT
-           AS file_offset
-FROM candidates AS mapping
-WHERE mapping.step <= place.step AND place.address >= start_address AND place.address < end_address
-GROUP BY ALL;
+SELECT place.source_id, place.space, place.step, address, is_generated,
+       if(is_generated AND mapping.space <> place.space, fork.record_index, file_id) AS file_id,
+       ((address + shift) & _perf_u64_max())::UBIGINT AS file_offset
+FROM places AS place
+    JOIN latest USING (source_id, step, piece)
+    JOIN ranges AS mapping USING (source_id, record_index)
+    LEFT JOIN query_table(steps) AS fork
+        ON fork.source_id = place.source_id AND fork.step = place.space;
 
 -- One row per sample, with the file that was mapped at its ip in its process at its time.
 --   path: That file; NULL if there was none.

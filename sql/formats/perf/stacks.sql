@@ -1,83 +1,134 @@
--- One row per naming of a thread: by a COMM, or by a FORK, which passes on the parent's name.
-CREATE VIEW _perf_thread_names AS
-WITH namings AS NOT MATERIALIZED (
-    SELECT source_id, tid, parent_tid, comm,
-           _perf_moment(is_timed, time_ns, record_index) AS moment,
-           row_number() OVER (PARTITION BY source_id ORDER BY moment, record_index) AS step
-    FROM perf_process_records JOIN perf_recordings USING (source_id)
-    -- Not `record_type <> 'EXIT'`, which would become the scan's one filter; see _perf_steps.
-    WHERE record_type = 'FORK' OR comm IS NOT NULL
-),
--- Each step points to its parent's naming or, if it has none, to itself. A round makes it point
--- twice as far. As in _perf_ancestors, this takes the place of a recursive CTE.
-recordings AS (
-    SELECT child.source_id, list_sort(list({
-        step: child.step, origin: coalesce(parent.step, child.step),
-        tid: child.tid, moment: child.moment, comm: child.comm})) AS namings
-    FROM namings AS child ASOF LEFT JOIN namings AS parent
-        ON child.source_id = parent.source_id AND child.parent_tid = parent.tid
-            AND child.step > parent.step
-    GROUP BY child.source_id
-),
-named AS (
-    SELECT source_id, unnest(namings) AS own, unnest(list_select(namings, list_reduce(
-        range(_perf_doublings(len(namings))),
-        lambda origins, _: list_select(origins, origins),
-        list_transform(namings, lambda naming: naming.origin)))) AS origin
-    FROM recordings
-)
-SELECT source_id, own.tid, own.moment, arg_max(origin.comm, own.step) AS comm
-FROM named
+-- What each event's period counts. A clock's is in nanoseconds.
+CREATE VIEW _perf_event_units AS
+SELECT source_id, event, if(bool_and(_perf_is_clock(type, config)), 'ns', 'events') AS unit
+FROM perf_events
 GROUP BY ALL;
 
--- One row per recording, event, thread name and call stack.
---   comm: The thread's name at the time; as in perf, `swapper` if idle and `:TID` if unknown.
---   frames: The functions, demangled and root first; the ip's alone if there is no call chain.
---           Code without a symbol has its file's name in brackets. Inlined calls are not frames.
---   samples: Samples with that stack.
---   period: The sum of their periods.
---   unit: What a period counts: ns for a clock, otherwise events.
-CREATE VIEW perf_stacks AS
-WITH chains AS (
-    SELECT source_id, record_index,
-           nullif(list_filter(ips, lambda ip: NOT perf_is_context_marker(ip)), []) AS chain
+-- The steps that fill perf_sample_stacks, perf_address_tallies and perf_stack_locations, in that
+-- order. Each takes the records from `first` to `last`.
+--
+-- Samples have one stack if they have the same addresses after the same step. A stack is named by
+-- the record_index of its first sample, whose call chain alone is then looked up.
+
+-- The processes that told of their generated code in a dump, on the recording's clock. In those,
+-- what is at an address depends on the time.
+CREATE VIEW _perf_dumping_processes AS
+SELECT DISTINCT source_id, pid, true AS has_dump
+FROM perf_mappings SEMI JOIN (FROM perf_events WHERE _perf_uses_clockid(flags)) USING (source_id)
+WHERE _perf_is_jit_dump(path);
+
+-- The rows of perf_sample_stacks.
+CREATE MACRO _perf_stack_each_sample(first, last) AS TABLE
+WITH slice AS (FROM perf_event_samples WHERE record_index BETWEEN first AND last),
+names AS MATERIALIZED (FROM _perf_thread_names),
+chains AS (
+    SELECT source_id, record_index, hash(ips) AS chain
     FROM perf_sample_callchains
+    WHERE record_index BETWEEN first AND last
 ),
-stacks AS MATERIALIZED (
-    SELECT row_number() OVER (PARTITION BY source_id) AS stack, *
-    FROM (
-        SELECT source_id, event, space, step, coalesce(chain, [ip]) AS addresses,
-               coalesce(comm, if(tid = 0, 'swapper', concat(':', tid))) AS comm,
-               count(*) AS samples, sum(period) AS period
-        FROM _perf_placed_samples('perf_samples', '_perf_steps')
-            ASOF LEFT JOIN _perf_thread_names USING (source_id, tid, moment)
-            LEFT JOIN chains USING (source_id, record_index)
-        GROUP BY ALL)
+samples AS MATERIALIZED (
+    SELECT *, if(has_dump, coalesce(time_ns, 0), 0) AS code_time_ns,
+           hash(step, ip, cpu_mode, chain, code_time_ns) AS stack
+    FROM _perf_placed_samples('slice', '_perf_steps')
+        LEFT JOIN chains USING (source_id, record_index)
+        LEFT JOIN _perf_dumping_processes USING (source_id, pid)
 ),
-entries AS NOT MATERIALIZED (
-    SELECT stack, source_id, space, step,
-           unnest(addresses) AS address, unnest(range(len(addresses))) AS depth
-    FROM stacks
-),
--- A caller's entry is a return address, which lies past the function if the call is its last.
-places AS (
-    SELECT source_id, space, step, address AS ip, file_id, is_caller,
-           file_offset - (is_caller AND file_offset > 0)::UTINYINT AS file_offset
-    FROM _perf_locate('entries', '_perf_steps'), (VALUES (false), (true)) AS _(is_caller)
-),
-labels AS (
-    SELECT source_id, space, step, ip AS address, is_caller, _perf_label(demangled, path) AS label
-    FROM _perf_symbolize('places') JOIN perf_files USING (source_id, file_id)
-),
--- Sorting a list is far quicker than an aggregate with ORDER BY.
-named AS (
-    SELECT source_id, stack, list_transform(
-        list_reverse_sort(list({depth: depth, label: coalesce(label, '[unknown]')})),
-        lambda frame: frame.label) AS frames
-    FROM (SELECT *, depth > 0 AS is_caller FROM entries)
-        LEFT JOIN labels USING (source_id, space, step, address, is_caller)
-    GROUP BY source_id, stack
+stacks AS (SELECT source_id, stack, min(record_index) AS stack_id FROM samples GROUP BY ALL)
+SELECT source_id, record_index, event_index, event, unit, period, time_ns, pid, tid, stack_id,
+       _perf_thread_name(own.comm, tid) AS thread, _perf_thread_name(main.comm, pid) AS process,
+       space, step, code_time_ns
+FROM samples
+    JOIN stacks USING (source_id, stack)
+    JOIN _perf_event_units USING (source_id, event)
+    ASOF LEFT JOIN names AS own USING (source_id, tid, moment)
+    ASOF LEFT JOIN (SELECT * RENAME tid AS pid FROM names) AS main USING (source_id, pid, moment);
+
+-- A call chain's addresses. One that follows no context marker is a return address, which may be on
+-- another line or in another function than the call, so the byte before it stands for the call.
+CREATE MACRO _perf_call_sites(ips) AS list_filter(
+    list_transform(ips, lambda ip, i: CASE
+        WHEN perf_is_context_marker(ip) THEN NULL
+        WHEN i = 1 OR ip = 0 OR perf_is_context_marker(ips[i - 1]) THEN ip
+        ELSE ip - 1 END),
+    lambda ip: ip IS NOT NULL);
+
+-- The addresses of a sample's stack. A chain starts with the ip, or a little past it if the ip is
+-- precise, but the user's part alone does not have the kernel's ip.
+CREATE MACRO _perf_stack_addresses(ip, cpu_mode, ips) AS list_prepend(ip, _perf_call_sites(ips)[
+    if(_perf_is_kernel(cpu_mode) AND ips[1] = _perf_context_user(), 1, 2):]);
+
+-- One row per stack and event, with its totals, and the ip of its samples.
+CREATE MACRO _perf_stack_totals(first, last) AS TABLE
+SELECT totals.*, coalesce(ip, _perf_u64_max())::UBIGINT AS ip, cpu_mode
+FROM (
+    SELECT source_id, stack_id AS record_index, space, step, code_time_ns, event_index,
+           count(*) AS samples, sum(period) AS period
+    FROM perf_sample_stacks
+    WHERE record_index BETWEEN first AND last
+    GROUP BY ALL) AS totals
+    JOIN (FROM perf_samples WHERE record_index BETWEEN first AND last)
+        USING (source_id, record_index);
+
+-- One row per stack of `totals` and address in it. The leaf has position 1.
+CREATE MACRO _perf_stack_entries(totals, first, last) AS TABLE
+WITH stacks AS (
+    SELECT source_id, record_index AS stack_id, space, step, code_time_ns,
+           _perf_stack_addresses(ip, cpu_mode, ips) AS addresses
+    FROM (SELECT DISTINCT * EXCLUDE (event_index, samples, period) FROM query_table(totals))
+        LEFT JOIN (FROM perf_sample_callchains WHERE record_index BETWEEN first AND last)
+            USING (source_id, record_index)
 )
-SELECT source_id, event, comm, frames, sum(samples) AS samples, sum(period) AS period, unit
-FROM stacks JOIN named USING (source_id, stack) JOIN _perf_event_units USING (source_id, event)
-GROUP BY ALL;
+SELECT * EXCLUDE (addresses), unnest(addresses) AS address,
+       generate_subscripts(addresses, 1) AS position
+FROM stacks;
+
+-- A location's id is its number within a slice of records, after that slice's first record_index.
+CREATE MACRO _perf_location_id(first, number) AS (first::UBIGINT << 32) + number::UBIGINT;
+CREATE MACRO _perf_low_half(word) AS word & 4294967295;
+
+-- The rows of perf_address_tallies.
+CREATE MACRO _perf_tally_addresses(first, last) AS TABLE
+WITH steps AS MATERIALIZED (FROM _perf_steps),
+totals AS MATERIALIZED (FROM _perf_stack_totals(first, last)),
+addresses AS MATERIALIZED (
+    SELECT source_id, space, step, ip AS address, code_time_ns, event_index, samples, period
+    FROM totals
+    UNION ALL BY NAME
+    SELECT DISTINCT source_id, space, step, address, code_time_ns, 0 AS samples, 0 AS period
+    FROM _perf_stack_entries('totals', first, last)
+    WHERE position > 1
+),
+places AS (
+    SELECT source_id, event_index, file_id, file_offset,
+           if(is_generated, nullif(code_time_ns, 0), NULL) AS time_ns,
+           sum(samples) AS samples, least(sum(period), _perf_u64_max()) AS period,
+           list(step) AS steps, list(address) AS addresses, list(code_time_ns) AS code_times_ns
+    FROM addresses LEFT JOIN _perf_locate('addresses', 'steps')
+        USING (source_id, space, step, address)
+    GROUP BY ALL
+)
+SELECT *, _perf_location_id(first, dense_rank() OVER (
+    PARTITION BY source_id ORDER BY file_id, file_offset, time_ns)) AS location_id
+FROM places;
+
+-- The rows of perf_stack_locations.
+CREATE MACRO _perf_locate_stacks(first, last) AS TABLE
+WITH totals AS (FROM _perf_stack_totals(first, last)),
+locations AS MATERIALIZED (
+    SELECT DISTINCT source_id, _perf_low_half(location_id) AS number, unnest(steps) AS step,
+           unnest(addresses) AS address, unnest(code_times_ns) AS code_time_ns
+    FROM perf_address_tallies
+    WHERE location_id >> 32 = first
+),
+-- Sorting a list of integers is far quicker than an aggregate with ORDER BY.
+stacks AS (
+    SELECT source_id, stack_id, list_sort(list((position::UBIGINT << 32) + number)) AS entries
+    FROM _perf_stack_entries('totals', first, last)
+        JOIN locations USING (source_id, step, address, code_time_ns)
+    GROUP BY ALL
+)
+SELECT source_id, stack_id,
+       list_transform(entries, lambda entry: _perf_location_id(first, _perf_low_half(entry)))
+           AS location_ids,
+       location_ids[1] AS leaf_id
+FROM stacks;

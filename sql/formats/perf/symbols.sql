@@ -1,10 +1,14 @@
 CREATE VIEW _perf_user_files AS FROM perf_files WHERE NOT is_kernel;
 
+-- The last part of a path. What is in brackets, such as [vdso], is no path.
+CREATE MACRO _perf_binary_name(path) AS coalesce(
+    nullif(regexp_extract(path, '^\[[^]]*\]'), ''),
+    parse_filename(regexp_replace(path, ' \(deleted\)$', ''), 'forward_slash'));
+
 -- What code without a symbol is called: its file, in brackets.
 CREATE MACRO _perf_label(demangled, path) AS coalesce(
     demangled,
-    nullif(regexp_extract(path, '^\[[^]]*\]'), ''),
-    '[' || parse_filename(path, 'forward_slash') || ']',
+    if(starts_with(path, '['), _perf_binary_name(path), '[' || _perf_binary_name(path) || ']'),
     '[unknown]');
 
 -- One row per recording, event and address at which samples fell, with the names known for it.

@@ -22,47 +22,18 @@ CREATE VIEW perf_callchains AS
 SELECT source_id, record_index, unnest(range(len(ips)))::USMALLINT AS position, unnest(ips) AS ip
 FROM perf_sample_callchains;
 
--- The steps that fill the two tables of tallies. Each takes the records from `first` to `last`, and
+-- The steps that fill perf_branch_tallies. Each takes the records from `first` to `last`, and
 -- `steps`, the name of a table like _perf_steps. Addresses are added up before they are looked up,
 -- since few are distinct.
-
-CREATE MACRO _perf_sliced_samples(first, last, steps) AS TABLE
-WITH slice AS (FROM perf_samples WHERE record_index BETWEEN first AND last)
-SELECT source_id, record_index, event_index, space, step, ip, period
-FROM _perf_placed_samples('slice', steps);
-
--- How often each address of a process was a sample's ip, or in its call chain.
-CREATE MACRO _perf_counted_addresses(first, last, steps) AS TABLE
-WITH samples AS MATERIALIZED (FROM _perf_sliced_samples(first, last, steps))
-SELECT source_id, event_index, space, step, ip AS address,
-       count(*) AS samples, sum(period) AS period, 0 AS callchain_entries
-FROM samples
-GROUP BY ALL
-UNION ALL
-SELECT source_id, event_index, space, step, address, 0, 0, count(*)
-FROM (
-    SELECT source_id, event_index, space, step, unnest(ips) AS address
-    FROM perf_sample_callchains JOIN samples USING (source_id, record_index)
-    WHERE record_index BETWEEN first AND last)
-WHERE NOT perf_is_context_marker(address)
-GROUP BY ALL;
-
--- The rows of perf_address_tallies.
-CREATE MACRO _perf_tally_addresses(first, last) AS TABLE
-WITH steps AS MATERIALIZED (FROM _perf_steps),
-addresses AS MATERIALIZED (FROM _perf_counted_addresses(first, last, 'steps'))
-SELECT source_id, event_index, file_id, file_offset, sum(samples) AS samples,
-       least(sum(period), _perf_u64_max()) AS period, sum(callchain_entries) AS callchain_entries
-FROM addresses LEFT JOIN _perf_locate('addresses', 'steps') USING (source_id, space, step, address)
-GROUP BY ALL;
 
 -- How often each process had each row of perf_branch_entries. This alone sees every entry of every
 -- stack, so it groups by a single number, made of a group's and the entry's.
 CREATE MACRO _perf_counted_entries(first, last, steps) AS TABLE
-WITH stacks AS MATERIALIZED (
+WITH slice AS (FROM perf_samples WHERE record_index BETWEEN first AND last),
+stacks AS MATERIALIZED (
     SELECT source_id, record_index, event_index, space, step, batch
     FROM perf_branch_stacks
-        JOIN _perf_sliced_samples(first, last, steps) USING (source_id, record_index)
+        JOIN _perf_placed_samples('slice', steps) USING (source_id, record_index)
     WHERE record_index BETWEEN first AND last
 ),
 groups AS MATERIALIZED (

@@ -1,0 +1,60 @@
+-- What perf feeds the stack model.
+
+CREATE VIEW _perf_stack_samples AS
+SELECT source_id, stack_id, time_ns, pid, tid, event AS metric, period AS value, unit,
+       1 AS samples, thread, process
+FROM perf_sample_stacks;
+
+CREATE VIEW _perf_stacks AS FROM perf_stack_locations;
+
+-- One row per location, with its symbol.
+CREATE VIEW _perf_named_locations AS
+WITH places AS (
+    SELECT DISTINCT source_id, location_id, file_id, file_offset, time_ns FROM perf_address_tallies
+)
+FROM _perf_symbolize('places') LEFT JOIN _perf_files USING (source_id, file_id);
+
+-- The outermost frame is named by its symbol, which unlike DWARF tells a function's clones apart.
+CREATE VIEW _perf_locations AS
+WITH frames AS (
+    SELECT *, greatest(len(lines), 1) AS frames, unnest(range(1, frames + 1)) AS i
+    FROM _perf_with_frames('_perf_named_locations')
+)
+SELECT source_id, location_id, i - 1 AS inline_depth, i < frames AS is_inlined,
+       NOT is_inlined AS takes_self_cost,
+       if(is_inlined, demangled_functions[i], demangled) AS symbol,
+       if(is_inlined, functions[i], name) AS mangled_name,
+       _perf_binary_name(path) AS "binary", address, source_files[i] AS file, lines[i] AS line
+FROM frames;
+
+-- One row per recording, event, thread name and call stack.
+--   event: The event, as perf names it.
+--   comm: The thread's name at the time; as in perf, `swapper` if idle and `:TID` if unknown.
+--   frames: The functions, demangled and root first; the ip's alone if there is no call chain.
+--           Code without a symbol has its file's name in brackets. Inlined calls are not frames.
+--   samples: Samples with that stack.
+--   period: The sum of their periods.
+--   unit: What a period counts: ns for a clock, otherwise events.
+CREATE VIEW perf_stacks AS
+WITH entries AS (
+    SELECT source_id, stack_id, unnest(location_ids) AS location_id,
+           generate_subscripts(location_ids, 1) AS position
+    FROM perf_stack_locations
+),
+-- Sorting a list is far quicker than an aggregate with ORDER BY.
+named AS (
+    SELECT source_id, stack_id, list_transform(
+        list_reverse_sort(list({position: position, label: _perf_label(demangled, path)})),
+        lambda frame: frame.label) AS frames
+    FROM entries JOIN _perf_named_locations USING (source_id, location_id)
+    GROUP BY source_id, stack_id
+),
+totals AS (
+    SELECT source_id, stack_id, event, thread, unit, count(*) AS samples, sum(period) AS period
+    FROM perf_sample_stacks
+    GROUP BY ALL
+)
+SELECT source_id, event, thread AS comm, frames, sum(samples) AS samples, sum(period) AS period,
+       unit
+FROM totals JOIN named USING (source_id, stack_id)
+GROUP BY ALL;
