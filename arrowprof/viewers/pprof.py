@@ -69,7 +69,7 @@ def profile(connection: Connection, metric: str) -> Iterator[bytes]:
 
 
 def _fields(connection: Connection, metrics: list[Metric]) -> Iterator[bytes]:
-    ids = dict(connection.fetch("SELECT text, id FROM _pprof_strings WHERE is_word"))
+    ids = dict(connection.fetch("SELECT text, id FROM _exported_strings WHERE is_word"))
     for name, unit in metrics:
         fields = (
             protobuf.integer(ValueType.TYPE, ids[name]),
@@ -84,11 +84,11 @@ def _fields(connection: Connection, metrics: list[Metric]) -> Iterator[bytes]:
     )
     yield protobuf.joined(protobuf.message(Profile.MAPPING, *fields))
 
-    for strings in batches(connection, "SELECT text FROM _pprof_strings ORDER BY id"):
+    for strings in batches(connection, "SELECT text FROM _exported_strings ORDER BY id"):
         yield protobuf.joined(protobuf.text(Profile.STRING_TABLE, strings["text"]))
-    for functions in batches(connection, "FROM _pprof_functions"):
+    for functions in batches(connection, "FROM _exported_functions"):
         yield from map(protobuf.joined, _functions(functions["id"], functions["name"]))
-    for samples in batches(connection, "FROM _pprof_samples"):
+    for samples in batches(connection, "FROM _exported_samples"):
         thread = protobuf.message(
             Sample.LABEL,
             protobuf.integer(Label.KEY, ids[_THREAD_LABEL]),

@@ -1,6 +1,6 @@
 -- The string table: the variable `words`, and every name in _viewer_stacks. The empty string,
 -- one of the words, sorts first and so gets the id 0 that the format requires.
-CREATE OR REPLACE TEMP TABLE _pprof_strings AS
+CREATE OR REPLACE TEMP TABLE _exported_strings AS
 SELECT text, row_number() OVER (ORDER BY text) - 1 AS id,
        bool_or(role = 'word') AS is_word, bool_or(role = 'frame') AS is_frame
 FROM (
@@ -13,11 +13,11 @@ FROM (
 GROUP BY text;
 
 -- A function's id must not be 0.
-CREATE OR REPLACE TEMP VIEW _pprof_functions AS
-SELECT id + 1 AS id, id AS name, text FROM _pprof_strings WHERE is_frame ORDER BY id;
+CREATE OR REPLACE TEMP VIEW _exported_functions AS
+SELECT id + 1 AS id, id AS name, text FROM _exported_strings WHERE is_frame ORDER BY id;
 
 -- A sample lists its leaf first, and has a cost for every metric: here 0 for all but its own.
-CREATE OR REPLACE TEMP VIEW _pprof_samples AS
+CREATE OR REPLACE TEMP VIEW _exported_samples AS
 WITH frames AS (
     SELECT rowid AS stack, unnest(frames) AS text, generate_subscripts(frames, 1) AS depth
     FROM _viewer_stacks
@@ -25,7 +25,7 @@ WITH frames AS (
 located AS (
     SELECT stack,
            list_transform(list_reverse_sort(list([depth, id])), lambda pair: pair[2]) AS locations
-    FROM frames JOIN _pprof_functions USING (text)
+    FROM frames JOIN _exported_functions USING (text)
     GROUP BY stack
 )
 SELECT locations, threads.id AS thread,
@@ -33,5 +33,5 @@ SELECT locations, threads.id AS thread,
            AS costs
 FROM _viewer_stacks
 JOIN located ON stack = _viewer_stacks.rowid
-LEFT JOIN _pprof_strings AS threads ON threads.text = _viewer_stacks.thread
+LEFT JOIN _exported_strings AS threads ON threads.text = _viewer_stacks.thread
 ORDER BY metric, thread, locations;

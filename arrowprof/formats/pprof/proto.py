@@ -1,0 +1,89 @@
+"""pprof's profile.proto, declared here so that no build step needs protoc.
+
+A string is an index into `string_table`, whose first entry is empty.
+"""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+
+class Field(NamedTuple):
+    number: int
+    type: str
+    """A scalar type, or a key of MESSAGES."""
+    is_repeated: bool = False
+
+
+def _int64s(first: int, *names: str) -> dict[str, Field]:
+    return {name: Field(number, "int64") for number, name in enumerate(names, first)}
+
+
+def _uint64s(first: int, *names: str) -> dict[str, Field]:
+    return {name: Field(number, "uint64") for number, name in enumerate(names, first)}
+
+
+def _bools(first: int, *names: str) -> dict[str, Field]:
+    return {name: Field(number, "bool") for number, name in enumerate(names, first)}
+
+
+MESSAGES = {
+    "Profile": {
+        "sample_type": Field(1, "ValueType", True),
+        "sample": Field(2, "Sample", True),
+        "mapping": Field(3, "Mapping", True),
+        "location": Field(4, "Location", True),
+        "function": Field(5, "Function", True),
+        # Declared as strings, but profilers copy in whatever bytes a name or a label has.
+        "string_table": Field(6, "bytes", True),
+        **_int64s(7, "drop_frames", "keep_frames", "time_nanos", "duration_nanos"),
+        "period_type": Field(11, "ValueType"),
+        "period": Field(12, "int64"),
+        "comment": Field(13, "int64", True),
+        **_int64s(14, "default_sample_type", "doc_url"),
+    },
+    "ValueType": _int64s(1, "type", "unit"),
+    "Sample": {
+        "location_id": Field(1, "uint64", True),
+        "value": Field(2, "int64", True),
+        "label": Field(3, "Label", True),
+    },
+    "Label": _int64s(1, "key", "str", "num", "num_unit"),
+    "Mapping": {
+        **_uint64s(1, "id", "memory_start", "memory_limit", "file_offset"),
+        **_int64s(5, "filename", "build_id"),
+        **_bools(7, "has_functions", "has_filenames", "has_line_numbers", "has_inline_frames"),
+    },
+    "Location": {
+        **_uint64s(1, "id", "mapping_id", "address"),
+        "line": Field(4, "Line", True),
+        "is_folded": Field(5, "bool"),
+    },
+    "Line": {"function_id": Field(1, "uint64"), **_int64s(2, "line", "column")},
+    "Function": {
+        "id": Field(1, "uint64"),
+        **_int64s(2, "name", "system_name", "filename", "start_line"),
+    },
+}
+PROFILE = MESSAGES["Profile"]
+NAMES = {field.number: name for name, field in PROFILE.items()}
+"""Of the fields of a Profile."""
+
+
+@cache
+def profile_class() -> Any:
+    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+    declared = descriptor_pb2.FieldDescriptorProto
+    file = descriptor_pb2.FileDescriptorProto(name="profile.proto", syntax="proto3")
+    for message_name, fields in MESSAGES.items():
+        message = file.message_type.add(name=message_name)
+        for name, (number, type, is_repeated) in fields.items():
+            label = declared.LABEL_REPEATED if is_repeated else declared.LABEL_OPTIONAL
+            field = message.field.add(name=name, number=number, label=label)
+            if type in MESSAGES:
+                field.type, field.type_name = declared.TYPE_MESSAGE, type
+            else:
+                field.type = declared.Type.Value(f"TYPE_{type.upper()}")
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Profile"))
