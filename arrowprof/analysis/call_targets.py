@@ -35,7 +35,7 @@ def call_targets(connection: Connection, filter: str) -> DuckDBPyRelation:
         else:
             log.warning(
                 "no rows: call targets come from instrumented profiles with value data, and from "
-                "sampled ones with branch stacks and their binaries"
+                "sampled ones with call stacks, or with branch stacks and their binaries"
             )
     return rows
 

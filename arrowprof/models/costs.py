@@ -14,12 +14,17 @@ CALL_TARGETS = Model(
     "call_targets",
     "One row per source, call site and target, from instrumented and sampled profiles alike.",
     (
-        Column("kind", TEXT, "indirect_call or vtable if instrumented; otherwise sampled."),
+        Column(
+            "kind",
+            TEXT,
+            "indirect_call or vtable if instrumented, sampled if from branch records, and stack if "
+            "from call stacks. Counts of different kinds do not add up.",
+        ),
         Column("caller", TEXT, "The calling function, as the compiler names it."),
         Column("caller_hash", U64, "Tells apart instrumented functions of one name."),
-        Column("site", TEXT, "Where in the caller: a value site's index, or a line offset."),
+        Column("site", TEXT, "Where in the caller: a value site's index, a line offset or a line."),
         Column("target", TEXT, "The function or vtable; NULL if it is outside the profile."),
-        Column("count", I128, "Calls that were counted or sampled."),
+        Column("count", I128, "Calls that were counted or sampled; for stack, samples within one."),
         Column("caller_demangled", TEXT, "The caller, for people to read."),
         Column("target_demangled", TEXT, "The target, for people to read."),
     ),

@@ -6,7 +6,7 @@ Ids are a source's own. They need not be dense, and equal stacks may have differ
 
 from arrowprof.core.schema import BOOL, I64, I128, TEXT, U32, U64, Column, Model, list_of
 from arrowprof.lake.catalog.definitions import Module
-from arrowprof.models.costs import BINARY, HOTSPOTS, NAMESAKE
+from arrowprof.models.costs import BINARY, CALL_TARGETS, HOTSPOTS, NAMESAKE
 
 STACK_ID = Column("stack_id", U64, "The call stack, as its source numbers it; see stack_frames.")
 
@@ -46,7 +46,7 @@ LOCATIONS = Model(
         Column("mangled_name", TEXT, "The function, as the linker names it; NULL if unknown."),
         NAMESAKE,
         BINARY,
-        Column("address", U64, "The instruction, as its binary was linked; NULL if unknown."),
+        Column("address", U64, "The instruction, as linked or else as loaded; NULL if unknown."),
         Column("file", TEXT, "The source file that holds the line; NULL if unknown."),
         Column("line", U32, "The line: in a caller, that of the call. 0 or NULL if unknown."),
         Column("is_inlined", BOOL, "Whether the frame was inlined into the next."),
@@ -65,5 +65,5 @@ MODULE = Module(
     needs=("core",),
     models=(STACK_SAMPLES, STACKS, LOCATIONS),
     sql=("models/stacks",),
-    feeds={HOTSPOTS: "_stack_hotspots"},
+    feeds={HOTSPOTS: "_stack_hotspots", CALL_TARGETS: "_stack_call_targets"},
 )

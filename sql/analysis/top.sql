@@ -8,22 +8,37 @@ CREATE MACRO _matches_any(text, patterns) AS coalesce(
     list_bool_or(list_transform(patterns::VARCHAR[], lambda glob_: matches_glob(text, glob_))),
     false);
 
--- One row per metric and symbol, summed over runs, the costliest of each metric first. With
--- by_label, the key of a label, each of its values has its own ranking.
+CREATE MACRO _only_value(value) AS if(min(value) = max(value), min(value), NULL);
+
+-- The names that some source has in several binaries, and that therefore are several functions.
+-- Any other name is one function, though its binary be called otherwise in each run.
+CREATE MACRO _shared_names(costs) AS TABLE
+SELECT symbol FROM query_table(costs)
+WHERE "binary" IS NOT NULL
+GROUP BY source_id, symbol
+HAVING min("binary") <> max("binary");
+
+-- One row per metric and function or kernel, summed over runs, the costliest of each metric first.
+-- With by_label, the key of a label, each of its values has its own ranking.
 --   label: The value of by_label; NULL for the sources without it.
 --   rank: Place among the symbols of this label and metric, from 1.
 --   value: The cost over all runs.
 --   percent: Its part in the cost of all symbols, 0 to 100.
 --   runs: How many runs have the symbol.
+--   binary: The base name of the file that holds the code; NULL if unknown, or not always the same.
 CREATE MACRO top(by_label := NULL) AS TABLE
-WITH costs AS (
-    SELECT label, metric, unit, symbol, format, sum(value) AS value, count(DISTINCT run_id) AS runs
-    FROM hotspots JOIN _label_values(by_label) USING (source_id)
-    GROUP BY ALL
+WITH own_costs AS MATERIALIZED (FROM hotspots),
+costs AS (
+    SELECT label, metric, unit, symbol, namesake, format, _only_value("binary") AS "binary",
+           sum(value) AS value, count(DISTINCT run_id) AS runs
+    FROM own_costs JOIN _label_values(by_label) USING (source_id)
+    GROUP BY label, metric, unit, symbol, namesake, format,
+        if(symbol IN (FROM _shared_names('own_costs')), own_costs."binary", NULL)
 )
 SELECT label, metric, unit,
-       row_number() OVER (one_metric ORDER BY value DESC, symbol, format) AS rank,
-       symbol, format, value, 100 * value / nullif(sum(value) OVER one_metric, 0) AS percent, runs
+       row_number() OVER (one_metric ORDER BY value DESC, symbol, format, "binary", namesake) AS rank,
+       symbol, format, value, 100 * value / nullif(sum(value) OVER one_metric, 0) AS percent, runs,
+       "binary", namesake
 FROM costs
 WINDOW one_metric AS (PARTITION BY label, metric, unit)
 ORDER BY label, metric, unit, rank;

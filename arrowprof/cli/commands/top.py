@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from arrowprof.api import Lake
-from arrowprof.cli.figures import by_option, metric_option, print_figures
+from arrowprof.cli.figures import by_option, metric_option
 from arrowprof.cli.options import (
     default_of,
     format_option,
@@ -12,6 +12,7 @@ from arrowprof.cli.options import (
     output_option,
     select_option,
 )
+from arrowprof.cli.samples import inline_option, print_costs, sample_options
 
 
 @click.command()
@@ -25,6 +26,19 @@ from arrowprof.cli.options import (
     show_default=True,
     help="Symbols for each metric; 0 for all.",
 )
+@click.option(
+    "--inclusive", is_flag=True, help="Count the cost of callees too, as perf's Children."
+)
+@click.option(
+    "--rows",
+    metavar="KEY,...",
+    multiple=True,
+    help="What a row is: any of symbol, binary, file, line, address, thread, tid, process and "
+    "pid. Default: symbol.",
+)
+@inline_option
+@click.option("--in-binary", metavar="GLOB", help="Keep to the code in binaries of this name.")
+@sample_options
 @select_option
 @format_option
 @output_option
@@ -34,10 +48,13 @@ def top(
 ) -> None:
     """Rank functions and kernels by cost, each metric apart.
 
+    The options from --inclusive to --time are for CPU and heap profiles, and leave out the rest.
+
     \b
     Example:
       arrowprof top --by branch --metric device_time
+      arrowprof top --inclusive --thread worker --time +1,+2
     """
     with lake.session(select) as session:
         rows = session.top(**options)
-        print_figures(rows, row_format, output, is_labelled=bool(options["by"]))
+        print_costs(rows, row_format, output, is_labelled=bool(options["by"]))

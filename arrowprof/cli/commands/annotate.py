@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from arrowprof.api import Lake
+from arrowprof.cli.figures import metric_option
+from arrowprof.cli.options import format_option, lake_option, output_option, select_option
+from arrowprof.cli.samples import print_costs, sample_options
+
+
+@click.command()
+@click.argument("symbol")
+@metric_option
+@click.option(
+    "--source-dir",
+    "source_dirs",
+    metavar="FOLDER",
+    multiple=True,
+    help="Look here for source files, before their recorded paths and the working folder.",
+)
+@sample_options
+@select_option
+@format_option
+@output_option
+@lake_option
+def annotate(
+    select: tuple[str, ...], row_format: str | None, output: Path | None, lake: Lake, **options: Any
+) -> None:
+    """Show a function's source, with the cost of each line.
+
+    SYMBOL is a name, with or without its parameters, a mangled name or a glob.
+
+    \b
+    Example:
+      arrowprof annotate book::fee --source-dir src
+    """
+    with lake.session(select) as session:
+        print_costs(session.annotate(**options), row_format, output)

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from arrowprof.api import Lake
+from arrowprof.cli.figures import metric_option
+from arrowprof.cli.options import format_option, lake_option, output_option, select_option
+from arrowprof.cli.samples import inline_option, print_costs, sample_options
+
+
+@click.command()
+@click.argument("symbol")
+@metric_option
+@inline_option
+@sample_options
+@select_option
+@format_option
+@output_option
+@lake_option
+def callers(
+    select: tuple[str, ...], row_format: str | None, output: Path | None, lake: Lake, **options: Any
+) -> None:
+    """Show what calls a function, by the cost within each call.
+
+    SYMBOL is a name, with or without its parameters, a mangled name or a glob.
+
+    \b
+    Example:
+      arrowprof callers malloc --no-inline
+    """
+    with lake.session(select) as session:
+        print_costs(session.callers(**options), row_format, output)

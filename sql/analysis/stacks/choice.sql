@@ -1,0 +1,34 @@
+-- Which samples and frames a question is about. An argument that is NULL leaves nothing out.
+
+CREATE MACRO _seconds_as_ns(seconds) AS (seconds::DECIMAL(28, 9) * 1_000_000_000)::HUGEINT;
+
+-- An end of a window: seconds on the source's clock, `+SECONDS` after its first sample, or `N%`
+-- of the way to its last.
+CREATE MACRO _window_end_ns(bound, first_ns, last_ns) AS CASE
+    WHEN ends_with(bound::VARCHAR, '%') THEN first_ns
+        + ((last_ns - first_ns) * rtrim(bound::VARCHAR, '%')::DOUBLE / 100)::HUGEINT
+    WHEN starts_with(bound::VARCHAR, '+') THEN first_ns + _seconds_as_ns(bound)
+    ELSE _seconds_as_ns(bound)
+END;
+
+CREATE MACRO _is_named(name, id, pattern) AS
+    pattern IS NULL OR matches_glob(name, pattern::VARCHAR) OR id = try_cast(pattern AS BIGINT);
+
+-- As in `perf report --time`, a window includes both of its ends.
+CREATE MACRO _chosen_samples(in_thread, in_process, since, until) AS TABLE
+WITH windows AS (
+    SELECT source_id, _window_end_ns(since, min(time_ns), max(time_ns)) AS since_ns,
+           _window_end_ns(until, min(time_ns), max(time_ns)) AS until_ns
+    FROM stack_samples
+    WHERE since IS NOT NULL OR until IS NOT NULL
+    GROUP BY source_id
+)
+SELECT * EXCLUDE (since_ns, until_ns)
+FROM stack_samples LEFT JOIN windows USING (source_id)
+WHERE (since IS NULL OR time_ns >= since_ns) AND (until IS NULL OR time_ns <= until_ns)
+    AND _is_named(thread, tid, in_thread) AND _is_named(process, pid, in_process);
+
+-- Whether a user means this function: by a glob, by its mangled name, or without its parameters.
+CREATE MACRO _is_function(symbol, mangled_name, pattern) AS
+    matches_glob(symbol, pattern::VARCHAR) OR mangled_name = pattern::VARCHAR
+    OR matches_glob(symbol, pattern::VARCHAR || '(*');
