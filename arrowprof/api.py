@@ -19,9 +19,11 @@ from typing import (
     overload,
 )
 
+from arrowprof.core import conditions
 from arrowprof.core import labels as label_syntax
+from arrowprof.core.conditions import Conditions
 from arrowprof.core.errors import MetricsRefused, UsageError
-from arrowprof.core.labels import Label, Labels, Layout
+from arrowprof.core.labels import Labels, Layout
 from arrowprof.core.options import Constants, PathLike, Paths, Texts, as_list, path_list, resolve
 from arrowprof.core.process import require_supported_platform
 from arrowprof.core.results import Checkup, Compaction, IngestSummary, Relabelled
@@ -34,6 +36,8 @@ from arrowprof.registry import DEFINITIONS, INGEST_OPTIONS
 from arrowprof.session import Comparison, Metrics, Session
 
 if TYPE_CHECKING:
+    from datetime import date
+
     import duckdb
     import polars as pl
     import pyarrow as pa
@@ -92,8 +96,8 @@ def _as_it_is(answer: T) -> T:
 class Lake:
     """A folder of Parquet tables: `location`, else $ARROWPROF_LAKE, else profiles.lake.
 
-    Each call sees the lake's latest commit. `select` keeps to the sources that have, for each key
-    given, one of the values given. Warnings go to the `arrowprof` logger.
+    Each call sees the lake's latest commit. `select` keeps to the sources that meet its
+    conditions, such as `branch=main` and `recorded_at>30d`. Warnings go to the `arrowprof` logger.
     """
 
     def __init__(self, location: PathLike | None = None) -> None:
@@ -168,7 +172,7 @@ class Lake:
             latest = connection.store.manifest()
         return connection, latest
 
-    def _open(self, selection: tuple[Label, ...]) -> Connection:
+    def _open(self, selection: Conditions) -> Connection:
         connection, latest = self._connect()
         connection.refresh(latest)
         connection.select(selection)
@@ -180,7 +184,7 @@ class Lake:
         from arrowprof.lake.connection import reporting_query_errors
 
         with reporting_query_errors():
-            yield Session(partial(self._open, label_syntax.parse(select)))
+            yield Session(partial(self._open, conditions.parse(select)))
 
     @contextmanager
     def _opened(self, select: Labels = None) -> Iterator[Connection]:
@@ -250,7 +254,7 @@ class Lake:
         from arrowprof.lake.upkeep.choice import Choice
         from arrowprof.lake.upkeep.label import label
 
-        choice = Choice(path_list(paths), label_syntax.parse(select), list(source_ids))
+        choice = Choice(path_list(paths), conditions.parse(select), list(source_ids))
         with self._opened() as connection:
             return label(connection, choice, label_syntax.parse(labels), as_list(remove), add)
 
@@ -277,19 +281,22 @@ class Lake:
         *paths: Paths,
         select: Labels = None,
         source_ids: Iterable[int] = (),
+        before: str | date | None = None,
         dry_run: bool = False,
         keep_hours: float = RETENTION_HOURS,
     ) -> pa.Table:
         """Remove the sources and failed inputs that meet every condition given, and list them.
 
-        Their bytes stay on the disk for `keep_hours`, for the shells that are open.
+        `before` is a time in UTC, or an age such as `90d`; later ingests pass over what it removed.
+        The bytes stay on the disk for `keep_hours`, for the shells that are open.
         """
         from arrowprof.lake.upkeep.choice import Choice
         from arrowprof.lake.upkeep.forget import forget
 
-        choice = Choice(path_list(*paths), label_syntax.parse(select), list(source_ids))
+        choice = Choice(path_list(*paths), conditions.parse(select), list(source_ids))
+        cutoff = None if before is None else str(before)
         with self._opened() as connection:
-            return forget(connection, choice, dry_run, keep_hours).to_arrow_table()
+            return forget(connection, choice, cutoff, dry_run, keep_hours).to_arrow_table()
 
     def compact(self, *, keep_hours: float = RETENTION_HOURS) -> Compaction:
         """Merge small files, and delete those that left the lake over `keep_hours` ago."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, TypeVar
 
 from arrowprof.analysis import diff, runs, top, trend
 from arrowprof.analysis.diff import Comparison, InconclusiveGate
-from arrowprof.core import labels
+from arrowprof.core import conditions
 from arrowprof.core.errors import UsageError, choices_hint
 from arrowprof.core.labels import Labels
 from arrowprof.core.options import Constants, PathLike, Paths, resolve
@@ -125,7 +125,9 @@ class Session:
         """Write one page that needs no network. Given `base` and `head`, it has their diff."""
         from arrowprof.viewers.page import render
 
-        save(Path(output), [render(self._connection, labels.parse(base), labels.parse(head))])
+        save(
+            Path(output), [render(self._connection, conditions.parse(base), conditions.parse(head))]
+        )
 
     def shell_script(self) -> str:
         """The statements that give a DuckDB shell what this session sees, while it lasts."""

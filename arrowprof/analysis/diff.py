@@ -161,7 +161,7 @@ def _runs_of_side(connection: Connection, name: str, labels: Collection[Label]) 
         keys=[key for key, _ in labels],
     )
     reason = f"Recent labels: {', '.join(label for (label,) in known) or 'none'}"
-    if failed := list(failed_inputs(connection, labels)):
+    if failed := list(failed_inputs(connection, tuple(map(spell, labels)))):
         reason += f". See diagnostics for {spell_gaps(failed, 'input')}"
     raise QueryError(f"the {name} is empty: no source has {' and '.join(wanted)}. {reason}")
 
@@ -172,7 +172,7 @@ def _side(
     # A merged profile beside its inputs has a run_id too, and is no run.
     counted_runs = {run_id for (run_id,) in connection.fetch("SELECT run_id FROM counted_sources")}
     gaps = [gap for gap in lossy if gap.run_id in runs]
-    gaps += failed_inputs(connection, labels)
+    gaps += failed_inputs(connection, tuple(map(spell, labels)))
     return Side(name, list(map(spell, labels)), frozenset(runs & counted_runs), gaps)
 
 

@@ -34,8 +34,8 @@ select_option = click.option(
     "--select",
     metavar="KEY=VALUE",
     multiple=True,
-    help="Keep to sources with this label, or with run_id=N or source_id=N. Repeat for all of "
-    "several keys, or any of their values.",
+    help="Keep to sources with this label, run_id, source_id or recorded_at. Takes globs, and "
+    "!=, <, <=, > and >= too. Repeat for all of several keys, or any of a key's values.",
 )
 source_option = click.option(
     "--source",

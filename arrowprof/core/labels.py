@@ -13,11 +13,15 @@ Labels = Mapping[str, object] | Texts | None
 
 
 def parse(labels: Labels) -> tuple[Label, ...]:
-    if isinstance(labels, Mapping):
-        if any("=" in key for key in labels):
-            raise UsageError("a label's key cannot contain '='")
-        labels = [f"{key}={value}" for key in labels for value in _values(key, labels[key])]
-    return tuple(dict.fromkeys(map(_parse_one, as_list(labels or ()))))
+    return tuple(dict.fromkeys(map(_parse_one, as_texts(labels))))
+
+
+def as_texts(labels: Labels) -> list[str]:
+    if not isinstance(labels, Mapping):
+        return as_list(labels or ())
+    if any("=" in key for key in labels):
+        raise UsageError("a label's key cannot contain '='")
+    return [f"{key}={value}" for key in labels for value in _values(key, labels[key])]
 
 
 def spell(label: Label) -> str:

@@ -268,6 +268,7 @@ def record_failures(
             failure.byte_offset,
             failure.message,
             sorted(map(spell, request.labels_of(failure.input))),
+            failure.input.modified_ns,
         )
         for failure in failures
         if failure.code != codes.NOT_FOUND.name  # There is no file to hold that against.

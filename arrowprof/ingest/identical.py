@@ -96,8 +96,15 @@ def _times_sought(file: Facts) -> Iterator[Hashable]:
 def _was_written_with(file: Facts, source: Facts) -> bool:
     if file.modified_ns is None or source.modified_ns is None:
         return file.path == source.path and not _came_after(file, source)
-    is_rounded = not (file.modified_ns % SECOND_NS and source.modified_ns % SECOND_NS)
-    return abs(file.modified_ns - source.modified_ns) < (ARCHIVE_CLOCK_NS if is_rounded else 1)
+    return is_same_time(file.modified_ns, source.modified_ns)
+
+
+def is_same_time(one_ns: int | None, other_ns: int | None) -> bool:
+    """Whether two modification times are known, and equal but for what an archive loses."""
+    if one_ns is None or other_ns is None:
+        return False
+    is_rounded = not (one_ns % SECOND_NS and other_ns % SECOND_NS)
+    return abs(one_ns - other_ns) < (ARCHIVE_CLOCK_NS if is_rounded else 1)
 
 
 def _came_after(file: Facts, source: Facts) -> bool:

@@ -45,8 +45,7 @@ class Contents(NamedTuple):
     verdicts: list[Verdict]
 
 
-def sort_out(contents: Sequence[Contents]) -> tuple[list[Identified], list[Skipped], list[Failure]]:
-    verdicts = [verdict for _, _, verdicts in contents for verdict in verdicts]
+def sort_out(verdicts: Sequence[Verdict]) -> tuple[list[Identified], list[Skipped], list[Failure]]:
     return (
         [verdict for verdict in verdicts if isinstance(verdict, Identified)],
         [verdict for verdict in verdicts if isinstance(verdict, Skipped)],

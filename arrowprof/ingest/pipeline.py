@@ -12,7 +12,7 @@ from arrowprof.core import codes
 from arrowprof.core.diagnostics import Finding, Refusal
 from arrowprof.core.results import IngestSummary
 from arrowprof.formats import FORMATS
-from arrowprof.ingest import commit, convert
+from arrowprof.ingest import commit, convert, expired
 from arrowprof.ingest.commit import Outcome
 from arrowprof.ingest.convert import ConvertTask, Job, bytes_to_convert, divide
 from arrowprof.ingest.discover import discover
@@ -28,6 +28,7 @@ from arrowprof.ingest.unchanged import drop_unchanged
 from arrowprof.ingest.workers import Workers, new_scratch, start_workers
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.lease import Lease, take_lease
+from arrowprof.lake.tables import EXPIRED
 from arrowprof.lake.upkeep.unlisted import require_all_listed
 from arrowprof.lake.write.transaction import transaction
 from arrowprof.models.addresses import WANTED_ADDRESSES
@@ -55,7 +56,8 @@ def ingest(
     summary = summarize(outcomes, request)
     for finding in _finish(connection, outcomes, request, is_for_all=not paths):
         (summary.failures if isinstance(finding, Refusal) else summary.warnings).append(finding)
-    if paths and not any(outcome.entered or outcome.failures for outcome in outcomes):
+    is_any_met = any(outcome.entered or outcome.failures for outcome in outcomes)
+    if paths and not (is_any_met or expired.REASON in summary.skipped):
         message = f"found no profile in {', '.join(paths[:3])}. Formats: {', '.join(FORMATS)}"
         summary.failures.append(Finding(None, codes.NO_PROFILES.name, message))
     summary.seconds = time.perf_counter() - started
@@ -86,7 +88,11 @@ def _take_in(
                 # Fetch and identify.
                 parts = workers.identify(_identify_tasks(wave, workers, request), scratch)
                 contents = [contents for part in parts for contents in part]
-                waiting, skipped, failed = sort_out(contents)
+                verdicts = [verdict for _, _, verdicts in contents for verdict in verdicts]
+                if connection.store.manifest().files(EXPIRED.name):
+                    with transaction(lease, connection.catalog) as change:
+                        verdicts = expired.skip_expired(change, verdicts, request)
+                waiting, skipped, failed = sort_out(verdicts)
                 yield Outcome(skipped=skipped)
                 failures, size = failures + failed, sum(input.size for input in wave)
                 # Once, unless the commit finds new what the plan took for a copy.

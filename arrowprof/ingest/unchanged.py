@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arrowprof.core.codes import UNREADABLE
+from arrowprof.ingest import expired
 from arrowprof.ingest.commit import Outcome, record_labels
 from arrowprof.ingest.facts import Facts
 from arrowprof.ingest.inputs import Input, Skipped
@@ -12,7 +13,7 @@ from arrowprof.ingest.known import with_their_runs
 from arrowprof.ingest.labelling import Offer, label_runs
 from arrowprof.ingest.request import Request
 from arrowprof.io.paths import holders
-from arrowprof.lake.tables import ARCHIVES, FAILURES, INPUTS
+from arrowprof.lake.tables import ARCHIVES, EXPIRED, FAILURES, INPUTS
 from arrowprof.lake.write.draft import Draft
 
 
@@ -35,17 +36,24 @@ def drop_unchanged(
     held: dict[tuple[str, str], dict[str, Facts]] = defaultdict(dict)
     for source_id, path, stamp, archive, _ in sorted(seen, key=lambda row: row[0]):
         held[archive or path, stamp][path] = sources[source_id]
+    gone: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for column, wanted in (("path", paths), ("archive", [path for path, _ in archives])):
+        for path, stamp, archive, *_ in change.read(EXPIRED, **{column: wanted}):
+            gone[archive or path, stamp].add(path)
 
     outcome, changed = Outcome(), []
     for input in inputs:
         found = held.get((input.path, input.stamp), {})
-        # An archive is done when every profile in it is in: none failed, and none was forgotten.
-        if len(found) != archives.get((input.path, input.stamp), 1) or (input.named and not found):
+        old = gone.get((input.path, input.stamp), set()) - found.keys()
+        profiles = len(found) + len(old)
+        # An archive is done when every profile in it is in or has expired.
+        if profiles != archives.get((input.path, input.stamp), 1) or (input.named and not profiles):
             changed.append(input)
-        elif not found:
+        elif not profiles:
             reason = "an archive or compressed file with no profile"
             outcome.skipped.append(Skipped(input.path, reason))
         else:
+            outcome.skipped += [Skipped(path, expired.REASON) for path in sorted(old)]
             outcome.found += [
                 (input.unpacked(path[len(input.path) + 1 :], Path(), 0), source)
                 for path, source in found.items()

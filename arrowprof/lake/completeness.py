@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from posixpath import dirname
 from typing import TYPE_CHECKING, NamedTuple
 
 from arrowprof.core.codes import UNKNOWN_FORMAT
+from arrowprof.core.conditions import Conditions
 from arrowprof.core.errors import QueryError
-from arrowprof.core.labels import Label, conflicts, unspell
 from arrowprof.core.schema import SOURCE_ID
 from arrowprof.core.text import examples_of
 from arrowprof.io.paths import holders
+from arrowprof.lake.tables import FAILURES
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
@@ -86,34 +87,38 @@ def lossy_sources(connection: Connection) -> list[Gap]:
 
 
 def failed_inputs(
-    connection: Connection, wanted: Collection[Label] = (), *, with_strangers: bool = True
+    connection: Connection, wanted: Conditions = (), *, with_strangers: bool = True
 ) -> Iterator[Gap]:
-    """The inputs that, had they been read, might be selected and have the labels `wanted`.
+    """The inputs that, had they been read, might be selected and meet the conditions `wanted`.
 
     One with another value for a key would not. One that lacks the key might have come by it:
     --layout labels the files in an archive or a folder, and a pass has the labels of its run.
     Strangers are files of no known format.
     """
-    conditions = (connection.selection, wanted)
-    keys = {key for labels in conditions for key, _ in labels}
-    # Not `failures`, which under --select has only those that are known to have its labels.
+    if not connection.manifest.files(FAILURES.name):
+        return
+    # Only its content could have told a file's properties.
     failures = connection.fetch(
-        "SELECT path, format, code, labels FROM _files_failures(_lake_root())"
+        """SELECT path, format, code, list_filter(
+                      list_sort(list_distinct(selected.lacking || chosen.lacking)),
+                      lambda key: NOT list_contains(properties, key))
+           FROM _possible_failures($selection) AS selected
+           JOIN (SELECT path, lacking FROM _possible_failures($wanted)) AS chosen USING (path),
+           (SELECT coalesce(list(DISTINCT key), []) AS properties FROM _source_properties)""",
+        selection=list(connection.selection),
+        wanted=list(wanted),
     )
-    if failures and keys:  # Only its content could have told a file's properties.
-        keys -= {key for (key,) in connection.fetch("SELECT DISTINCT key FROM _source_properties")}
-    is_beside_a_run = _neighbourhood(connection) if failures and keys else lambda path: False
-    for path, format, code, spelled in failures:
-        own = list(map(unspell, spelled))
+    is_any_lacking = any(lacking for *_, lacking in failures)
+    is_beside_a_run = _neighbourhood(connection) if is_any_lacking else lambda path: False
+    for path, format, code, lacking in failures:
         is_stranger = code == UNKNOWN_FORMAT.name
-        if (is_stranger and not with_strangers) or any(conflicts(c, own) for c in conditions):
+        if is_stranger and not with_strangers:
             continue
-        lacking = keys.difference(key for key, _ in own)
         may_hold_any = format is None and not is_stranger
         if not lacking:
             yield Gap(path, "failed", format)
         elif SOURCE_ID.name not in lacking and (may_hold_any or is_beside_a_run(path)):
-            yield Gap(path, f"failed, with no {' or '.join(sorted(lacking))} label", format)
+            yield Gap(path, f"failed, with no {' or '.join(lacking)} label", format)
 
 
 def _neighbourhood(connection: Connection) -> Callable[[str], bool]:

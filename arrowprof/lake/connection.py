@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, cast
 
 import duckdb
 
+from arrowprof.core.conditions import Conditions
 from arrowprof.core.errors import LakeError, QueryError, UsageError, did_you_mean
-from arrowprof.core.labels import Label, spell
 from arrowprof.core.quoting import identifier, literal
 from arrowprof.core.schema import SOURCE_ID
 from arrowprof.io.paths import utf8_name
@@ -21,8 +21,10 @@ from arrowprof.io.scratch import ScratchFolder
 from arrowprof.lake.catalog.build import SEARCH_PATH, Catalog
 from arrowprof.lake.catalog.definitions import Definitions
 from arrowprof.lake.engine import new_database
+from arrowprof.lake.selection import NothingSelected, meeting_sources, recent_labels
 from arrowprof.lake.store.base import BATCHES, CATALOG, Store, reporting_write_errors
 from arrowprof.lake.store.manifest import Manifest
+from arrowprof.lake.tables import FAILURES
 
 if TYPE_CHECKING:
     import polars as pl
@@ -47,7 +49,7 @@ class Connection:
         self.definitions = definitions
         self.source_ids: list[int] | None = None
         """The selected sources; None for all."""
-        self.selection: Collection[Label] = ()
+        self.selection: Conditions = ()
         self._scratch_folder = ScratchFolder()
         self.scratch = self._scratch_folder.path
         self.database = new_database(threads)
@@ -135,38 +137,21 @@ class Connection:
             raise UsageError(f"there is no table or view {name!r}.{did_you_mean(name, names)}")
         return self.sql(f"FROM {identifier(name)}")
 
-    def select(self, labels: Collection[Label]) -> None:
-        """Keep to the sources and failures that have, for each key, one of the values given.
-
-        A source's id, its run's and its properties count as labels.
-        """
-        if not labels:
+    def select(self, conditions: Conditions) -> None:
+        """Keep to the sources and failed inputs that meet the conditions."""
+        if not conditions:
             return
-        self.selection = labels
-        wanted = {"wanted": list(map(spell, labels)), "keys": list({key for key, _ in labels})}
-        matching = """
-            SELECT id FROM ({}) AS _(id, label) WHERE list_contains($wanted, label)
-            GROUP BY id HAVING count(DISTINCT split_part(label, '=', 1)) = len($keys) ORDER BY id"""
-        source_labels = """SELECT source_id, key || '=' || value FROM labels
-            UNION ALL SELECT source_id, key || '=' || value FROM _source_properties
-                      WHERE list_contains($keys, key)
-            UNION ALL SELECT source_id, unnest(['source_id=' || source_id, 'run_id=' || run_id])
-                      FROM sources"""
-        sources = self.fetch(matching.format(source_labels), **wanted)
-        failures = self.fetch(
-            matching.format("SELECT path, unnest(labels) FROM failures"), **wanted
-        )
+        self.selection = conditions
+        sources, failures = meeting_sources(self, conditions), []
+        if self.manifest.files(FAILURES.name):
+            query = "SELECT path FROM _possible_failures($wanted) WHERE lacking = []"
+            failures = [path for (path,) in self.fetch(query, wanted=list(conditions))]
         if not sources and not failures:
-            known = self.fetch(
-                """SELECT key || '=' || value FROM labels GROUP BY key, value
-                   ORDER BY list_contains($keys, key) DESC, max(source_id) DESC, 1 LIMIT 20""",
-                keys=[key for key, _ in labels],
+            raise NothingSelected(
+                f"no source has the labels {', '.join(conditions)}. "
+                f"Labels in the lake: {recent_labels(self, conditions)}"
             )
-            raise QueryError(
-                f"no source has the labels {', '.join(map(spell, labels))}. "
-                f"Labels in the lake: {', '.join(label for (label,) in known) or 'none'}"
-            )
-        self.keep_to([source_id for (source_id,) in sources], [path for (path,) in failures])
+        self.keep_to(sources, failures)
 
     def sources_of_runs(self, run_ids: Collection[int]) -> dict[int, str]:
         """The format of each, by id."""

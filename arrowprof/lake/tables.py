@@ -13,6 +13,7 @@ MESSAGE = Column("message", TEXT, "The finding, in words.")
 SHARE_ID = Column("share_id", U64, "Content hash that names a set of shared rows.")
 
 DIGEST = Column("digest", TEXT, "XXH3-128 of the file.", encoding="PLAIN")
+MODIFIED_NS = Column("modified_ns", I64, "The file's modification time; NULL if unknown.", "ns")
 
 SOURCES = Table(
     "sources",
@@ -33,7 +34,7 @@ ARRIVALS = Table(
     "One row per source: what its file was like, for telling later files from it.",
     (
         Column("ingested_at", TIME, "When it went in, in UTC."),
-        Column("modified_ns", I64, "The file's modification time; NULL if unknown.", "ns"),
+        MODIFIED_NS,
         Column("slot", TEXT, "Its part in its collection, such as a pass."),
         DIGEST.named("head_digest", "If it may yet grow: the digest of its first bytes."),
         DIGEST.named("body_digest", "If it may yet grow: that of the bytes that will not change."),
@@ -93,8 +94,22 @@ FAILURES = Table(
         BYTE_OFFSET,
         MESSAGE,
         Column("labels", list_of(TEXT), "The labels it would have had, as KEY=VALUE."),
+        MODIFIED_NS,
     ),
     owner=PATH,
+)
+EXPIRED = Table(
+    "expired",
+    "One row per file that `forget --before` removed, so that an ingest passes it over.",
+    (
+        STAMP,
+        PATH.named("archive", "The archive or compressed file that held it, if any."),
+        DIGEST.named("digest", "XXH3-128 of the file; NULL if it had failed."),
+        MODIFIED_NS,
+        Column("labels", list_of(TEXT), "The labels that it had, as KEY=VALUE."),
+    ),
+    owner=PATH,
+    is_storage=True,
 )
 READER_DIAGNOSTICS = Table(
     "reader_diagnostics",
@@ -121,6 +136,7 @@ MODULE = Module(
         INPUTS,
         ARCHIVES,
         FAILURES,
+        EXPIRED,
         READER_DIAGNOSTICS,
         SHARED_SETS,
     ),

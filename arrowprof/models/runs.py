@@ -61,5 +61,5 @@ MODULE = Module(
     needs=("core",),
     models=(FORMAT_EVIDENCE, PROPERTIES),
     derived=(Derived(EVIDENCE, "FROM _evidence"),),
-    sql=("models/runs",),
+    sql=("models/runs", "models/selection"),
 )

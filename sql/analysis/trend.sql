@@ -1,7 +1,3 @@
--- A key by which v1.9 sorts before v1.10.
-CREATE MACRO _natural_order(text) AS list_transform(
-    regexp_extract_all(text, '\d+|\D+'), lambda part: (TRY_CAST(part AS UHUGEINT), part));
-
 -- One row per value of the label `along`, and per symbol and metric that match the globs. Values
 -- come in the order of their first ingest, or with sort_labels in their own, numbers as numbers.
 --   symbol: The function or kernel; for a call target, `caller @ site -> target`.

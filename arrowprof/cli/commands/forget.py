@@ -21,6 +21,12 @@ from arrowprof.core.text import counted
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 @source_option
 @select_option
+@click.option(
+    "--before",
+    metavar="DATE",
+    help="Keep to runs recorded before this time, in UTC, or older than an age such as 90d. "
+    "Later ingests pass their files over, unless given --replace.",
+)
 @click.option("--dry-run", "-n", is_flag=True, help="Only list what would go.")
 @keep_hours_option
 @format_option
@@ -43,6 +49,8 @@ def forget(
     inputs, hours = counted(len(forgotten), "input"), options["keep_hours"]
     if options["dry_run"]:
         click.echo(f"Would forget {inputs}.", err=True)
+    elif not len(forgotten):
+        click.echo("Nothing is that old.", err=True)
     elif hours:
         gone = datetime.now(UTC) + timedelta(hours=min(hours, 10**6))
         click.echo(

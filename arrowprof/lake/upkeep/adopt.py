@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection
 
 from arrowprof.core.schema import SOURCE_ID
-from arrowprof.lake.tables import FAILURES, INPUTS, LABELS, REPEATS, SHARED_SETS, SOURCES
+from arrowprof.lake.tables import EXPIRED, FAILURES, INPUTS, LABELS, REPEATS, SHARED_SETS, SOURCES
 from arrowprof.lake.write.draft import Draft
 
 Recount = Callable[[Draft, Collection[int]], None]
@@ -45,9 +45,10 @@ def adopt(base: Draft, other: Draft, removed: Collection[int], recount: Recount)
     shares = other.values(SHARED_SETS, "share_id") - base.values(SHARED_SETS, "share_id")
     drop_unused_shares(other, keep=shares)
     other.delete(FAILURES, path=base.values(FAILURES, "path") | base.values(INPUTS, "path"))
+    other.delete(EXPIRED, path=base.values(EXPIRED, "path"))
     base.delete(FAILURES, path=other.values(INPUTS, "path"))
     for name, table in base.definitions.tables.items():
-        if table.owner is SOURCE_ID or table.is_shared or table is FAILURES:
+        if table.owner is SOURCE_ID or table.is_shared or table in (FAILURES, EXPIRED):
             base.files[name] += other.files[name]
     base.insert(REPEATS, sorted(pair for pair in repeats if not wanted.isdisjoint(pair)))
     base.insert(LABELS, sorted(labels))

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from duckdb import DuckDBPyRelation
 
-from arrowprof.core.errors import QueryError
-from arrowprof.core.labels import Label
+from arrowprof.core.conditions import Conditions
 from arrowprof.io import s3
 from arrowprof.io.paths import path_text
 from arrowprof.lake.connection import Connection
+from arrowprof.lake.selection import NothingSelected
 
 _CHOSEN = """
     WITH entries AS (
@@ -34,6 +34,7 @@ _CHOSEN = """
     FROM chosen
     UNION FROM entries WHERE source_id IN (SELECT source_id FROM chosen WHERE status <> 'copy')
     ORDER BY source_id, status = 'copy', path"""
+NOTHING_CHOSEN = "SELECT source_id, path, format, status FROM sources WHERE false"
 
 
 @dataclass(frozen=True)
@@ -42,19 +43,23 @@ class Choice:
 
     paths: Sequence[str]
     """Files, folders, archives or globs."""
-    labels: Collection[Label]
+    conditions: Conditions
     source_ids: Sequence[int]
+
+    @property
+    def is_everything(self) -> bool:
+        return not (self.paths or self.conditions or self.source_ids)
 
 
 def choose(connection: Connection, choice: Choice) -> DuckDBPyRelation:
     """A row for each: its source_id, path, format and status."""
-    connection.select(choice.labels)
+    connection.select(choice.conditions)
     paths = [_as_recorded(path) for path in choice.paths]
     # A name that exists means itself, brackets and all.
     globs = [path for path in paths if not os.path.lexists(path)]
     chosen = connection.compute(_CHOSEN, paths=paths, globs=globs, source_ids=[*choice.source_ids])
     if not len(chosen):
-        raise QueryError(
+        raise NothingSelected(
             "no source, copy or failed input matches. To see what there is, run: "
             'arrowprof sql "SELECT source_id, path FROM sources"'
         )

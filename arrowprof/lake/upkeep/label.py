@@ -40,8 +40,8 @@ def label(
 
         paths = [path for id, path in entries if id is None]
         failures = [
-            (*row, list(map(spell, revised(list(map(unspell, spelled))))))
-            for *row, spelled in change.read(FAILURES, path=paths)
+            (*row, list(map(spell, revised(list(map(unspell, spelled))))), modified_ns)
+            for *row, spelled, modified_ns in change.read(FAILURES, path=paths)
         ]
         change.delete(FAILURES, path=paths)
         change.insert(FAILURES, failures)

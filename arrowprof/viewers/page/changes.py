@@ -1,17 +1,16 @@
 """The page's section on two sides: `diff`, with its default thresholds."""
 
-from collections.abc import Sequence
 
 from arrowprof.analysis.diff import compare
-from arrowprof.core.labels import Label, spell
+from arrowprof.core.conditions import Conditions
 from arrowprof.core.text import counted
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.page.sections import LIMITS, Panel, Section
 from arrowprof.viewers.queries import as_records
 
 
-def changes(connection: Connection, base: Sequence[Label], head: Sequence[Label]) -> Section:
-    comparison = compare(connection, map(spell, base), map(spell, head))
+def changes(connection: Connection, base: Conditions, head: Conditions) -> Section:
+    comparison = compare(connection, base, head)
     panels = []
     for noun, rows in (
         ("significant change", comparison.rows.filter("is_significant")),

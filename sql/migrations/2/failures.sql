@@ -1,0 +1,1 @@
+SELECT *, NULL AS modified_ns FROM old.failures;
