@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, TypeVar
 
 from arrowprof.analysis import diff, runs, top, trend
 from arrowprof.analysis.diff import Comparison, InconclusiveGate
+from arrowprof.analysis.stacks import annotate, calls
 from arrowprof.core import conditions
 from arrowprof.core.errors import UsageError, choices_hint
 from arrowprof.core.labels import Labels
@@ -89,6 +90,9 @@ class Session:
 
     runs = _method(runs.runs)
     top = _method(top.top)
+    callers = _method(calls.callers)
+    callees = _method(calls.callees)
+    annotate = _method(annotate.annotate)
     diff = _method(diff.compare)
     trend = _method(trend.trend)
 

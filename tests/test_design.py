@@ -103,10 +103,9 @@ def test_analysis_and_viewers_name_no_format():
         "sql/viewers/timed.sql": {"iree_memory_balances"},
     }
     names = "|".join(FORMATS)
-    values = "|".join({code.name for format in FORMATS.values() for code in format.codes})
-    mention = re.compile(
-        rf"""\b_?(?:{names})_\w+|formats\.(?:{names})\b|['"](?:{names}|{values})['"]"""
-    )
+    codes = {code.name for format in FORMATS.values() for code in format.codes}
+    values = "|".join({*FORMATS, *codes} - {"pprof"})  # That is also the name of an export.
+    mention = re.compile(rf"""\b_?(?:{names})_\w+|formats\.(?:{names})\b|['"](?:{values})['"]""")
     found = {
         str(file.relative_to(ROOT)): mentions
         for folder in ("arrowprof/analysis", "arrowprof/viewers", "sql/analysis", "sql/viewers")

@@ -3,9 +3,13 @@
 from arrowprof.analysis.call_targets import CALL_TARGETS_REPORT
 from arrowprof.lake.catalog.definitions import Module
 
+_STACKS = ("stacks/choice", "stacks/top", "stacks/calls")
+
 MODULE = Module(
     "analysis",
-    needs=("runs", "costs", "counters", "metrics"),
-    sql=[f"analysis/{name}" for name in ("call_targets", "top", "figures", "trend", "diff")],
+    needs=("runs", "costs", "stacks", "counters", "metrics"),
+    sql=[
+        f"analysis/{name}" for name in ("call_targets", "top", *_STACKS, "figures", "trend", "diff")
+    ],
 )
 REPORTS = (CALL_TARGETS_REPORT,)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from arrowprof.cli.output import chosen_format, print_rows
+from arrowprof.core.quoting import identifier
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -28,11 +29,11 @@ def print_figures(
 ) -> None:
     """`print_rows`. A table has its fractions rounded for reading, and no empty label column."""
     if chosen_format(row_format, output) == "table":
-        kinds = zip(rows.columns, map(str, rows.types), strict=True)
+        kinds = zip(map(identifier, rows.columns), map(str, rows.types), strict=True)
         rounded = (
             f"round({name}, if(abs({name}) < 1, 4, 1)) AS {name}" if kind == "DOUBLE" else name
             for name, kind in kinds
-            if is_labelled or name != "label"
+            if is_labelled or name != identifier("label")
         )
         rows = rows.project(", ".join(rounded))
     print_rows(rows, row_format, output, brief)

@@ -1,9 +1,9 @@
 """The formats that arrowprof reads."""
 
-from arrowprof.formats import eu_stall, iree, llvm, perf, rocprof
+from arrowprof.formats import eu_stall, iree, llvm, perf, pprof, rocprof
 from arrowprof.formats.base import Format
 
 # Probes run in this order: signatures first, then the formats that search text.
-_PACKAGES = (iree, perf, llvm, rocprof, eu_stall)
+_PACKAGES = (iree, perf, llvm, rocprof, pprof, eu_stall)
 
 FORMATS: dict[str, Format] = {package.FORMAT.name: package.FORMAT for package in _PACKAGES}

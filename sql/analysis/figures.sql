@@ -65,7 +65,7 @@ WITH calls AS (
     SELECT run_id, format, kind AS site_kind, caller_demangled || ' @ ' || site AS scope,
            coalesce(target_demangled, 'unknown') AS target, sum(count) AS count
     FROM call_targets JOIN sources USING (source_id)
-    WHERE count > 0
+    WHERE count > 0 AND kind <> 'stack'  -- Those are costs, which hotspot_callers compares.
     GROUP BY ALL
 )
 SELECT run_id, format, 'call_target' AS kind, site_kind || '_share' AS metric, '%' AS unit, scope,
