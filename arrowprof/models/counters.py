@@ -47,6 +47,13 @@ DISPATCHES = Model(
             "The source of its run in which it counts: the first that has it, or the one that has "
             "the run's times. Where this is not source_id, the row is another pass over it.",
         ),
+        Column("grid_size", U64, "Work-items in all, or workgroups if their size is unknown."),
+        Column("workgroup_size", U64, "Work-items in a workgroup."),
+        Column("vector_registers", U64, "Per work-item, accumulation registers included."),
+        Column("scalar_registers", U64, "Per wave."),
+        Column("shared_memory_bytes", U64, "Local data share per workgroup.", "bytes"),
+        Column("scratch_bytes", U64, "Scratch memory per work-item.", "bytes"),
+        Column("has_counters", BOOL, "Whether its source collected counters."),
     ),
     key=("dispatch_id",),
 )

@@ -12,6 +12,7 @@ from arrowprof.formats.iree.tables import TABLES
 from arrowprof.models.costs import HOTSPOTS
 from arrowprof.models.counters import COUNTER_DEFINITIONS, COUNTER_VALUES, DISPATCHES
 from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
+from arrowprof.models.spans import LAUNCH_RECORDS, MEMORY_USAGE, SPAN_RECORDS
 
 if TYPE_CHECKING:
     from arrowprof.lake.write.sink import Sink
@@ -37,6 +38,7 @@ class Iree(Format):
         "queues",
         "balances",
         "memory",
+        "spans",
         "statistics",
         "summary",
         "diagnostics",
@@ -50,6 +52,9 @@ class Iree(Format):
         DISPATCHES: "_iree_model_dispatches",
         COUNTER_VALUES: "_iree_model_counter_values",
         COUNTER_DEFINITIONS: "_iree_model_counter_definitions",
+        SPAN_RECORDS: "_iree_spans",
+        LAUNCH_RECORDS: "_iree_launches",
+        MEMORY_USAGE: "_iree_memory_usage",
     }
     reports = REPORTS
     rewritten_header_bytes = 24

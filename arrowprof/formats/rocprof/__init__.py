@@ -1,4 +1,4 @@
-"""AMD GPU counters: rocprofv3's CSV, JSON and rocpd, legacy rocprof and rocprofiler-compute."""
+"""AMD's counters and traces, from rocprofv3, legacy rocprof and rocprofiler-compute."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from arrowprof.formats.base import KEEP_ARGUMENTS, Candidate, Format, Profile, S
 from arrowprof.formats.rocprof import database, recognition
 from arrowprof.formats.rocprof.codes import ALL as CODES
 from arrowprof.formats.rocprof.tables import DERIVED, TABLES
+from arrowprof.formats.rocprof.trace_tables import DERIVED_CONTENTS, TRACE_TABLES
 from arrowprof.models import counters as model
+from arrowprof.models import spans
 from arrowprof.models.costs import HOTSPOTS
 from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
 from arrowprof.models.runs import FORMAT_EVIDENCE
@@ -20,9 +22,9 @@ if TYPE_CHECKING:
 
 class Rocprof(Format):
     name = "rocprof"
-    tables = TABLES
-    derived = DERIVED
-    sql = ("identity", "dispatches", "counters", "evidence")
+    tables = (*TABLES, *TRACE_TABLES)
+    derived = (*DERIVED, DERIVED_CONTENTS)
+    sql = ("identity", "contents", "dispatches", "counters", "spans", "memory", "evidence")
     codes = CODES
     file_names = recognition.FILE_NAMES
     ingest_options = (KEEP_ARGUMENTS,)
@@ -35,6 +37,10 @@ class Rocprof(Format):
         model.COUNTER_VALUES: "_rocprof_model_counter_values",
         model.DISPATCH_DEVICES: "_rocprof_model_devices",
         model.COUNTER_DEFINITIONS: "_rocprof_model_counter_definitions",
+        spans.SPAN_RECORDS: "_rocprof_spans",
+        spans.LAUNCH_RECORDS: "_rocprof_launches",
+        spans.SPAN_SUMMARIES: "_rocprof_span_summaries",
+        spans.MEMORY_USAGE: "_rocprof_memory_usage",
     }
 
     def neighbours(self, file: Path) -> str | None:

@@ -1,4 +1,4 @@
-"""What the three readers have in common: writing records, and the values that belong to them."""
+"""What the readers have in common: writing records, and the values that belong to them."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -75,14 +75,18 @@ class Capture:
     def add_agents(self, agents: Sequence[Agent]) -> None:
         self.write(AGENTS, [agent._asdict() for agent in agents])
 
-    def add_dispatches(self, rows: dict[str, pa.Array]) -> Keys:
+    def add_records(self, table: Table, rows: Mapping[str, pa.Array]) -> Integers:
+        """Write rows that have a `row_index`, and return those. All tables share one count."""
+        first = self._records
+        self._records += len(next(iter(rows.values())))
+        row_indexes = np.arange(first, self._records)
+        self.sink.write(table, {**rows, "row_index": row_indexes})
+        return row_indexes
+
+    def add_dispatches(self, rows: Mapping[str, pa.Array]) -> Keys:
         if rows["dispatch_id"].null_count:
             raise BadInput("dispatches", None, "a dispatch has no id")
-        ids = rows["dispatch_id"].to_numpy()
-        row_indexes = np.arange(self._records, self._records + len(ids))
-        self._records += len(ids)
-        self.sink.write(DISPATCH_RECORDS, {**rows, "row_index": row_indexes})
-        return Keys(row_indexes, ids)
+        return Keys(self.add_records(DISPATCH_RECORDS, rows), rows["dispatch_id"].to_numpy())
 
     def add_totals(self, totals: Readings) -> None:
         self._write_values(totals, {})

@@ -1,8 +1,10 @@
 """Telling AMD's files by their content, and from their paths which of them belong together.
 
 [pmc_N/][host/]NAME_counter_collection.csv    beside NAME_agent_info.csv
+[pmc_N/][host/]NAME_kernel_trace.csv          and the other traces and statistics of that NAME
 [pmc_N/][host/]NAME_results.json or .db       complete in themselves, but for a database's journal
 workload/pmc_perf.csv, and single passes      beside sysinfo.csv
+NAME.csv, NAME.db, NAME.stats.csv             rocprof v1's
 """
 
 import re
@@ -13,7 +15,8 @@ from pathlib import Path
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Candidate, Profile, Skip
 from arrowprof.formats.rocprof import database
-from arrowprof.formats.rocprof.csv import header
+from arrowprof.formats.rocprof.csv import header, layouts
+from arrowprof.formats.rocprof.names import TRACE_PARTS, parse_name
 
 SIGNATURE_BYTES = 1024
 SYSTEM_FILE = "sysinfo.csv"
@@ -22,14 +25,21 @@ DISPATCH_TABLE = "rocpd_kernel_dispatch"
 
 _LEVEL_PASS = r"SQ_LEVEL_WAVES|SQ_IFETCH_LEVEL|SQ_INST_LEVEL_\w+|SQC_\w+_INFLIGHT_LEVEL"
 _WORKLOAD_FILE = rf"((results_)?pmc_perf(_\d+|_\w+_ACCUM)?|{_LEVEL_PASS})\.csv"
-FILE_NAMES = rf".*counter_collection(_trace)?\.csv|\d+_results\.(db|json)|{_WORKLOAD_FILE}"
+FILE_NAMES = "|".join(
+    (
+        r".*counter_collection(_trace)?\.csv",
+        rf".*_{TRACE_PARTS}\.csv",
+        r"\d+_results\.(db|json)",
+        _WORKLOAD_FILE,
+    )
+)
 
 _JSON_START = b'{"rocprofiler-sdk-tool":'
 _RESULTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"rocprofiler-sdk-tool"\s*:')
 _RESULTS_FILE = re.compile(r"(.*_)results\.(db|json)")
 _DATABASE_HELPER = re.compile(rf".*\.db(-shm|{'|'.join(database.JOURNAL_SUFFIXES)})")
-_HEADER_WORDS = re.compile(rb"kernel.?name|agent.?type|ip.?blocks")
-_COUNTER_FILE = re.compile(r"counter_collection.*", re.IGNORECASE)
+_HEADER_WORDS = re.compile(rb"kernel.?name|agent.?type|ip.?blocks|timestamp|total.?duration")
+_PART_ONWARD = re.compile(rf"(counter_collection|{TRACE_PARTS}).*", re.IGNORECASE)
 _PASS_FOLDER = re.compile(r"(?:pmc|pass)_(\d{1,6})")
 _PROCESS_ID = re.compile(r"^\d+(?=_)")
 _FORMAT_ENDING = re.compile(r"_?(counter_collection.*|results\.(json|db).*)", re.IGNORECASE)
@@ -52,11 +62,12 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
         raise BadInput("header", len(head), f"{cause}. Did the profiler die while writing it?")
     if b"\0" in head[:SIGNATURE_BYTES] or not _HEADER_WORDS.search(head.lower()):
         return None
-    if found := header.find_header(head, header.is_counters):
-        profile = _counter_file(candidate, header.classify(found.names))
+    if found := layouts.find_columns(head):
+        columns, is_counters = found[1], header.is_counters(set(map(header.plain, found[0].names)))
+        profile = _counter_file(candidate, columns) if is_counters else _trace_file(file, columns)
         return replace(profile, may_grow=True) if isinstance(profile, Profile) else profile
     if header.find_header(head, lambda names: header.is_agents(names) or header.is_system(names)):
-        return Skip("agent and system files, which go in as part of the counter file beside them")
+        return Skip("agent and system files, which go in as part of the profile beside them")
     return None
 
 
@@ -80,6 +91,20 @@ def in_pass(file: Path, sidecars: tuple[Path, ...] = ()) -> Profile:
     place = folder.parent.resolve() / file.relative_to(folder)
     name = _FORMAT_ENDING.sub("", _PROCESS_ID.sub("PID", file.name))
     return Profile(sidecars, collection=place.with_name(name or "_"), slot=folder.name)
+
+
+def in_execution(file: Path, sidecars: tuple[Path, ...] = ()) -> Profile:
+    """For a file that holds a part of an execution. Its slot is EXECUTION/PART.
+
+    A run has several executions if it has passes, and its timeline is made of the parts of one.
+    """
+    prefix, part = parse_name(file.name) or (file.stem, file.suffix.lower())
+    if file.with_name(SYSTEM_FILE).is_file():
+        return Profile(sidecars, collection=file.parent, slot=f"{prefix}/{part}")
+    if not _pass_folder(file):
+        return Profile(sidecars, collection=file.with_name(f"{prefix}_"), slot=f"/{part}")
+    profile = in_pass(file.with_name(f"{prefix}_counter_collection.csv"), sidecars)
+    return replace(profile, slot=f"{profile.slot}/{part}")
 
 
 def _database(candidate: Candidate) -> Profile | None:
@@ -116,9 +141,8 @@ def _counter_file(candidate: Candidate, columns: header.Columns) -> Profile | Sk
     file = candidate.file
     if columns.is_streamed:
         return Skip("streamed counter samples, which are not kept")
-    agents = file.with_name(_COUNTER_FILE.sub("agent_info.csv", file.name))
-    if agents != file and agents.is_file():
-        return in_pass(file, (agents,))
+    if agents := _agent_file(file):
+        return in_pass(file, agents) if _pass_folder(file) else in_execution(file, agents)
     is_timing = not (columns.counters or columns.is_long) and file.name != MERGED_FILE
     is_timing = is_timing and file.with_name(MERGED_FILE).is_file()
     if is_timing and not candidate.named:
@@ -127,7 +151,16 @@ def _counter_file(candidate: Candidate, columns: header.Columns) -> Profile | Sk
         return Profile((system,), collection=file.parent)
     if is_timing or (re.fullmatch(_WORKLOAD_FILE, file.name) and not _pass_folder(file)):
         return Profile(collection=file.parent)
-    return in_pass(file)
+    return in_pass(file) if _pass_folder(file) else in_execution(file)
+
+
+def _trace_file(file: Path, columns: header.Columns) -> Profile:
+    return in_execution(file, _agent_file(file) if "agent_id" in columns.fields else ())
+
+
+def _agent_file(file: Path) -> tuple[Path, ...]:
+    agents = file.with_name(_PART_ONWARD.sub("agent_info.csv", file.name))
+    return (agents,) if agents != file and agents.is_file() else ()
 
 
 def _pass_folder(file: Path) -> Path | None:

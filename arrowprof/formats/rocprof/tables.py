@@ -6,7 +6,7 @@ from arrowprof.models.counters import COUNTER, DEVICE, INSTANCES, PASS, TOTAL, V
 ROW_INDEX = Column(
     "row_index",
     U64,
-    "The dispatch record's place in its source, from 0.",
+    "The record's place among those of its source, from 0.",
     encoding=DELTA,
     required=True,
 )
@@ -18,6 +18,7 @@ DISPATCH_ID = Column(
     encoding=DELTA,
     required=True,
 )
+STREAM_ID = Column("stream_id", U64, "The HIP stream, if the file says.", encoding=DELTA)
 KERNEL_ID = Column("kernel_id", U64, "The kernel's id in its process.")
 KERNEL_NAME = Column("kernel_name", TEXT, "The kernel's name, as the profiler printed it.")
 REGISTERS = (
@@ -26,7 +27,7 @@ REGISTERS = (
     Column("sgpr_count", U32, "Scalar registers."),
 )
 EXTENTS = tuple(
-    Column(f"{kind}_size_{axis}", U32, f"Work-items in the {kind} along {axis}; not from a CSV.")
+    Column(f"{kind}_size_{axis}", U32, f"Work-items in the {kind} along {axis}, if the file says.")
     for kind in ("grid", "workgroup")
     for axis in "xyz"
 )
@@ -80,6 +81,7 @@ DISPATCH_RECORDS = Table(
         Column("correlation_id", U64, "Ties it to the API call that launched it.", encoding=DELTA),
         AGENT_ID,
         Column("queue_id", U64, "The queue."),
+        STREAM_ID,
         Column("queue_index", U64, "Its place in the queue; from rocprof v1."),
         GUID,
         Column("process_id", U64, "The process."),
@@ -91,9 +93,7 @@ DISPATCH_RECORDS = Table(
         Column("workgroup_size", U64, "Work-items in a workgroup: x * y * z."),
         *EXTENTS,
         Column("lds_block_size", U64, "Local data share per workgroup; from a CSV.", "bytes"),
-        Column(
-            "group_segment_size", U64, "LDS that the launch asked for; not from a CSV.", "bytes"
-        ),
+        Column("group_segment_size", U64, "LDS that the launch asked for, if known.", "bytes"),
         Column("static_lds_size", U64, "LDS that the kernel declares; not from a CSV.", "bytes"),
         Column("scratch_size", U64, "Scratch memory per work-item.", "bytes"),
         *REGISTERS,

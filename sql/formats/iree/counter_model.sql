@@ -19,7 +19,8 @@ WHERE iree_scope_name(scope) = 'dispatch' AND dispatch_event_id IS NOT NULL;
 CREATE VIEW _iree_kernel_runs AS
 WITH events AS NOT MATERIALIZED (
     SELECT source_id, row_index, physical_device_ordinal AS device, queue_ordinal AS queue,
-           stream_id, event_id, key AS kernel, duration_ns,
+           stream_id, event_id, key AS kernel, duration_ns, submission_id,
+           workgroup_count, workgroup_size,
            start_driver_host_cpu_time_ns AS start_ns, end_driver_host_cpu_time_ns AS end_ns,
            row_number() OVER (
                PARTITION BY source_id, device, queue, stream_id, event_id
@@ -49,6 +50,7 @@ stacked AS (
     UNION ALL BY NAME
     SELECT 3 AS kind, 'host' AS executor, source_id, row_index, event_id, key AS kernel,
            physical_device_ordinal AS device, queue_ordinal AS queue, duration_ns,
+           submission_id, workgroup_count, workgroup_size,
            if(duration_ns IS NULL, NULL, start_host_time_ns) AS start_ns,
            if(duration_ns IS NULL, NULL, end_host_time_ns) AS end_ns
     FROM iree_host_dispatches
@@ -56,10 +58,18 @@ stacked AS (
 SELECT *, row_number() OVER (PARTITION BY source_id ORDER BY kind, row_index) AS dispatch_id
 FROM stacked;
 
+CREATE MACRO _iree_volume(extents) AS nullif(try(extents[1]::UBIGINT * extents[2] * extents[3]), 0);
+
 CREATE VIEW _iree_model_dispatches AS
 SELECT source_id, dispatch_id, event_id AS recorded_id, kernel, executor, device, queue,
-       start_ns, end_ns, duration_ns, source_id AS first_source_id
-FROM _iree_kernel_runs;
+       start_ns, end_ns, duration_ns, source_id AS first_source_id,
+       try(_iree_volume(workgroup_count) * coalesce(_iree_volume(run.workgroup_size), 1))
+           AS grid_size,
+       _iree_volume(run.workgroup_size) AS workgroup_size,
+       coalesce(has_counters, false) AS has_counters
+FROM _iree_kernel_runs AS run
+LEFT JOIN (SELECT source_id, true AS has_counters FROM iree_counter_sets GROUP BY source_id)
+    USING (source_id);
 
 CREATE VIEW _iree_model_counter_values AS
 SELECT source_id, dispatch_id, 1 AS pass, counter, value, instances, "values"

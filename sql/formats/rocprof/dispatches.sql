@@ -9,15 +9,9 @@ END;
 -- rocprofv3's CSV gives the LDS that a kernel declares, in whole blocks of 512 bytes.
 CREATE MACRO _rocprof_lds_blocks(size) AS try((size + 511) // 512 * 512);
 
--- One row per execution of a dispatch. A file that holds several passes has several of each.
---   unique_id: Its dispatch_id in dispatches and counter_values: the id in the file, plus 10^12 for
---     each other process or kernel that had it before.
---   execution: Counts a dispatch's rows in this file, from 1.
---   lds_block_size: Local data share per workgroup, as rocprofv3's CSV gives it: static_lds_size,
---     rounded up to 512. Unit: bytes.
-CREATE VIEW rocprof_dispatches AS
-SELECT source_id, dispatch_id, execution,
-       * EXCLUDE (source_id, dispatch_id, execution, is_repeat, device) REPLACE (
+-- Each execution of a dispatch once, with its sizes as a CSV of counters has them.
+CREATE VIEW _rocprof_executions AS
+SELECT * EXCLUDE (is_repeat) REPLACE (
            coalesce(grid_size, _rocprof_volume(grid_size_x, grid_size_y, grid_size_z)) AS grid_size,
            coalesce(
                workgroup_size,
@@ -29,39 +23,47 @@ SELECT source_id, dispatch_id, execution,
 FROM _rocprof_records
 WHERE NOT is_repeat;
 
+-- One row per execution of a dispatch. A file that holds several passes has several of each.
+--   unique_id: Its dispatch_id in dispatches and counter_values: the id in the file, plus 10^12 for
+--     each other process or kernel that had it before.
+--   execution: Counts a dispatch's rows in this file, from 1.
+--   lds_block_size: Local data share per workgroup, as rocprofv3's CSV gives it: static_lds_size,
+--     rounded up to 512. Unit: bytes.
+CREATE VIEW rocprof_dispatches AS
+SELECT source_id, dispatch_id, execution, * EXCLUDE (source_id, dispatch_id, execution, device)
+FROM _rocprof_executions;
+
 -- Omniperf 1.0 left its passes with a stale start, long before the kernel was queued.
 CREATE MACRO _rocprof_is_stale(queued, start, "end") AS
-    coalesce(queued <= "end" AND queued::HUGEINT - start > 1_000_000, false);
+    CASE WHEN queued <= "end" THEN queued::HUGEINT - start > 1_000_000 ELSE false END;
 
 -- Each dispatch once: its first execution in its source.
 CREATE VIEW _rocprof_first_executions AS
 SELECT *, _rocprof_kernel(kernel_name) AS kernel,
-       coalesce(grid_size, _rocprof_volume(grid_size_x, grid_size_y, grid_size_z)) AS work_items,
-       CASE WHEN start_timestamp > 0 AND end_timestamp >= start_timestamp
-           AND NOT _rocprof_is_stale(dispatch_timestamp, start_timestamp, end_timestamp)
-           THEN end_timestamp - start_timestamp END AS duration_ns
-FROM _rocprof_records
-WHERE execution = 1 AND NOT is_repeat;
+       if(_rocprof_is_stale(dispatch_timestamp, start_timestamp, end_timestamp),
+          NULL, _rocprof_duration(start_timestamp, end_timestamp)) AS duration_ns
+FROM _rocprof_executions
+WHERE execution = 1;
 
--- The sources of runs that have several. A rocprofiler-compute workload has the times of its
--- pmc_perf.csv, which come from a run without counters or are the means over its passes.
+-- The sources of kernels, in the runs that have several.
 CREATE VIEW _rocprof_passes AS
-SELECT source_id, run_id, count(*) OVER run AS passes,
-       regexp_matches(path, '/pmc_perf\.csv(\.\w+)?$') AS is_merged,
+SELECT source_id, run_id, precedence, has_counters, ran_with_counters, count(*) OVER run AS passes,
        bool_or(is_merged) OVER run AND NOT is_merged AS is_timed_elsewhere
-FROM counted_sources
-WHERE format = 'rocprof'
+FROM _rocprof_sources
+WHERE has_kernels
 WINDOW run AS (PARTITION BY run_id)
 QUALIFY passes > 1;
 
 -- Nothing identifies a dispatch across passes, so it is taken for the same only if id, kernel, grid
--- and agent all agree.
+-- and agent all agree. Of a trace and the counters that were taken with it, the counters stand for
+-- it, so that its time shows as taken under them.
 CREATE VIEW _rocprof_matches AS
-SELECT source_id, unique_id, kernel, passes, is_timed_elsewhere,
-       arg_min(source_id, (NOT is_merged, source_id)) OVER same_dispatch AS first_source_id,
+SELECT source_id, unique_id, kernel, passes, has_counters, is_timed_elsewhere,
+       arg_min(source_id, (is_timed_elsewhere, ran_with_counters AND NOT has_counters, precedence))
+           OVER same_dispatch AS first_source_id,
        count(*) OVER same_dispatch AS matched_passes
 FROM _rocprof_first_executions JOIN _rocprof_passes USING (source_id)
-WINDOW same_dispatch AS (PARTITION BY run_id, unique_id, kernel, work_items, device);
+WINDOW same_dispatch AS (PARTITION BY run_id, unique_id, kernel, grid_size, device);
 
 CREATE VIEW _rocprof_model_dispatches AS
 WITH executions AS (
@@ -72,8 +74,16 @@ SELECT source_id, unique_id AS dispatch_id, executions.dispatch_id AS recorded_i
        'device' AS executor, device, queue_id AS queue,
        if(duration_ns IS NULL, NULL, start_timestamp) AS start_ns,
        if(duration_ns IS NULL, NULL, end_timestamp) AS end_ns,
-       duration_ns, coalesce(first_source_id, source_id) AS first_source_id
-FROM executions;
+       duration_ns, coalesce(first_source_id, source_id) AS first_source_id,
+       grid_size, workgroup_size,
+       vgpr_count + coalesce(accum_vgpr_count, 0)::UBIGINT AS vector_registers,
+       sgpr_count AS scalar_registers, lds_block_size AS shared_memory_bytes,
+       scratch_size AS scratch_bytes, coalesce(has_counters, false) AS has_counters
+FROM executions LEFT JOIN (
+    SELECT source_id, true AS has_counters FROM rocprof_contents
+    WHERE category = 'COUNTER_COLLECTION'
+    GROUP BY source_id
+) USING (source_id);
 
 -- One row per source and kernel that ran.
 --   kernel: Its name, without a .kd ending.
@@ -95,6 +105,11 @@ CREATE VIEW _rocprof_hotspots AS
 SELECT source_id, kernel AS symbol, 'device_time' AS metric, 'ns' AS unit, sum(duration_ns) AS value
 FROM _rocprof_model_dispatches
 WHERE first_source_id = source_id AND duration_ns IS NOT NULL
+GROUP BY ALL
+UNION ALL
+SELECT source_id, _rocprof_kernel(name), 'device_time', 'ns', sum(total_duration_ns)
+FROM _rocprof_lone_statistics
+WHERE category = 'KERNEL_DISPATCH' AND name IS NOT NULL
 GROUP BY ALL;
 
 CREATE VIEW _rocprof_warnings AS
@@ -104,7 +119,7 @@ SELECT source_id, 'warning' AS severity, 'unmatched_dispatches' AS code,
            || 'the first is {} ({})',
            count(*), passes, min(unique_id), arg_min(kernel, unique_id)) AS message
 FROM _rocprof_matches
-WHERE matched_passes < passes
+WHERE has_counters AND matched_passes < passes
 GROUP BY source_id, passes
 UNION ALL
 SELECT DISTINCT source_id, 'warning', 'reused_dispatch_ids',

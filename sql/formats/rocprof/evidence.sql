@@ -61,6 +61,9 @@ SELECT source_id, _rocprof_process(guid, process_id) AS process, process_id,
 FROM digests
 GROUP BY ALL;
 
+CREATE MACRO _rocprof_totals(category, records, total_ns) AS
+    md5(concat_ws(' ', category, records, total_ns::HUGEINT));
+
 -- What tells a file's run. Digests are stored, so they are made of MD5s, which no release changes.
 -- rocprofv3's own CSV has no guid, so a process is known by its id.
 CREATE VIEW _rocprof_evidence AS
@@ -72,9 +75,36 @@ WITH captures AS (
     FROM _rocprof_launched LEFT JOIN _rocprof_counted USING (source_id, process)
     GROUP BY source_id
 ),
--- A database has the instances that a CSV lacks, and JSON their coordinates too.
+-- Each category of records has two parts: one that only this execution can have, and its count and
+-- total time, which is all that a statistics file has of it.
+parts AS (
+    SELECT source_id, min(began_ns) AS began_ns, max(ended_ns) AS ended_ns,
+           list_distinct(flatten(list([digest, _rocprof_totals(category, records, total_ns)])))
+               AS parts
+    FROM (
+        FROM rocprof_contents WHERE digest IS NOT NULL
+        UNION ALL BY NAME
+        SELECT source_id, category, sum(calls) AS records, sum(total_duration_ns) AS total_ns
+        FROM _rocprof_statistics
+        GROUP BY ALL
+    )
+    GROUP BY source_id
+),
+-- A database has the instances and the other records that a CSV lacks, and JSON their coordinates
+-- and PC samples too. Only JSON has symbols without a guid.
 details AS (
-    SELECT source_id, if(count(dimensions) > 0, 2, 1) AS detail FROM rocprof_counters GROUP BY ALL
+    SELECT source_id, max(detail) AS detail
+    FROM (
+        SELECT source_id, if(dimensions IS NULL, 1, 2) AS detail FROM rocprof_counters
+        UNION ALL
+        SELECT source_id, if(guid IS NULL, 2, 1) FROM rocprof_kernel_symbols
+        UNION ALL
+        SELECT source_id, 1 FROM rocprof_contents
+        WHERE category <> 'COUNTER_COLLECTION'
+        GROUP BY source_id
+        HAVING bool_or(category = 'KERNEL_DISPATCH') AND count(DISTINCT category) > 1
+    )
+    GROUP BY source_id
 ),
 systems AS (
     SELECT source_id, min(coalesce(properties ->> 'timestamp', properties ->> 'date')) AS date
@@ -82,6 +112,10 @@ systems AS (
     WHERE contains(properties, '"ip_blocks"')
     GROUP BY source_id
 )
-SELECT source_id, _rocprof_date(date) AS recorded_at, began_ns, ended_ns, captures, launches,
-       counters, coalesce(detail, 0) AS detail
-FROM captures LEFT JOIN details USING (source_id) LEFT JOIN systems USING (source_id);
+SELECT source_id, _rocprof_date(date) AS recorded_at,
+       coalesce(captures.began_ns, parts.began_ns) AS began_ns,
+       coalesce(captures.ended_ns, parts.ended_ns) AS ended_ns,
+       captures, launches, counters, coalesce(detail, 0) AS detail,
+       parts || if(counters IS NULL, [], captures) AS parts
+FROM captures FULL JOIN parts USING (source_id)
+LEFT JOIN details USING (source_id) LEFT JOIN systems USING (source_id);

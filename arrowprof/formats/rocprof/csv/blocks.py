@@ -1,4 +1,4 @@
-"""Converting a chunk of a counter CSV, long or wide."""
+"""Converting a chunk of a CSV. A trace is as a wide file that has no counters."""
 
 import re
 from contextlib import suppress
@@ -9,18 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowprof.core.diagnostics import Code
-from arrowprof.core.schema import TEXT
+from arrowprof.core.schema import F64, TEXT, Type
 from arrowprof.formats.rocprof import codes
 from arrowprof.formats.rocprof.capture import NOT_FINITE, Integers
 from arrowprof.formats.rocprof.csv import header, numbers
 from arrowprof.formats.rocprof.csv.cells import Cells, Chunk
 from arrowprof.formats.rocprof.csv.numbers import BadCell
 from arrowprof.formats.rocprof.csv.repeated_lines import SHORTEST_CHUNK, Stretches, find_stretches
-from arrowprof.formats.rocprof.tables import DISPATCH_RECORDS
 
-_TYPES = {column.name: column.type for column in DISPATCH_RECORDS.fields}
-# An agent may have a word before its number.
-_AS_WRITTEN = {name: type.arrow for name, type in _TYPES.items() if name != "agent_id"}
+# An agent may have a word before its number, and an address is hexadecimal.
+_WRITTEN_AS_TEXT = ("agent_id", "address")
 _EMPTY = pa.scalar("", pa.string())
 WARNINGS = {
     codes.RUINED_TIMESTAMPS: "{} is one of the timestamps that were rounded, as by a spreadsheet. "
@@ -38,11 +36,11 @@ class Block:
     """A chunk's rows, converted."""
 
     chunk: Chunk
-    dispatches: dict[str, pa.Array] = field(default_factory=dict)
+    records: dict[str, pa.Array] = field(default_factory=dict)
     places: Integers = field(default_factory=lambda: np.empty(0, np.int64))
-    """For each row in `dispatches`, its place among the chunk's rows."""
+    """For each row in `records`, its place among the chunk's rows."""
     owners: Integers = field(default_factory=lambda: np.empty(0, np.int64))
-    """For each value, its row in `dispatches`."""
+    """For each value, its row in `records`."""
     counters: pa.Array = None
     values: pa.Array = None
     passes: pa.Array = None
@@ -57,13 +55,13 @@ class Block:
 def convert(chunk: Chunk, columns: header.Columns) -> Block:
     block = Block(chunk)
     text = (_read_long if columns.is_long else _read_wide)(chunk, columns, block)
-    if not len(text[columns.fields["kernel_name"]]):
+    if not len(text[columns.text_column]):
         return block
     _drop_empty_values(block)
     for name, column in columns.fields.items():
         try:
-            if name in _TYPES:
-                block.dispatches[name] = _field(name, text[column], block)
+            if type := columns.table.types.get(name):
+                block.records[name] = _field(name, type, text[column], block)
         except BadCell as bad:
             chunk.refuse(column, text[column][bad.index].as_py(), bad.cause)
     return block
@@ -86,7 +84,7 @@ def _read_long(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
 
 def _read_wide(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
     text = _rows(chunk, columns)
-    length = len(text[columns.fields["kernel_name"]])
+    length = len(text[columns.text_column])
     block.places = np.arange(length)
     if length and {"xcc_index", "dispatch_id"} <= columns.fields.keys():
         text = _by_xcc(text, columns, block)
@@ -120,16 +118,20 @@ def _by_xcc(text: Cells, columns: header.Columns, block: Block) -> Cells:
 
 def _types(columns: header.Columns) -> dict[int, pa.DataType]:
     """The columns that are read, with the types that they have in a profiler's own file."""
-    fields = {at: _AS_WRITTEN.get(name, TEXT.arrow) for name, at in columns.fields.items()}
-    return fields | {counter.column: TEXT.arrow for counter in columns.counters}
+    types = dict.fromkeys((counter.column for counter in columns.counters), TEXT.arrow)
+    for name, column in columns.fields.items():
+        type = columns.table.types.get(name, TEXT)
+        # A fraction's spelling depends on the separator.
+        types[column] = (TEXT if name.endswith(_WRITTEN_AS_TEXT) or type is F64 else type).arrow
+    return types
 
 
 def _rows(chunk: Chunk, columns: header.Columns) -> Cells:
     types = _types(columns)
-    if "dispatch_id" in columns.fields:  # No filler has a number there.
+    if any(type != TEXT.arrow for type in types.values()):  # No filler has a number there.
         with suppress(pa.ArrowInvalid):
             return chunk.parse_strictly(chunk.lines, types)
-    text = chunk.parse(list(types), columns.fields["kernel_name"])
+    text = chunk.parse(list(types), columns.text_column)
     if not (filler := _filler(text, chunk, columns)).true_count:
         return text
     return {column: values.filter(pc.invert(filler)) for column, values in text.items()}
@@ -137,7 +139,7 @@ def _rows(chunk: Chunk, columns: header.Columns) -> Cells:
 
 def _filler(text: Cells, chunk: Chunk, columns: header.Columns) -> pa.Array:
     """Which rows are empty, or are the headers that remain where files were joined."""
-    column = columns.fields["kernel_name"]
+    column = columns.text_column
     filler = pc.equal(text[column], pa.scalar(chunk.header.names[column], pa.string()))
     if pc.equal(pc.ascii_trim_whitespace(text[column]), _EMPTY).true_count:
         whole_rows = pc.binary_join_element_wise(*text.values(), "")
@@ -196,15 +198,16 @@ def _drop_empty_values(block: Block) -> None:
     block.passes = None if block.passes is None else block.passes.take(kept)
 
 
-def _field(name: str, text: pa.Array, block: Block) -> pa.Array:
-    if _TYPES[name] is TEXT:
+def _field(name: str, type: Type, text: pa.Array, block: Block) -> pa.Array:
+    if type is TEXT:
         return pc.ascii_trim_whitespace(text)
     if text.type != TEXT.arrow:
         return text
+    if type is F64:
+        return numbers.reals(text, block.chunk.header.separator)
     is_plain = not pc.ascii_is_decimal(text).false_count
-    if name == "agent_id":
-        block.counts_gpus = text[0].as_py().strip().upper().startswith("GPU")
-        text = pc.ascii_ltrim(text, "AGENTPUagentpu ")
+    if name.endswith("agent_id") and not is_plain:
+        text = _agent_numbers(text, block)
     elif name.endswith("_timestamp") and not is_plain:
         ruined = pc.match_substring_regex(text, r"\d[eE]\+?\d")
         if ruined.true_count:
@@ -214,7 +217,16 @@ def _field(name: str, text: pa.Array, block: Block) -> pa.Array:
         text = pc.replace_substring_regex(text, r"(\d{4})[.,]\d*\s*$", r"\1")
     elif not is_plain:
         _note_rounding(text, block)
-    converted = numbers.integers(text, _TYPES[name].arrow)
+    converted = numbers.integers(text, type.arrow)
     if name == "dispatch_id" and converted.null_count:
         raise BadCell(pc.index(converted.is_null(), True).as_py(), "but a row must have one")
     return converted
+
+
+def _agent_numbers(text: pa.Array, block: Block) -> pa.Array:
+    """From "Agent 2", or from "GPU 0" and "CPU 0", of which only the GPUs keep their number."""
+    encoded = text.dictionary_encode()
+    names = pc.ascii_upper(pc.ascii_trim_whitespace(encoded.dictionary))
+    block.counts_gpus |= bool(pc.starts_with(names, "GPU").true_count)
+    ids = pc.replace_substring_regex(names, r"^(AGENT|GPU) *", "")
+    return pc.if_else(pc.starts_with(names, "CPU"), None, ids).take(encoded.indices)

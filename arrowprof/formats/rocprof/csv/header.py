@@ -12,6 +12,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from arrowprof.core.schema import Table
+from arrowprof.formats.rocprof.tables import DISPATCH_RECORDS
 from arrowprof.io.text import separator_of, split_cells
 
 LINES_SEARCHED = 50
@@ -77,7 +79,14 @@ class Columns(NamedTuple):
     counters: list[CounterColumn]
     """In a wide file: the other columns."""
     unknown: list[str]
-    """In a long file: the other columns."""
+    """In any other file: the other columns."""
+    table: Table = DISPATCH_RECORDS
+    """Where the fields go."""
+    text_field: str = "kernel_name"
+
+    @property
+    def text_column(self) -> int:
+        return self.fields[self.text_field]
 
     @property
     def is_long(self) -> bool:
@@ -86,7 +95,8 @@ class Columns(NamedTuple):
     @property
     def is_streamed(self) -> bool:
         """A row per sample of a streaming performance monitor, which has a time and not a span."""
-        return "start_timestamp" not in self.fields and "timestamp" in map(plain, self.unknown)
+        has_time = "timestamp" in map(plain, self.unknown)
+        return self.is_long and has_time and "start_timestamp" not in self.fields
 
 
 def find_header(head: bytes, accepts: Callable[[Collection[str]], bool]) -> Header | None:

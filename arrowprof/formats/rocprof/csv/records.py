@@ -15,15 +15,15 @@ _LAUNCH = ("kernel_name", "grid_size", "agent_id", "process_id", *_TIMES)
 
 def merge_equal_rows(block: Block, columns: Columns) -> None:
     """A dispatch's lines repeat its record, which is kept once where they follow each other."""
-    fields = block.dispatches
+    fields = block.records
     if _ascend(fields["dispatch_id"]):
         return
     runs = pc.run_end_encode(pa.StructArray.from_arrays(fields.values(), fields))
     edges = np.append(0, runs.run_ends)
-    block.dispatches = dict(zip(fields, runs.values.flatten(), strict=True))
+    block.records = dict(zip(fields, runs.values.flatten(), strict=True))
     block.owners = edges.searchsorted(block.owners, "right") - 1
     block.places = block.places[edges[:-1]]
-    if not _ascend(ids := block.dispatches["dispatch_id"]):
+    if not _ascend(ids := block.records["dispatch_id"]):
         _refuse_contradictions(block, columns, np.argsort(ids.to_numpy(), kind="stable"))
 
 
@@ -34,7 +34,7 @@ def _ascend(ids: pa.Array) -> bool:
 
 def _refuse_contradictions(block: Block, columns: Columns, by_id: Integers) -> None:
     """Rows with one id, thread and time are one execution. An edit must not make a second of it."""
-    fields, above, below = block.dispatches, by_id[:-1], by_id[1:]
+    fields, above, below = block.records, by_id[:-1], by_id[1:]
 
     def agree(name: str) -> NDArray[np.bool_]:
         if name not in fields:

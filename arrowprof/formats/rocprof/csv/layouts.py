@@ -1,0 +1,70 @@
+"""The CSV files that have a row per record and no counters: traces and statistics."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from arrowprof.core.schema import Table
+from arrowprof.formats.rocprof.csv import header
+from arrowprof.formats.rocprof.csv.header import Columns, Header, plain
+from arrowprof.formats.rocprof.tables import DISPATCH_RECORDS
+from arrowprof.formats.rocprof.trace_tables import (
+    MEMORY_ALLOCATIONS,
+    MEMORY_COPIES,
+    REGIONS,
+    STATISTICS,
+)
+
+_TIMES = ("Start_Timestamp", "End_Timestamp")
+# A trace's Kind is the same in every row, and a script's row numbers have no name.
+_UNUSED = frozenset(map(plain, ("Kind", "Duration", "DurationNs", "Unnamed: 0", "")))
+
+
+class Layout(NamedTuple):
+    """A column goes into the table's field of the same name, in any case and spacing."""
+
+    table: Table
+    signature: tuple[str, ...]
+    """The columns by which it is told."""
+    text_field: str
+    """The field that every row has, and in which the writer did not escape quotes."""
+    aliases: Mapping[str, str] = {}
+    """Fields, by the other names that their columns have."""
+
+    def accepts(self, names: Collection[str]) -> bool:
+        return all(plain(name) in names for name in self.signature)
+
+    def classify(self, names: tuple[str, ...]) -> Columns:
+        known = {column.name: column.name for column in self.table.fields} | dict(self.aliases)
+        known = {plain(name): field for name, field in known.items() if field != "row_index"}
+        fields: dict[str, int] = {}
+        unknown = []
+        for column, name in enumerate(names):
+            if field := known.get(plain(name)):
+                fields.setdefault(field, column)
+            elif plain(name) not in _UNUSED:
+                unknown.append(name)
+        return Columns(fields, [], unknown, self.table, self.text_field)
+
+
+LAYOUTS = (
+    Layout(
+        DISPATCH_RECORDS,
+        ("Kernel_Name", "Agent_Id", *_TIMES),
+        "kernel_name",
+        {"Private_Segment_Size": "scratch_size", "Pid": "process_id"},
+    ),
+    Layout(REGIONS, ("Domain", "Function", *_TIMES), "function"),
+    Layout(MEMORY_COPIES, ("Direction", "Source_Agent_Id", *_TIMES), "direction"),
+    Layout(MEMORY_ALLOCATIONS, ("Operation", "Agent_Id", *_TIMES), "operation"),
+    Layout(STATISTICS, ("Name", "Calls", "TotalDurationNs"), "name"),
+)
+
+
+def find_columns(head: bytes) -> tuple[Header, Columns] | None:
+    """The header of a counter file, or else of one of the `LAYOUTS`, and what its columns hold."""
+    if found := header.find_header(head, header.is_counters):
+        return found, header.classify(found.names)
+    for layout in LAYOUTS:
+        if found := header.find_header(head, layout.accepts):
+            return found, layout.classify(found.names)
+    return None

@@ -1,0 +1,99 @@
+CREATE MACRO _span_id(source_id, span_index) AS source_id::UBIGINT << 32 | span_index;
+
+-- The kernels of NCCL, RCCL and MSCCL.
+CREATE MACRO _is_communication(kernel) AS regexp_matches(kernel, '[nr]ccl|mscclKernel');
+
+-- As much of spans as needs no other span.
+--   run_id: The run; see runs.
+--   span_id: Unique in the lake.
+--   end_ns: When it ended. Unit: ns.
+--   activity: What a kernel or copy keeps its device busy with: compute, which a fill is too,
+--     communication or copy. NULL for other spans.
+CREATE VIEW _spans AS
+SELECT run_id, source_id, _span_id(source_id, span_index) AS span_id, kind, category, name,
+       start_ns, duration_ns, try(start_ns + duration_ns) AS end_ns,
+       rank, pid, tid, device, queue, executor,
+       CASE kind
+           WHEN 'kernel' THEN if(_is_communication(name), 'communication', 'compute')
+           WHEN 'copy' THEN if(is_fill, 'compute', 'copy')
+       END AS activity,
+       dispatch_id, size_bytes, input_shapes
+FROM _span_records JOIN (SELECT source_id, run_id FROM sources) USING (source_id);
+
+CREATE VIEW _host_spans AS FROM _spans WHERE executor IS NULL AND end_ns IS NOT NULL;
+
+-- Grouped, so that a query that uses none of its columns does not run it.
+CREATE VIEW _launches AS
+SELECT _span_id(source_id, span_index) AS span_id,
+       any_value(_span_id(origin_source_id, origin_index)) AS origin_id,
+       any_value(is_call) AS is_call
+FROM _launch_records
+GROUP BY 1;
+
+-- Each pair of host spans from the tables named, of which the inner starts during the outer: on
+-- its thread, or on any if the outer is a range of the whole process.
+--
+-- A join by time would try all pairs on a thread. So the inner spans are numbered in the order of
+-- their starts, and an outer one takes the numbers that were given out while it was open:
+--
+--     outer   [-------------]  [------]
+--     inner     1   2     3   4   5        The first has 1 to 3, and the second 5.
+CREATE MACRO _starts_within(outer_spans, inner_spans) AS TABLE
+WITH outers AS (
+    SELECT run_id, rank, pid, tid, span_id, kind, start_ns, end_ns FROM query_table(outer_spans)
+    WHERE duration_ns > 0 AND (tid IS NOT NULL OR kind = 'range')
+),
+inners AS (
+    SELECT inner_.run_id, inner_.rank, inner_.pid, threads.tid, span_id, start_ns, end_ns
+    FROM query_table(inner_spans) AS inner_
+    JOIN (SELECT DISTINCT run_id, rank, pid, tid FROM outers) AS threads
+        ON inner_.run_id = threads.run_id AND inner_.rank IS NOT DISTINCT FROM threads.rank
+        AND inner_.pid IS NOT DISTINCT FROM threads.pid
+        AND (threads.tid IS NULL OR threads.tid = inner_.tid)
+),
+events AS (
+    SELECT *, start_ns AS time_ns, false AS is_inner FROM outers
+    UNION ALL BY NAME
+    SELECT *, end_ns AS time_ns, false AS is_inner FROM outers
+    UNION ALL BY NAME
+    SELECT *, start_ns AS time_ns, true AS is_inner FROM inners
+),
+numbered AS MATERIALIZED (
+    SELECT span_id, kind, start_ns, end_ns, is_inner, count(*) FILTER (is_inner) OVER (
+        ORDER BY run_id, rank, pid, tid, time_ns, is_inner ROWS UNBOUNDED PRECEDING) AS number
+    FROM events
+),
+reaches AS (
+    SELECT span_id, kind, start_ns, end_ns,
+           unnest(range(min(number) + 1, max(number) + 1)) AS number
+    FROM numbered
+    WHERE NOT is_inner
+    GROUP BY span_id, kind, start_ns, end_ns
+)
+SELECT inner_.span_id, outer_.span_id AS outer_id, outer_.kind AS outer_kind,
+       -- The greater, the further inside. Of equal spans, the one recorded last closed last.
+       (outer_.start_ns, -outer_.end_ns, ~outer_.span_id) AS outer_depth,
+       outer_depth < (inner_.start_ns, -inner_.end_ns, ~inner_.span_id) AS is_later,
+       inner_.end_ns <= outer_.end_ns AS ends_within
+FROM reaches AS outer_ JOIN (FROM numbered WHERE is_inner) AS inner_ USING (number);
+
+-- For each host span that has any, the innermost span around it, and the innermost that is no call.
+CREATE VIEW _parents AS
+SELECT span_id, arg_max(outer_id, outer_depth) AS parent_id,
+       arg_max(outer_id, outer_depth) FILTER (outer_kind <> 'api') AS scope_id
+FROM _starts_within('_host_spans', '_host_spans')
+WHERE is_later AND ends_within
+GROUP BY span_id;
+
+-- One row per thing that took time on a host or a device, from every kind of trace.
+--   parent_id: On the host, the innermost span around it. On a device, the innermost range or
+--     operator around its launch, which may have closed before it ran.
+--   launched_by: For a span on a device, the API call that launched it. One call may launch many.
+CREATE VIEW spans AS
+SELECT span.*,
+       CASE WHEN origin_id IS NULL THEN parent_id WHEN is_call THEN scope_id ELSE origin_id END
+           AS parent_id,
+       if(is_call, origin_id, NULL) AS launched_by
+FROM _spans AS span
+LEFT JOIN _launches AS launch ON launch.span_id = span.span_id
+LEFT JOIN _parents AS around ON around.span_id = coalesce(origin_id, span.span_id);
