@@ -7,12 +7,11 @@ SQL reduces each picture to a bounded number of marks, `sections` words what tha
 import gzip
 import hashlib
 from base64 import b64encode
-from collections.abc import Sequence
 from importlib.resources import files
 
 import jinja2
 
-from arrowprof.core.labels import Label, spell
+from arrowprof.core.conditions import Conditions
 from arrowprof.io.paths import path_text
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.page import numbers, sections
@@ -22,14 +21,14 @@ from arrowprof.viewers.page.privacy import with_short_paths
 
 def render(
     connection: Connection,
-    base: Sequence[Label] = (),
-    head: Sequence[Label] = (),
+    base: Conditions = (),
+    head: Conditions = (),
 ) -> bytes:
     shown = [changes(connection, base, head)] if base or head else []
     shown += [section for section in sections.gather(connection) if section.panels or section.notes]
     content = {
         "lake": path_text(connection.store.name).rstrip("/").rpartition("/")[2],
-        "selection": list(map(spell, connection.selection)),
+        "selection": list(connection.selection),
         "sections": shown,
     }
     environment = jinja2.Environment(
