@@ -32,6 +32,7 @@ class Evidence(NamedTuple):
     functions: frozenset[int] = frozenset()
     is_merge: bool = False
     repeated_totals: tuple[int, ...] = ()
+    parts: frozenset[str] = frozenset()
 
 
 @dataclass(eq=False, slots=True)

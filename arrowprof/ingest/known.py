@@ -27,6 +27,7 @@ def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
         *ids(INPUTS, earlier_digest=digests),
         *ids(ARRIVALS, head_digest={ANY_HEAD, *(file.head_digest for file in files)}),
         *ids(EVIDENCE, captures={capture for file in files for capture in file.evidence.captures}),
+        *ids(EVIDENCE, parts={part for file in files for part in file.evidence.parts}),
         *ids(EVIDENCE, began_ns={file.evidence.began_ns for file in files}),
     }
     kinds = {file.evidence.is_merge for file in files if file.evidence.totals}
@@ -83,6 +84,7 @@ def read_evidence(change: Draft, source_ids: Collection[int]) -> dict[int, Evide
             began_ns=row["began_ns"],
             ended_ns=row["ended_ns"],
             captures=frozenset(row["captures"] or ()),
+            parts=frozenset(row["parts"] or ()),
             detail=row["detail"] or 0,
             launches=row["launches"],
             counters=row["counters"],

@@ -40,6 +40,7 @@ def find_repeats(known: Sequence[Facts], new: Sequence[Facts], named: Collection
     repeats = Repeats()
     _match_captures(known, new, repeats)
     _match_cut_files(known, new, repeats)
+    _match_parts(known, new, repeats)
     while True:  # A source in doubt stays out, so it may be no merge's input: then start over.
         merges = Repeats(doubts=dict(repeats.doubts))
         _match_merges(known, new, named, merges)
@@ -111,6 +112,38 @@ def _stops_before(cut: Facts, whole: Facts) -> bool:
     ours, theirs = cut.evidence, whole.evidence
     is_shorter = ours.launches != theirs.launches and (ours.ended_ns or 0) < (theirs.ended_ns or 0)
     return (cut.status == "partial" or is_shorter) and not ours.captures & theirs.captures
+
+
+def _match_parts(known: Sequence[Facts], new: Sequence[Facts], repeats: Repeats) -> None:
+    """A CSV has one kind of the records in a database, and a statistics file their totals."""
+    sources = [source for source in (*known, *new) if source not in repeats.doubts]
+    holders: dict[str, list[Facts]] = defaultdict(list)
+    for source in sources:
+        is_repeat = source.original_ids or source in repeats.originals
+        if source.evidence.began_ns is not None and not is_repeat:
+            for part in source.evidence.parts:
+                holders[part].append(source)
+    arriving = set(new)
+    for source in sources:
+        candidates = min((holders[part] for part in source.evidence.parts), key=len, default=[])
+        wholes = [w for w in candidates if arriving & {source, w} and _holds(w, source)]
+        if wholes:
+            repeats.originals[source].update(wholes)
+            whole = min(wholes, key=lambda w: (w.collection != source.collection, _fullness(w)))
+            repeats.same_run.append((source, whole) if source in arriving else (whole, source))
+
+
+def _holds(whole: Facts, source: Facts) -> bool:
+    ours, theirs = source.evidence, whole.evidence
+    if not ours.parts <= theirs.parts or ours.captures & theirs.captures:
+        return False
+    if ours.began_ns is None:  # Without timestamps, another run's file may agree by chance.
+        return _folder(source) == _folder(whole) and source.agrees_with(whole)
+    return _fullness(source) < _fullness(whole)
+
+
+def _fullness(source: Facts) -> tuple[int, int, int]:
+    return len(source.evidence.parts), source.evidence.detail, -source.source_id
 
 
 def _match_merges(

@@ -37,7 +37,9 @@ class _Run:
 
     @property
     def counters(self) -> frozenset[str | None]:
-        return frozenset(source.evidence.counters for source in self.sources)
+        """A plain trace has only None."""
+        digests = frozenset(source.evidence.counters for source in self.sources)
+        return digests - {None} or digests
 
     @property
     def span(self) -> tuple[int, int] | None:
@@ -94,7 +96,7 @@ def assign_runs(
 
     named = defaultdict(list)
     for source in runs.of:
-        if source.run_name is not None and source.evidence.counters:
+        if source.run_name is not None and source.evidence.launches:
             named[source.run_name, source.evidence.launches].append(source)
     for sources in named.values():
         runs.join_all(_join_counter_sets(runs.among(sources)))
@@ -146,8 +148,14 @@ def _join_slots(runs: list[_Run]) -> Iterator[tuple[_Run, _Run]]:
             by_slots[tuple(sorted(run.slots, key=str))].append(run)
     for slots in sorted(by_slots, key=lambda slots: (len(str(slots[0])), str(slots))):
         pairs = _pair(by_slots[slots], [run for run in begun if run.slots.isdisjoint(slots)])
+        pairs = {run: old for run, old in pairs.items() if not _is_left_over(run, old)}
         yield from pairs.items()
         begun += [run for run in by_slots[slots] if run not in pairs]
+
+
+def _is_left_over(run: _Run, other: _Run) -> bool:
+    """Whether traces with one name are too far apart in time to be of one execution."""
+    return not any(run.counters | other.counters) and _pause(run, other) > LONGEST_PAUSE_NS
 
 
 def _join_counter_sets(runs: list[_Run]) -> Iterator[tuple[_Run, _Run]]:
@@ -184,8 +192,9 @@ def _is_further_pass(run: _Run, old: _Run, found: Collection[int]) -> bool:
         return False
     if ours[0].run_name is not None or all(s.source_id in found for s in theirs if s.collection):
         return True
-    # By itself, it needs the same labels and to have done the same work.
-    return ours[0].labels == theirs[0].labels and bool(run.span and run.launches & old.launches)
+    # By itself, it needs the same labels, and to have done the same work or run at the same time.
+    is_related = bool(run.span and run.launches & old.launches) or _pause(run, old) < 0
+    return ours[0].labels == theirs[0].labels and is_related
 
 
 def _pause(run: _Run, other: _Run) -> int:

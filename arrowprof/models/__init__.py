@@ -1,6 +1,6 @@
 """The tables that formats feed, and that analyses and viewers read. Declarations only."""
 
-from arrowprof.models import addresses, costs, counters, diagnostics, runs, stacks, stalls
+from arrowprof.models import addresses, costs, counters, diagnostics, runs, spans, stacks, stalls
 
 MODULES = (
     runs.MODULE,
@@ -9,5 +9,6 @@ MODULES = (
     counters.MODULE,
     addresses.MODULE,
     stacks.MODULE,
+    spans.MODULE,
     stalls.MODULE,
 )

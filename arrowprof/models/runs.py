@@ -28,6 +28,12 @@ EVIDENCE = Table(
             "For each process in it, a digest of what ran and of exactly when. It is the same in "
             "every file format that can hold that capture, and in no other capture.",
         ),
+        Column(
+            "parts",
+            list_of(TEXT),
+            "A digest for each kind of record in it. A file that has all of another's, as a "
+            "database has those of a CSV, holds all that the other does.",
+        ),
         Column("detail", U8, "Of the files of one capture, the one with the most is counted."),
         Column("launches", TEXT, "A digest of what ran, without the times: equal in every pass."),
         Column("counters", TEXT, "A digest of which counters it has: unequal in every pass."),
