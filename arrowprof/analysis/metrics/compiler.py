@@ -1,14 +1,14 @@
 """From a metric's name to a Polars expression over one layout, or to the reason there is none."""
 
-import re
-from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
 
 from arrowprof.analysis.metrics import hardware, operands
-from arrowprof.analysis.metrics.definitions.model import Definition
+from arrowprof.analysis.metrics.definitions.model import DURATION, Definition
 from arrowprof.analysis.metrics.formula import Basis, Formula
+from arrowprof.analysis.metrics.hardware import INTEGRATES_PREVIOUS
 from arrowprof.analysis.metrics.layouts import Execution
 from arrowprof.analysis.metrics.missing import Missing
 from arrowprof.analysis.metrics.operands import SCALAR, Fault, Operand, Refusal, Total, Vector
@@ -30,10 +30,6 @@ from arrowprof.analysis.metrics.tree import (
     names,
 )
 from arrowprof.core.text import listed
-
-INTEGRATES_PREVIOUS = "SQ_ACCUM_PREV"
-"""Begins the names of the legacy counters that integrate whichever precedes them in their pass."""
-LEVEL_COUNTER = re.compile(r"SQC?_\w*LEVEL\w*")
 
 
 class Compiler:
@@ -93,13 +89,26 @@ class Compiler:
         return definition.name in self._scope.readings and definition.origin != GIVEN
 
     def _defined(self, definition: Definition) -> Operand:
+        if definition.preferred:
+            with suppress(Missing):
+                return self._expanded(definition, definition.preferred)
+        try:
+            return self._expanded(definition, definition.expression or "")
+        except Missing:
+            if definition.fallback:
+                with suppress(Missing):
+                    operand = self._expanded(definition, definition.fallback)
+                    return operand.approximated(definition.caveat or "")
+            raise
+
+    def _expanded(self, definition: Definition, expression: str) -> Operand:
         name = definition.name
         if name in self._path:
             cycle = " -> ".join((*self._path[self._path.index(name) :], name))
             raise Refusal(Fault.INVALID, f"the definitions form a cycle: {cycle}")
         self._path.append(name)
         try:
-            tree = parse(definition.expression or "", definition.dialect)
+            tree = parse(expression, definition.dialect)
             operand = self._compile(tree, definition.dialect)
         except ExpressionError as error:
             raise Refusal(Fault.INVALID, f"{name} in {definition.origin}: {error}") from error
@@ -120,7 +129,9 @@ class Compiler:
                     return Operand(pl.lit(value, pl.Float64), SCALAR, node)
                 case Name(name):
                     operand = self._name(name)
-                    return _as_scalar(operand) if dialect is Dialect.LEGACY else _closed(operand)
+                    if dialect is not Dialect.LEGACY:
+                        operand = _closed(operand)
+                    return operand if dialect is Dialect.SDK else _as_scalar(operand)
                 case Binary():
                     return self._binary(node, dialect)
                 case Fold():
@@ -153,6 +164,8 @@ class Compiler:
             raise Missing(self._scope, lacking)
         if refusals:
             raise refusals[0]
+        if dialect is Dialect.TOTALS and node.operator == "/":
+            sides[1] = replace(sides[1], values=sides[1].values.replace(0.0, None))
         result = operands.combine(node.operator, *sides)
         if dialect is Dialect.LEGACY and node.operator == "/":
             divisors = (*result.trail.divisors, sides[1].values)
@@ -192,6 +205,8 @@ class Compiler:
                 )
                 return scope.recorded(name).noting(note)
             return scope.recorded(name)
+        if name == DURATION and scope.layout.is_timed:
+            return Operand(pl.col(DURATION), SCALAR, Name(name))
         counter, _, index = name.removesuffix("]").partition("[")
         if index and int(index) < self._instances(counter):
             return Operand(pl.col(INSTANCES_OF + counter).list.get(int(index)), SCALAR, Name(name))
@@ -242,10 +257,7 @@ class Compiler:
 
 def _level_pass(formula: Formula) -> Execution:
     """The pass whose level counter is meant: the only one, or the one that the formula names."""
-    readings, levels = formula.scope.readings, defaultdict(set)
-    for counter in filter(LEVEL_COUNTER.fullmatch, readings):
-        for reading in readings[counter]:
-            levels[reading.execution].add(counter)
+    readings, levels = formula.scope.readings, formula.scope.layout.levels
     integrators = [name for name in formula.counters if name.startswith(INTEGRATES_PREVIOUS)]
     passes = [reading.execution for name in integrators for reading in readings[name]]
     meanings = sorted({counter for execution in passes for counter in levels[execution]})
@@ -267,7 +279,7 @@ def _level_pass(formula: Formula) -> Execution:
 
 
 def _as_scalar(operand: Operand) -> Operand:
-    """To legacy rocprof, a counter without an index is the sum over its instances."""
+    """Outside the SDK dialect, a counter without an index is the sum over its instances."""
     return Operand(operand.total, SCALAR, operand.tree, operand.trail)
 
 

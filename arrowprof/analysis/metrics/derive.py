@@ -63,7 +63,7 @@ def derive(
     connection: Connection, request: Request, *, by_kernel: bool = False, save: bool = False
 ) -> Derived:
     plans = make_plans(connection, request)
-    _warn_of_gaps(connection, plans)
+    warn_of_gaps(connection, plans)
     rows, given = pl.DataFrame(schema=_COLUMNS), set()
     if metrics := [plan.formulas for plan in plans if plan.formulas]:
         results = evaluate(connection, metrics)
@@ -157,7 +157,7 @@ def _lines(remarks: Iterable[tuple[str, Layout, str]]) -> Iterator[str]:
         yield f"{', '.join(names[:METRICS_NAMED])}{more} (source {sources}): {text}"
 
 
-def _warn_of_gaps(connection: Connection, plans: Sequence[Plan]) -> None:
+def warn_of_gaps(connection: Connection, plans: Sequence[Plan]) -> None:
     """Inputs that failed, and dispatches that passes do not have in common."""
     layouts = {plan.scope.layout for plan in plans}
     formats = "SELECT DISTINCT format FROM sources WHERE list_contains($ids, source_id) ORDER BY 1"

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
+from arrowprof.analysis.metrics.definitions.model import DURATION
 from arrowprof.analysis.metrics.formula import Formula
 from arrowprof.analysis.metrics.layouts import Layout, Reading, spell_sources
 from arrowprof.analysis.metrics.operands import Vector
@@ -43,7 +44,8 @@ SELECT source_id, dispatch_id, first_source_id, part, layout, _run_dispatches.ro
        (dense_rank() OVER (ORDER BY first_source_id, dispatch_id) - 1)::UINTEGER AS row
 FROM _run_dispatches JOIN _members USING (run_id, device)"""
 _DISPATCHES = """
-SELECT row, layout, _derive_rows.source_id, _derive_rows.dispatch_id, kernel
+SELECT row, layout, _derive_rows.source_id, _derive_rows.dispatch_id, kernel,
+       duration_ns::DOUBLE AS duration_ns
 FROM _derive_rows JOIN _run_dispatches ON origin = _run_dispatches.rowid
 WHERE _derive_rows.source_id = _derive_rows.first_source_id"""
 # Slots are matched first, by source. Joined to the rows instead, they would multiply them.
@@ -125,7 +127,7 @@ def _read_inputs(
     dispatches = dispatches.with_columns(pl.col("kernel").cast(pl.Categorical))
     by_layout = dispatches.partition_by("layout", as_dict=True)
     columns = {
-        layout: by_layout[(number,)].select("row", "source_id", "kernel").get_columns()
+        layout: by_layout[(number,)].select("row", "source_id", "kernel", DURATION).get_columns()
         for layout, number in layouts.items()
     }
     for number, (slot, lists) in enumerate(per_instance.items()):
@@ -163,7 +165,8 @@ def _queries(ways: Ways, frame: pl.DataFrame) -> Iterator[pl.LazyFrame]:
     is_served = pl.lit(False)
     for formula in ways:
         inputs = {column: _input(formula, column) for column in formula.columns}
-        complete = pl.all_horizontal(pl.lit(True), *map(pl.Expr.is_not_null, inputs.values()))
+        has_time = pl.col(DURATION).is_not_null() if formula.is_timed else pl.lit(True)
+        complete = pl.all_horizontal(has_time, *map(pl.Expr.is_not_null, inputs.values()))
         rows = frame.lazy().with_columns(**inputs).filter(complete & ~is_served)
         copies = list(map(formula.copies, formula.counters))
         mixed = pl.lit(True) if formula.borrows else _mixed_passes(copies)

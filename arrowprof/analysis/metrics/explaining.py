@@ -9,10 +9,18 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from arrowprof.analysis.metrics.definitions.model import DURATION
 from arrowprof.analysis.metrics.layouts import spell_sources
-from arrowprof.analysis.metrics.planning import Plan, make_plans
+from arrowprof.analysis.metrics.planning import (
+    Plan,
+    find_scopes,
+    make_plans,
+    metrics_meant,
+    plans_of,
+)
 from arrowprof.analysis.metrics.printing import dump, spell, spell_number
 from arrowprof.analysis.metrics.request import Request
+from arrowprof.analysis.metrics.scope import EMBEDDED, Scope
 from arrowprof.core.errors import QueryError, UsageError, did_you_mean
 
 if TYPE_CHECKING:
@@ -25,8 +33,9 @@ Row = tuple[str | None, ...]
 
 def list_metrics(connection: Connection, request: Request) -> pl.DataFrame:
     """Which metrics the counters give, and why not the others."""
-    columns = ("basis", "reason", "description")
-    rows = _table(make_plans(connection, request), columns, _availability)
+    scopes = find_scopes(connection, request)
+    plans = (plan for scope in scopes for plan in plans_of(scope, _listed(scope)))
+    rows = _table(plans, ("basis", "reason", "description", "origin"), _availability)
     if rows.is_empty():
         log.warning("no rows: no metric is defined for these sources; see --definitions and --arch")
     return rows.sort(pl.col("basis").is_null(), maintain_order=True)
@@ -66,13 +75,22 @@ def _table(
     return pl.DataFrame(rows, schema, orient="row")
 
 
+def _listed(scope: Scope) -> list[str]:
+    """Unless the user names metrics or files, what was recorded comes first. X stands for X[i]."""
+    if scope.request.names or scope.request.files:
+        return metrics_meant(scope)
+    recorded = sorted({name.partition("[")[0] for name in scope.layout.readings})
+    return list(dict.fromkeys((*recorded, *metrics_meant(scope))))
+
+
 def _availability(plan: Plan) -> Iterator[Row]:
     definition = plan.scope.definition(plan.metric)
     description = definition.description if definition else None
+    origin = definition.origin if definition and definition.expression else None
     if plan.refusal:
-        yield None, str(plan.refusal), description
+        yield None, str(plan.refusal), description, origin
     else:
-        yield plan.formulas[0].basis, None, description
+        yield plan.formulas[0].basis, None, description, origin or EMBEDDED
 
 
 def _explanation(plan: Plan) -> Iterator[Row]:
@@ -89,6 +107,8 @@ def _explanation(plan: Plan) -> Iterator[Row]:
         form = f"{copies[0].instances} instances" if copies[0].instances else "one value"
         passes = ", ".join(dict.fromkeys(str(copy.pass_number or "unknown") for copy in copies))
         yield "input", counter, f"{form} per dispatch; pass {passes}"
+    if formula.is_timed:
+        yield "input", DURATION, "that of dispatches"
     for name, value in formula.constants.items():
         yield "constant", name, spell_number(value)
     for note in sorted(formula.operand.trail.notes):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from arrowprof.analysis.metrics.definitions.model import DURATION
 from arrowprof.analysis.metrics.layouts import Execution, Reading
 from arrowprof.analysis.metrics.operands import Operand
 from arrowprof.analysis.metrics.scope import Scope
@@ -28,7 +29,12 @@ class Formula:
     @cached_property
     def columns(self) -> dict[str, str]:
         """The counter behind each column that it reads."""
-        return {name: name.partition(":")[2] for name in self.operand.values.meta.root_names()}
+        columns = self.operand.values.meta.root_names()
+        return {name: name.partition(":")[2] for name in columns if name != DURATION}
+
+    @property
+    def is_timed(self) -> bool:
+        return DURATION in self.operand.values.meta.root_names()
 
     @cached_property
     def counters(self) -> list[str]:
@@ -46,6 +52,8 @@ class Formula:
         readings = self.scope.readings[counter]
         if self.level_pass:
             return [reading for reading in readings if reading.execution == self.level_pass]
+        if (definition := self.scope.definition(self.metric)) and not definition.prefers_one_pass:
+            return sorted(readings, key=lambda reading: reading.part)
         return sorted(readings, key=lambda reading: [reading.execution] != self.common_passes[:1])
 
     @property

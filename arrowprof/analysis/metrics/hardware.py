@@ -15,6 +15,11 @@ HARDWARE_ORDER = (
 )
 """The order of a counter's values in a file, from the dimension that varies slowest."""
 PER_XCC_BLOCKS = ("GRBM", "CPC", "CPF")
+INTEGRATES_PREVIOUS = "SQ_ACCUM_PREV"
+"""Begins the names of the legacy counters that integrate whichever precedes them in their pass."""
+INTEGRAL_SUFFIX = "_ACCUM"
+"""rocprofiler-compute's name for a level counter's integral ends in this."""
+LEVEL_COUNTER = re.compile(rf"SQC?_\w*LEVEL\w*(?<!{INTEGRAL_SUFFIX})")
 
 DEVICE_METRICS = {
     "CU_NUM": "simd_count/simd_per_cu",

@@ -10,25 +10,40 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
-from arrowprof.analysis.metrics.hardware import Device
+from arrowprof.analysis.metrics.hardware import (
+    INTEGRAL_SUFFIX,
+    INTEGRATES_PREVIOUS,
+    LEVEL_COUNTER,
+    Device,
+)
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
 
 RANGES_SHOWN = 8
 
-# `part` numbers the sources of a run, so that runs with like passes have equal readings.
+# `part` numbers the sources of a run, so that runs with like passes have equal readings. The first
+# is the one in which the dispatches count.
 _DISPATCHES = """
 CREATE OR REPLACE TEMP TABLE _run_dispatches AS
-SELECT source_id, dispatch_id, first_source_id, kernel, run_id, part,
-       coalesce(device::BIGINT, -1) AS device
-FROM dispatches JOIN (
-    SELECT source_id, run_id, row_number() OVER (PARTITION BY run_id ORDER BY source_id) AS part
-    FROM sources
-) USING (source_id)"""
+WITH matching AS MATERIALIZED (
+    SELECT source_id, dispatch_id, first_source_id, kernel, duration_ns,
+           coalesce(device::BIGINT, -1) AS device
+    FROM dispatches
+    WHERE $kernels = '*' OR matches_glob(kernel, $kernels)
+),
+parts AS (
+    SELECT source_id, run_id,
+           row_number() OVER (PARTITION BY run_id ORDER BY counted DESC, source_id) AS part
+    FROM sources LEFT JOIN (
+        SELECT first_source_id AS source_id, count(*) AS counted FROM matching GROUP BY ALL
+    ) USING (source_id)
+)
+FROM matching JOIN parts USING (source_id)"""
 
 _LAYOUTS = """
 WITH kinds AS MATERIALIZED (
@@ -59,6 +74,9 @@ hardware AS (
     FROM members JOIN dispatch_devices USING (source_id, device)
     GROUP BY ALL
 ),
+timed AS (
+    SELECT run_id, device, count(duration_ns) > 0 AS is_timed FROM _run_dispatches GROUP BY ALL
+),
 described AS (
     SELECT run_id, members.device,
            list_sort(list(DISTINCT
@@ -68,10 +86,19 @@ described AS (
     GROUP BY ALL
 )
 SELECT list((run_id, device)), list_sort(list_distinct(flatten(list(source_ids)))) AS sources,
-       arch, constants, channels_span_xccs, readings, described
-FROM readings LEFT JOIN hardware USING (run_id, device) LEFT JOIN described USING (run_id, device)
+       arch, constants, channels_span_xccs, is_timed, readings, described
+FROM readings
+JOIN timed USING (run_id, device)
+LEFT JOIN hardware USING (run_id, device)
+LEFT JOIN described USING (run_id, device)
 GROUP BY ALL
 ORDER BY sources, arch, constants, readings"""
+
+_DEVICES = """
+SELECT list(DISTINCT source_id), arch, constants, count(duration_ns) > 0
+FROM _run_dispatches LEFT JOIN dispatch_devices USING (source_id, device)
+GROUP BY ALL
+ORDER BY min(source_id)"""
 
 
 Execution = tuple[int | None, int]
@@ -113,22 +140,49 @@ class Layout:
     described: dict[str, Described]
     disputed: set[str]
     """The names to which its passes give different formulas."""
+    is_timed: bool
+    """Whether any of its dispatches has a duration."""
+
+    @cached_property
+    def levels(self) -> defaultdict[Execution, set[str]]:
+        """The level counters in each pass."""
+        levels = defaultdict(set)
+        for counter in filter(LEVEL_COUNTER.fullmatch, self.readings):
+            for reading in self.readings[counter]:
+                levels[reading.execution].add(counter)
+        return levels
+
+    @cached_property
+    def integrals(self) -> dict[str, list[Reading]]:
+        """X_ACCUM, from the passes in which SQ_ACCUM_PREV_HIRES can only have integrated X."""
+        integrals = defaultdict(list)
+        for reading in self.readings.get(f"{INTEGRATES_PREVIOUS}_HIRES", ()):
+            if len(levels := self.levels[reading.execution]) == 1:
+                integrals[min(levels) + INTEGRAL_SUFFIX].append(reading)
+        return dict(integrals)
 
 
-def find_layouts(connection: Connection) -> list[Layout]:
-    """Also leaves the temporary table `_run_dispatches`, for evaluation."""
-    connection.fetch(_DISPATCHES)
+def find_layouts(connection: Connection, kernels: str = "*") -> list[Layout]:
+    """Of the kernels that match. Also leaves the table `_run_dispatches`, for evaluation."""
+    connection.fetch(_DISPATCHES, kernels=kernels)
     layouts = []
-    for members, sources, arch, constants, spans, readings, described in connection.fetch(_LAYOUTS):
-        stated = json.loads(constants or "{}")
-        known = {name: value for name, value in stated.items() if value is not None}
+    for row in connection.fetch(_LAYOUTS):
+        members, sources, arch, constants, spans, is_timed, readings, described = row
         rows = list(map(Described._make, described or ()))
         by_name = {row.counter: row for row in rows}
-        device = Device(arch, known, bool(spans))
+        device = Device(arch, _known(constants), bool(spans))
         layouts.append(
-            Layout(members, sources, device, _copies(readings), by_name, _disputed(rows))
+            Layout(members, sources, device, _copies(readings), by_name, _disputed(rows), is_timed)
         )
     return layouts
+
+
+def layouts_without_counters(connection: Connection) -> list[Layout]:
+    """After `find_layouts` has found none: the devices that its dispatches ran on."""
+    return [
+        Layout([], sources, Device(arch, _known(constants)), {}, {}, set(), is_timed)
+        for sources, arch, constants, is_timed in connection.fetch(_DEVICES)
+    ]
 
 
 def spell_sources(layouts: Iterable[Layout]) -> str:
@@ -137,6 +191,11 @@ def spell_sources(layouts: Iterable[Layout]) -> str:
     spans = ([id for _, id in span] for _, span in groupby(enumerate(ids), lambda p: p[1] - p[0]))
     ranges = [f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans]
     return ", ".join([*ranges[:RANGES_SHOWN], "..."] if ranges[RANGES_SHOWN:] else ranges)
+
+
+def _known(constants: str | None) -> dict[str, float]:
+    stated = json.loads(constants or "{}")
+    return {name: value for name, value in stated.items() if value is not None}
 
 
 def _disputed(rows: list[Described]) -> set[str]:

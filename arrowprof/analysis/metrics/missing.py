@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from arrowprof.analysis.metrics import hardware
+from arrowprof.analysis.metrics.definitions.model import DURATION
 from arrowprof.analysis.metrics.operands import Fault, Refusal
 from arrowprof.analysis.metrics.scope import Scope
 from arrowprof.core.errors import did_you_mean
@@ -15,35 +16,47 @@ class Missing(Refusal):
         super().__init__(Fault.MISSING, "")
         self.scope, self.lacking = scope, list(dict.fromkeys(lacking))
 
+    @property
+    def constants(self) -> list[str]:
+        gpu = self.scope.gpu
+        known = hardware.COMMON_CONSTANTS.union(gpu.family.properties if gpu else ())
+        return [name for name in self.lacking if name in known]
+
+    @property
+    def counters(self) -> list[str]:
+        return [name for name in self.lacking if self._is_known(name)]
+
     def __str__(self) -> str:
         scope, reasons = self.scope, []
-        constants = [name for name in self.lacking if name in hardware.COMMON_CONSTANTS]
         partial = [name for name in self.lacking if name in scope.channels]
-        counters = [name for name in self.lacking if self._is_known(name) and name not in partial]
-        if counters:
+        if counters := [name for name in self.counters if name not in partial]:
             reasons.append(f"it needs {', '.join(counters)}, not collected here.")
         if partial:
             reasons.append(f"the channels of {', '.join(partial)} are not known to be complete.")
-        if constants:
-            flags = " ".join(f"--constant {name}=N" for name in constants)
+        if self.constants:
+            flags = " ".join(f"--constant {name}=N" for name in self.constants)
             reasons.append(f"the source does not describe its GPU enough: pass {flags}.")
-        if unknown := [
-            name for name in self.lacking if name not in (*constants, *partial, *counters)
-        ]:
-            known = (*scope.definitions, *scope.readings, *scope.device.constants)
+        if DURATION in self.lacking:
+            reasons.append(f"it needs {DURATION}, and the dispatches have no times.")
+        explained = (*self.constants, *partial, *counters, DURATION)
+        if unknown := [name for name in self.lacking if name not in explained]:
+            known = (*scope.definitions, *scope.readings, *scope.device.constants, DURATION)
             hint = did_you_mean(unknown[0], known) + self._why_undefined()
             reasons.append(f"nothing defines or records {', '.join(unknown)}.{hint}")
         return " Also, ".join(reasons)
 
     def _is_known(self, name: str) -> bool:
-        return name in self.scope.definitions or not name.isidentifier()
+        gpu = self.scope.gpu
+        return name in self.scope.definitions or "[" in name or bool(gpu and name in gpu.counters)
 
     def _why_undefined(self) -> str:
         library, arch = self.scope.request.library, self.scope.arch
-        if not library.files:
-            return " No ROCm installation was found: name a file with --definitions."
+        no_files = " No ROCm installation was found: name a file with --definitions."
         if not arch:
-            return " The source does not name its architecture: pass --arch."
+            no_arch = " The source does not name its architecture: pass --arch."
+            return no_arch if library.files else no_arch + no_files
+        if not library.files:
+            return no_files
         if arch not in library.archs:
             return f" The definitions have no {arch}: --arch can name one to use instead."
         return ""

@@ -109,6 +109,9 @@ class Operand:
     def noting(self, note: str) -> Operand:
         return replace(self, trail=self.trail._replace(notes=self.trail.notes | {note}))
 
+    def approximated(self, note: str) -> Operand:
+        return replace(self, trail=self.trail._replace(approximate=True)).noting(note)
+
 
 def combine(symbol: Operator, left: Operand, right: Operand) -> Operand:
     node = Binary(symbol, left.tree, right.tree)
@@ -139,8 +142,9 @@ def reduce(node: Reduce, operand: Operand, may_approximate: bool) -> Operand:
                 remedy = f", or pass --approximate for the mean over the {xccs} XCCs"
                 raise _needs_instances(node, operand, remedy)
             mean = Binary("/", Reduce(operand.tree, "sum"), Name("num_xcc"))
-            result = Operand(operand.values / xccs, SCALAR, mean, trail._replace(approximate=True))
-            return result.noting(f"{_quote(node)} is approximated by the mean over {xccs} XCCs")
+            result = Operand(operand.values / xccs, SCALAR, mean, trail)
+            note = f"{_quote(node)} is approximated by the mean over {xccs} XCCs"
+            return result.approximated(note)
         case Total():
             raise _needs_instances(node, operand)
     _require_elements(node, shape)

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from arrowprof.analysis.metrics.compiler import Compiler
+from arrowprof.analysis.metrics.definitions.model import BUILT_IN, Definition
 from arrowprof.analysis.metrics.formula import Formula
 from arrowprof.analysis.metrics.layouts import find_layouts
 from arrowprof.analysis.metrics.operands import Refusal, too_large
 from arrowprof.analysis.metrics.request import Request
-from arrowprof.analysis.metrics.scope import BUILT_IN, Scope
+from arrowprof.analysis.metrics.scope import Scope
 from arrowprof.core.errors import QueryError
 
 if TYPE_CHECKING:
@@ -28,6 +29,11 @@ class Plan(NamedTuple):
 
 
 def make_plans(connection: Connection, request: Request) -> list[Plan]:
+    scopes = find_scopes(connection, request)
+    return [plan for scope in scopes for plan in plans_of(scope, metrics_meant(scope))]
+
+
+def find_scopes(connection: Connection, request: Request) -> list[Scope]:
     with ThreadPoolExecutor(1) as pool:  # DuckDB lets go of the interpreter while it works.
         finding = pool.submit(find_layouts, connection)
         _ = request.library
@@ -36,12 +42,12 @@ def make_plans(connection: Connection, request: Request) -> list[Plan]:
         raise QueryError(
             "no dispatch has counters. Ingest a GPU capture that was made with hardware counters."
         )
-    return [plan for layout in layouts for plan in _plans(Scope(layout, request))]
+    return [Scope(layout, request) for layout in layouts]
 
 
-def _plans(scope: Scope) -> Iterator[Plan]:
+def plans_of(scope: Scope, metrics: Iterable[str]) -> Iterator[Plan]:
     compiler = Compiler(scope)
-    for metric in scope.request.names or _every_metric(scope):
+    for metric in metrics:
         try:
             yield Plan(metric, scope, compiler.formulas(metric), None)
         except Refusal as refusal:
@@ -50,8 +56,14 @@ def _plans(scope: Scope) -> Iterator[Plan]:
             yield Plan(metric, scope, [], too_large())
 
 
-def _every_metric(scope: Scope) -> list[str]:
-    derived = (
-        each for each in scope.definitions.values() if each.expression and each.origin != BUILT_IN
-    )
-    return sorted((definition.name for definition in derived), key=str.casefold)
+def metrics_meant(scope: Scope) -> list[str]:
+    """Those named, or else all. Where the user names files, the built-in ones are not meant."""
+
+    def is_offered(definition: Definition) -> bool:
+        if definition.origin != BUILT_IN:
+            return bool(definition.expression)
+        is_step = not definition.description or definition.name.startswith("_")
+        return not (is_step or scope.request.files)
+
+    offered = (each.name for each in scope.definitions.values() if is_offered(each))
+    return scope.request.names or sorted(offered, key=str.casefold)

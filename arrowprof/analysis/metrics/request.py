@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from arrowprof.analysis.metrics.definitions import Library, installed_files
+from arrowprof.analysis.metrics.definitions.built_in import find_product
 from arrowprof.analysis.metrics.definitions.model import Definition
 from arrowprof.analysis.metrics.syntax import ExpressionError, parse
 from arrowprof.analysis.metrics.tree import Dialect
@@ -16,7 +17,7 @@ from arrowprof.core.options import Constants, Paths, as_list, path_list
 GIVEN = "given"
 """The origin of a formula that the request itself holds."""
 
-_NAME = re.compile(r"[A-Za-z_]\w*(\[\d{1,4}\])?", re.ASCII)
+_NAME = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*(\[\d{1,4}\])?", re.ASCII)
 
 
 class Request:
@@ -30,11 +31,18 @@ class Request:
         constants: Constants = (),
         dialect: str | None = None,
         approximate: bool = False,
+        gpu: str | None = None,
+        may_use_rocm: bool = True,
     ) -> None:
         if dialect is not None and dialect not in list(Dialect):
             raise UsageError(f"the dialect is {' or '.join(Dialect)}, not {dialect!r}")
         self.dialect = Dialect(dialect) if dialect else None
+        self.product = find_product(gpu) if gpu else None
         self.arch = arch.strip().lower() if arch else None
+        if self.product and self.arch not in (None, self.product.arch):
+            raise UsageError(f"the {gpu} is a {self.product.arch}, and not a {arch}")
+        self.arch = self.product.arch if self.product else self.arch
+        self._may_use_rocm = may_use_rocm
         self.approximate = approximate
         if isinstance(constants, Mapping):
             constants = [f"{name}={value}" for name, value in constants.items()]
@@ -45,7 +53,8 @@ class Request:
 
     @cached_property
     def library(self) -> Library:
-        return Library(self.files or installed_files(), self.dialect)
+        installed = installed_files() if self._may_use_rocm else []
+        return Library(self.files or installed, self.dialect)
 
     def _add_metric(self, text: str) -> str:
         name, equals, expression = (part.strip() for part in text.partition("="))

@@ -11,7 +11,8 @@ from itertools import product
 import polars as pl
 
 from arrowprof.analysis.metrics import hardware
-from arrowprof.analysis.metrics.definitions.model import Definition
+from arrowprof.analysis.metrics.definitions.built_in import find_gpu
+from arrowprof.analysis.metrics.definitions.model import BUILT_IN, Definition
 from arrowprof.analysis.metrics.layouts import Layout, spell_sources
 from arrowprof.analysis.metrics.operands import POSITION, SCALAR, Operand, Total, Vector, fold
 from arrowprof.analysis.metrics.request import Request
@@ -32,7 +33,7 @@ from arrowprof.analysis.metrics.tree import (
 
 log = logging.getLogger(__name__)
 
-EMBEDDED, BUILT_IN = "the capture", "built in"
+EMBEDDED = "the capture"
 TOTAL_OF, INSTANCES_OF = "total:", "instances:"
 """Before a counter's name, these make the two columns that a formula can read."""
 
@@ -45,9 +46,13 @@ _BUILT_INS = {
 
 class Scope:
     def __init__(self, layout: Layout, request: Request) -> None:
-        self.layout, self.request, self.readings = layout, request, layout.readings
-        constants = {**layout.device.constants, **request.constants}
-        arch = layout.device.arch or request.arch
+        self.layout, self.request = layout, request
+        self.readings = layout.integrals | layout.readings
+        arch, product = layout.device.arch or request.arch, request.product
+        assumed = product.has if product and product.arch == arch else {}
+        constants = {**assumed, **layout.device.constants, **request.constants}
+        self.gpu = find_gpu(arch, constants, layout.readings)
+        constants = (self.gpu.defaults if self.gpu else {}) | constants
         self.device = replace(layout.device, arch=arch, constants=constants)
         if xccs := self.device.xccs:
             constants.setdefault("num_xcc", xccs)
@@ -59,7 +64,8 @@ class Scope:
         filed = request.library.of(self.arch)
         # The capture's own formulas yield to files that the user named, but not to an installation.
         first, second = (filed, embedded) if request.files else (embedded, filed)
-        self.definitions = ChainMap(request.formulas, first, second, _BUILT_INS)
+        built_in = self.gpu.definitions if self.gpu else {}
+        self.definitions = ChainMap(request.formulas, first, second, _BUILT_INS, built_in)
         self._as_recorded = ChainMap(embedded, filed)
         self._scalars: dict[str, bool] = {}
 

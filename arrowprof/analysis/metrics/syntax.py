@@ -31,7 +31,7 @@ _SHARED = r"""
     MINUS: "-"
     TIMES: "*"
     OVER: "/"
-    NAME: /[A-Za-z_][A-Za-z0-9_]*/
+    NAME: /[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*/
     NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
     %ignore /[ \t]+/
     %ignore /\/\/[^\n]*/
@@ -57,6 +57,7 @@ _GRAMMARS = {
     index: NUMBER
     """,
 }
+_GRAMMARS[Dialect.TOTALS] = _GRAMMARS[Dialect.SDK]
 REDUCTIONS = ("sum", "min", "max", "avr")
 _RESOLUTIONS = ("HIGH_RES", "LOW_RES", "NONE")
 _DIMENSIONS = {str(dimension): dimension for dimension in Dimension}

@@ -19,6 +19,8 @@ class Dialect(StrEnum):
     """rocprofv3: vectors of hardware instances."""
     LEGACY = "legacy"
     """rocprof v1: scalars. `+` and `-` group right, and any zero divisor makes the result 0."""
+    TOTALS = "totals"
+    """The built-in metrics: a counter is the sum over its instances, and x / 0 has no value."""
 
 
 class Dimension(StrEnum):

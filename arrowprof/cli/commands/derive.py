@@ -37,7 +37,7 @@ LIST_ON_SCREEN = ("sources", "arch", "metric", "basis", "reason")
 )
 @click.option(
     "--dialect",
-    type=click.Choice(["sdk", "legacy"], case_sensitive=False),
+    type=click.Choice(["sdk", "legacy", "totals"], case_sensitive=False),
     help="The language of the formulas. Default: told from each file, and sdk for METRIC.",
 )
 @click.option(

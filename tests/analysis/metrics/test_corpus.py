@@ -132,7 +132,7 @@ def outcomes(tmp_path_factory):
     definitions = list(map(write_case, EVALUATIONS, files, range(len(files))))
     lake, found = Lake(scratch / "lake"), {}
     assert lake.ingest(files).added == {"rocprof": len(files)}
-    for dialect in Dialect:
+    for dialect in (Dialect.SDK, Dialect.LEGACY):
         sources = [n for n, case in enumerate(EVALUATIONS, 1) if case["dialect"] == dialect]
         options = {"definitions": definitions, "dialect": dialect}
         with lake._opened() as connection:

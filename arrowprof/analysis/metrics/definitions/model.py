@@ -10,6 +10,10 @@ from arrowprof.core.errors import QueryError, cause_of
 LARGEST_FILE_BYTES = 16 * 2**20
 
 ANY_ARCH = "*"
+BUILT_IN = "built in"
+"""The origin of what arrowprof itself defines."""
+DURATION = "duration_ns"
+"""The name by which any formula has its dispatch's duration."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,14 @@ class Definition:
     block: str | None = None
     description: str | None = None
     dialect: Dialect = Dialect.SDK
+    preferred: str | None = None
+    """An expression that goes first, where its inputs were recorded."""
+    fallback: str | None = None
+    """An approximation, for where those of `expression` were not."""
+    caveat: str | None = None
+    """What users are told of the fallback."""
+    prefers_one_pass: bool = True
+    """If not, each counter is from the first pass that has it, as in a merged workload."""
 
     @property
     def tree(self) -> Node | None:

@@ -48,7 +48,8 @@ def read_yaml(file: Path, content: bytes, dialect: Dialect | None) -> ByArch:
             definition = Definition(
                 _text(name),
                 str(file),
-                **fields,
+                fields.get("expression"),
+                fields.get("block"),
                 description=description,
                 dialect=dialect or Dialect.SDK,
             )
