@@ -17,7 +17,7 @@ from arrowprof.formats.eu_stall.reports import REPORTS
 from arrowprof.formats.eu_stall.tables import TABLES
 from arrowprof.models.costs import HOTSPOTS
 from arrowprof.models.diagnostics import SUMMARY_WARNINGS
-from arrowprof.models.stalls import STALL_REASONS
+from arrowprof.models.stalls import INSTRUCTION_SAMPLES
 
 if TYPE_CHECKING:
     from arrowprof.lake.write.sink import Sink
@@ -32,7 +32,7 @@ class EuStall(Format):
     feeds = {
         SUMMARY_WARNINGS: "_eu_stall_kept_decodings",
         HOTSPOTS: "_eu_stall_hotspots",
-        STALL_REASONS: "eu_stall_reasons",
+        INSTRUCTION_SAMPLES: "_eu_stall_instruction_samples",
     }
     reports = REPORTS
     ingest_options = (

@@ -85,3 +85,12 @@ SELECT source_id, coalesce(kernel, 'unattributed') AS symbol, metric, 'samples' 
 FROM eu_stall_kernels
 UNPIVOT (value FOR metric IN (samples AS eu_samples, stalled_samples AS eu_stalled_samples))
 GROUP BY source_id, symbol, metric;
+
+-- Without Active, the stalls are only a part of the samples, which are then unknown.
+CREATE VIEW _eu_stall_instruction_samples AS
+SELECT source_id, kernel, kernel_offset AS "offset", instruction, source_location AS location,
+       nullif(counter, 'Active') AS reason, if(has_active, events, NULL) AS samples,
+       if(counter = 'Active', 0, events) AS stalled, 'samples' AS unit
+FROM (SELECT *, Active IS NOT NULL AS has_active FROM _eu_stall_instruction_counts)
+UNPIVOT (events FOR counter IN (COLUMNS('^Active$|Stall$')))
+WHERE events > 0 OR counter = 'Active';
