@@ -25,6 +25,25 @@ UNKNOWN_SAMPLE_FIELDS = Code(
     "warning",
     "Samples have bytes beyond the known fields, and may be misread.",
 )
+UNWINDING_NEEDS_BINARY = Code(
+    "unwinding_needs_binary",
+    "warning",
+    "Stacks of `--call-graph dwarf` end in a file that was not found. Ingest the recording again "
+    "with `--replace --binary FILE`.",
+)
+NOT_UNWOUND = Code(
+    "not_unwound",
+    "warning",
+    "Over 1% of them end in code without call frame information, or are of another processor.",
+)
+STACK_DUMP_TOO_SMALL = Code(
+    "stack_dump_too_small", "warning", "Over 1% of them go on beyond the bytes that perf dumped."
+)
+MISSING_DEFERRED_CHAINS = Code(
+    "missing_deferred_chains",
+    "warning",
+    "Samples of `--call-graph fp,defer` have no user stack, as its record is missing.",
+)
 UNREAD_DWARF = Code(
     "unread_dwarf",
     "warning",

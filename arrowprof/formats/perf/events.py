@@ -61,6 +61,7 @@ class Flag(IntEnum):
     SAMPLE_ID_ALL = 18
     EXCLUDE_HOST = 19
     EXCLUDE_GUEST = 20
+    DEFER_CALLCHAIN = 38  # Linux 6.19.
 
 
 class Field(IntEnum):
@@ -140,6 +141,21 @@ class Event:
         has_trailer = self.values["flags"] >> Flag.SAMPLE_ID_ALL & 1
         self.trailer = tuple(field for field in _TRAILER if has_trailer and field in self.fields)
         """The words that end each of the kernel's records but a sample."""
+
+    @property
+    def dumps_stacks(self) -> bool:
+        """Whether it was recorded with `--call-graph dwarf`."""
+        return {Field.CALLCHAIN, Field.REGS_USER, Field.STACK_USER}.issubset(self.fields)
+
+    @property
+    def defers_chains(self) -> bool:
+        is_deferred = self.values["flags"] >> Flag.DEFER_CALLCHAIN & 1
+        return bool(is_deferred) and Field.CALLCHAIN in self.fields
+
+    @property
+    def needs_second_pass(self) -> bool:
+        """Whether its call chains can be completed only once all other records have been read."""
+        return self.dumps_stacks or self.defers_chains
 
     @property
     def name(self) -> str:

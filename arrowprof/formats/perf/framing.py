@@ -23,6 +23,7 @@ ZSTD_SLICE_BYTES = 1024
 """The decoder cannot be told to stop, but this much input gives at most 32 MiB."""
 
 HEADER_BYTES = 8
+PERF_RECORD_MISC_CPUMODE_MASK = 7
 _HEADER = structure([(0, "type", "u4"), (4, "misc", "u2"), (6, "size", "u2")], HEADER_BYTES)
 _TYPE_AND_SIZE = struct.Struct("<I2xH")
 _STEPS, _LEAP = 32, 1024
@@ -80,10 +81,16 @@ class Records:
 
     def grouped(self, keys: NDArray[Any]) -> Iterator[tuple[int, "Records"]]:
         """The records of each key, a small number, from the lowest key up."""
-        columns = (self.starts, self.ends, self.headers, self.indexes, self.file_offsets)
         for key in np.bincount(keys).nonzero()[0].tolist():
-            (chosen,) = (keys == key).nonzero()
-            yield key, Records(self.data, *[column.take(chosen) for column in columns])
+            yield key, self._only(keys == key)
+
+    def of_type(self, kind: RecordType) -> "Records":
+        return self._only(self.headers["type"] == kind)
+
+    def _only(self, is_chosen: NDArray[np.bool_]) -> "Records":
+        (chosen,) = is_chosen.nonzero()
+        columns = (self.starts, self.ends, self.headers, self.indexes, self.file_offsets)
+        return Records(self.data, *[column.take(chosen) for column in columns])
 
     def cursor(self, i: int) -> Cursor:
         """For reading one record, and the tracing data that may follow it."""
@@ -179,6 +186,11 @@ class RecordStream:
             raise BadInput(section, offset, f"of a record in it, {error.cause}") from error
         self._remainder = unpacked[end:]
         return unpacked[:end], starts
+
+
+def capped(counts: NDArray[np.uint64]) -> Offsets:
+    """No record holds 2^16 of anything. Capped there, no size can overflow."""
+    return np.minimum(counts, 2**16).astype(np.int64)
 
 
 def _trace_bytes(record: memoryview, kind: int) -> int:

@@ -4,6 +4,7 @@ A file has them in sections around its records. A pipe has them as records of th
 """
 
 import struct
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,15 @@ import numpy as np
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.perf import simpleperf
 from arrowprof.formats.perf.arguments import without_arguments
-from arrowprof.formats.perf.events import PERF_ATTR_SIZE_VER0, PERF_TYPE_TRACEPOINT, WORD, Event
+from arrowprof.formats.perf.events import (
+    PERF_ATTR_SIZE_VER0,
+    PERF_TYPE_TRACEPOINT,
+    WORD,
+    Event,
+    Field,
+)
 from arrowprof.formats.perf.features import Feature
-from arrowprof.formats.perf.framing import RecordType
+from arrowprof.formats.perf.framing import PERF_RECORD_MISC_CPUMODE_MASK, RecordType
 from arrowprof.formats.perf.tables import BUILD_IDS, EVENTS, FEATURES, TRACEPOINT_FIELDS
 from arrowprof.formats.perf.tracepoints import read_tracing_data
 from arrowprof.io.cursor import Cursor
@@ -28,6 +35,7 @@ _SECTION = struct.Struct("<QQ")
 _FEATURE_NAMES = {feature.value: feature.name.lower() for feature in Feature}
 PERF_RECORD_MISC_BUILD_ID_SIZE = 1 << 15
 PERF_EVENT_UPDATE__NAME = 2
+_GUEST_MODES = (4, 5)  # PERF_RECORD_MISC_GUEST_KERNEL and _GUEST_USER.
 _BUILD_ID_PATH_OFFSET = 36
 _PADDED_TRACING_HEAD = (16).to_bytes(2, "little")
 """The size of a TRACING_DATA record whose length field is padded. Older ones have 12."""
@@ -49,8 +57,21 @@ class Description:
         self.events: list[Event] = []
         self._features: list[tuple[int, str | None, str | None, bytes | None]] = []
         self._build_ids: list[tuple[int, int, str, str]] = []
+        self._host_build_ids: dict[str, set[str]] = defaultdict(set)
         self._embedded_files: list[simpleperf.EmbeddedFile] = []
         self._split_record = bytearray()
+
+    @property
+    def is_timed(self) -> bool:
+        return all(Field.TIME in event.trailer for event in self.events)
+
+    def feature_text(self, name: str) -> str | None:
+        return next((value for _, own, value, _ in self._features if own == name), None)
+
+    def build_id_of(self, path: str) -> str | None:
+        """None too if the file was replaced during the recording, and so has several."""
+        ids = self._host_build_ids[path]
+        return min(ids) if len(ids) == 1 else None
 
     def read_header(self, data: Bytes) -> Layout:
         size = Cursor(data.data, "header", 8).integer(8)
@@ -91,7 +112,8 @@ class Description:
                 size = record.integer(4)
                 if kind == RecordType.TRACING_DATA and record.data[6:8] == _PADDED_TRACING_HEAD:
                     record.skip(4)
-                self._read_tracing_data(record.part(size))
+                if size:
+                    self._read_tracing_data(record.part(size))
             case RecordType.SIMPLE_PERF_RECORD_EVENT_ID:
                 self._read_event_ids(record)
             case RecordType.SIMPLE_PERF_RECORD_SPLIT:
@@ -208,6 +230,8 @@ class Description:
         path = entry.padded_text(size - _BUILD_ID_PATH_OFFSET)
         build_id = digits[:length] if misc & PERF_RECORD_MISC_BUILD_ID_SIZE else digits
         self._build_ids.append((misc, pid, path, build_id.hex()))
+        if any(build_id) and misc & PERF_RECORD_MISC_CPUMODE_MASK not in _GUEST_MODES:
+            self._host_build_ids[path].add(build_id.hex())
 
 
 DESCRIBING_TYPES = frozenset(

@@ -4,9 +4,13 @@
     pipe mode:  header | records, the first of which hold the attributes and features
 
 `perf record --threads` writes a folder: a file like the first, and more records beside it.
+
+A sample's stack dump or deferred call chain needs records that may come anywhere in the recording.
+The call chains of such samples are therefore completed in a second pass.
 """
 
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import numpy as np
@@ -16,6 +20,8 @@ from arrowprof.core.errors import BadInput
 from arrowprof.core.text import counted
 from arrowprof.formats.base import Source
 from arrowprof.formats.perf import codes
+from arrowprof.formats.perf.address_spaces import History
+from arrowprof.formats.perf.callchains import DeferredChains
 from arrowprof.formats.perf.events import WORD, Event, Field, by_event
 from arrowprof.formats.perf.features import Feature
 from arrowprof.formats.perf.framing import (
@@ -28,7 +34,7 @@ from arrowprof.formats.perf.framing import (
 from arrowprof.formats.perf.header import DESCRIBING_TYPES, Description, Layout
 from arrowprof.formats.perf.samples import Samples, decode_samples
 from arrowprof.formats.perf.sideband import LAYOUTS, write_others, write_sideband
-from arrowprof.formats.perf.tables import RECORDINGS
+from arrowprof.formats.perf.tables import COMPLETED_CALLCHAINS, RECORDINGS, SAMPLE_CALLCHAINS
 from arrowprof.io.gather import Bytes, gather
 from arrowprof.lake.write.sink import Sink
 
@@ -69,10 +75,32 @@ def _read(source: Source, sink: Sink, pool: Executor) -> None:
             section = f"{file.name}: {error.section}"
             raise BadInput(section, error.byte_offset, error.cause) from error
 
+    if any(event.needs_second_pass for event in description.events):
+        _complete_chains(source, description, decoder, sink)
     description.write(sink)
-    is_timed = all(Field.TIME in event.trailer for event in description.events)
-    totals = {"records": decoder.records, "samples": decoder.samples, "is_timed": is_timed}
-    sink.write(RECORDINGS, {"mode": layout.mode, **totals})
+    totals = {"records": decoder.records, "samples": decoder.samples}
+    sink.write(RECORDINGS, {"mode": layout.mode, "is_timed": description.is_timed, **totals})
+
+
+def _complete_chains(
+    source: Source, description: Description, decoder: "_Decoder", sink: Sink
+) -> None:
+    from arrowprof.formats.perf.unwinding import Unwinding
+
+    unwinding, deferred = Unwinding(source, description, decoder.history), decoder.deferred
+    for samples in decoder.late_samples():
+        rows = samples.rows[SAMPLE_CALLCHAINS]
+        chains = deferred.complete(rows["ips"]) if samples.event.defers_chains else rows["ips"]
+        if samples.event.dumps_stacks:
+            chains = unwinding.complete(samples, chains)
+        sink.write(COMPLETED_CALLCHAINS, {**rows, "ips": chains})
+    unwinding.report(sink)
+    if deferred.missing:
+        sink.diagnose(
+            codes.MISSING_DEFERRED_CHAINS,
+            f"the user stacks of {counted(deferred.missing, 'sample')} were deferred, and never "
+            "written: their threads had not left the kernel, or the records were lost",
+        )
 
 
 def _loss(layout: Layout, stream: RecordStream, size: int) -> str | None:
@@ -106,9 +134,20 @@ class _Decoder:
     def __init__(self, description: Description, sink: Sink, pool: Executor) -> None:
         self._description, self._sink, self._pool = description, sink, pool
         self._decoding: deque[Future[Samples]] = deque()
+        self._streams: list[tuple[Bytes, int, int]] = []
         self.records = self.samples = 0
+        self.history, self.deferred = History(), DeferredChains()
+
+    def late_samples(self) -> Iterator[Samples]:
+        """Once more, those of the events that need a second pass."""
+        for batch in (batch for stream in self._streams for batch in RecordStream(*stream)):
+            if samples := batch.of_type(RecordType.SAMPLE):
+                for event, records in by_event(self._description.events, samples, are_samples=True):
+                    if event and event.needs_second_pass:
+                        yield decode_samples(records, event)
 
     def decode(self, data: Bytes, start: int) -> RecordStream:
+        self._streams.append((data, start, self.records))
         stream = RecordStream(data, start, self.records)
         for batch in stream:
             self._decode_batch(batch)
@@ -125,10 +164,14 @@ class _Decoder:
                 self._decode_samples(records)
             else:
                 for event, own in by_event(events, records, are_samples=False):
-                    write_sideband(own, RecordType(kind), event or events[0], self._sink)
+                    rows = write_sideband(own, RecordType(kind), event or events[0], self._sink)
+                    if any(event.dumps_stacks for event in events):
+                        self.history.add(RecordType(kind), rows)
 
     def _decode_others(self, records: Records) -> None:
         self._write_others(records)
+        if deferred := records.of_type(RecordType.CALLCHAIN_DEFERRED):
+            self.deferred.add(deferred)
         for i, kind in enumerate(records.headers["type"].tolist()):
             if kind in DESCRIBING_TYPES:
                 self._description.read_record(kind, records.cursor(i))
@@ -166,7 +209,7 @@ class _Decoder:
             self._write(self._decoding.popleft().result())
 
     def _write(self, samples: Samples) -> None:
-        event, tables, left_over = samples
+        event, tables, left_over, _ = samples
         for table, rows in tables.items():
             self._sink.write(table, rows)
         if len(left_over):

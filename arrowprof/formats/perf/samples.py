@@ -10,20 +10,27 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from arrowprof.binaries.unwind.unwinder import Dumps
 from arrowprof.core.schema import Table
 from arrowprof.formats.perf import tables
 from arrowprof.formats.perf.branches import Words, branch_rows
+from arrowprof.formats.perf.callchains import with_lbr_stacks
 from arrowprof.formats.perf.events import WORD, Event, Field, word_layout
-from arrowprof.formats.perf.framing import HEADER_BYTES, Records
+from arrowprof.formats.perf.framing import (
+    HEADER_BYTES,
+    PERF_RECORD_MISC_CPUMODE_MASK,
+    Records,
+    capped,
+)
 from arrowprof.io.gather import Offsets, gather, gather_bytes, gather_lists, run_places
 from arrowprof.lake.write.columns import Rows
 
-PERF_RECORD_MISC_CPUMODE_MASK = 7
 PERF_FORMAT_TOTAL_TIME_ENABLED = 1 << 0
 PERF_FORMAT_TOTAL_TIME_RUNNING = 1 << 1
 PERF_FORMAT_ID = 1 << 2
 PERF_FORMAT_GROUP = 1 << 3
 PERF_FORMAT_LOST = 1 << 4  # Linux 6.0.
+PERF_SAMPLE_BRANCH_CALL_STACK = 1 << 11
 PERF_SAMPLE_BRANCH_HW_INDEX = 1 << 17  # Linux 5.7.
 PERF_SAMPLE_BRANCH_COUNTERS = 1 << 19  # Linux 6.8.
 
@@ -50,6 +57,8 @@ class Samples(NamedTuple):
     rows: dict[Table, Rows]
     left_over: Offsets
     """The file offsets of the samples that are longer than their fields."""
+    dumps: Dumps | None
+    """Their stacks, with the sizes that were dumped rather than those that are valid."""
 
 
 def decode_samples(records: Records, event: Event) -> Samples:
@@ -62,6 +71,7 @@ class _SampleReader:
         self._rows: dict[Table, Rows] = {}
         self._at, self._ends = records.starts + HEADER_BYTES, records.ends
         self._key: dict[str, Any] = {"record_index": records.indexes}
+        self._dumps: Dumps | None = None
         self._reading: tuple[Field, ...] = ()
         self._columns: dict[str, Any] = {"period": event.values["sample_period"]}
 
@@ -80,7 +90,8 @@ class _SampleReader:
         self._rows[tables.SAMPLES] = key | header | named | common
         if rare := {k: v for k, v in self._columns.items() if k not in common}:
             self._rows[tables.SAMPLE_DETAILS] = key | rare
-        return Samples(event, self._rows, records.file_offsets[self._ends - self._at >= WORD])
+        left_over = records.file_offsets[self._ends - self._at >= WORD]
+        return Samples(event, self._rows, left_over, self._dumps)
 
     def _read_words(self, fields: tuple[Field, ...]) -> None:
         self._reading, layout = fields, word_layout(fields)
@@ -93,7 +104,7 @@ class _SampleReader:
             case Field.READ:
                 self._read_counters()
             case Field.CALLCHAIN:
-                ips = self._lists(_capped(self._words()))
+                ips = self._lists(capped(self._words()))
                 self._rows[tables.SAMPLE_CALLCHAINS] = self._key | {"ips": ips}
             case Field.RAW:
                 self._read_raw()
@@ -104,13 +115,14 @@ class _SampleReader:
             case Field.REGS_INTR:
                 self._read_registers("intr_regs", self._event.values["sample_regs_intr"])
             case Field.STACK_USER:
-                sizes = _capped(self._words())
-                self._skip(sizes + WORD * (sizes > 0))
+                sizes = capped(self._words())
+                starts = self._skip(sizes + WORD * (sizes > 0))
+                self._dumps = Dumps(self._records.data, starts, sizes)
                 # The dump's last word is its valid size. Without a dump, that is the size of 0.
                 columns["user_stack_bytes"] = gather(self._records.data, self._at - WORD, "<u8")
             case Field.AUX:
                 columns["aux_bytes"] = self._words()
-                self._skip(_capped(columns["aux_bytes"]))
+                self._skip(capped(columns["aux_bytes"]))
 
     def _read_counters(self) -> None:
         read_format = self._event.values["read_format"]
@@ -118,7 +130,7 @@ class _SampleReader:
         first = self._words()
         times = {name: self._words() for name, bit in _TIMES.items() if read_format & bit}
         if read_format & PERF_FORMAT_GROUP:
-            counts = _capped(first)
+            counts = capped(first)
             words = self._items(counts, 1 + len(extras))
             values = dict(zip(("value", *extras), words.T, strict=True))
         else:
@@ -138,13 +150,18 @@ class _SampleReader:
             self._rows[tables.TRACEPOINT_VALUES] = values
 
     def _read_branches(self) -> None:
-        branch_type, counts = self._event.values["branch_sample_type"], _capped(self._words())
+        branch_type, counts = self._event.values["branch_sample_type"], capped(self._words())
         if branch_type & PERF_SAMPLE_BRANCH_HW_INDEX:
             self._columns["branch_hw_index"] = self._words()
         entries = self._items(counts, 3)
         has_counters = branch_type & PERF_SAMPLE_BRANCH_COUNTERS
         counters = self._items(counts, 1)[:, 0] if has_counters else None
         self._rows |= branch_rows(self._records.indexes, counts, entries, counters)
+        chains = self._rows.get(tables.SAMPLE_CALLCHAINS)
+        is_call_stack = branch_type & PERF_SAMPLE_BRANCH_CALL_STACK
+        if chains and is_call_stack and not self._event.needs_second_pass:
+            ips = with_lbr_stacks(chains["ips"], counts, entries[:, 0])
+            self._rows[tables.COMPLETED_CALLCHAINS] = self._key | {"ips": ips}
 
     def _read_registers(self, name: str, mask: int) -> None:
         abi = self._columns[f"{name}_abi"] = self._words()
@@ -173,8 +190,3 @@ class _SampleReader:
         """A row of `words` words for each item, of all the samples."""
         items: Words = self._lists(words * counts).values.to_numpy().reshape(-1, words)
         return items
-
-
-def _capped(counts: Words) -> Offsets:
-    """No record holds 2^16 of anything. Capped there, no size can overflow."""
-    return np.minimum(counts, 2**16).astype(np.int64)

@@ -12,6 +12,7 @@ from arrowprof.formats.perf.events import WORD, Event, word_layout
 from arrowprof.formats.perf.framing import HEADER_BYTES, Records, RecordType
 from arrowprof.formats.perf.tables import LOST_RECORDS, MAPPINGS, OTHER_RECORDS, PROCESS_RECORDS
 from arrowprof.io.gather import Offsets, decode, gather, gather_bytes, structure
+from arrowprof.lake.write.columns import Rows
 from arrowprof.lake.write.sink import Sink
 
 PERF_RECORD_MISC_COMM_EXEC = 1 << 13  # In a FORK record, this bit is MISC_FORK_EXEC.
@@ -50,8 +51,8 @@ LAYOUTS = {
 }
 
 
-def write_sideband(records: Records, kind: RecordType, event: Event, sink: Sink) -> None:
-    """Write records of one of the types in `LAYOUTS`, all of one event."""
+def write_sideband(records: Records, kind: RecordType, event: Event, sink: Sink) -> Rows:
+    """Write records of one of the types in `LAYOUTS`, all of one event, and return their fields."""
     (table, layout, text), data = LAYOUTS[kind], records.data
     records.require_size(layout.itemsize + WORD * len(event.trailer), kind.name)
     trailers, misc = records.ends - WORD * len(event.trailer), records.headers["misc"]
@@ -70,6 +71,7 @@ def write_sideband(records: Records, kind: RecordType, event: Event, sink: Sink)
     rows |= {"record_index": records.indexes, "record_type": kind.name}
     rows |= {"misc": misc, "is_exec": misc & PERF_RECORD_MISC_COMM_EXEC > 0}
     sink.write(table, {name: values for name, values in rows.items() if name in table.names})
+    return rows
 
 
 def write_others(records: Records, sink: Sink, withheld: NDArray[np.bool_]) -> None:

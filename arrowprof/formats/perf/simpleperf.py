@@ -5,13 +5,15 @@ Above all, a recording holds the symbols that it hit, since the device's files a
 
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from arrowprof.formats.perf.events import WORD
 from arrowprof.formats.perf.tables import EMBEDDED_FILES, EMBEDDED_SYMBOLS
 from arrowprof.io.cursor import Cursor
 from arrowprof.io.gather import decode
 from arrowprof.lake.write.sink import Sink
+
+_Value = TypeVar("_Value")
 
 
 class DsoType(IntEnum):
@@ -46,35 +48,41 @@ def read_file_feature(feature: Cursor) -> Iterator[EmbeddedFile]:
 
 def read_file2_feature(feature: Cursor) -> Iterator[EmbeddedFile]:
     """Since Android 13, each file is a FileFeature of record_file.proto."""
+    from google.protobuf.message import DecodeError
+
     while feature.remaining:
-        file = _Message(feature.part(feature.integer(4)))
-        symbols = [(s.number(1), s.number(2) % 2**32, s.text(3)) for s in file.messages(4)]
-        offsets = [message.number(1) for message in (*file.messages(6), *file.messages(7))]
-        offset = offsets[0] if offsets else None
+        entry = feature.part(feature.integer(4))
+        try:
+            file = _Message(bytes(entry.data))
+            symbols = [(s.number(1), s.number(2) % 2**32, s.text(3)) for s in file.messages(4)]
+            elf_or_module = [*file.messages(6), *file.messages(7)]
+        except DecodeError:
+            entry.fail("a file's entry is not well-formed protobuf")
+        offset = elf_or_module[0].number(1) if elf_or_module else None
         yield EmbeddedFile(file.text(1), file.number(2) % 2**32, file.number(3), offset, symbols)
 
 
 class _Message:
-    def __init__(self, cursor: Cursor) -> None:
-        self._numbers: dict[int, int] = {}
-        self._parts: dict[int, list[Cursor]] = {}
-        while cursor.remaining:
-            number, wire_type = divmod(cursor.leb128(), 8)
-            if wire_type == 0:
-                self._numbers[number] = cursor.leb128() % 2**64
-            elif wire_type == 2:
-                self._parts.setdefault(number, []).append(cursor.part(cursor.leb128()))
-            else:
-                cursor.fail(f"field {number} has wire type {wire_type}")
+    """A protobuf message, by the numbers of its fields."""
+
+    def __init__(self, content: bytes) -> None:
+        from google.protobuf.empty_pb2 import Empty
+        from google.protobuf.unknown_fields import UnknownFieldSet
+
+        fields = UnknownFieldSet(Empty.FromString(content))
+        self._fields = [(field.field_number, field.data) for field in fields]
 
     def number(self, field: int) -> int:
-        return self._numbers.get(field, 0)
+        return (0, *self._values(field, int))[-1]
 
     def text(self, field: int) -> str:
-        return decode(bytes(self._parts[field][-1].data)) if field in self._parts else ""
+        return decode((b"", *self._values(field, bytes))[-1])
 
     def messages(self, field: int) -> list["_Message"]:
-        return list(map(_Message, self._parts.get(field, ())))
+        return list(map(_Message, self._values(field, bytes)))
+
+    def _values(self, field: int, kind: type[_Value]) -> list[_Value]:
+        return [data for number, data in self._fields if number == field and isinstance(data, kind)]
 
 
 def event_names(meta_info: bytes) -> dict[tuple[int, int], str]:

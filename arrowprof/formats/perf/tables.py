@@ -126,9 +126,16 @@ SAMPLE_COUNTERS = Table(
 )
 SAMPLE_CALLCHAINS = Table(
     "perf_sample_callchains",
-    "One row per sample with a call chain. perf_callchains has a row per entry.",
+    "One row per sample with a call chain, as recorded. perf_callchains has a row per entry.",
     (SAMPLE_INDEX, Column("ips", list_of(U64), "Addresses and context markers, leaf first.")),
     key=(SAMPLE_INDEX.name,),
+)
+COMPLETED_CALLCHAINS = Table(
+    "perf_completed_callchains",
+    "One row per sample of `--call-graph dwarf`, `lbr` or `fp,defer`, with its chain's user part.",
+    SAMPLE_CALLCHAINS.fields,
+    key=(SAMPLE_INDEX.name,),
+    is_storage=True,
 )
 BATCH = Column(
     "batch", U64, "Names a run of samples whose entries are numbered together.", encoding=DELTA
@@ -323,6 +330,7 @@ RECORD_TABLES = (
     SAMPLE_DETAILS,
     SAMPLE_COUNTERS,
     SAMPLE_CALLCHAINS,
+    COMPLETED_CALLCHAINS,
     BRANCH_STACKS,
     BRANCH_ENTRIES,
     MAPPINGS,

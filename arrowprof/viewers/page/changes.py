@@ -1,6 +1,5 @@
 """The page's section on two sides: `diff`, with its default thresholds."""
 
-
 from arrowprof.analysis.diff import compare
 from arrowprof.core.conditions import Conditions
 from arrowprof.core.text import counted

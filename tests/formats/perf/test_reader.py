@@ -49,7 +49,7 @@ def test_every_sample_field_is_read(lake, tmp_path):
         assert table("perf_sample_details") == [
             (14, 15, b"raw!", 40, 2, [50, 51], 9, 60, 61, 62, 0, [], 70, 71, 72, 73, 8)
         ]
-        assert connection.fetch("FROM reader_diagnostics") == []
+        assert connection.fetch("SELECT code FROM reader_diagnostics") == [("not_unwound",)]
 
 
 def test_any_packaging_gives_the_same_rows(lake, tmp_path, monkeypatch):
