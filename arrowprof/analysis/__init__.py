@@ -1,5 +1,6 @@
 """Questions that span formats. They read the models, and name no format."""
 
+from arrowprof.analysis import bottlenecks
 from arrowprof.analysis.call_targets import CALL_TARGETS_REPORT
 from arrowprof.lake.catalog.definitions import Module
 
@@ -12,4 +13,4 @@ MODULE = Module(
         f"analysis/{name}" for name in ("call_targets", "top", *_STACKS, "figures", "trend", "diff")
     ],
 )
-REPORTS = (CALL_TARGETS_REPORT,)
+REPORTS = (CALL_TARGETS_REPORT, *bottlenecks.REPORTS)

@@ -93,6 +93,15 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Screen:
+    """A report as people read it."""
+
+    table: DuckDBPyRelation
+    conclusions: list[str]
+    """Lines that follow the table."""
+
+
+@dataclass(frozen=True)
 class Report:
     """`arrowprof report NAME`: `run(connection, **options)` gives the rows.
 
@@ -104,6 +113,8 @@ class Report:
     options: tuple[click.Option, ...] = ()
     brief: tuple[str, ...] = ()
     """The columns to show on a screen, if all of them would not fit."""
+    on_screen: Callable[[DuckDBPyRelation], Screen] | None = None
+    """What to show in the table format, where `brief` is not enough."""
 
 
 @dataclass(frozen=True)

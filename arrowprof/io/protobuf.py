@@ -36,8 +36,12 @@ def text(number: int, values: Column) -> pa.Array:
 
 def packed(number: int, lists: pa.Array) -> pa.Array:
     """A repeated integer field."""
-    encoded = pa.LargeListArray.from_arrays(lists.offsets, _varints(lists.values))
-    return text(number, pc.binary_join(encoded, _NOTHING))
+    return text(number, repeated(lists, _varints(lists.values)))
+
+
+def repeated(lists: pa.Array, items: pa.Array) -> pa.Array:
+    """For each list, its items end to end. `items` has an encoding for each of `lists.values`."""
+    return pc.binary_join(pa.LargeListArray.from_arrays(lists.offsets, items), _NOTHING)
 
 
 def message(number: int, *fields: pa.Array, where: pa.Array | None = None) -> pa.Array:

@@ -5,7 +5,7 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.output import print_rows
+from arrowprof.cli.output import chosen_format, print_rows, write
 from arrowprof.formats.base import Report
 from arrowprof.registry import REPORTS
 
@@ -24,7 +24,13 @@ def _command(report: Report) -> click.Command:
         **options: Any,
     ) -> None:
         with lake.session(select) as session:
-            print_rows(session.report(report.name, **options), row_format, output, report.brief)
+            rows = session.report(report.name, **options)
+            if report.on_screen and not output and chosen_format(row_format, output) == "table":
+                screen = report.on_screen(rows)
+                print_rows(screen.table, row_format, output)
+                write((f"{line}\n".encode() for line in screen.conclusions), output)
+            else:
+                print_rows(rows, row_format, output, report.brief)
 
     return command
 

@@ -1,0 +1,145 @@
+"""Evaluating a report's metrics, for every dispatch of the kernels that were asked for."""
+
+from __future__ import annotations
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import polars as pl
+
+from arrowprof.analysis.bottlenecks import advice
+from arrowprof.analysis.metrics.definitions.built_in import Gpu
+from arrowprof.analysis.metrics.definitions.model import DURATION
+from arrowprof.analysis.metrics.derive import warn_of_gaps
+from arrowprof.analysis.metrics.evaluation import Results, evaluate
+from arrowprof.analysis.metrics.layouts import find_layouts, layouts_without_counters
+from arrowprof.analysis.metrics.planning import plans_of
+from arrowprof.analysis.metrics.request import Request
+from arrowprof.analysis.metrics.scope import Scope
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+
+    from arrowprof.lake.connection import Connection
+
+log = logging.getLogger(__name__)
+
+Schema = dict[str, type[pl.DataType]]
+
+_KERNEL: Schema = {"run_id": pl.UInt32, "kernel": pl.String}
+_DISPATCH: Schema = {"source_id": pl.UInt32, "dispatch_id": pl.UInt64}
+_CONTEXT: Schema = {"dispatches": pl.UInt32, "total_ns": pl.Int64, "arch": pl.String}
+
+
+class Analysis(NamedTuple):
+    columns: Schema
+    metrics: Callable[[Gpu], list[str]]
+    """All that it reads."""
+    to_collect: Callable[[Gpu], list[list[str]]]
+    """The metrics that users are told to collect, in groups that are of no use but together."""
+    summarize: Callable[[Gpu, pl.DataFrame], pl.DataFrame]
+    """From a row per dispatch, with a column per metric, to `columns` for each `group`."""
+
+
+def report(
+    connection: Connection,
+    analysis: Analysis,
+    *,
+    filter: str,
+    rows: str,
+    limit: int,
+    gpu: str | None,
+    arch: str | None,
+    constants: Sequence[str],
+    approximate: bool,
+) -> DuckDBPyRelation:
+    request = Request(
+        arch=arch, constants=constants, approximate=approximate, gpu=gpu, may_use_rocm=False
+    )
+    keys = _KERNEL | _DISPATCH if rows == "dispatch" else _KERNEL
+    schema = keys | analysis.columns | _CONTEXT
+    parts = [pl.DataFrame(schema=schema)]
+    if results := _evaluate(connection, analysis, request, filter):
+        runs = pl.DataFrame(connection.sql("SELECT source_id, run_id FROM sources"))
+        for kind, dispatches in _per_dispatch(results, analysis):
+            dispatches = dispatches.join(runs, "source_id", maintain_order="left")
+            parts.append(_summary(analysis, kind, dispatches, list(keys)).select(schema.keys()))
+    table = _longest_first(pl.concat(parts, how="vertical_relaxed"), list(keys), limit)
+    if table.is_empty():
+        log.warning("no rows: %s", _why_empty(connection, filter))
+    return connection.database.from_arrow(table.to_arrow())
+
+
+def _evaluate(
+    connection: Connection, analysis: Analysis, request: Request, kernels: str
+) -> Results | None:
+    layouts = find_layouts(connection, kernels) or layouts_without_counters(connection)
+    scopes = [Scope(layout, request) for layout in layouts]
+    plans = [
+        plan
+        for scope in scopes
+        if scope.gpu
+        for plan in plans_of(scope, dict.fromkeys((DURATION, *analysis.metrics(scope.gpu))))
+    ]
+    warn_of_gaps(connection, plans)
+    advice.warn_of_what_is_missing(scopes, plans, analysis.to_collect)
+    metrics = [plan.formulas for plan in plans if plan.formulas and plan.scope.readings]
+    if not metrics:
+        return None
+    results = evaluate(connection, metrics)
+    advice.warn_of_estimates(results)
+    return results
+
+
+def _per_dispatch(results: Results, analysis: Analysis) -> Iterator[tuple[Gpu, pl.DataFrame]]:
+    """For each kind of GPU, a row per dispatch. A metric that was refused is a column of NULLs."""
+    by_gpu = defaultdict(list)
+    for index, formula in enumerate(results.formulas):
+        by_gpu[formula.scope.gpu].append((index, formula.metric, formula.scope.device.arch))
+    schema = {"formula_index": pl.UInt32, "metric": pl.Categorical, "arch": pl.Categorical}
+    for gpu, formulas in by_gpu.items():
+        assert gpu, "only such a scope has plans"
+        values = results.values.join(pl.DataFrame(formulas, schema, orient="row"), "formula_index")
+        metrics = list(dict.fromkeys((DURATION, *analysis.metrics(gpu))))
+        keys = [*_DISPATCH, "kernel", "arch"]
+        wide = values.pivot("metric", on_columns=metrics, index=keys, values="value")
+        yield gpu, wide.cast({"kernel": pl.String, "arch": pl.String})
+
+
+def _summary(
+    analysis: Analysis, gpu: Gpu, dispatches: pl.DataFrame, keys: list[str]
+) -> pl.DataFrame:
+    group = pl.struct(*keys, "arch").rank("dense")
+    dispatches = dispatches.with_columns(group=group)
+    duration = pl.col(DURATION)
+    context = dispatches.group_by("group").agg(
+        pl.col(*keys, "arch").first(),
+        dispatches=pl.len(),
+        total_ns=pl.when(duration.count() > 0).then(duration.sum().cast(pl.Int64)),
+    )
+    return analysis.summarize(gpu, dispatches).join(context, "group", maintain_order="left")
+
+
+def _longest_first(table: pl.DataFrame, keys: list[str], limit: int) -> pl.DataFrame:
+    kernels = (
+        table.unique([*keys, "arch"])
+        .group_by(*_KERNEL)
+        .agg(pl.col("total_ns").sum())
+        .sort("run_id", "total_ns", "kernel", descending=[False, True, False])
+        .select(*_KERNEL, rank=pl.int_range(pl.len()).over("run_id"))
+    )
+    if limit and not kernels.filter(pl.col("rank") >= limit).is_empty():
+        log.info("Each run's kernels stop at --limit %d.", limit)
+        kernels = kernels.filter(pl.col("rank") < limit)
+    ranked = table.join(kernels, list(_KERNEL), maintain_order="left")
+    return ranked.sort("run_id", "rank", *keys[1:], "arch", maintain_order=True).drop("rank")
+
+
+def _why_empty(connection: Connection, filter: str) -> str:
+    if connection.fetch("SELECT 1 FROM _run_dispatches LIMIT 1"):
+        return "no kernel has the counters that this report needs"
+    if filter != "*" and connection.fetch("SELECT 1 FROM dispatches LIMIT 1"):
+        return f"no kernel's whole name matches --filter {filter!r}"
+    return "there are no kernels. Ingest a GPU capture that was made with hardware counters"
