@@ -1,33 +1,32 @@
-"""A binary's symbols, segments and DWARF, as the rows that recordings share."""
+"""ELF files as a source of names: their symbols, segments and DWARF."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from itertools import chain
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import xxhash
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from arrowprof.binaries.demangle import demangle
-from arrowprof.binaries.dwarf.ranges import NOBODY, map_entries
+from arrowprof.binaries.dwarf.ranges import NOBODY, AddressMap, map_entries
 from arrowprof.binaries.dwarf.spans import read_spans
-from arrowprof.binaries.dwarf.units import Dwarf
-from arrowprof.binaries.elf import Elf, Segment, Symbol
+from arrowprof.binaries.dwarf.units import Dwarf, Unit
+from arrowprof.binaries.elf import NOT_LINKED, Elf, Segment
+from arrowprof.binaries.paths import VDSO
+from arrowprof.binaries.plt import stub_symbols
+from arrowprof.binaries.sources import Addresses, Detail, Hits, Names, Share, share_id
+from arrowprof.binaries.symbols import Symbol, symbol_columns
 from arrowprof.binaries.tables import ADDRESS_SPANS, BINARIES, SEGMENTS, SYMBOLS, UNITS
 from arrowprof.core.errors import BadInput
-from arrowprof.core.schema import Table
+from arrowprof.io.paths import path_text
 
-Share = Mapping[Table, Mapping[str, Any]]
+if TYPE_CHECKING:
+    from arrowprof.binaries.supplements import Supplements
 
 _FLOW_SENSITIVE_MARKER = "__llvm_fs_discriminator__"
-_UNHANDLED_SECTIONS = {
-    ".gnu_debugaltlink": "dwz moved part of its DWARF to another file, which is not read",
-    ".debug_sup": "part of its DWARF is in a supplementary file (dwz), which is not read",
-    ".zdebug_info": "it has .zdebug sections: use objcopy --decompress-debug-sections",
-}
-_SPLIT = "it is split DWARF, and .dwo and .dwp files are not read: build without -gsplit-dwarf"
 
 
 class Build(NamedTuple):
@@ -49,13 +48,34 @@ class Build(NamedTuple):
 
     @property
     def debug(self) -> Elf | None:
-        sections = (".debug_info", ".zdebug_info")
-        return next((elf for elf in self.files if any(map(elf.has, sections))), None)
+        """A module's DWARF is of no use before it is relocated."""
+        return next((e for e in self.files if e.has(".debug_info") and not e.is_module), None)
+
+    @property
+    def detail(self) -> Detail:
+        return Detail(bool(self.symbols), bool(self.debug), bool(self.code))
+
+    def joined(self, elf: Elf) -> Build:
+        """With that file too, if it has a part that the others lack."""
+        both = Build((*self.files, elf))
+        return both if not self.files or both.detail != self.detail else self
+
+    def bias(self, elf: Elf) -> int:
+        """How far prelink moved a file after its debug file was made, whose addresses count."""
+        starts = [
+            file.section_address(".text") for file in (elf, self.debug or self.symbols or elf)
+        ]
+        return starts[0] - starts[1] if all(starts) else 0
 
     def segments(self, lowest_mapped_offset: int) -> tuple[Segment, ...]:
         """Where the code is in the binary. A debug file alone needs a recording to tell."""
-        if self.code:
-            return tuple(self.code.segments)
+        if code := self.code:
+            bias = self.bias(code)
+            return tuple(
+                own._replace(address=(own.address - bias) % 2**64) for own in code.segments
+            )
+        if not self.files[0].segments:
+            raise BadInput("ELF segments", None, NOT_LINKED)
         if len(self.files[0].segments) != 1:
             cause = "only a debug file is at hand, and it has several segments of code"
             raise BadInput("ELF segments", None, f"{cause}: give the binary too")
@@ -66,97 +86,124 @@ class Build(NamedTuple):
 
 
 class Binary:
-    """A build whose segments are known."""
+    """A build whose segments are known, as a `SymbolSource`."""
 
-    def __init__(self, build: Build, segments: tuple[Segment, ...]) -> None:
-        self.identity = build.identity
-        self._build, self._segments = build, sorted(segment[:3] for segment in segments)
-        self._dwarf: Dwarf | None = None
-        self._unit_map = map_entries((), range(0))
-        self._dwarf_problem = self._open_dwarf(build.debug) if build.debug else None
-        dwarf = self._dwarf and [
-            self._dwarf.section(name) for name in (".debug_info", ".debug_line")
-        ]
-        content = [*map(xxhash.xxh3_64_intdigest, dwarf)] if dwarf else self._dwarf_problem
-        self.id = _hash(build.identity, self._segments, build.symbols is None, content)
-        """The same whether the DWARF is in the binary or in a file of its own."""
+    def __init__(
+        self, build: Build, segments: tuple[Segment, ...], supplements: Supplements
+    ) -> None:
+        self.build, self.supplements, self.detail = build, supplements, build.detail
+        self._segments = sorted(segment[:3] for segment in segments)
 
-    def rows(self) -> Share:
-        """Raises `BadInput` if the symbols are damaged."""
-        code, symbols, debug = self._build.code, self._build.symbols, self._build.debug
-        first = self._build.files[0]
+    @property
+    def path(self) -> Path:
+        return (self.build.symbols or self.build.files[0]).path
+
+    def read(self, hits: Hits) -> Names:
+        """Only the DWARF units that were hit are read, and only if the lake lacks them."""
+        debug = self._read_debug()
+        parts = (self.detail.has_code, self.detail.has_symtab)
+        # The same whether the DWARF is in the binary or in a file of its own.
+        binary_id = share_id(self.build.identity, self._segments, parts, debug.digest)
+        rows = self._rows(debug.problem)
+        shares: dict[int, Callable[[], Share]] = {binary_id: lambda: rows}
+        numbers, inverse = np.unique(self._units_at(hits.offsets, debug), return_inverse=True)
+        ids = [binary_id if n == NOBODY else share_id(binary_id, n) for n in numbers.tolist()]
+        for unit_id, number in zip(ids, numbers.tolist(), strict=True):
+            shares.setdefault(unit_id, partial(self._unit_rows, binary_id, debug, number))
+        lacks_files = bool(debug.problem) or not debug.incomplete.isdisjoint(numbers.tolist())
+        return Names(binary_id, shares, np.array(ids, np.uint64)[inverse], lacks_files)
+
+    def _rows(self, dwarf_problem: str | None) -> Share:
+        code, symbols, debug = self.build.code, self.build.symbols, self.build.debug
+        first = self.build.files[0]
         summary = {
             "build_id": first.build_id,
             "identity": first.identity,
             "binary_path": code and _spelled(code),
             "debug_path": debug and _spelled(debug),
             "has_symtab": symbols is not None,
-            "is_flow_sensitive": (symbols or first).has_symbol(_FLOW_SENSITIVE_MARKER),
-            "dwarf_problem": self._dwarf_problem,
+            "is_flow_sensitive": (symbols or first).address_of(_FLOW_SENSITIVE_MARKER) is not None,
+            "dwarf_problem": dwarf_problem,
         }
         segments = {
             column.name: [s[i] for s in self._segments] for i, column in enumerate(SEGMENTS.fields)
         }
-        return {BINARIES: summary, SEGMENTS: segments, SYMBOLS: self._symbol_columns()}
+        return {BINARIES: summary, SEGMENTS: segments, SYMBOLS: symbol_columns(self._symbols())}
 
-    def units_at(self, file_offsets: ArrayLike) -> NDArray[np.int64]:
-        """The number of the DWARF unit at each offset, or `NOBODY`."""
-        file_offsets = np.asarray(file_offsets, np.uint64)
-        starts, addresses, _ = np.array(self._segments, np.uint64).T
-        places = np.searchsorted(starts, file_offsets, "right") - 1
-        units = self._unit_map.owners_of(file_offsets - starts[places] + addresses[places])
-        return np.where(places < 0, NOBODY, units)
+    def _symbols(self) -> list[Symbol]:
+        code, symbols = self.build.code, self.build.symbols
+        found: dict[tuple[int, str], Symbol] = {}
+        symbols = symbols or (code and code.mini_debug_info())
+        for elf, table in ((symbols, ".symtab"), (code, ".dynsym")):
+            for symbol in self._unbiased(elf, elf.symbols(table)) if elf else ():
+                found.setdefault((symbol.address, symbol.name), symbol)
+        if not code:
+            return [*found.values()]
+        bias = self.build.bias(code)
+        names = {symbol.address + bias: symbol.name for symbol in found.values()}
+        return [*found.values(), *self._unbiased(code, stub_symbols(code, names))]
 
-    def unit_id(self, number: int) -> int:
-        return _hash(self.id, number)
+    def _unbiased(self, elf: Elf, symbols: Iterator[Symbol]) -> Iterator[Symbol]:
+        if not (bias := self.build.bias(elf)):
+            return symbols
+        moved = (s._replace(address=s.address - bias, limit=s.limit - bias) for s in symbols)
+        return (s for s in moved if 0 <= s.address <= max(s.address + s.size, s.limit) < 2**64)
 
-    def unit_rows(self, number: int) -> Share:
-        assert self._dwarf
-        unit, spans = self._dwarf.units[number], {}
-        problem = _SPLIT if unit.is_split else None
+    def _read_debug(self) -> _Debug:
+        """The symbols are still of use if this goes wrong."""
+        if not (file := self.build.debug):
+            return _Debug()
         try:
-            spans = {} if problem else read_spans(unit, self._unit_map.only(number))
-        except BadInput as error:
-            problem = str(error)
-        rows = {UNITS: {"binary_id": self.id, "unit_offset": unit.offset, "problem": problem}}
-        return rows | ({ADDRESS_SPANS: {"binary_id": self.id, **spans}} if spans else {})
-
-    def _open_dwarf(self, debug: Elf) -> str | None:
-        """Returns what went wrong. The symbols are still of use then."""
-        for name, problem in _UNHANDLED_SECTIONS.items():
-            if debug.has(name):
-                return problem
-        try:
-            dwarf = Dwarf(debug.section, debug.code_span)
-            dwarf.section(".debug_line")
+            other = self.supplements.supplementary_file(file)
+            dwarf = Dwarf(file.section, file.code_span, Dwarf(other.section) if other else None)
             # Where the linker has folded the code of several units together, the first has it.
             roots = ((unit, unit.root) for unit in dwarf.units)
-            self._dwarf, self._unit_map = dwarf, map_entries(roots, dwarf.code, first_wins=True)
+            unit_map = map_entries(roots, dwarf.code, first_wins=True)
+            split = {
+                number: [path.stat().st_size for path in self.supplements.split_files(unit)]
+                for number, unit in enumerate(dwarf.units)
+                if unit.dwo_name
+            }
+            sections = map(dwarf.section, (".debug_info", ".debug_line"))
+            digest = share_id(*map(xxhash.xxh3_64_intdigest, sections), split)
         except BadInput as error:
-            return str(error)
-        return None
+            return _Debug(digest=share_id(str(error)), problem=str(error))
+        incomplete = frozenset(number for number, sizes in split.items() if not sizes)
+        return _Debug(dwarf.units, unit_map, incomplete, digest)
 
-    def _symbol_columns(self) -> dict[str, list[Any]]:
-        tables = ((self._build.symbols, ".symtab"), (self._build.code, ".dynsym"))
-        found: dict[tuple[int, str], Symbol] = {}
-        for symbol in chain.from_iterable(elf.functions(table) for elf, table in tables if elf):
-            found.setdefault((symbol.address, symbol.name), symbol)
-        symbols = sorted(found.values(), key=lambda symbol: symbol.address)
-        addresses = [symbol.address for symbol in symbols]
-        return {
-            "address": addresses,
-            "size_bytes": [symbol.size for symbol in symbols],
-            "name": [symbol.name for symbol in symbols],
-            "demangled": [demangle(symbol.name) for symbol in symbols],
-            "is_alias": [
-                i > 0 and addresses[i - 1] == address for i, address in enumerate(addresses)
-            ],
-        }
+    def _units_at(self, file_offsets: Addresses, debug: _Debug) -> NDArray[np.int64]:
+        """The number of the DWARF unit at each offset, or `NOBODY`."""
+        starts, addresses, _ = np.array(self._segments, np.uint64).T
+        places = np.searchsorted(starts, file_offsets, "right") - 1
+        units = debug.unit_map.owners_of(file_offsets - starts[places] + addresses[places])
+        return np.where(places < 0, NOBODY, units)
+
+    def _unit_rows(self, binary_id: int, debug: _Debug, number: int) -> Share:
+        unit, territory = debug.units[number], debug.unit_map.only(number)
+        spans, problem = {}, None
+        try:
+            if not unit.dwo_name:
+                spans = read_spans(unit, territory)
+            elif split := self.supplements.split_unit(unit):
+                spans = read_spans(split, territory, skeleton=unit)
+            else:
+                problem = (
+                    f"it is split DWARF, and no {unit.dwo_name} or .dwp of this build was found"
+                )
+        except BadInput as error:
+            problem = str(error)
+        rows = {UNITS: {"binary_id": binary_id, "unit_offset": unit.offset, "problem": problem}}
+        return rows | ({ADDRESS_SPANS: {"binary_id": binary_id, **spans}} if spans else {})
+
+
+class _Debug(NamedTuple):
+    units: Sequence[Unit] = ()
+    unit_map: AddressMap = map_entries((), range(0))
+    incomplete: frozenset[int] = frozenset()
+    """The numbers of the split units whose file was not found."""
+    digest: int = 0
+    problem: str | None = None
 
 
 def _spelled(elf: Elf) -> str:
-    return bytes(elf.path.absolute()).decode(errors="backslashreplace")
-
-
-def _hash(*parts: object) -> int:
-    return xxhash.xxh3_64_intdigest(repr(parts).encode())
+    return VDSO if elf.path == Path(VDSO) else path_text(elf.path.absolute())

@@ -17,6 +17,8 @@ FILE_BINARIES = Table(
         FILE_ID.named(FILE_ID.name, "The mapped file; see perf_files."),
         BINARY_ID,
         Column("was_given", BOOL, "Whether it came from --binary, rather than being found."),
+        Column("is_verified", BOOL, "Whether more than its name says that it is that file."),
+        Column("base_offset", U64, "The file_offset that its segments count from. KASLR moves it."),
     ),
     key=(FILE_ID.name,),
 )
@@ -31,6 +33,12 @@ BINARIES = Table(
         Column("has_symtab", BOOL, "Whether it names all functions, or only the exported ones."),
         Column("is_flow_sensitive", BOOL, "Whether it has flow-sensitive discriminators."),
         Column("dwarf_problem", TEXT, "Why its DWARF could not be read; NULL if it could."),
+        Column(
+            "list_path",
+            TEXT,
+            "Where its symbols were, if not in ELF: a kallsyms, perf map, jit dump or recording. "
+            "Of those, only the symbols that were hit are kept.",
+        ),
     ),
     owner=BINARY_ID,
 )
@@ -46,15 +54,30 @@ SEGMENTS = Table(
 )
 SYMBOLS = Table(
     "perf_symbols",
-    "One row per function symbol of a binary.",
+    "One row per symbol in a binary's code: a function, a label or a PLT stub.",
     (
         Column("address", U64, "Its link-time address.", encoding=DELTA),
-        Column("size_bytes", U64, "Its size.", "bytes"),
+        Column("size_bytes", U64, "Its size or, if it has none, up to the next symbol.", "bytes"),
         Column("name", TEXT, "Its name, as the linker has it.", encoding="PLAIN"),
         Column("demangled", TEXT, "Its name, for people to read.", encoding="PLAIN"),
         Column("is_alias", BOOL, "Whether an earlier symbol has the same address."),
+        Column("is_function", BOOL, "Whether ELF gives it a size and a function's type."),
+        Column("is_preferred", BOOL, "Whether it is the one at its address that perf would show."),
+        Column("namesake", TEXT, "Its source file or number, if other functions have its name."),
     ),
     owner=BINARY_ID,
+)
+CODE_LOADS = Table(
+    "perf_code_loads",
+    "For generated code, what perf_segments is for a file: one row per address that was hit, and "
+    "function that was there.",
+    (
+        FILE_OFFSET.named(FILE_OFFSET.name, "The address in the process."),
+        Column("loaded_ns", U64, "When the function was put there; 0 if unknown.", "ns"),
+        Column("address", U64, "Its address in perf_symbols, where the functions lie end to end."),
+    ),
+    owner=BINARY_ID,
+    is_storage=True,
 )
 UNITS = Table(
     "perf_units",
@@ -89,7 +112,7 @@ ADDRESS_SPANS = Table(
 MODULE = Module(
     "binaries",
     needs=("core",),
-    tables=(FILE_BINARIES, BINARIES, SEGMENTS, SYMBOLS, UNITS, ADDRESS_SPANS),
+    tables=(FILE_BINARIES, BINARIES, SEGMENTS, SYMBOLS, CODE_LOADS, UNITS, ADDRESS_SPANS),
     sql=("binaries/symbols",),
     codes=codes.ALL,
 )

@@ -17,27 +17,43 @@ FROM perf_address_spans JOIN perf_binaries USING (binary_id);
 CREATE MACRO _perf_canonical_name(name) AS regexp_replace(regexp_replace(regexp_replace(name,
     '(.*)\.cold', '\1'), '(.*)\.llvm\.\d+', '\1'), '(.*)\.__part\.\d+', '\1');
 
--- One row per function of the selected recordings' binaries, under the name that comes first.
+-- One row per function of the selected recordings' binaries, under the name that perf shows.
 CREATE VIEW _perf_functions AS
+SELECT binary_id, address AS function_start, address + size_bytes AS function_end, name, demangled,
+       namesake
+FROM _in_use('perf_symbols', 'perf_file_binaries', binary_id)
+WHERE is_preferred;
+
+-- The same as AutoFDO has them: without labels and stubs, and under the name that comes first.
+CREATE VIEW _perf_compiled_functions AS
 SELECT binary_id, address AS function_start, address + size_bytes AS function_end, name, demangled
 FROM _in_use('perf_symbols', 'perf_file_binaries', binary_id)
-WHERE NOT is_alias;
+WHERE is_function AND NOT is_alias;
 
--- The rows of `places`, which have a source_id, file_id and file_offset, each with its binary_id,
--- link-time address and function. What is unknown is NULL.
-CREATE MACRO _perf_symbolize(places) AS TABLE
+-- A place with no time has the last code that was put there.
+CREATE MACRO _perf_end_of_time() AS 18446744073709551615;
+
+-- The rows of `places`, which have a source_id, file_id, file_offset and time_ns, each with its
+-- binary_id, its link-time address, and its row of `functions`. What is unknown is NULL.
+CREATE MACRO _perf_symbolize(places, functions := '_perf_functions') AS TABLE
 WITH in_binaries AS (
-    SELECT place.*, binary_id
+    SELECT place.*, binary_id, try(file_offset - base_offset) AS own_offset
     FROM query_table(places) AS place LEFT JOIN perf_file_binaries USING (source_id, file_id)
 ),
 linked AS (
-    SELECT place.*,
-           try(place.file_offset - segment.file_offset + segment.address) AS address
-    FROM in_binaries AS place ASOF LEFT JOIN perf_segments AS segment USING (binary_id, file_offset)
+    SELECT place.* EXCLUDE (own_offset),
+           coalesce(try(own_offset - segment.file_offset + segment.address), load.address)
+               AS address
+    FROM in_binaries AS place
+        ASOF LEFT JOIN perf_segments AS segment
+            ON place.binary_id = segment.binary_id AND own_offset >= segment.file_offset
+        ASOF LEFT JOIN perf_code_loads AS load
+            ON place.binary_id = load.binary_id AND own_offset = load.file_offset
+                AND coalesce(time_ns, _perf_end_of_time()) >= loaded_ns
 )
 SELECT linked.*,
        if(address < function_end, COLUMNS(function.* EXCLUDE (binary_id)), NULL)
-FROM linked ASOF LEFT JOIN _perf_functions AS function
+FROM linked ASOF LEFT JOIN query_table(functions) AS function
     ON linked.binary_id = function.binary_id AND address >= function_start;
 
 CREATE MACRO _perf_block(address) AS (address >> 8)::BIGINT;

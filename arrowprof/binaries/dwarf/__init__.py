@@ -2,6 +2,7 @@
 
     forms         how attribute values are encoded, and how to get past them
     units         a file's units, and the attributes of their entries
+    split         the other half of a split unit, in a .dwo or .dwp file
     ranges        which entry has each address
     scopes        the functions and inlined calls in a unit
     line_program  the instructions that make a line table's rows

@@ -36,12 +36,15 @@ class Form(IntEnum):
     FLAG_PRESENT = 0x19
     STRX = 0x1A
     ADDRX = 0x1B
+    REF_SUP4 = 0x1C
+    STRP_SUP = 0x1D
     DATA16 = 0x1E
     LINE_STRP = 0x1F
     REF_SIG8 = 0x20
     IMPLICIT_CONST = 0x21
     LOCLISTX = 0x22
     RNGLISTX = 0x23
+    REF_SUP8 = 0x24
     STRX1 = 0x25
     STRX2 = 0x26
     STRX3 = 0x27
@@ -50,6 +53,10 @@ class Form(IntEnum):
     ADDRX2 = 0x2A
     ADDRX3 = 0x2B
     ADDRX4 = 0x2C
+    GNU_ADDR_INDEX = 0x1F01
+    GNU_STR_INDEX = 0x1F02
+    GNU_REF_ALT = 0x1F20
+    GNU_STRP_ALT = 0x1F21
 
 
 class Attribute(IntEnum):
@@ -73,12 +80,23 @@ class Attribute(IntEnum):
     DWO_NAME = 0x76
     MIPS_LINKAGE_NAME = 0x2007
     GNU_DWO_NAME = 0x2130
+    GNU_DWO_ID = 0x2131
+    GNU_RANGES_BASE = 0x2132
+    GNU_ADDR_BASE = 0x2133
     GNU_DISCRIMINATOR = 0x2136
 
 
 SUBPROGRAM, INLINED_SUBROUTINE = 0x2E, 0x1D
-STRING_INDEXES = frozenset((Form.STRX, Form.STRX1, Form.STRX2, Form.STRX3, Form.STRX4))
-ADDRESS_INDEXES = frozenset((Form.ADDRX, Form.ADDRX1, Form.ADDRX2, Form.ADDRX3, Form.ADDRX4))
+STRING_INDEXES = frozenset(
+    (Form.STRX, Form.STRX1, Form.STRX2, Form.STRX3, Form.STRX4, Form.GNU_STR_INDEX)
+)
+ADDRESS_INDEXES = frozenset(
+    (Form.ADDRX, Form.ADDRX1, Form.ADDRX2, Form.ADDRX3, Form.ADDRX4, Form.GNU_ADDR_INDEX)
+)
+# These refer to the supplementary file, into which dwz moves what several binaries have in common.
+SUPPLEMENTARY_STRINGS = frozenset((Form.STRP_SUP, Form.GNU_STRP_ALT))
+SUPPLEMENTARY_ENTRIES = frozenset((Form.REF_SUP4, Form.REF_SUP8, Form.GNU_REF_ALT))
+_OFFSETS = {Form.STRP, Form.LINE_STRP, Form.SEC_OFFSET, Form.REF_ADDR, Form.GNU_REF_ALT}
 
 # A width is a number of bytes or, for a value that tells its own length, one of these.
 LEB128, TEXT, BLOCK, BLOCK1, BLOCK2, BLOCK4 = range(-1, -7, -1)
@@ -88,8 +106,8 @@ _FORMS_BY_WIDTH = {
     1: (Form.DATA1, Form.FLAG, Form.REF1, Form.STRX1, Form.ADDRX1),
     2: (Form.DATA2, Form.REF2, Form.STRX2, Form.ADDRX2),
     3: (Form.STRX3, Form.ADDRX3),
-    4: (Form.DATA4, Form.REF4, Form.STRX4, Form.ADDRX4),
-    8: (Form.DATA8, Form.REF8, Form.REF_SIG8),
+    4: (Form.DATA4, Form.REF4, Form.STRX4, Form.ADDRX4, Form.REF_SUP4),
+    8: (Form.DATA8, Form.REF8, Form.REF_SIG8, Form.REF_SUP8),
     16: (Form.DATA16,),
     LEB128: (
         Form.SDATA,
@@ -99,6 +117,8 @@ _FORMS_BY_WIDTH = {
         Form.ADDRX,
         Form.LOCLISTX,
         Form.RNGLISTX,
+        Form.GNU_ADDR_INDEX,
+        Form.GNU_STR_INDEX,
     ),
     TEXT: (Form.STRING,),
     BLOCK: (Form.BLOCK, Form.EXPRLOC),
@@ -126,7 +146,7 @@ class Encoding(NamedTuple):
         """None for a form that is not handled."""
         if form == Form.ADDR or (form == Form.REF_ADDR and self.version == 2):
             return self.address_bytes
-        if form in (Form.STRP, Form.LINE_STRP, Form.SEC_OFFSET, Form.REF_ADDR):
+        if form in _OFFSETS or form in SUPPLEMENTARY_STRINGS:
             return self.offset_bytes
         return _WIDTHS.get(form)
 

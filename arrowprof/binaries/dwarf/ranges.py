@@ -1,7 +1,7 @@
 """The addresses that entries cover, and which entry has each address."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -35,11 +35,15 @@ class AddressMap(NamedTuple):
 
 
 def map_entries(
-    entries: Iterable[tuple[Unit, Entry]], code: range, first_wins: bool = False
+    entries: Iterable[tuple[Unit, Entry]],
+    code: range,
+    first_wins: bool = False,
+    functions: Sequence[int] = (),
 ) -> AddressMap:
     """The owners are the entries' numbers. Of two with one address, the later has it, by default.
 
-    Ranges outside `code` are of code that the linker discarded.
+    Ranges outside `code` are of code that the linker discarded. So are the calls inlined into
+    such code, wherever they were left: `functions` has the outermost entry around each.
     """
     ranges = _Ranges()
     for number, (unit, entry) in enumerate(entries):
@@ -47,6 +51,8 @@ def map_entries(
     table = ranges.table()
     starts, ends, _ = table.T
     table = table[(code.start <= starts) & (starts < ends) & (ends <= code.stop)]
+    if functions:
+        table = table[np.isin(np.array(functions, np.uint64)[table[:, 2]], table[:, 2])]
     table = table[table[:, 2].argsort()[:: -1 if first_wins else 1]]
 
     edges = ascending(table[:, 0], table[:, 1], np.zeros(1, np.uint64))
@@ -77,7 +83,7 @@ class _Ranges:
         if (offset := values.get(Attribute.RANGES)) is not None:
             if forms[Attribute.RANGES] == Form.RNGLISTX:
                 offset = unit.indexed(".debug_rnglists", Attribute.RNGLISTS_BASE, offset)
-                offset += unit.root.values[Attribute.RNGLISTS_BASE]
+                offset += unit.bases[Attribute.RNGLISTS_BASE]
             (self._add_list if unit.encoding.version == 5 else self._add_old)(unit, offset, owner)
         elif (end := values.get(Attribute.HIGH_PC)) is not None:
             start, form = unit.address(entry, Attribute.LOW_PC), forms[Attribute.HIGH_PC]
@@ -102,8 +108,8 @@ class _Ranges:
 
     def _add_old(self, unit: Unit, offset: int, owner: int) -> None:
         """A list in .debug_ranges, as before DWARF 5."""
-        cursor, size = unit.dwarf.cursor(".debug_ranges", offset), unit.encoding.address_bytes
-        base = unit.base_address
+        cursor = unit.dwarf.cursor(".debug_ranges", unit.ranges_base + offset)
+        base, size = unit.base_address, unit.encoding.address_bytes
         while (pair := (cursor.integer(size), cursor.integer(size))) != (0, 0):
             if pair[0] == 256**size - 1:
                 base = pair[1]

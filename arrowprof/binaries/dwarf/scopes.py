@@ -21,6 +21,8 @@ class Scope(NamedTuple):
     caller: int
     """The index of the scope that it is inlined into, or `NO_SCOPE`."""
     depth: int
+    function: int
+    """The index of the outermost scope around it, which may be its own."""
 
 
 _LED_BY_A_NUMBER = frozenset((LEB128, BLOCK, BLOCK1))
@@ -53,7 +55,8 @@ def read_scopes(unit: Unit) -> list[Scope]:
             if depth > DEEPEST_INLINING:
                 cursor.fail(f"calls are inlined over {DEEPEST_INLINING} deep")
             scope = len(scopes)
-            scopes.append(Scope(entry, caller, depth))
+            function = scope if caller == NO_SCOPE else scopes[caller].function
+            scopes.append(Scope(entry, caller, depth, function))
         else:
             for skipped, width in abbreviation.skips:
                 position += skipped

@@ -17,10 +17,11 @@ from arrowprof.binaries.dwarf.units import Unit
 _CALL_SITE = (Attribute.CALL_LINE, Attribute.GNU_DISCRIMINATOR, Attribute.CALL_FILE)
 
 
-def read_spans(unit: Unit, territory: AddressMap) -> dict[str, Any]:
+def read_spans(unit: Unit, territory: AddressMap, skeleton: Unit | None = None) -> dict[str, Any]:
     """The columns of perf_address_spans, for the addresses that `territory` gives an owner."""
-    scopes, lines = read_scopes(unit), read_lines(unit)
-    innermost = map_entries(((unit, scope.entry) for scope in scopes), unit.dwarf.code)
+    scopes, lines = read_scopes(unit), read_lines(skeleton or unit)
+    entries, functions = ((unit, scope.entry) for scope in scopes), [s.function for s in scopes]
+    innermost = map_entries(entries, unit.dwarf.code, functions=functions)
     edges = ascending(innermost.edges, lines.addresses, territory.edges)
     leaves = np.where(territory.owners_of(edges) == NOBODY, NOBODY, innermost.owners_of(edges))
     places = lines.places[np.searchsorted(lines.addresses, edges, "right") - 1]
@@ -41,7 +42,7 @@ def _stacks(
     leaves: NDArray[Any],
     places: NDArray[Any],
 ) -> dict[str, pa.ListArray]:
-    entries, caller_list, depths = zip(*scopes, strict=True)
+    entries, caller_list, depths, _ = zip(*scopes, strict=True)
     names, start_lines, _ = zip(
         *(unit.dwarf.function(unit, entry) for entry in entries), strict=True
     )

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from arrowprof.binaries.dwarf.forms import (
     ADDRESS_INDEXES,
     STRING_INDEXES,
+    SUPPLEMENTARY_ENTRIES,
+    SUPPLEMENTARY_STRINGS,
     Abbreviations,
     Attribute,
     Encoding,
@@ -21,7 +23,7 @@ from arrowprof.io.cursor import Cursor
 
 LONGEST_ORIGIN_CHAIN = 32
 
-_TYPE_UNITS, _SKELETON_UNITS = (2, 6), (4, 5)
+_TYPE_UNITS, _SPLIT_UNITS = (2, 6), (4, 5)
 _NAMES = (Attribute.LINKAGE_NAME, Attribute.MIPS_LINKAGE_NAME)
 _OWN_DESCRIPTION = frozenset((*_NAMES, Attribute.NAME, Attribute.DECL_LINE))
 _ORIGINS = (Attribute.ABSTRACT_ORIGIN, Attribute.SPECIFICATION)
@@ -49,8 +51,13 @@ _UNKNOWN = Function(None, 0, False)
 class Dwarf:
     """The DWARF of one file. `code` is where its code lies: linkers park discarded code outside."""
 
-    def __init__(self, section: Callable[[str], bytes], code: range) -> None:
-        self.section, self.code = cache(section), code
+    def __init__(
+        self,
+        section: Callable[[str], bytes],
+        code: range = range(0),
+        supplementary: Dwarf | None = None,
+    ) -> None:
+        self.section, self.code, self._supplementary = cache(section), code, supplementary
         self.abbreviations = cache(self._abbreviations)
         self._origin = cache(self._function_at)
         self.units: list[Unit] = []
@@ -58,6 +65,12 @@ class Dwarf:
         while cursor.remaining:
             self.units.append(Unit(self, cursor))
         self._offsets = [unit.offset for unit in self.units]
+
+    @property
+    def supplementary(self) -> Dwarf:
+        if not self._supplementary:
+            raise BadInput(".debug_info", None, "it refers to a supplementary file, but names none")
+        return self._supplementary
 
     def cursor(self, section: str, position: int) -> Cursor:
         return Cursor(self.section(section), section, position)
@@ -72,14 +85,15 @@ class Dwarf:
             found = Function(name, values.get(Attribute.DECL_LINE, 0), bool(linkage_name))
         for attribute in _ORIGINS:
             if (form := forms.get(attribute)) and form != Form.REF_SIG8:
-                base = 0 if form == Form.REF_ADDR else unit.offset
-                origin = self._origin(base + values[attribute], depth + 1)
+                dwarf = self.supplementary if form in SUPPLEMENTARY_ENTRIES else self
+                base = unit.offset if dwarf is self and form != Form.REF_ADDR else 0
+                origin = dwarf._origin(base + values[attribute], depth + 1)
                 found = origin if found is _UNKNOWN else found.completed(origin)
         return found
 
     def _function_at(self, offset: int, depth: int) -> Function:
-        unit = self.units[bisect_right(self._offsets, offset) - 1]
-        if not unit.first_entry <= offset < unit.end:
+        index = bisect_right(self._offsets, offset) - 1
+        if index < 0 or not (unit := self.units[index]).first_entry <= offset < unit.end:
             raise BadInput(".debug_info", abs(offset), "a function's origin is not an entry")
         if depth > LONGEST_ORIGIN_CHAIN:
             raise BadInput(".debug_info", offset, "a function's origins go round in a circle")
@@ -106,10 +120,14 @@ class Unit:
         self.end, offset_bytes = read_length(cursor)
         if not 2 <= (version := cursor.integer(2)) <= 5:
             cursor.fail(f"DWARF version {version} is not handled")
+        self._header_id: int | None = None
         if version == 5:
             kind, address_bytes = cursor.integer(1), cursor.integer(1)
             table = cursor.integer(offset_bytes)
-            cursor.skip(8 + offset_bytes if kind in _TYPE_UNITS else 8 * (kind in _SKELETON_UNITS))
+            if kind in _TYPE_UNITS:
+                cursor.skip(8 + offset_bytes)
+            elif kind in _SPLIT_UNITS:
+                self._header_id = cursor.integer(8)
         else:
             table, address_bytes = cursor.integer(offset_bytes), cursor.integer(1)
         if address_bytes not in (4, 8):
@@ -117,14 +135,31 @@ class Unit:
         self.encoding = Encoding(version, offset_bytes, address_bytes)
         self.abbreviations = dwarf.abbreviations(table, self.encoding)
         self.first_entry, cursor.position = cursor.position, self.end
+        self.ranges_base = 0
+        """What its offsets in .debug_ranges count from."""
 
     @cached_property
     def root(self) -> Entry:
         return self.entry_at(self.first_entry)
 
     @property
-    def is_split(self) -> bool:
-        return Attribute.DWO_NAME in self.root.forms or Attribute.GNU_DWO_NAME in self.root.forms
+    def dwo_name(self) -> str | None:
+        """Of a skeleton: the file that has the rest of it."""
+        root = self.root
+        return self.text(root, Attribute.DWO_NAME) or self.text(root, Attribute.GNU_DWO_NAME)
+
+    @property
+    def dwo_id(self) -> int | None:
+        """What the two halves of a split unit have in common."""
+        return self._header_id or self.root.values.get(Attribute.GNU_DWO_ID)
+
+    @cached_property
+    def bases(self) -> dict[int, int]:
+        """Where its part of each section of indexed values starts, by attribute."""
+        values = self.root.values
+        if Attribute.GNU_ADDR_BASE in values:
+            return {Attribute.ADDR_BASE: values[Attribute.GNU_ADDR_BASE], **values}
+        return values
 
     def entry_at(self, offset: int) -> Entry:
         cursor = self.dwarf.cursor(".debug_info", offset)
@@ -139,6 +174,8 @@ class Unit:
     def string(self, form: int, value: Any) -> str:
         if isinstance(value, str):
             return value
+        if form in SUPPLEMENTARY_STRINGS:
+            return self.dwarf.supplementary.cursor(".debug_str", value).terminated_text()
         if form in STRING_INDEXES:
             value = self.indexed(".debug_str_offsets", Attribute.STR_OFFSETS_BASE, value)
         elif form not in (Form.STRP, Form.LINE_STRP):
@@ -158,8 +195,8 @@ class Unit:
         return self.indexed(".debug_addr", Attribute.ADDR_BASE, index)
 
     def indexed(self, section: str, base: Attribute, index: int) -> int:
-        if base not in self.root.forms:
+        if base not in self.bases:
             raise BadInput(".debug_info", self.offset, f"the unit lacks DW_AT_{base.name.lower()}")
         _, offset_bytes, address_bytes = self.encoding
         size = address_bytes if base == Attribute.ADDR_BASE else offset_bytes
-        return self.dwarf.cursor(section, self.root.values[base] + index * size).integer(size)
+        return self.dwarf.cursor(section, self.bases[base] + index * size).integer(size)

@@ -13,7 +13,7 @@ from arrowprof.formats.perf.codes import ALL as CODES
 from arrowprof.formats.perf.derived_tables import DERIVED
 from arrowprof.formats.perf.recognition import FILE_HEADER_BYTES, THREAD_FILE, recognize
 from arrowprof.formats.perf.tables import RECORD_TABLES
-from arrowprof.models.addresses import MAPPED_FILES, WANTED_ADDRESSES
+from arrowprof.models.addresses import MAPPED_FILES, RECORDED_SYMBOLS, WANTED_ADDRESSES
 from arrowprof.models.costs import CALL_TARGETS
 from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
 from arrowprof.models.runs import FORMAT_EVIDENCE
@@ -33,6 +33,7 @@ class Perf(Format):
     sql = (
         "flags",
         "periods",
+        "callchains",
         "tracepoints",
         "evidence",
         "files",
@@ -56,7 +57,8 @@ class Perf(Format):
         STACK_SAMPLES: "_perf_stack_samples",
         STACKS: "_perf_stacks",
         LOCATIONS: "_perf_locations",
-        MAPPED_FILES: "_perf_user_files",
+        MAPPED_FILES: "_perf_files_to_name",
+        RECORDED_SYMBOLS: "_perf_recorded_symbols",
         WANTED_ADDRESSES: "_perf_hits",
         CALL_TARGETS: "_perf_call_targets",
         FORMAT_EVIDENCE: "_perf_evidence",

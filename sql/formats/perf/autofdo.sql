@@ -30,7 +30,7 @@ CREATE MACRO _perf_function_parts(binary_ids) AS TABLE
 SELECT binary_id, address AS part, address + size_bytes AS part_end,
        _perf_canonical_name(name) AS function
 FROM perf_symbols
-WHERE list_contains(binary_ids, binary_id) AND NOT is_alias;
+WHERE list_contains(binary_ids, binary_id) AND is_function AND NOT is_alias;
 
 -- The observations that lie in a part, with link-time addresses for both of their ends.
 CREATE MACRO _perf_counts_in_parts(observations, parts) AS TABLE
@@ -132,7 +132,7 @@ WITH names AS (
     SELECT DISTINCT function, _perf_canonical_name(name) AS name
     FROM query_table(kept) AS own
         JOIN perf_symbols AS symbol ON symbol.binary_id = own.binary_id AND address = part
-    WHERE function IN (
+    WHERE is_function AND function IN (
         SELECT function FROM query_table(folded)
         WHERE len(path) = 0 AND total > _perf_negligible_total())
 ),
@@ -172,7 +172,7 @@ FROM counts
     JOIN perf_events USING (source_id, event_index)
     LEFT JOIN perf_files USING (source_id, file_id)
     LEFT JOIN perf_file_binaries USING (source_id, file_id)
-    LEFT JOIN perf_binaries USING (binary_id)
+    LEFT JOIN (FROM perf_binaries WHERE list_path IS NULL) USING (binary_id)
 WHERE counts.samples + counts.ranges > 0
 GROUP BY path, event, binary_id, identity, was_given, is_flow_sensitive, has_dwarf,
          counts.ranges > 0

@@ -19,20 +19,21 @@ CREATE MACRO _perf_site_text(site) AS
 --   target_demangled: The target, for people to read.
 CREATE VIEW perf_calls AS
 WITH branches AS MATERIALIZED (
-    SELECT source_id, file_id, from_offset AS file_offset, to_offset, sum(count) AS count
+    SELECT source_id, file_id, from_offset AS file_offset, to_offset, sum(count) AS count,
+           NULL::UBIGINT AS time_ns
     FROM perf_branch_counts
     GROUP BY ALL
 ),
-ends AS (SELECT DISTINCT source_id, file_id, to_offset AS file_offset FROM branches),
+ends AS (SELECT DISTINCT source_id, file_id, to_offset AS file_offset, time_ns FROM branches),
 targets AS (
     SELECT source_id, file_id, file_offset AS to_offset,
            _perf_canonical_name(name) AS target, demangled AS target_demangled
-    FROM _perf_symbolize('ends')
+    FROM _perf_symbolize('ends', functions := '_perf_compiled_functions')
     WHERE address = function_start
 ),
 calls AS (
     SELECT *, if(is_flow_sensitive, 'flow_sensitive', 'decoded') AS mode
-    FROM _perf_symbolize('branches')
+    FROM _perf_symbolize('branches', functions := '_perf_compiled_functions')
         JOIN targets USING (source_id, file_id, to_offset)
         JOIN perf_binaries USING (binary_id)
     WHERE name IS NOT NULL

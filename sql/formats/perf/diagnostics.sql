@@ -37,6 +37,13 @@ FROM _perf_losses
 UNION ALL
 SELECT source_id, 'warning', 'unread_dwarf', message FROM _perf_unread_dwarf
 UNION ALL
+SELECT source_id, 'warning', 'matched_by_name',
+       format('the names in {} are unverified: for want of a build id, {} was taken on trust',
+              path, coalesce(binary_path, debug_path, list_path))
+FROM (FROM perf_file_binaries WHERE NOT is_verified)
+    JOIN perf_files USING (source_id, file_id)
+    JOIN perf_binaries USING (binary_id)
+UNION ALL
 SELECT source_id, 'warning', 'no_samples', 'the recording has no samples'
 FROM perf_recordings
 WHERE samples = 0;
@@ -45,12 +52,6 @@ CREATE VIEW _perf_diagnostics AS
 FROM _perf_warnings
 UNION ALL
 FROM _perf_heavy_losses
-UNION ALL
-SELECT source_id, 'info', 'matched_by_name',
-       format('{} was matched by its name alone, for want of a build id', path)
-FROM perf_file_binaries JOIN perf_files AS file USING (source_id, file_id)
-    JOIN perf_binaries AS elf USING (binary_id)
-WHERE file.build_id IS NULL OR elf.build_id IS NULL
 UNION ALL
 SELECT source_id, 'info', 'samples_without_binary',
        format('{:,} samples are in no binary that has been read, so have no names', sum(samples))

@@ -3,6 +3,9 @@
 -- The kernel's path ends in the name of a symbol, whose address is the mapping's file_offset.
 CREATE MACRO _perf_is_kernel_image(path) AS starts_with(path, '[kernel.kallsyms]');
 
+-- The path under which a recording's header tells of a mapped file.
+CREATE MACRO _perf_listed_path(path) AS if(_perf_is_kernel_image(path), '[kernel.kallsyms]', path);
+
 -- Memory that no file backs, as in is_anon_memory and is_no_dso_memory of tools/perf/util/map.h.
 CREATE MACRO _perf_is_anonymous(path) AS
     regexp_matches(path, '^(//anon|/dev/zero|/anon_hugepage|/SYSV|/memfd:|\[(stack|heap|anon[:_]))');
@@ -33,8 +36,7 @@ SELECT mapping.* EXCLUDE (build_id), coalesce(mapping.build_id, listed.build_id)
                         CASE WHEN is_generated THEN pid WHEN known_id IS NULL THEN inode END
        ) AS file_id
 FROM perf_mappings AS mapping LEFT JOIN _perf_listed_builds AS listed
-    ON mapping.source_id = listed.source_id
-        AND listed_path = if(_perf_is_kernel_image(path), '[kernel.kallsyms]', path);
+    ON mapping.source_id = listed.source_id AND listed_path = _perf_listed_path(path);
 
 -- The rows of perf_files, with what else helps to find their names.
 CREATE VIEW _perf_files AS

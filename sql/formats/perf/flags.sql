@@ -43,3 +43,7 @@ CREATE MACRO perf_is_context_marker(ip) AS ip >= _perf_context_max();
 -- HEADER_CLOCK_DATA, and simpleperf's FEAT_META_INFO
 CREATE MACRO _perf_is_clock_data(feature) AS feature = 29;
 CREATE MACRO _perf_is_meta_info(feature) AS feature = 129;
+
+-- simpleperf's DSO_KERNEL_MODULE and DSO_ELF_FILE
+CREATE MACRO _perf_is_module_dso(dso_type) AS dso_type = 1;
+CREATE MACRO _perf_is_elf_dso(dso_type) AS dso_type = 2;

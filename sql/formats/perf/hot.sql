@@ -6,10 +6,10 @@
 CREATE VIEW perf_hot_functions AS
 SELECT event, parse_filename(path, 'forward_slash') AS file_name, function,
        sum(samples) AS samples, sum(period) AS period,
-       sum(period) / nullif(sum(sum(period)) OVER (PARTITION BY event), 0) AS share
+       sum(period) / nullif(sum(sum(period)) OVER (PARTITION BY event), 0) AS share, namesake
 FROM perf_sampled_addresses
-GROUP BY event, file_name, function
-ORDER BY share DESC, event, function, file_name;
+GROUP BY event, file_name, function, namesake
+ORDER BY share DESC, event, function, file_name, namesake;
 
 -- One row per event and source line, over all recordings. The costliest come first.
 --   source_file: The file that holds the line.
@@ -58,13 +58,16 @@ ORDER BY period DESC, event, caller, line, callee;
 CREATE VIEW perf_hot_branches AS
 WITH branches AS MATERIALIZED (
     SELECT source_id, from_file_id AS file_id, from_offset AS file_offset, to_file_id, to_offset,
-           sum(count) AS count, sum(mispredicted) AS mispredicted
+           sum(count) AS count, sum(mispredicted) AS mispredicted, NULL::UBIGINT AS time_ns
     FROM _perf_judged_branches
     WHERE NOT is_call_stack
     GROUP BY ALL
 ),
 origins AS (FROM _perf_symbolize('branches') LEFT JOIN perf_files USING (source_id, file_id)),
-ends AS (SELECT DISTINCT source_id, to_file_id AS file_id, to_offset AS file_offset FROM branches),
+ends AS (
+    SELECT DISTINCT source_id, to_file_id AS file_id, to_offset AS file_offset, time_ns
+    FROM branches
+),
 targets AS (
     SELECT source_id, file_id AS to_file_id, file_offset AS to_offset,
            _perf_label(demangled, path) AS target

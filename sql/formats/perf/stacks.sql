@@ -23,7 +23,7 @@ WITH slice AS (FROM perf_event_samples WHERE record_index BETWEEN first AND last
 names AS MATERIALIZED (FROM _perf_thread_names),
 chains AS (
     SELECT source_id, record_index, hash(ips) AS chain
-    FROM perf_sample_callchains
+    FROM perf_whole_callchains
     WHERE record_index BETWEEN first AND last
 ),
 samples AS MATERIALIZED (
@@ -75,7 +75,7 @@ WITH stacks AS (
     SELECT source_id, record_index AS stack_id, space, step, code_time_ns,
            _perf_stack_addresses(ip, cpu_mode, ips) AS addresses
     FROM (SELECT DISTINCT * EXCLUDE (event_index, samples, period) FROM query_table(totals))
-        LEFT JOIN (FROM perf_sample_callchains WHERE record_index BETWEEN first AND last)
+        LEFT JOIN (FROM perf_whole_callchains WHERE record_index BETWEEN first AND last)
             USING (source_id, record_index)
 )
 SELECT * EXCLUDE (addresses), unnest(addresses) AS address,

@@ -87,11 +87,11 @@ GROUP BY ALL;
 -- The places in files at which a recording has a sample, a caller or an end of a branch. A place
 -- may have several rows.
 CREATE VIEW _perf_hits AS
-SELECT source_id, file_id, file_offset, samples FROM perf_address_tallies
+SELECT source_id, file_id, file_offset, time_ns, samples FROM perf_address_tallies
 UNION ALL
-SELECT source_id, from_file_id, from_offset, 0 FROM perf_branch_tallies
+SELECT source_id, from_file_id, from_offset, NULL, 0 FROM perf_branch_tallies
 UNION ALL
-SELECT source_id, to_file_id, to_offset, 0 FROM perf_branch_tallies;
+SELECT source_id, to_file_id, to_offset, NULL, 0 FROM perf_branch_tallies;
 
 -- AutoFDO's limits, in bytes. Some processors repeat the newest entry, which makes up a long range.
 CREATE MACRO _perf_longest_range(is_repeat) AS if(is_repeat, 4096, 1048576);

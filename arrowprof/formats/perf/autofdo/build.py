@@ -103,7 +103,9 @@ def _read_given(connection: Connection, paths: list[Path]) -> _Given:
         note for note in notes if isinstance(note, Refusal) or note.code == "unused_binary"
     ]:
         raise QueryError("\n".join(map(str, refusals)))
-    return _Given({elf.identity for elf in finder.named}, finder.has, notes)
+    given = finder.given
+    named = (elf for path in given.named if (elf := given.elves.get(path)) and elf.segments)
+    return _Given({elf.identity for elf in named}, given.has, notes)
 
 
 def _inputs(connection: Connection, event: str | None) -> list[_Input]:

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 from arrowprof.binaries import finder
-from arrowprof.binaries.builds import Binary, Build
 from arrowprof.binaries.elf import Elf
 from arrowprof.binaries.finder import Finder
+from arrowprof.binaries.sources import MappedFile
 from arrowprof.binaries.tables import ADDRESS_SPANS, UNITS
 from arrowprof.core.errors import BadInput, QueryError
 from benchmarks.symbolizer import disagreements
-from tests.formats.perf import writer as w
+from tests.binaries.support import read_build, recording_of
 from tests.support import DATA, cli, require, rows, run, tool
 
 PERF = DATA / "perf"
@@ -29,16 +29,6 @@ def exported(lake, **options):
     output = Path(lake.location).with_name("profile.txt")
     lake.export("sample-text", output, **options)
     return output.read_text()
-
-
-def recording_of(binary, folder, path=None):
-    """Samples on every byte of a small binary's code."""
-    elf = Elf(binary)
-    (code,) = elf.segments
-    mapping = w.mmap(str(path or binary), 2**32, code.size, code.file_offset, build_id=elf.build_id)
-    return w.save(
-        folder, [w.file([mapping, *(w.sample(2**32 + offset) for offset in range(code.size))])]
-    )
 
 
 def test_names_can_come_later_and_in_steps_and_outlive_the_files(lake, tmp_path):
@@ -97,16 +87,6 @@ def test_another_build_is_refused_with_both_ids(lake, tmp_path):
     assert "not an ELF file" in cli(lake, "ingest", "--binary", EXPECTED, status=1).stderr
 
 
-def read_units(build, every=1):
-    binary = Binary(build, build.segments(0))
-    (code, *_), summary = build.segments(0), binary.rows()
-    offsets = [
-        (code.file_offset + offset) % 2**64 for offset in range(0, min(code.size, 2**22), 16)
-    ]
-    numbers = sorted(set(binary.units_at(offsets).tolist()) - {-1})
-    return summary, [binary.unit_rows(number) for number in numbers[::every]]
-
-
 def compile_shapes(tmp_path, compiler, *flags):
     binary, source = tmp_path / "shapes", PERF / "src" / "shapes.cc"
     common = ["-O2", "-g", "-x", "c++", "-fno-rtti", "-fno-exceptions", "-Wl,--build-id"]
@@ -128,7 +108,7 @@ def compile_shapes(tmp_path, compiler, *flags):
 )
 def test_frames_of_fresh_builds_are_llvm_symbolizers(tmp_path, command):
     binary = compile_shapes(tmp_path, *command.split())
-    _, units = read_units(Build((Elf(binary),)))
+    _, units = read_build(binary)
     spans = [unit[ADDRESS_SPANS] for unit in units]
     assert sum(len(columns["lines"]) for columns in spans) > 30
     assert list(disagreements(tool("llvm-symbolizer-19"), binary, spans)) == []
@@ -137,23 +117,11 @@ def test_frames_of_fresh_builds_are_llvm_symbolizers(tmp_path, command):
 def test_frames_of_a_real_program_are_llvm_symbolizers(monkeypatch):
     monkeypatch.undo()
     python = Path("/usr/bin/python3.11")
-    build = python.exists() and Finder(()).find(str(python), Elf(python).build_id)
+    build = python.exists() and Finder(()).find(MappedFile(str(python), Elf(python).build_id))
     require(build and build.debug, "Debian's python3.11 and python3.11-dbg are not installed")
-    spans = [unit[ADDRESS_SPANS] for unit in read_units(build, every=40)[1]]
+    spans = [unit[ADDRESS_SPANS] for unit in read_build(build, every=40)[1]]
     assert sum(len(columns["lines"]) for columns in spans) > 2000
     assert list(disagreements(tool("llvm-symbolizer-19"), build.debug.path, spans)) == []
-
-
-@pytest.mark.parametrize("form", ["split DWARF", "dwz"])
-def test_unhandled_dwarf_keeps_its_symbols_and_says_why(lake, tmp_path, form):
-    binary = compile_shapes(tmp_path, "clang-19", "-gsplit-dwarf" if form != "dwz" else "-g")
-    if form == "dwz":
-        run(tool("objcopy"), "--add-section", f".gnu_debugaltlink={EXPECTED}", binary)
-    (warning,) = lake.ingest(recording_of(binary, tmp_path / "in")).warnings
-    assert form in warning.message
-    assert ("main",) in rows(lake, "SELECT symbol FROM hotspots")
-    with pytest.raises(QueryError, match=form):
-        exported(lake)
 
 
 def test_corrupt_binaries_are_refused_or_read_but_never_fault(tmp_path):
@@ -170,7 +138,7 @@ def test_corrupt_binaries_are_refused_or_read_but_never_fault(tmp_path):
         file = tmp_path / str(attempt)
         file.write_bytes(content[: rng.randrange(len(content)) if attempt % 20 == 0 else None])
         try:
-            _, units = read_units(Build((Elf(file),)))
+            _, units = read_build(file)
             outcomes |= {"bad unit" if unit[UNITS]["problem"] else "read" for unit in units}
         except BadInput:
             outcomes.add("refused")

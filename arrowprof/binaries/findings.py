@@ -1,0 +1,77 @@
+"""What to say of the files that were given or found, and could not be used."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from arrowprof.binaries import codes, host
+from arrowprof.binaries.matching import Matcher
+from arrowprof.binaries.paths import is_library, padded
+from arrowprof.binaries.sources import MappedFile
+from arrowprof.core.diagnostics import Code, Finding, Refusal
+from arrowprof.core.text import listed
+
+
+def findings(
+    matcher: Matcher,
+    files: Sequence[MappedFile],
+    unnamed: Mapping[MappedFile, int],
+    identities: Collection[str],
+) -> Iterator[Finding]:
+    """`files` were hit, and had binaries with these `identities`. `unnamed` has samples by file."""
+    finder, given = matcher.finder, matcher.finder.given
+    used = matcher.used.union(*(binary.supplements.used for binary in matcher.binaries.values()))
+    used.update(
+        elf.path for known in identities for elf in given.by_identity.get(padded(known), ())
+    )
+    said: dict[Path, Finding] = {}
+
+    def say(path: Path, code: Code, message: str, is_failure: bool) -> None:
+        said.setdefault(path, (Refusal if is_failure else Finding)(str(path), code.name, message))
+
+    for path, cause in (given.unreadable | matcher.problems).items():
+        is_given = path in given.unreadable or path in given.named or path in given.elves
+        say(path, codes.BAD_BINARY, cause, is_given)
+    for file, samples in unnamed.items():
+        if (new := finder.replaced.get(file)) and (samples or new in given.named):
+            message = (
+                "refused: the recording has no build id for it, and it was replaced since. "
+                "If a copy of the recorded build is at hand, give that with --binary."
+            )
+            say(new, codes.REPLACED_BINARY, message, new in given.named and new not in used)
+    for path, kernel in matcher.other_kernels.items():
+        if path in given.named and path not in used:
+            message = f"refused: its kernel is not the recorded one, of {kernel.size_bytes:,} bytes"
+            say(path, codes.WRONG_BUILD_ID, message, is_failure=True)
+    for file in files:
+        for elf in given.binaries_called(file.name):
+            is_named = elf.path in given.named
+            if elf.path in used or not (file.build_id and elf.build_id):
+                if host.is_at_recorded_path(file, elf.path) or file.build_id:
+                    used.add(elf.path)
+            elif is_named or file in unnamed:
+                ids = f"{elf.build_id}, but {file.path} was recorded with {file.build_id}"
+                say(elf.path, codes.WRONG_BUILD_ID, f"refused: its build id is {ids}", is_named)
+    for path in given.named:
+        own = given.elves.get(path)
+        is_supplement = own and not own.segments  # It may be of a unit that was not hit.
+        is_spare = path in given.kallsyms and any(file.is_kernel for file in files)
+        if not (path in used or is_supplement or is_spare):
+            its_id = (
+                f"its build id is {own.build_id}" if own and own.build_id else "it has no build id"
+            )
+            say(path, codes.UNUSED_BINARY, f"not used: {its_id}, and {_recorded(files)}", False)
+    yield from said.values()
+    for url, cause in finder.debuginfod.failures.items():
+        yield Finding(url, codes.DEBUGINFOD_FAILED.name, cause)
+
+
+def _recorded(files: Sequence[MappedFile]) -> str:
+    """What the recordings do have, programs first."""
+    named = [file for file in files if file.path.startswith("/") and not file.pids]
+    named.sort(key=lambda file: (is_library(file.path), file.path))
+    spelled = [f"{file.path} ({file.build_id or 'no build id'})" for file in named]
+    if not spelled:
+        return "there is no recording with a sample in any file"
+    return f"the recordings have samples only in {listed(spelled)}"

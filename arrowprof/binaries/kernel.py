@@ -1,0 +1,88 @@
+"""The kernel's symbols, in the text of /proc/kallsyms or System.map.
+
+    ffffffff81000000 T _text
+    ffffffffc0a01010 t ext4_readdir	[ext4]
+
+Offsets count from a reference symbol, or from a module's start, and so hold whatever KASLR did.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from operator import itemgetter
+
+from arrowprof.binaries.lists import Listing
+from arrowprof.binaries.sources import MappedFile
+from arrowprof.core.errors import BadInput
+from arrowprof.io.gather import decode
+
+PAGE_BYTES = 4096
+LARGEST_IMAGE_BYTES = 2**28
+"""A longer mapping of the kernel ends where perf knew of no end."""
+
+_LINE = re.compile(
+    r"^[ \t\ufeff]*([0-9a-fA-F]{1,16})[ \t]+([a-zA-Z?])[ \t]+(\S+)(?:[ \t]+\[(\S+)\])?[ \t\r]*$",
+    re.M,
+)
+_FULL_ADDRESS = re.compile(r"\s*\ufeff?[0-9a-fA-F]{8,16}[ \t]+[tTwWaAdDbBrRvV][ \t]")
+_CODE = frozenset("tTwW")
+_PADDING = ("__pfx_", "__cfi_")
+"""The bytes before a function, where a caller's address less 1 is if it was interrupted at once."""
+_IMAGE_ENDS = ("_etext", "_edata", "_end")
+"""Where the versions of perf and simpleperf have the kernel's mapping end."""
+
+
+def is_kallsyms(head: bytes) -> bool:
+    """A perf map may have a size of `a`, `b` or `d` too, but not in every line."""
+    lines = [line for line in decode(head).splitlines()[:-1] or [decode(head)] if line.strip()]
+    return bool(lines) and all(_FULL_ADDRESS.match(line) for line in lines[:8])
+
+
+class Kallsyms:
+    def __init__(self, content: bytes) -> None:
+        self._code: dict[str, list[tuple[int, str]]] = defaultdict(list)
+        self._addresses: dict[str, int] = {}
+        for digits, kind, name, module in _LINE.findall(decode(content)):
+            address = int(digits, 16)
+            if kind in _CODE and not name.startswith(("$", ".L")):
+                self._code[module].append((address, name))
+            if not module:
+                self._addresses[name] = address
+        if not self._addresses:
+            raise BadInput("kallsyms", None, "it has no symbols of the kernel")
+        if not any(self._addresses.values()):
+            cause = "its addresses are all 0, as kptr_restrict hides them: read it as root"
+            raise BadInput("kallsyms", None, cause)
+
+    def fits(self, kernel: MappedFile) -> bool | None:
+        """Whether the kernel has the size that was recorded; None if either does not say."""
+        start = self._addresses.get(kernel.reference_symbol)
+        if start is None or "_etext" not in self._addresses:
+            return None
+        ends = (self._addresses[name] for name in _IMAGE_ENDS if name in self._addresses)
+        if kernel.size_bytes in {end - start for end in ends}:
+            return True
+        return False if 0 < kernel.size_bytes < LARGEST_IMAGE_BYTES else None
+
+    def listing(self, module: str, reference: str | None) -> Listing:
+        """A symbol runs to the next. Of several at one address, perf takes the last."""
+        if reference and reference not in self._addresses:
+            raise BadInput("kallsyms", None, f"it lacks {reference}, which places the recording")
+        symbols = dict(sorted(self._code.get(module, ()), key=itemgetter(0)))
+        starts: list[int] = []
+        names: list[str] = []
+        is_padding = False
+        for address, name in symbols.items():
+            if is_padding and name == names[-1]:
+                is_padding = False
+                continue
+            is_padding = name.startswith(_PADDING)
+            starts.append(address)
+            names.append(name[len(_PADDING[0]) :] if is_padding else name)
+        last = max(symbols, default=0)
+        ends = [*starts[1:], last + PAGE_BYTES + -last % PAGE_BYTES]
+        base = self._addresses[reference] if reference else 0
+        if module:  # A module's code starts on a page of its own.
+            base = min(symbols, default=0) // PAGE_BYTES * PAGE_BYTES
+        return Listing(base, starts, [e - s for s, e in zip(starts, ends, strict=False)], names)

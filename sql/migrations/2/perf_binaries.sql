@@ -1,0 +1,1 @@
+FROM old.perf_binaries;
