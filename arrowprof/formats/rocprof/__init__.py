@@ -51,7 +51,15 @@ class Rocprof(Format):
 
     def read(self, source: Source, sink: Sink) -> None:
         start = source.data[: recognition.SIGNATURE_BYTES].tobytes()
-        if start.startswith(database.MAGIC):
+        if recognition.is_v1_json(start):
+            from arrowprof.formats.rocprof.v1_reader import read_v1_json
+
+            read_v1_json(source, sink)
+        elif start.startswith(database.MAGIC) and recognition.is_v1_database(source.file):
+            from arrowprof.formats.rocprof.v1_reader import read_v1_database
+
+            read_v1_database(source, sink)
+        elif start.startswith(database.MAGIC):
             from arrowprof.formats.rocprof.rocpd_reader import read_rocpd
 
             read_rocpd(source, sink)

@@ -128,13 +128,16 @@ class Capture:
 
 def columns_of(table: Table, records: Sequence[Record]) -> dict[str, pa.Array]:
     """Records, all with the same keys, as columns of the table's types."""
-    columns = {}
-    for column in table.fields:
-        if column.name in records[0]:
-            try:
-                values = [record[column.name] for record in records]
-                columns[column.name] = pa.array(values, column.type.arrow)
-            except (pa.ArrowException, OverflowError, UnicodeError) as error:
-                cause = f"a {column.name} does not fit {column.type.sql} ({error})"
-                raise BadInput(table.name.removeprefix("rocprof_"), None, cause) from error
-    return columns
+    names = (column.name for column in table.fields if column.name in records[0])
+    return typed_columns(table, {name: [record[name] for record in records] for name in names})
+
+
+def typed_columns(table: Table, columns: Mapping[str, Sequence[object]]) -> dict[str, pa.Array]:
+    typed = {}
+    for name, values in columns.items():
+        try:
+            typed[name] = pa.array(values, table.types[name].arrow)
+        except (pa.ArrowException, OverflowError, UnicodeError) as error:
+            cause = f"a {name} does not fit {table.types[name].sql} ({error})"
+            raise BadInput(table.name.removeprefix("rocprof_"), None, cause) from error
+    return typed

@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -14,6 +14,8 @@ MAGIC = b"SQLite format 3\0"
 HEADER_BYTES = 100
 _PAGE_SIZE, _CHANGE_COUNTER, _PAGE_COUNT = slice(16, 18), slice(24, 28), slice(28, 32)
 _VERSION_VALID_FOR = slice(92, 96)
+
+BATCH_ROWS = 20_000
 
 JOURNAL_SUFFIXES = ("-wal", "-journal")
 """A write-ahead log holds the latest commits. A rollback journal undoes an unfinished one."""
@@ -35,6 +37,12 @@ def open_database(file: Path, journal: Path | None = None) -> Iterator[sqlite3.C
             shutil.copyfile(journal, f"{copy}{journal.name.removeprefix(file.name)}")
             uri = copy.as_uri()
         yield stack.enter_context(closing(sqlite3.connect(uri, uri=True)))
+
+
+def column_batches(rows: sqlite3.Cursor) -> Iterator[dict[str, Sequence[object]]]:
+    names = [column[0] for column in rows.description]
+    while batch := rows.fetchmany(BATCH_ROWS):
+        yield dict(zip(names, zip(*batch, strict=True), strict=True))
 
 
 def require_whole(header: bytes, size: int) -> None:

@@ -1,24 +1,37 @@
 """rocprofv3's `*_results.json`: one line, with an object per process.
 
 The file is first split into records that still point into its bytes. Those are then decoded a
-batch at a time. The classes below are the parts of the layout that are read.
+batch at a time.
 """
 
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 import pyarrow as pa
-from msgspec import Meta, Raw, Struct, field, structs
+from msgspec import Raw, structs
 
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Source
 from arrowprof.formats.rocprof import codes
 from arrowprof.formats.rocprof.capture import Agent, Capture, Keys, Readings, Record, columns_of
+from arrowprof.formats.rocprof.json_layout import (
+    AgentKey,
+    Allocation,
+    Collection,
+    Counter,
+    Dispatch,
+    MemoryCopy,
+    Process,
+    Region,
+    Results,
+    Symbol,
+)
+from arrowprof.formats.rocprof.json_traces import TraceWriter
 from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCH_RECORDS, FROM_SYMBOL, KERNEL_SYMBOLS
 from arrowprof.lake.write.sink import Sink
 
@@ -30,120 +43,10 @@ _AGENT_TYPES = {1: "CPU", 2: "GPU"}
 T = TypeVar("T")
 
 
-class Handle(Struct, gc=False):
-    handle: int
-
-
-class Size(Struct, gc=False):
-    x: int
-    y: int
-    z: int
-
-
-class Correlation(Struct, gc=False):
-    internal: int | None = None
-    external: int = 0
-
-
-class Launch(Struct, gc=False):
-    dispatch_id: int
-    agent_id: Handle
-    queue_id: Handle
-    kernel_id: int
-    grid_size: Size
-    workgroup_size: Size
-    group_segment_size: int | None = None
-    private_segment_size: int | None = None
-
-
-class Dispatch(Struct, gc=False):
-    dispatch_info: Launch
-    correlation_id: Correlation = field(default_factory=Correlation)
-    thread_id: int | None = None
-    start_timestamp: int = 0
-    end_timestamp: int = 0
-
-
-class Value(Struct, gc=False):
-    counter_id: Handle
-    value: float
-
-
-class Collection(Struct, gc=False):
-    dispatch_data: Dispatch
-    records: list[Value]
-    thread_id: int | None = None
-
-
-class Dimension(Struct):
-    name: str
-    instance_size: int
-
-
-class Counter(Struct):
-    id: Handle
-    name: str
-    agent_id: Handle | None = None
-    block: str = ""
-    expression: str = ""
-    description: str = ""
-    is_constant: int | bool = False
-    dimensions: list[Dimension] | None = None
-
-
-class Symbol(Struct):
-    kernel_id: int
-    kernel_name: str
-    formatted_kernel_name: str = ""
-    group_segment_size: int | None = None
-    arch_vgpr_count: int | None = None
-    accum_vgpr_count: int | None = None
-    sgpr_count: int | None = None
-
-
-class AgentKey(Struct):
-    id: Handle
-    type: int
-    node_id: Annotated[int, Meta(ge=0)]
-    logical_node_id: int | None = None
-
-
-class Metadata(Struct):
-    pid: int | None = None
-
-
-class Rename(Struct):
-    key: int
-    value: str
-
-
-class Renames(Struct):
-    external: list[Rename] = []
-    """With --kernel-rename: the ROCTx range that each external correlation id stands for."""
-
-
-class Strings(Struct):
-    correlation_id: Renames = field(default_factory=Renames)
-
-
-class Process(Struct):
-    agents: list[Raw]
-    metadata: Metadata = field(default_factory=Metadata)
-    strings: Strings = field(default_factory=Strings)
-    counters: list[Counter] = []
-    kernel_symbols: list[Symbol] = []
-    callback_records: dict[str, Raw] = {}
-    buffer_records: dict[str, Raw] = {}
-
-
-class Results(Struct):
-    processes: list[Process] = field(name="rocprofiler-sdk-tool")
-
-
 def read_json(source: Source, sink: Sink) -> None:
     start = len(BOM_UTF8) if source.data[: len(BOM_UTF8)].tobytes() == BOM_UTF8 else 0
     capture = Capture(source.file, sink)
-    processes = _decode(source.data[start:].data, Results, "JSON", start).processes
+    processes = decode(source.data[start:].data, Results, "JSON", start).processes
     for index, process in enumerate(processes):
         _ProcessReader(process, capture, str(index) if len(processes) > 1 else None).read()
 
@@ -167,6 +70,7 @@ class _ProcessReader:
             self._add_values(self._add_dispatches(list(map(_dispatch_of, batch))), batch)
         for traced in _batches(records, "kernel_dispatch", list[Dispatch]):
             self._add_dispatches(traced)
+        self._add_traces(records)
         others = [
             f"{kind} ({len(raw):,} bytes)"
             for kind, raw in records.items()
@@ -175,8 +79,19 @@ class _ProcessReader:
         if others:
             capture.sink.diagnose(codes.OTHER_RECORDS, f"not kept: {', '.join(others)}")
 
+    def _add_traces(self, records: dict[str, Raw]) -> None:
+        traces = TraceWriter(self._process, self._guid, self._agents, self._capture)
+        for api in [kind for kind in records if kind.endswith("_api")]:
+            for regions in _batches(records, api, list[Region]):
+                traces.add_regions(regions)
+        for copies in _batches(records, "memory_copy", list[MemoryCopy]):
+            traces.add_copies(copies)
+        for kind in ("memory_allocation", "scratch_memory"):
+            for allocations in _batches(records, kind, list[Allocation]):
+                traces.add_allocations(allocations)
+
     def _add_agent(self, raw: Raw) -> tuple[int, int]:
-        key, properties = _decode(raw, AgentKey, "agents"), _decode(raw, dict[str, Any], "agents")
+        key, properties = decode(raw, AgentKey, "agents"), decode(raw, dict[str, Any], "agents")
         number = key.node_id if key.logical_node_id is None else key.logical_node_id
         agent = Agent.of(number, self._guid, _AGENT_TYPES.get(key.type), properties)
         self._capture.add_agents([agent])
@@ -218,6 +133,7 @@ class _ProcessReader:
             "correlation_id": dispatch.correlation_id.internal,
             "agent_id": self._agents.get(launch.agent_id.handle),
             "queue_id": launch.queue_id.handle,
+            "stream_id": dispatch.stream_id and dispatch.stream_id.handle,
             "guid": self._guid,
             "process_id": self._process.metadata.pid,
             "thread_id": dispatch.thread_id,
@@ -259,19 +175,23 @@ def _dispatch_of(collection: Collection) -> Dispatch:
 
 def _batches(records: dict[str, Raw], kind: str, type: type[list[T]]) -> Iterator[list[T]]:
     """Decode the records of one kind, and take them out of `records`."""
+    return decode_batches(records.pop(kind, b"[]"), kind, type)
+
+
+def decode_batches(text: Raw | bytes, kind: str, type: type[list[T]]) -> Iterator[list[T]]:
     batch: list[Raw] = []
     size = 0
-    remaining = _decode(records.pop(kind, b"[]"), list[Raw], kind)
+    remaining = decode(text, list[Raw], kind)
     for count, record in enumerate(remaining, 1):
         batch.append(record)
         size += len(record)
         if size >= BATCH_BYTES or count == len(remaining):
             section = f"{kind}, from record {count - len(batch)}"
-            yield _decode(b"[%b]" % b",".join(batch), type, section)
+            yield decode(b"[%b]" % b",".join(batch), type, section)
             batch, size = [], 0
 
 
-def _decode(text: Raw | bytes | memoryview, type: type[T], section: str, start: int = 0) -> T:
+def decode(text: Raw | bytes | memoryview, type: type[T], section: str, start: int = 0) -> T:
     """`start` is the offset of `text`. Only the whole file can be malformed, so parts need none."""
     try:
         return msgspec.json.decode(text, type=type, strict=False)

@@ -9,6 +9,7 @@ NAME.csv, NAME.db, NAME.stats.csv             rocprof v1's
 
 import re
 import sqlite3
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +23,7 @@ SIGNATURE_BYTES = 1024
 SYSTEM_FILE = "sysinfo.csv"
 MERGED_FILE = "pmc_perf.csv"
 DISPATCH_TABLE = "rocpd_kernel_dispatch"
+V1_TABLES = ("KERN", "OPS", "COPY", "HIP", "HSA", "rocTX")
 
 _LEVEL_PASS = r"SQ_LEVEL_WAVES|SQ_IFETCH_LEVEL|SQ_INST_LEVEL_\w+|SQC_\w+_INFLIGHT_LEVEL"
 _WORKLOAD_FILE = rf"((results_)?pmc_perf(_\d+|_\w+_ACCUM)?|{_LEVEL_PASS})\.csv"
@@ -36,6 +38,7 @@ FILE_NAMES = "|".join(
 
 _JSON_START = b'{"rocprofiler-sdk-tool":'
 _RESULTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"rocprofiler-sdk-tool"\s*:')
+_V1_JSON = re.compile(rb'\s*\{\s*"traceEvents"\s*:\s*\[\s*\{\s*\}\s*,.*"sort_index"', re.DOTALL)
 _RESULTS_FILE = re.compile(r"(.*_)results\.(db|json)")
 _DATABASE_HELPER = re.compile(rf".*\.db(-shm|{'|'.join(database.JOURNAL_SUFFIXES)})")
 _HEADER_WORDS = re.compile(rb"kernel.?name|agent.?type|ip.?blocks|timestamp|total.?duration")
@@ -49,12 +52,29 @@ def is_results_json(head: bytes) -> bool:
     return bool(_RESULTS_JSON.match(head[:SIGNATURE_BYTES]))
 
 
+def is_v1_json(head: bytes) -> bool:
+    """A Chrome trace as only rocprof v1 starts one: with an empty event, then sorted sections."""
+    return bool(_V1_JSON.match(head[:SIGNATURE_BYTES]))
+
+
+def is_v1_database(file: Path) -> bool:
+    query = f"""SELECT 1 FROM sqlite_master
+                WHERE name IN {V1_TABLES} AND (sql LIKE '%BeginNs%' OR sql LIKE '%KernelName%')"""
+    with suppress(sqlite3.Error, UnicodeDecodeError), database.open_database(file) as connection:
+        return bool(connection.execute(query).fetchall())
+    return False
+
+
 def recognize(candidate: Candidate) -> Profile | Skip | None:
     file, head = candidate.file, candidate.head
     if is_results_json(head):
         return in_pass(file)
+    if is_v1_json(head):
+        if not candidate.named and is_v1_database(file.with_suffix(".db")):
+            return Skip("rocprof's JSON traces, which repeat the database beside them")
+        return in_execution(file)
     if head.startswith(database.MAGIC):
-        return _database(candidate)
+        return _database(candidate) or (in_execution(file) if is_v1_database(file) else None)
     if _DATABASE_HELPER.fullmatch(file.name):
         return Skip("SQLite's journals, which go in as part of the database beside them")
     if _ends_in_signature(candidate):

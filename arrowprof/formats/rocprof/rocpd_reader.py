@@ -9,12 +9,13 @@ import json
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from arrowprof.core.errors import BadInput
@@ -29,15 +30,20 @@ from arrowprof.formats.rocprof.capture import (
     Keys,
     Readings,
     Record,
-    columns_of,
+    typed_columns,
 )
-from arrowprof.formats.rocprof.database import HEADER_BYTES, open_database, require_whole
+from arrowprof.formats.rocprof.database import (
+    HEADER_BYTES,
+    column_batches,
+    open_database,
+    require_whole,
+)
 from arrowprof.formats.rocprof.recognition import DISPATCH_TABLE
+from arrowprof.formats.rocprof.rocpd_traces import EVENT, TRACES, agent_id, joined
 from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCH_RECORDS, FROM_SYMBOL, KERNEL_SYMBOLS
 from arrowprof.lake.write.sink import Sink
 
 SCHEMA_VERSION = "3"
-BATCH_DISPATCHES = 20_000
 BATCH_VALUES = 500_000
 
 _VALUE = np.dtype([("event_id", np.int64), ("pmc_id", np.int64), ("value", np.float64)])
@@ -48,19 +54,24 @@ _SYMBOLS = "SELECT * FROM {info_kernel_symbol} WHERE guid IS ?"
 _COUNTERS = """SELECT id, guid, name AS counter, nullif(block, '') AS block,
         nullif(expression, '') AS expression, nullif(description, '') AS description, is_constant
     FROM {info_pmc} WHERE guid IS ? AND name IS NOT NULL ORDER BY id"""
-_DISPATCHES = """SELECT guid, dispatch_id, coalesce(event_id, -1) AS event_id, agent_id, queue_id,
-        pid AS process_id, tid AS thread_id, kernel_id, region_name_id,
+_DISPATCHES = f"""SELECT record.guid, dispatch_id, coalesce(event_id, -1) AS event_id,
+        event.stack_id AS correlation_id, {agent_id("agent")} AS agent_id, queue_id, stream_id,
+        record.pid AS process_id, tid AS thread_id, kernel_id, region_name_id,
         grid_size_x, grid_size_y, grid_size_z, workgroup_size_x, workgroup_size_y, workgroup_size_z,
         group_segment_size, private_segment_size AS scratch_size,
         nullif(start, 0) AS start_timestamp, nullif("end", 0) AS end_timestamp
-    FROM {kernel_dispatch} WHERE guid IS ? ORDER BY id"""
+    FROM {{kernel_dispatch}} AS record {EVENT} {joined("info_agent", "agent", "record.agent_id")}
+    WHERE record.guid IS ? ORDER BY record.id"""
 _REGIONS = """SELECT id, string FROM {string}
     WHERE guid IS ? AND id IN (SELECT region_name_id FROM {kernel_dispatch})"""
 _PROCESS = "SELECT * FROM {info_process} WHERE guid IS ?"
 # SQLite stores NaN as NULL, and NumPy turns that back.
 _VALUES = "SELECT coalesce(event_id, -2), pmc_id, value FROM {pmc_event} WHERE guid IS ?"
 _SAMPLES = "SELECT count(sample_id) FROM {pmc_event} WHERE guid IS ?"
-_TABLES = "info_agent info_kernel_symbol info_pmc info_process kernel_dispatch pmc_event string"
+_TABLES = (
+    *("info_agent", "info_kernel_symbol", "info_pmc", "info_process", "string", "track"),
+    *("event", "kernel_dispatch", "pmc_event", *TRACES),
+)
 _NO_RENAME = re.compile(r'"kernel_rename"\s*:\s*false')
 
 
@@ -75,7 +86,9 @@ def read_rocpd(source: Source, sink: Sink) -> None:
                 _require_known_schema(database)
             for tables in _table_sets(kinds):
                 for (guid,) in database.execute(_GUIDS.format_map(tables)).fetchall():
-                    _ProcessReader(database, tables, guid, capture).read()
+                    reader = _ProcessReader(database, tables, guid, capture)
+                    reader.read()
+                    reader.read_traces(table for table in TRACES if f"rocpd_{table}" in kinds)
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise BadInput("rocpd database", None, str(error)) from error
 
@@ -96,7 +109,7 @@ def _table_sets(kinds: dict[str, str]) -> Iterator[dict[str, str]]:
     stored = {name for name, kind in kinds.items() if kind == "table" and isinstance(name, str)}
     uuids = [name.removeprefix(DISPATCH_TABLE) for name in stored if DISPATCH_TABLE in name]
     for uuid in sorted(uuids) or [""]:
-        views = {table: f"rocpd_{table}" for table in _TABLES.split()}
+        views = {table: f"rocpd_{table}" for table in _TABLES}
         yield {
             table: identifier(view + uuid if view + uuid in stored else view)
             for table, view in views.items()
@@ -114,24 +127,25 @@ class _ProcessReader:
         self._database, self._tables, self._guid, self._capture = database, tables, guid, capture
 
     def read(self) -> None:
-        agents = {agent["id"]: self._agent(agent) for agent in self._records(_AGENTS)}
-        symbols = {each["kernel_id"]: each for each in map(_symbol, self._records(_SYMBOLS))}
+        symbols = list(map(_symbol, self._records(_SYMBOLS)))
         counters = [
             counter | {"is_constant": bool(counter["is_constant"])}
             for counter in self._records(_COUNTERS)
         ]
-        self._capture.add_agents(list(agents.values()))
-        self._capture.write(KERNEL_SYMBOLS, list(symbols.values()))
+        self._capture.add_agents(list(map(self._agent, self._records(_AGENTS))))
+        self._capture.write(KERNEL_SYMBOLS, symbols)
         self._capture.write(COUNTERS, counters)
-        dispatches = self._dispatches(agents, symbols)
         parts = [np.empty((3, 0), np.int64)]
-        while batch := list(islice(dispatches, BATCH_DISPATCHES)):
-            keys = self._capture.add_dispatches(columns_of(DISPATCH_RECORDS, batch))
-            parts.append(
-                np.stack([_ids(batch, "event_id"), *keys], dtype=np.int64, casting="unsafe")
-            )
+        for event_ids, dispatches in self._dispatches(symbols):
+            keys = self._capture.add_dispatches(dispatches)
+            parts.append(np.stack([event_ids, *keys], dtype=np.int64, casting="unsafe"))
         events, *keys_by_event = np.concatenate(parts, axis=1)
         self._add_values(events, Keys(*keys_by_event), counters)
+
+    def read_traces(self, names: Iterable[str]) -> None:
+        for table, query in map(TRACES.__getitem__, names):
+            for batch in column_batches(self._rows(query)):
+                self._capture.add_records(table, typed_columns(table, batch))
 
     def _rows(self, query: str) -> sqlite3.Cursor:
         return self._database.execute(query.format_map(self._tables), (self._guid,))
@@ -149,23 +163,23 @@ class _ProcessReader:
             cause = f"agent {agent['id']} has no index, or no JSON object as extdata ({error})"
             raise BadInput("rocpd_info_agent", None, cause) from error
 
-    def _dispatches(
-        self, agents: dict[int, Agent], symbols: dict[int, Record]
-    ) -> Iterator[dict[str, Any]]:
+    def _dispatches(self, symbols: list[Record]) -> Iterator[tuple[Integers, dict[str, pa.Array]]]:
+        """Batches of their event ids, and of their columns."""
         renames = self._renames()
-        for dispatch in self._records(_DISPATCHES):
-            symbol, agent = symbols.get(dispatch["kernel_id"], {}), agents.get(dispatch["agent_id"])
-            yield (
-                dispatch
-                | {name: symbol.get(name) for name in FROM_SYMBOL}
-                | {
-                    "kernel_name": renames.get(dispatch["region_name_id"])
-                    or symbol.get("kernel_name"),
-                    "agent_id": agent.agent_id if agent else None,
-                }
-            )
+        names = ("kernel_id", "kernel_name", *FROM_SYMBOL)
+        known = {name: [symbol[name] for symbol in symbols] for name in names}
+        of_symbols = typed_columns(DISPATCH_RECORDS, known)
+        kernel_ids = of_symbols.pop("kernel_id")
+        for batch in column_batches(self._rows(_DISPATCHES)):
+            event_ids = _array(iter(batch.pop("event_id")), np.dtype(np.int64), "event_id")
+            batch["kernel_name"] = list(map(renames.get, batch.pop("region_name_id")))
+            columns = typed_columns(DISPATCH_RECORDS, batch)
+            places = pc.index_in(columns["kernel_id"], kernel_ids)
+            own = {name: values.take(places) for name, values in of_symbols.items()}
+            own["kernel_name"] = pc.coalesce(columns["kernel_name"], own["kernel_name"])
+            yield event_ids, columns | own
 
-    def _renames(self) -> dict[int, str]:
+    def _renames(self) -> dict[object, str]:
         """The ROCTx ranges are stored even without --kernel-rename, as the settings then say."""
         renames = {region: name for region, name in self._rows(_REGIONS) if name}
         for process in self._records(_PROCESS) if renames else ():

@@ -1,0 +1,72 @@
+-- From the host to the device: how long launches took to arrive, and what each range launched.
+
+-- One row per call or range that launched work, with the first of that work.
+CREATE VIEW _launched_work AS
+SELECT origin_id, any_value(is_call) AS is_call, count(*) FILTER (kind = 'kernel') AS kernels,
+       count(*) - kernels AS copies, sum(duration_ns) AS device_time_ns,
+       min(start_ns) AS first_start_ns, arg_min(name, (start_ns, span_id)) AS first_name
+FROM _spans JOIN _launches USING (span_id)
+WHERE kind IN ('kernel', 'copy')
+GROUP BY origin_id;
+
+-- One row per API function and work that it launched, over all runs. A call that launched many, as
+-- for a graph, counts once, under the first that ran.
+--   call: The function.
+--   name: The kernel or copy.
+--   calls: How many calls.
+--   launched: How many kernels and copies they launched.
+--   mean_call_ns: How long a call took on the host.
+--   mean_latency_ns: From the start of a call to the start of its work, which includes waiting
+--     behind earlier work.
+--   median_latency_ns: The median of that.
+--   min_latency_ns: The least, which is nearest to the cost of launching on an idle device.
+--   max_latency_ns: The most.
+CREATE VIEW launch_latency AS
+WITH calls AS (
+    SELECT name AS call, first_name, kernels + copies AS launched, duration_ns,
+           first_start_ns - start_ns AS latency_ns
+    FROM _launched_work JOIN _host_spans ON span_id = origin_id
+    WHERE is_call AND first_start_ns IS NOT NULL
+)
+SELECT call, first_name AS name, count(*) AS calls, sum(launched) AS launched,
+       avg(duration_ns) AS mean_call_ns, avg(latency_ns) AS mean_latency_ns,
+       median(latency_ns) AS median_latency_ns, min(latency_ns) AS min_latency_ns,
+       max(latency_ns) AS max_latency_ns
+FROM calls
+GROUP BY call, first_name
+ORDER BY sum(latency_ns) DESC, call, name;
+
+CREATE VIEW _host_ranges AS FROM _host_spans WHERE kind = 'range';
+
+CREATE VIEW _launch_origins AS FROM _host_spans SEMI JOIN _launches ON span_id = origin_id;
+
+-- One row per name of range on the host, over all runs, with the work that was launched while one
+-- was open, whenever that work ran.
+--   calls: How many ranges.
+--   host_time_ns: How long they were open.
+--   kernels: The kernels launched within them.
+--   copies: The copies and fills.
+--   device_time_ns: The time of those. Work in nested ranges of one name counts once.
+--   self_device_time_ns: The part that was launched in no range further inside.
+CREATE VIEW range_times AS
+WITH enclosing AS (
+    SELECT pair.span_id AS origin_id, name,
+           outer_depth = max(outer_depth) OVER (PARTITION BY pair.span_id) AS is_innermost
+    FROM _starts_within('_host_ranges', '_launch_origins') AS pair
+    JOIN _host_ranges ON _host_ranges.span_id = outer_id
+    WHERE (is_later AND ends_within) OR pair.span_id = outer_id
+),
+launched AS (
+    SELECT name, sum(kernels) AS kernels, sum(copies) AS copies,
+           sum(device_time_ns) AS device_time_ns,
+           sum(device_time_ns) FILTER (is_innermost) AS self_device_time_ns
+    FROM (SELECT origin_id, name, bool_or(is_innermost) AS is_innermost FROM enclosing GROUP BY ALL)
+    JOIN _launched_work USING (origin_id)
+    GROUP BY name
+)
+SELECT name, calls, host_time_ns, coalesce(kernels, 0) AS kernels, coalesce(copies, 0) AS copies,
+       coalesce(device_time_ns, 0) AS device_time_ns,
+       coalesce(self_device_time_ns, 0) AS self_device_time_ns
+FROM (SELECT name, count(*) AS calls, sum(duration_ns) AS host_time_ns FROM _host_ranges GROUP BY 1)
+LEFT JOIN launched USING (name)
+ORDER BY device_time_ns DESC, host_time_ns DESC, name;
