@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING
 from arrowprof.formats.base import KEEP_ARGUMENTS, Candidate, Format, Profile, Skip, Source
 from arrowprof.formats.rocprof import database, recognition
 from arrowprof.formats.rocprof.codes import ALL as CODES
+from arrowprof.formats.rocprof.instruction_tables import INSTRUCTION_TABLES
 from arrowprof.formats.rocprof.tables import DERIVED, TABLES
 from arrowprof.formats.rocprof.trace_tables import DERIVED_CONTENTS, TRACE_TABLES
+from arrowprof.formats.rocprof.workloads import ROOFS
 from arrowprof.models import counters as model
 from arrowprof.models import spans
 from arrowprof.models.costs import HOTSPOTS
 from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
 from arrowprof.models.runs import FORMAT_EVIDENCE
+from arrowprof.models.stalls import INSTRUCTION_SAMPLES
 
 if TYPE_CHECKING:
     from arrowprof.lake.write.sink import Sink
@@ -22,9 +25,19 @@ if TYPE_CHECKING:
 
 class Rocprof(Format):
     name = "rocprof"
-    tables = (*TABLES, *TRACE_TABLES)
+    tables = (*TABLES, *TRACE_TABLES, *INSTRUCTION_TABLES, ROOFS)
     derived = (*DERIVED, DERIVED_CONTENTS)
-    sql = ("identity", "contents", "dispatches", "counters", "spans", "memory", "evidence")
+    sql = (
+        "identity",
+        "contents",
+        "dispatches",
+        "gpus",
+        "counters",
+        "instructions",
+        "spans",
+        "memory",
+        "evidence",
+    )
     codes = CODES
     file_names = recognition.FILE_NAMES
     ingest_options = (KEEP_ARGUMENTS,)
@@ -33,6 +46,7 @@ class Rocprof(Format):
         SUMMARY_WARNINGS: "_rocprof_warnings",
         QUERY_DIAGNOSTICS: "_rocprof_warnings",
         HOTSPOTS: "_rocprof_hotspots",
+        INSTRUCTION_SAMPLES: "_rocprof_instruction_samples",
         model.DISPATCHES: "_rocprof_model_dispatches",
         model.COUNTER_VALUES: "_rocprof_model_counter_values",
         model.DISPATCH_DEVICES: "_rocprof_model_devices",

@@ -46,5 +46,8 @@ NO_AGENT_FILE = Code(
     "info",
     "No agent or system file lies beside the CSV, so `derive` needs `--arch` and `--constant`.",
 )
+UNREADABLE_ROOFS = Code(
+    "unreadable_roofs", "warning", "A workload's `roofline.csv` is damaged, and was left out."
+)
 
 ALL = declared_in(globals())

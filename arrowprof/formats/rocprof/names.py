@@ -31,6 +31,7 @@ _PARTS = rf"{TRACE_PARTS}|(?:{'|'.join(_DOMAINS)})_stats|counter_collection|pc_s
 _NAMES = (
     re.compile(rf"(?:(.*?)_)??({_PARTS}).*", re.IGNORECASE),
     re.compile(rf"(.*)\.({'|'.join(_LEGACY_DOMAINS)})\.\w+", re.IGNORECASE),
+    re.compile(r"(stats_ui_output_agent_\d+)_(dispatch_\d+)\..*", re.IGNORECASE),
 )
 
 

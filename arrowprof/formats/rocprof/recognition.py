@@ -15,12 +15,12 @@ from pathlib import Path
 
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Candidate, Profile, Skip
-from arrowprof.formats.rocprof import database
+from arrowprof.formats.rocprof import database, workloads
 from arrowprof.formats.rocprof.csv import header, layouts
 from arrowprof.formats.rocprof.names import TRACE_PARTS, parse_name
+from arrowprof.formats.rocprof.workloads import ROOFS_FILE, SYSTEM_FILE
 
 SIGNATURE_BYTES = 1024
-SYSTEM_FILE = "sysinfo.csv"
 MERGED_FILE = "pmc_perf.csv"
 DISPATCH_TABLE = "rocpd_kernel_dispatch"
 V1_TABLES = ("KERN", "OPS", "COPY", "HIP", "HSA", "rocTX")
@@ -31,6 +31,7 @@ FILE_NAMES = "|".join(
     (
         r".*counter_collection(_trace)?\.csv",
         rf".*_{TRACE_PARTS}\.csv",
+        r".*pc_sampling_(host_trap|stochastic)\.csv|stats_ui_output_agent_\w+\.csv",
         r"\d+_results\.(db|json)",
         _WORKLOAD_FILE,
     )
@@ -41,7 +42,7 @@ _RESULTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"rocprofiler-sdk-tool"\s*:'
 _V1_JSON = re.compile(rb'\s*\{\s*"traceEvents"\s*:\s*\[\s*\{\s*\}\s*,.*"sort_index"', re.DOTALL)
 _RESULTS_FILE = re.compile(r"(.*_)results\.(db|json)")
 _DATABASE_HELPER = re.compile(rf".*\.db(-shm|{'|'.join(database.JOURNAL_SUFFIXES)})")
-_HEADER_WORDS = re.compile(rb"kernel.?name|agent.?type|ip.?blocks|timestamp|total.?duration")
+_HEADER_WORDS = re.compile(rb"kernel.?name|agent.?type|ip.?blocks|timestamp|total.?duration|vaddr")
 _PART_ONWARD = re.compile(rf"(counter_collection|{TRACE_PARTS}).*", re.IGNORECASE)
 _PASS_FOLDER = re.compile(r"(?:pmc|pass)_(\d{1,6})")
 _PROCESS_ID = re.compile(r"^\d+(?=_)")
@@ -80,6 +81,8 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
     if _ends_in_signature(candidate):
         cause = "the file is cut short" if head else "the file is empty"
         raise BadInput("header", len(head), f"{cause}. Did the profiler die while writing it?")
+    if skip := workloads.recognize_other(candidate):
+        return skip
     if b"\0" in head[:SIGNATURE_BYTES] or not _HEADER_WORDS.search(head.lower()):
         return None
     if found := layouts.find_columns(head):
@@ -93,7 +96,7 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
 
 def neighbours(file: Path) -> str | None:
     if file.suffix.lower() == ".csv":
-        return rf".*agent_info\.csv|{SYSTEM_FILE}|{MERGED_FILE}"
+        return rf".*agent_info\.csv|{SYSTEM_FILE}|{ROOFS_FILE}|{MERGED_FILE}"
     if file.suffix.lower() == ".db":
         return "|".join(re.escape(file.name + suffix) for suffix in database.JOURNAL_SUFFIXES)
     return None
@@ -167,8 +170,8 @@ def _counter_file(candidate: Candidate, columns: header.Columns) -> Profile | Sk
     is_timing = is_timing and file.with_name(MERGED_FILE).is_file()
     if is_timing and not candidate.named:
         return Skip(f"their timestamps are in the {MERGED_FILE} beside them")
-    if (system := file.with_name(SYSTEM_FILE)).is_file():
-        return Profile((system,), collection=file.parent)
+    if sidecars := workloads.sidecars(file):
+        return Profile(sidecars, collection=file.parent)
     if is_timing or (re.fullmatch(_WORKLOAD_FILE, file.name) and not _pass_folder(file)):
         return Profile(collection=file.parent)
     return in_pass(file) if _pass_folder(file) else in_execution(file)

@@ -25,6 +25,9 @@ WITH timed AS (
     UNION ALL
     SELECT source_id, guid, _rocprof_allocation_category(operation), start_timestamp, end_timestamp
     FROM rocprof_memory_allocations
+    UNION ALL
+    SELECT source_id, guid, 'PC_SAMPLING', sample_timestamp, sample_timestamp
+    FROM rocprof_pc_samples
 )
 SELECT source_id, category, count(*) AS records,
        sum(_rocprof_duration(start_timestamp, end_timestamp)) AS total_ns,
@@ -71,6 +74,10 @@ FROM _rocprof_statistics AS line JOIN counted_sources USING (source_id)
 ANTI JOIN traced USING (run_id, category)
 QUALIFY rank() OVER (PARTITION BY run_id, category ORDER BY name IS NULL, source_id) = 1;
 
+-- See in_execution in recognition.py. A file that has no collection is whole.
+CREATE MACRO _rocprof_execution(source_id, collection, slot) AS
+    if(collection IS NULL, source_id::VARCHAR, collection || split_part(slot, '/', 1));
+
 -- One row per source that counts and has records, with how it ranks for its run's times, from 1.
 --
 -- A rocprofiler-compute workload has the times of its pmc_perf.csv, which come from a run without
@@ -86,9 +93,7 @@ WITH contents AS (
 ),
 members AS (
     SELECT contents.*, run_id, regexp_matches(path, '/pmc_perf\.csv(\.\w+)?$') AS is_merged,
-           -- See in_execution in recognition.py. A file that has no collection is whole.
-           if(collection IS NULL, source_id::VARCHAR, collection || split_part(slot, '/', 1))
-               AS execution_key,
+           _rocprof_execution(source_id, collection, slot) AS execution_key,
            list((began_ns, ended_ns)) FILTER (has_counters) OVER (PARTITION BY run_id) AS counted
     FROM contents JOIN counted_sources USING (source_id) LEFT JOIN arrivals USING (source_id)
 )

@@ -29,38 +29,6 @@ WHERE instances IS NOT NULL;
 CREATE VIEW _rocprof_model_counter_values AS
 SELECT * EXCLUDE (unique_id) REPLACE (unique_id AS dispatch_id) FROM rocprof_readings;
 
-CREATE MACRO _rocprof_number(properties, name) AS try_cast(properties ->> name AS DOUBLE);
-
-CREATE MACRO _rocprof_either(properties, name, other) AS
-    coalesce(_rocprof_number(properties, name), _rocprof_number(properties, other));
-
--- A workload's sysinfo.csv, in the names of an agent's properties. Omniperf 1 has the second of
--- each pair. Its num_xcd is sometimes wrong, so XCCs are counted by their four shader engines.
-CREATE MACRO _rocprof_system_constants(arch, system) AS list_transform(
-    [{
-        cus: _rocprof_either(system, 'cu_per_gpu', 'numcu'),
-        simds: _rocprof_either(system, 'simd_per_cu', 'numsimd'),
-        engines: _rocprof_either(system, 'se_per_gpu', 'numse')
-    }],
-    lambda gpu: json_object(
-        'cu_count', gpu.cus, 'simd_count', gpu.cus * gpu.simds, 'simd_per_cu', gpu.simds,
-        'array_count', gpu.engines, 'simd_arrays_per_engine', 1,
-        'num_xcc', if(regexp_matches(arch, '^gfx9[45]'), gpu.engines / 4, 1),
-        'wave_front_size', _rocprof_either(system, 'wave_size', 'wavesize'),
-        'max_waves_per_cu', _rocprof_either(system, 'max_waves_per_cu', 'maxwavespercu')))[1];
-
--- An agent's sizes and clocks. Its ids stay out, so that like GPUs have equal constants.
-CREATE MACRO _rocprof_agent_constants(properties) AS to_json(json_transform(
-    properties, to_json(map_from_entries(list_transform([
-        'array_count', 'cu_count', 'cu_per_engine', 'cu_per_simd_array', 'gds_size_in_kb',
-        'gfx_target_version', 'grid_max_size', 'lds_size_in_kb', 'local_mem_size',
-        'max_engine_clk_ccompute', 'max_engine_clk_fcompute', 'max_slots_scratch_cu',
-        'max_waves_per_cu', 'max_waves_per_simd', 'num_cp_queues', 'num_gws', 'num_sdma_engines',
-        'num_sdma_queues_per_engine', 'num_sdma_xgmi_engines', 'num_shader_banks', 'num_xcc',
-        'simd_arrays_per_engine', 'simd_count', 'simd_per_cu', 'wave_front_size',
-        'workgroup_max_size'
-    ], lambda name: (name, 'DOUBLE'))))));
-
 CREATE VIEW _rocprof_model_devices AS
 WITH used AS (
     -- Only rocprof v1 prints the kernel's address, and only it adds up a channel over the XCCs.
@@ -80,11 +48,12 @@ gpus AS (
 SELECT source_id, device, arch, product_name AS product,
        CASE
            WHEN json_exists(properties, 'ip_blocks')
-               THEN _rocprof_system_constants(arch, properties)
+               THEN json_merge_patch(
+                   _rocprof_system_constants(arch, properties), coalesce(measured, '{}'))
            WHEN properties IS NOT NULL THEN _rocprof_agent_constants(properties)
        END AS constants,
        channels_span_xccs
-FROM gpus;
+FROM gpus LEFT JOIN _rocprof_measured_constants USING (source_id);
 
 CREATE VIEW _rocprof_model_counter_definitions AS
 SELECT DISTINCT source_id, coalesce(device, agent_id) AS device, counter, block, expression,

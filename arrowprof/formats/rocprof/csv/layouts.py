@@ -6,6 +6,7 @@ from typing import NamedTuple
 from arrowprof.core.schema import Table
 from arrowprof.formats.rocprof.csv import header
 from arrowprof.formats.rocprof.csv.header import Columns, Header, plain
+from arrowprof.formats.rocprof.instruction_tables import PC_SAMPLES, THREAD_TRACE_STATS
 from arrowprof.formats.rocprof.tables import DISPATCH_RECORDS
 from arrowprof.formats.rocprof.trace_tables import (
     MEMORY_ALLOCATIONS,
@@ -57,6 +58,8 @@ LAYOUTS = (
     Layout(MEMORY_COPIES, ("Direction", "Source_Agent_Id", *_TIMES), "direction"),
     Layout(MEMORY_ALLOCATIONS, ("Operation", "Agent_Id", *_TIMES), "operation"),
     Layout(STATISTICS, ("Name", "Calls", "TotalDurationNs"), "name"),
+    Layout(PC_SAMPLES, ("Sample_Timestamp", "Exec_Mask", "Instruction"), "instruction"),
+    Layout(THREAD_TRACE_STATS, ("Vaddr", "Instruction", "Hitcount", "Latency"), "instruction"),
 )
 
 

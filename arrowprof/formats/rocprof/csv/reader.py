@@ -20,7 +20,7 @@ from arrowprof.formats.rocprof.csv.blocks import WARNINGS, Block, convert
 from arrowprof.formats.rocprof.csv.cells import Chunk
 from arrowprof.formats.rocprof.csv.ending import cut_line_start
 from arrowprof.formats.rocprof.csv.records import merge_equal_rows
-from arrowprof.formats.rocprof.csv.sidecars import read_agents
+from arrowprof.formats.rocprof.csv.sidecars import add_roofs, read_agents
 from arrowprof.formats.rocprof.names import statistics_domain
 from arrowprof.formats.rocprof.tables import AGENTS, DISPATCH_RECORDS
 from arrowprof.formats.rocprof.trace_tables import STATISTICS
@@ -121,6 +121,8 @@ def _add_agents(source: Source, capture: Capture, used: set[int], counts_gpus: b
     agents = read_agents(source.sidecars[0], used, counts_gpus, source.options["keep_arguments"])
     if agents.columns:
         capture.sink.write(AGENTS, agents.columns)
+    for roofs in source.sidecars[1:]:
+        add_roofs(roofs, capture.sink)
     if unknown := agents.unknown_ids:
         message = f"{source.sidecars[0].name} has no GPU {min(unknown)}, which dispatches name"
         capture.sink.diagnose(codes.UNKNOWN_AGENT, message)

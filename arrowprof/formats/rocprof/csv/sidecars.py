@@ -1,21 +1,25 @@
-"""The files that describe the GPUs of a CSV: rocprofv3's agent_info, or a workload's sysinfo."""
+"""The files that describe the GPUs of a CSV: rocprofv3's agent_info, or a workload's sysinfo and
+roofline."""
 
 import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import lru_cache
-from itertools import repeat
+from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from arrowprof.core.errors import BadInput
+from arrowprof.formats.rocprof import codes
 from arrowprof.formats.rocprof.capture import Agent, columns_of
-from arrowprof.formats.rocprof.csv import header
+from arrowprof.formats.rocprof.csv import header, numbers
 from arrowprof.formats.rocprof.tables import AGENTS
+from arrowprof.formats.rocprof.workloads import ROOFS, is_roofs
+from arrowprof.lake.write.sink import Sink
 
 LARGEST_SIDECAR_BYTES = 2**20
 
@@ -30,12 +34,49 @@ def read_agents(
     file: Path, used: Collection[int], counts_gpus: bool, keep_arguments: bool
 ) -> Agents:
     """The agents, under the ids that dispatches use; `counts_gpus` if those read "GPU 0"."""
-    if file.stat().st_size > LARGEST_SIDECAR_BYTES:
-        raise BadInput(file.name, None, f"it is larger than {LARGEST_SIDECAR_BYTES:,} bytes")
     try:
-        return _converted(file.read_bytes(), frozenset(used), counts_gpus, keep_arguments)
+        return _converted(_content(file), frozenset(used), counts_gpus, keep_arguments)
     except (ValueError, csv.Error) as error:
         raise BadInput(file.name, None, str(error)) from error
+
+
+def add_roofs(file: Path, sink: Sink) -> None:
+    """The benchmarks run last and may die, which must not cost the workload its counters."""
+    try:
+        sink.write(ROOFS, _roofs(_content(file)))
+    except (ValueError, csv.Error) as error:
+        message = f"{file.name} is left out, so roofs will be theoretical: {error}"
+        sink.diagnose(codes.UNREADABLE_ROOFS, message)
+
+
+def _content(file: Path) -> bytes:
+    if file.stat().st_size > LARGEST_SIDECAR_BYTES:
+        raise ValueError(f"it is larger than {LARGEST_SIDECAR_BYTES:,} bytes")
+    return file.read_bytes()
+
+
+def _roofs(content: bytes) -> dict[str, pa.Array]:
+    if not (found := header.find_header(content, is_roofs)):
+        raise ValueError("it has no header with device and HBMBw")
+    if not (rows := list(_rows(content, found))):
+        raise ValueError("it has no rows")
+    columns = dict(zip(map(header.plain, found.names), zip(*rows, strict=True), strict=True))
+    roofs = {name: header.plain(name) for name in found.names}
+    roofs = {name: key for name, key in roofs.items() if key.endswith(("bw", "ops"))}
+    # The older files misspell one name.
+    columns.setdefault("mfmai8opslow", columns.get("mfmafi8opslow", ("",) * len(rows)))
+
+    def figures(suffix: str) -> pa.Array:
+        cells = (columns.get(key + suffix, [""] * len(rows)) for key in roofs.values())
+        return pa.array(chain.from_iterable(cells), pa.string())
+
+    cells = {"value": figures(""), "low": figures("low"), "high": figures("high")}
+    try:
+        devices = numbers.integers(pa.array(columns["device"] * len(roofs)), pa.uint32())
+        values = {name: numbers.reals(text, found.separator) for name, text in cells.items()}
+    except numbers.BadCell as bad:
+        raise ValueError(f"row {bad.index % len(rows) + 1} has a cell {bad.cause}") from None
+    return {"device": devices, "roof": pa.array(name for name in roofs for _ in rows), **values}
 
 
 @lru_cache(maxsize=64)  # A machine writes the same file beside each of its captures.
@@ -70,18 +111,18 @@ def _agents(
 
 def _records(content: bytes, found: header.Header) -> list[dict[str, int | str]]:
     names = [re.sub(r"[\s-]+", "_", name.lower()) for name in found.names]
+    typed = ([_typed(cell, found.separator) for cell in row] for row in _rows(content, found))
+    return [dict(zip(names, values, strict=True)) for values in typed]
+
+
+def _rows(content: bytes, found: header.Header) -> Iterator[list[str]]:
     text = io.StringIO(content[found.end :].decode(errors="replace"), newline="")
-    records: list[dict[str, int | str]] = []
-    for row in csv.reader(text, delimiter=found.separator, skipinitialspace=True):
-        cells = [cell.strip() for cell in row]
-        if not any(cells) or cells[0].startswith("#"):
-            continue
-        if len(cells) != len(names):
-            place = f"row {len(records) + 1}"
-            raise ValueError(f"{place} has {len(cells)} cells, where the header has {len(names)}")
-        values = (_typed(cell, found.separator) for cell in cells)
-        records.append(dict(zip(names, values, strict=True)))
-    return records
+    lines = csv.reader(text, delimiter=found.separator, skipinitialspace=True)
+    rows = ([cell.strip() for cell in line] for line in lines)
+    for number, cells in enumerate((row for row in rows if any(row) and row[0][:1] != "#"), 1):
+        if len(cells) != (width := len(found.names)):
+            raise ValueError(f"row {number} has {len(cells)} cells, where the header has {width}")
+        yield cells
 
 
 def _typed(cell: str, separator: str) -> int | str:
