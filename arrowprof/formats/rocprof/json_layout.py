@@ -134,6 +134,8 @@ class Strings(Struct):
     """The names that a record's `kind` and `operation` are indexes of."""
     marker_api: list[Text] = []
     """The text of each range and mark, by its correlation id."""
+    pc_sample_instructions: list[str] = []
+    pc_sample_comments: list[str] = []
     correlation_id: Renames = field(default_factory=Renames)
 
 

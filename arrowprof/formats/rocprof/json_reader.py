@@ -17,8 +17,9 @@ from msgspec import Raw, structs
 
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Source
-from arrowprof.formats.rocprof import codes
+from arrowprof.formats.rocprof import codes, json_pc_samples
 from arrowprof.formats.rocprof.capture import Agent, Capture, Keys, Readings, Record, columns_of
+from arrowprof.formats.rocprof.instruction_tables import PC_SAMPLES
 from arrowprof.formats.rocprof.json_layout import (
     AgentKey,
     Allocation,
@@ -71,6 +72,7 @@ class _ProcessReader:
         for traced in _batches(records, "kernel_dispatch", list[Dispatch]):
             self._add_dispatches(traced)
         self._add_traces(records)
+        self._add_pc_samples(records)
         others = [
             f"{kind} ({len(raw):,} bytes)"
             for kind, raw in records.items()
@@ -89,6 +91,14 @@ class _ProcessReader:
         for kind in ("memory_allocation", "scratch_memory"):
             for allocations in _batches(records, kind, list[Allocation]):
                 traces.add_allocations(allocations)
+
+    def _add_pc_samples(self, records: dict[str, Raw]) -> None:
+        strings, process = self._process.strings, {"guid": self._guid}
+        texts = strings.pc_sample_instructions, strings.pc_sample_comments
+        for kind in json_pc_samples.KINDS:
+            for samples in _batches(records, kind, list[json_pc_samples.PcSample]):
+                rows = [{**sample.as_row(*texts), **process} for sample in samples]
+                self._capture.add_records(PC_SAMPLES, columns_of(PC_SAMPLES, rows))
 
     def _add_agent(self, raw: Raw) -> tuple[int, int]:
         key, properties = decode(raw, AgentKey, "agents"), decode(raw, dict[str, Any], "agents")

@@ -38,7 +38,8 @@ ORDER BY sum(latency_ns) DESC, call, name;
 
 CREATE VIEW _host_ranges AS FROM _host_spans WHERE kind = 'range';
 
-CREATE VIEW _launch_origins AS FROM _host_spans SEMI JOIN _launches ON span_id = origin_id;
+CREATE VIEW _launch_origins AS
+FROM _host_spans WHERE span_id IN (SELECT origin_id FROM _launches);
 
 -- One row per name of range on the host, over all runs, with the work that was launched while one
 -- was open, whenever that work ran.

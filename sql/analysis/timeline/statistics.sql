@@ -24,30 +24,33 @@ WITH named AS (
            if(by_run, run_id, NULL) AS run_id
     FROM _span_summaries AS summary JOIN sources USING (source_id)
 ),
+matching AS (
+    SELECT *, if(by_name, category, NULL) AS whole,
+           sum(total_ns) OVER (PARTITION BY run_id, whole) AS whole_ns
+    FROM named
+    QUALIFY pattern = '*' OR matches_glob(name, pattern)
+),
 -- The groups that make up a row are combined by their squared distances from the row's mean.
 parts AS (
-    SELECT * REPLACE (if(by_name, name, NULL) AS name),
+    SELECT * REPLACE (if(by_name, name, NULL) AS name, if(by_name, median_ns, NULL) AS median_ns),
            sum(total_ns) OVER one_row / sum(calls) OVER one_row AS mean_ns,
            if(calls = 1, 0, (calls - 1) * stddev_ns ** 2)
                + calls * (total_ns / calls - mean_ns) ** 2 AS squares
-    FROM named
-    -- The test on calls keeps the slow match from being moved below the grouping.
-    WHERE pattern = '*' OR calls = 0 OR matches_glob(name, pattern)
+    FROM matching
     WINDOW one_row AS (PARTITION BY run_id, kind, category, if(by_name, name, NULL))
 )
 SELECT run_id, kind, category, name, sum(calls) AS calls, sum(total_ns) AS total_ns,
-       100 * sum(parts.total_ns) / nullif(sum(sum(parts.total_ns)) OVER (
-           PARTITION BY run_id, if(by_name, category, NULL)), 0) AS percent,
+       100 * sum(parts.total_ns) / nullif(any_value(whole_ns), 0) AS percent,
        any_value(mean_ns) AS mean_ns,
-       if(by_name AND count(*) = 1, any_value(median_ns), NULL) AS median_ns,
+       if(count(*) = 1, any_value(median_ns), NULL) AS median_ns,
        if(count(min_ns) = count(*), min(min_ns), NULL) AS min_ns,
        if(count(max_ns) = count(*), max(max_ns), NULL) AS max_ns,
        if(count(squares) = count(*), sqrt(sum(squares) / greatest(sum(parts.calls) - 1, 1)), NULL)
            AS stddev_ns
 FROM parts
-GROUP BY run_id, kind, category, name
+GROUP BY run_id, kind, category, name, whole
 ORDER BY run_id, list_position(['kernel', 'copy', 'operator', 'range', 'api'], kind),
-         if(by_name, category, NULL), total_ns DESC, name;
+         whole, total_ns DESC, name;
 
 -- One row per run, device and pool of memory_usage.
 --   run_id: The run; see runs.

@@ -113,11 +113,11 @@ def test_commits_in_the_write_ahead_log_are_read(lake, tmp_path, form):
 def test_a_traced_dispatch_is_one_row_and_lends_its_times(lake, tmp_path):
     traced = process(counter("A", [1]))
     data = traced["callback_records"]["counter_collection"][0]["dispatch_data"]
-    traced["buffer_records"] = {"kernel_dispatch": [dict(data)], "hip_api": [{"kind": 1}]}
+    traced["buffer_records"] = {"kernel_dispatch": [dict(data)], "hip_graph": [{"kind": 1}]}
     del data["start_timestamp"], data["end_timestamp"]
     lake.ingest(write_json(tmp_path / "results.json", traced))
     assert rows(lake, "SELECT kernel, duration_ns FROM dispatches") == [("copy", 100)]
-    assert rows(lake, "SELECT message FROM diagnostics") == [("not kept: hip_api (13 bytes)",)]
+    assert rows(lake, "SELECT message FROM diagnostics") == [("not kept: hip_graph (13 bytes)",)]
 
 
 def test_replays_are_passes_and_streamed_samples_are_not_totals(lake, tmp_path):
