@@ -1,8 +1,9 @@
 """The formats, models and analyses put together: one catalog, and one list of each kind."""
 
 from arrowprof import analysis, models, viewers
+from arrowprof.analysis import timeline
 from arrowprof.analysis.metrics import tables as metrics
-from arrowprof.binaries import BINARY_OPTION
+from arrowprof.binaries import OPTIONS as BINARY_OPTIONS
 from arrowprof.binaries import tables as binaries
 from arrowprof.formats import FORMATS
 from arrowprof.lake import tables as core
@@ -16,12 +17,13 @@ DEFINITIONS = Definitions(
     *(format.module for format in _formats),
     *models.MODULES,
     metrics.MODULE,
+    timeline.MODULE,
     analysis.MODULE,
 )
 CODES = {module.name: module.codes for module in DEFINITIONS.modules if module.codes}
 """Every code of a finding, by the module that declares it."""
-INGEST_OPTIONS = (BINARY_OPTION, *dict.fromkeys(o for f in _formats for o in f.ingest_options))
+INGEST_OPTIONS = (*BINARY_OPTIONS, *dict.fromkeys(o for f in _formats for o in f.ingest_options))
 REPORTS = {report.name: report for format in _formats for report in format.reports}
-REPORTS |= {report.name: report for report in analysis.REPORTS}
+REPORTS |= {report.name: report for report in (*analysis.REPORTS, *timeline.REPORTS)}
 EXPORTS = {export.name: export for format in _formats for export in format.exports}
 EXPORTS |= {export.name: export for export in viewers.EXPORTS}

@@ -7,7 +7,7 @@ which bounds memory and scratch space, and each wave is one commit.
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from arrowprof.binaries import BINARY_OPTION
+from arrowprof.binaries import OPTIONS as BINARY_OPTIONS
 from arrowprof.core import codes
 from arrowprof.core.diagnostics import Finding, Refusal
 from arrowprof.core.results import IngestSummary
@@ -186,7 +186,7 @@ def _finish(
     """Give the runs that were met their binaries' names, and gather what queries find in them."""
     connection.refresh()  # This also mends a catalog that a killed ingest left stale.
     met = [source for outcome in outcomes for _, source in outcome.entered]
-    binaries = request.options[str(BINARY_OPTION.name)]
+    binaries = any(request.options[str(option.name)] for option in BINARY_OPTIONS)
     if met:
         connection.keep_to(connection.sources_of_runs({source.run_id for source in met}))
     elif not (is_for_all and any(request.options.values())):
@@ -195,5 +195,5 @@ def _finish(
         from arrowprof.binaries.attach import attach
         from arrowprof.binaries.finder import Finder
 
-        yield from attach(connection, Finder(binaries))
+        yield from attach(connection, Finder.of(request.options))
     yield from stored_warnings(connection, request.options.items())

@@ -20,9 +20,6 @@ import zstandard
 from arrowprof import ArrowprofError
 from arrowprof.analysis.metrics import syntax
 from arrowprof.analysis.metrics.definitions import Library
-from arrowprof.binaries.builds import Binary, Build
-from arrowprof.binaries.dwarf.ranges import NOBODY
-from arrowprof.binaries.elf import Elf
 from arrowprof.core.options import resolve
 from arrowprof.formats import FORMATS
 from arrowprof.formats.base import HEAD_BYTES, Candidate, Profile, Source
@@ -33,6 +30,7 @@ from arrowprof.lake.write.columns import join_pieces, make_piece
 from arrowprof.lake.write.sink import Sink
 from arrowprof.registry import INGEST_OPTIONS
 from tests.formats.rocprof import writer as rocprof_writer
+from tests.fuzz import binaries
 from tests.support import CORPUS, DATA, ROOT
 
 SEED_BYTES = 2**16
@@ -88,12 +86,8 @@ def stretches(content, folder):
         profile("rocprof", "p.csv", content, folder)
 
 
-def elf(content, folder):
-    build = Build((Elf(written(folder / "binary", content)),))
-    binary = Binary(build, build.segments(0))
-    rows = [binary.rows()]
-    units = binary.units_at(np.arange(0, len(content), 8, dtype=np.uint64))
-    for share in rows + [binary.unit_rows(it) for it in set(units.tolist()) - {NOBODY}]:
+def of_binaries(parse, content, folder):
+    for share in parse(written(folder / "binary", content)):
         for table, columns in share.items():
             CheckingWriter().write(table, {**columns, table.owner.name: 1})
 
@@ -160,7 +154,10 @@ TARGETS = {
     "proftext": named("llvm", "p.proftext", "llvm*/**/*.proftext"),
     "drain-log": beside("llvm", DATA / "llvm/gpu/gfx90a.0.app.31384.profraw", "drain.log"),
     "perf": named("perf", "p", "perf/**/*.perf.data"),
-    "elf": Target(elf, files("perf/bin/*")),
+    **{
+        name: Target(partial(of_binaries, parse), seeds)
+        for name, (parse, seeds) in binaries.PARSERS.items()
+    },
     "rocprof-csv": named("rocprof", "p.csv", "rocprof*/**/*collection.csv", "**/pmc_perf.csv"),
     "rocprof-stretches": Target(stretches, files("rocprof*/**/*collection.csv")),
     "rocprof-agents": beside(
