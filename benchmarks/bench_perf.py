@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from arrowprof import Lake
+from arrowprof.binaries.elf import Elf
 from arrowprof.binaries.finder import Finder
+from arrowprof.binaries.sources import MappedFile
 from benchmarks.harness import WORKLOADS, Bench, Command, Missing, measure, peer, show
 from benchmarks.symbolizer import disagreements
 
@@ -66,8 +68,7 @@ def _commands(bench: Bench, recording: Path, binary: Path) -> list[Command]:
 
 def _separate_debug_file(binary: Path) -> Path | None:
     """arrowprof finds it by itself, but llvm-profgen has to be told."""
-    finder = Finder([binary])
-    build = finder.find(str(binary), finder.named[0].build_id)
+    build = Finder([binary]).find(MappedFile(str(binary), Elf(binary).build_id))
     if not (build and build.debug):
         raise Missing(f"the debug file of {binary}")
     return None if build.debug is build.code else build.debug.path

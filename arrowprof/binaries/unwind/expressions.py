@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from arrowprof.io.cursor import Cursor
 
 Values = NDArray[np.int64]
+Registers = dict[int, Values]
+"""By DWARF number, a value for each frame."""
 
 MOST_OPERATIONS = 64
 
@@ -127,24 +129,28 @@ def parse(block: Cursor) -> Expression:
     return tuple(operations)
 
 
+def registers_in(expression: Expression) -> list[int]:
+    return [operand for code, operand in expression if code == Op.BREGX]
+
+
 def evaluate(
     expression: Expression,
-    registers: Values,
+    registers: Registers,
     read: Callable[[Values], Values],
     cfa: Values | None = None,
 ) -> Values:
-    """Its value for each row of `registers`, or 0 if an operand or a register is missing.
+    """Its value in each frame, or 0 if an operand or a register is missing.
 
     The rule for a register starts with the `cfa` on its stack.
     """
-    stack = [] if cfa is None else [cfa]
+    stack, count = [] if cfa is None else [cfa], len(next(iter(registers.values())))
     try:
         for code, operand in expression:
             match code:
                 case Op.CONSTS:
-                    stack.append(np.full(len(registers), operand))
+                    stack.append(np.full(count, operand))
                 case Op.BREGX:
-                    stack.append(registers[:, min(operand, registers.shape[1])].copy())
+                    stack.append(registers[operand])
                 case Op.DEREF:
                     stack.append(read(stack.pop()))
                 case Op.DUP:
@@ -157,5 +163,5 @@ def evaluate(
                     right, left = stack.pop(), stack.pop()
                     stack.append(_BINARY[code](left, right).astype(np.int64))
         return stack[-1]
-    except IndexError:
-        return np.zeros(len(registers), np.int64)
+    except LookupError:
+        return np.zeros(count, np.int64)

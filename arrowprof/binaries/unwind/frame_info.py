@@ -1,5 +1,6 @@
 """A binary's rule for each place in its code, from whichever section has one."""
 
+import re
 from functools import cache, cached_property
 from threading import Lock
 
@@ -13,6 +14,12 @@ from arrowprof.binaries.unwind.sections import DEBUG_FRAME, EH_FRAME, FrameSecti
 from arrowprof.core.errors import BadInput
 
 _PLT_SECTIONS = (".plt", ".plt.sec", ".plt.got", ".iplt")
+_SIGRETURN, _SIGRETURN_BYTES = "__kernel_rt_sigreturn", 8
+# Go's FDEs do not tell that these start a stack, or switch to one that does not hold their callers.
+_GO_OUTERMOST = re.compile(
+    r"runtime\.(goexit|mstart|rt0_go|clone|systemstack|mcall|morestack|asmcgocall|sigtramp"
+    r"|nanotime1|walltime)(\.abi0)?|time\.now(\.abi0)?"
+)
 KEPT_BUILDS = 32
 
 
@@ -21,19 +28,19 @@ class FrameInfo:
 
     def __init__(self, build: Build, architecture: Architecture) -> None:
         assert build.code
-        self._code, self._architecture = build.code, architecture
+        self._code, self._symbols, self._architecture = build.code, build.symbols, architecture
+        self._is_go = build.code.has(".go.buildinfo")
         holders = [(self._code, EH_FRAME), *((elf, DEBUG_FRAME) for elf in build.files)]
         self._holders = [(elf, name) for elf, name in holders if elf.has(name)]
         self._open = cache(self._open_section)
         self.problem = "a rule cannot be followed"
         """Why `rule_at` has had no answer."""
-        if self._code.machine != architecture.machine:
-            self._holders, self.problem = [], "it is for another processor"
-        elif not self._holders:
-            self.problem = f"it has neither {EH_FRAME} nor {DEBUG_FRAME}"
+        self._is_readable = self._code.machine == architecture.machine
+        if not self._is_readable:
+            self.problem = "it is for another processor"
 
     def rule_at(self, file_offset: int) -> Rule | None:
-        for segment in self._code.segments if self._holders else ():
+        for segment in self._code.segments if self._is_readable else ():
             if 0 <= file_offset - segment.file_offset < segment.size:
                 try:
                     return self._rule_of(file_offset - segment.file_offset + segment.address)
@@ -42,19 +49,40 @@ class FrameInfo:
         return None
 
     def _rule_of(self, address: int) -> Rule | None:
+        if any(address in span for span in self._go_outermost):
+            return self._architecture.outermost
         for elf, name in self._holders:
             if not (section := self._open(elf, name)):
                 return None
             if rule := section.rule_at(address % 2**63):
                 return rule
-        if any(address in span for span in self._plt_spans):
-            return self._architecture.at_entry
-        return self._architecture.by_frame_pointer
+        known = (rule for span, rule in self._without_fdes if address in span)
+        if rule := next(known, None):
+            return rule
+        if self._holders or self._is_go:  # Go keeps frame pointers, even when stripped of FDEs.
+            return self._architecture.by_frame_pointer
+        self.problem = f"it has neither {EH_FRAME} nor {DEBUG_FRAME}"
+        return None
 
     @cached_property
-    def _plt_spans(self) -> list[range]:
-        starts = {name: self._code.section_address(name) for name in _PLT_SECTIONS}
-        return [range(at, at + len(self._code.section(name))) for name, at in starts.items()]
+    def _without_fdes(self) -> list[tuple[range, Rule]]:
+        """The code whose rule is known all the same."""
+        code, architecture, known = self._code, self._architecture, []
+        for name in _PLT_SECTIONS:
+            start = code.section_address(name)
+            known.append((range(start, start + len(code.section(name))), architecture.at_entry))
+        if architecture.after_signal and (start := code.address_of(_SIGRETURN) or 0):
+            # As a return address, it is looked up one byte early.
+            known.append((range(start - 1, start + _SIGRETURN_BYTES), architecture.after_signal))
+        return known
+
+    @cached_property
+    def _go_outermost(self) -> list[range]:
+        if not (self._symbols and self._is_go):
+            return []
+        symbols = self._symbols.symbols(".symtab")
+        found = (symbol for symbol in symbols if _GO_OUTERMOST.fullmatch(symbol.name))
+        return [range(symbol.address, symbol.address + symbol.size) for symbol in found]
 
     def _open_section(self, elf: Elf, name: str) -> FrameSection | None:
         try:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arrowprof.binaries.unwind.unwinder import NO_FILE
+from arrowprof.binaries.unwind.rule_table import NO_FILE
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.perf.framing import RecordType
 from arrowprof.io.gather import Offsets, run_places

@@ -50,7 +50,7 @@ UNREAD_DWARF = Code(
     "Some of a binary's DWARF could not be read, so it gives no lines there.",
 )
 MATCHED_BY_NAME = Code(
-    "matched_by_name", "info", "A binary was matched by its name alone, for want of a build id."
+    "matched_by_name", "warning", "Names are unverified: their file was matched without a build id."
 )
 SAMPLES_WITHOUT_BINARY = Code(
     "samples_without_binary",

@@ -122,9 +122,10 @@ class RecordStream:
         """Once read: whether it ended where a record does."""
         return self.position == len(self._data) and not self._remainder
 
-    def __iter__(self) -> Iterator[Records]:
+    def batches(self, scale: int = 1) -> Iterator[Records]:
+        """Of `scale` times the usual size, unless they have to be unpacked."""
         while True:
-            starts, self.position = _walk(self._data, self.position, BATCH_BYTES)
+            starts, self.position = _walk(self._data, self.position, scale * BATCH_BYTES)
             if not len(starts):
                 return
             headers = gather(self._data, starts, _HEADER)

@@ -12,6 +12,7 @@ The call chains of such samples are therefore completed in a second pass.
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +43,8 @@ THREADS = 3
 """How many batches of samples are decoded at once. NumPy and Arrow release the GIL."""
 FEW_SAMPLES = 1000
 """These take less time than starting a thread for them."""
+DUMP_BATCH_SCALE = 4
+"""Stack dumps are not copied, and each step of unwinding should take thousands of them."""
 
 _SIMPLEPERF_STACKS = (
     RecordType.SIMPLE_PERF_RECORD_UNWINDING_RESULT,
@@ -140,16 +143,19 @@ class _Decoder:
 
     def late_samples(self) -> Iterator[Samples]:
         """Once more, those of the events that need a second pass."""
-        for batch in (batch for stream in self._streams for batch in RecordStream(*stream)):
+        events = self._description.events
+        scale = DUMP_BATCH_SCALE if any(event.dumps_stacks for event in events) else 1
+        streams = (RecordStream(*stream).batches(scale) for stream in self._streams)
+        for batch in chain.from_iterable(streams):
             if samples := batch.of_type(RecordType.SAMPLE):
-                for event, records in by_event(self._description.events, samples, are_samples=True):
+                for event, records in by_event(events, samples, are_samples=True):
                     if event and event.needs_second_pass:
                         yield decode_samples(records, event)
 
     def decode(self, data: Bytes, start: int) -> RecordStream:
         self._streams.append((data, start, self.records))
         stream = RecordStream(data, start, self.records)
-        for batch in stream:
+        for batch in stream.batches():
             self._decode_batch(batch)
         self._write_samples(leaving=0)
         self.records = stream.next_index

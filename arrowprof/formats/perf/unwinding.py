@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from arrowprof.binaries import BINARY_OPTION
 from arrowprof.binaries.finder import Finder
+from arrowprof.binaries.sources import MappedFile, Recording
 from arrowprof.binaries.unwind.architectures import AARCH64, X86_64, Architecture
 from arrowprof.binaries.unwind.expressions import Values
 from arrowprof.binaries.unwind.frame_info import FrameInfo, frame_info
+from arrowprof.binaries.unwind.rule_table import NO_FILE
 from arrowprof.binaries.unwind.rules import Rule
-from arrowprof.binaries.unwind.unwinder import NO_FILE, Dumps, Unwinder
+from arrowprof.binaries.unwind.unwinder import Dumps, Unwinder
 from arrowprof.core.text import counted, listed
 from arrowprof.formats.base import Source
 from arrowprof.formats.perf import codes
@@ -58,7 +59,9 @@ class Unwinding:
     def __init__(self, source: Source, description: Description, history: History) -> None:
         self._description = description
         self._files, self._spaces = list(history.files), history.replay(description.is_timed)
-        self._finder = Finder(source.options[str(BINARY_OPTION.name)])
+        self._finder = Finder.of(source.options)
+        machine = map(description.feature_text, ("hostname", "osrelease"))
+        self._recording = Recording(source.file.parent, source.file.stat().st_mtime_ns, *machine)
         self._infos: dict[int, FrameInfo | None] = {}
         self._unwinder = cache(self._new_unwinder)
         self._stacks = self._unsupported = self._too_large = self._dump_bytes = 0
@@ -145,5 +148,7 @@ class Unwinding:
     def _find(self, number: int, architecture: Architecture) -> FrameInfo | None:
         file = self._files[number]
         build_id = file.build_id or self._description.build_id_of(file.path)
-        build = self._finder.find(file.path, build_id)
+        build = self._finder.find(
+            MappedFile(file.path, build_id, file.inode, file.inode_generation, self._recording)
+        )
         return frame_info(build, architecture) if build and build.code else None

@@ -11,7 +11,6 @@ from tests.formats.perf import writer as w
 from tests.support import cli, rows
 
 CMDLINE, FEATURE_RECORD, SAMPLE, UNWINDING_RESULT = 11, 80, 9, 32776
-STACK_USER = 1 << 13
 KEPT = "/usr/bin/perf record -e cycles -- app"
 WHOLE = f"{KEPT} --password=hunter2"
 
@@ -21,7 +20,7 @@ def recordings():
     feature = b"".join(struct.pack("<I", len(word)) + word for word in words)
     feature = struct.pack("<I", len(words)) + feature
     stack = w.text("hunter2")
-    events = [w.Event(w.IDENTIFIER | STACK_USER, ids=(id,)) for id in (1, 2)]
+    events = [w.Event(w.IDENTIFIER | w.STACK_USER, ids=(id,)) for id in (1, 2)]
     return [
         w.file([w.sample(1)], {CMDLINE: feature}),
         w.pipe([w.record(FEATURE_RECORD, w.words(CMDLINE) + feature), w.sample(1)]),

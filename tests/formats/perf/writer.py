@@ -6,11 +6,15 @@ from typing import NamedTuple
 IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCHES = (
     1 << bit for bit in range(12)
 )
-IDENTIFIER = 1 << 16
-ANY_BRANCH, ANY_CALL = 1 << 3, 1 << 4
+REGS_USER, STACK_USER, IDENTIFIER = 1 << 12, 1 << 13, 1 << 16
+ANY_BRANCH, ANY_CALL, CALL_STACK = 1 << 3, 1 << 4, 1 << 11
 MISPREDICTED, WRONG_PATH = 1, 1 << 24
 USER, EXEC = 2, 1 << 13
-SAMPLE_ID_ALL = 1 << 18
+INHERIT, SAMPLE_ID_ALL, DEFER_CALLCHAIN = 1 << 1, 1 << 18, 1 << 38
+CONTEXT_KERNEL, CONTEXT_USER, CONTEXT_DEFERRED, CONTEXT_MAX = (
+    2**64 - number for number in (128, 512, 640, 4095)
+)
+X86_64_REGISTERS, AARCH64_REGISTERS = 0xFF0FFF, 2**33 - 1
 
 
 def words(*values):
@@ -33,9 +37,12 @@ class Event(NamedTuple):
     registers: int = 0
     config: int = 0
     ids: tuple = ()
+    type: int = 0
+    flags: int = 0
 
     def attr(self):
-        head = struct.pack("<II", 0, 112) + words(self.config, 1000, *self[:3:2], SAMPLE_ID_ALL)
+        head = struct.pack("<II", self.type, 112) + words(self.config, 1000, *self[:3:2])
+        head += words(SAMPLE_ID_ALL | self.flags)
         return head + words(0, 0, 0, self.branch_type, self.registers, 0, self.registers, 0)
 
 
@@ -47,8 +54,8 @@ def pipe(records, events=(DEFAULT_EVENT,)):
     return b"PERFILE2" + words(16) + b"".join((*attributes, *records))
 
 
-def file(records, features=None, finished=True):
-    """One default event, in file mode. `features` has the content of each, by number."""
+def file(records, features=None, finished=True, event=DEFAULT_EVENT):
+    """One event, in file mode. `features` has the content of each, by number."""
     data, features = b"".join(records), features or {}
     start = 104 + 128
     table, at = b"", start + len(data) + 16 * len(features)
@@ -58,7 +65,7 @@ def file(records, features=None, finished=True):
     size = len(data) if finished else 0
     header = b"PERFILE2" + words(104, 128, 104, 128, start, size, 0, 0) + bitmap
     tail = table + b"".join(features.values()) if finished else b""
-    return header + DEFAULT_EVENT.attr() + words(0, 0) + data + tail
+    return header + event.attr() + words(0, 0) + data + tail
 
 
 # The records below are those of the default event.
@@ -72,6 +79,18 @@ def sample(ip, pid=1, time=10, branches=(), chain=(), tid=None):
     entries = (word for branch in branches for word in (*branch, 0)[:3])
     stacks = words(len(chain), *chain, len(branches), *entries)
     return record(9, words(ip) + _thread(pid, tid) + words(time) + stacks)
+
+
+def dwarf_event(registers=X86_64_REGISTERS):
+    """One whose side-band records are like the default event's."""
+    return Event(IP | TID | TIME | CALLCHAIN | REGS_USER | STACK_USER, 0, registers=registers)
+
+
+def dwarf_sample(registers, stack, pid=1, time=10, chain=(), size=None, abi=2):
+    """`size` is that of the dump, of which `stack` is the valid part."""
+    dump = stack.ljust(size or len(stack) + 8, b"\0")
+    body = words(0) + _thread(pid) + words(time, len(chain), *chain, abi, *registers)
+    return record(9, body + words(len(dump)) + dump + words(len(stack)))
 
 
 def mmap(path, start, length, offset=0, pid=1, time=1, build_id=None):
@@ -91,6 +110,18 @@ def comm(name, pid=1, time=0, is_exec=False, tid=None):
 def fork(pid, parent, time, tid=None):
     body = struct.pack("<4i", pid, parent, tid or pid, parent) + words(time)
     return record(7, body + _thread(parent) + words(time), 0)
+
+
+def tracing_data(system, formats):
+    """`formats` has the name and the fields of each ID, as (declaration, offset, size, signed)."""
+    data = b"\x17\x08Dtracing0.6\0\0\x08" + struct.pack("<I", 4096)
+    data += b"header_page\0" + words(0) + b"header_event\0" + words(0)
+    data += struct.pack("<II", 0, 1) + system.encode() + struct.pack("<xI", len(formats))
+    for number, (name, fields) in formats.items():
+        lines = ("\tfield:{};\toffset:{};\tsize:{};\tsigned:{};\n".format(*f) for f in fields)
+        content = f"name: {name}\nID: {number}\nformat:\n{''.join(lines)}".encode()
+        data += words(len(content)) + content
+    return data
 
 
 def save(folder, recordings):
