@@ -4,11 +4,26 @@ Stacks outnumber locations by far, so a stack is a list of integers, and only lo
 Ids are a source's own. They need not be dense, and equal stacks may have different ids.
 """
 
-from arrowprof.core.schema import BOOL, I64, I128, TEXT, U32, U64, Column, Model, list_of
+from arrowprof.core.schema import (
+    BOOL,
+    I64,
+    I128,
+    TEXT,
+    U32,
+    U64,
+    Column,
+    Derived,
+    Model,
+    Table,
+    list_of,
+)
 from arrowprof.lake.catalog.definitions import Module
 from arrowprof.models.costs import BINARY, CALL_TARGETS, HOTSPOTS, NAMESAKE
 
 STACK_ID = Column("stack_id", U64, "The call stack, as its source numbers it; see stack_frames.")
+LOCATION_ID = Column("location_id", U64, "The place in the code, as its source numbers it.")
+METRIC = Column("metric", TEXT, "The sampled event, or the sample type.")
+UNIT = Column("unit", TEXT, "What value counts.")
 
 STACK_SAMPLES = Model(
     "stack_samples",
@@ -18,9 +33,9 @@ STACK_SAMPLES = Model(
         Column("time_ns", U64, "When, on its source's clock; NULL if not recorded.", "ns"),
         Column("pid", I64, "The process; NULL if not recorded."),
         Column("tid", I64, "The thread; NULL if not recorded."),
-        Column("metric", TEXT, "The sampled event, or the sample type."),
+        METRIC,
         Column("value", I128, "The cost that the sample stands for."),
-        Column("unit", TEXT, "What value counts."),
+        UNIT,
         Column("samples", U64, "1, or how many the profiler merged into this; NULL if unknown."),
         Column("thread", TEXT, "The thread's name at the time; NULL if not recorded."),
         Column("process", TEXT, "The process's name at the time; NULL if not recorded."),
@@ -40,7 +55,7 @@ LOCATIONS = Model(
     "_locations",
     "One row per source, place in the code and frame there. Every location has at least one.",
     (
-        Column("location_id", U64, "The place, as its source numbers it."),
+        LOCATION_ID,
         Column("inline_depth", U32, "0 for the innermost frame; each is inlined into the next."),
         Column("symbol", TEXT, "The function, demangled; NULL if unknown."),
         Column("mangled_name", TEXT, "The function, as the linker names it; NULL if unknown."),
@@ -59,10 +74,24 @@ LOCATIONS = Model(
     ),
     counts_once=False,
 )
+LEAF_COSTS = Table(
+    "leaf_costs",
+    "Samples, added up by their leaf, so that hotspots need not read each one.",
+    (
+        LOCATION_ID,
+        METRIC,
+        UNIT,
+        Column("value_high", I64, "The sum of their values, without its lowest 64 bits."),
+        Column("value_low", U64, "Those bits."),
+        Column("samples", U64, "How many samples, up to 2^64-1; NULL if unknown."),
+    ),
+    is_storage=True,
+)
 
 MODULE = Module(
     "stacks",
     needs=("core",),
+    derived=(Derived(LEAF_COSTS, "FROM _leaf_costs"),),
     models=(STACK_SAMPLES, STACKS, LOCATIONS),
     sql=("models/stacks",),
     feeds={HOTSPOTS: "_stack_hotspots", CALL_TARGETS: "_stack_call_targets"},

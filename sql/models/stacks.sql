@@ -25,16 +25,20 @@ SELECT source_id, stack_id, metric, unit, sum(value) AS value, sum(samples) AS s
 FROM _fed_stack_samples
 GROUP BY ALL;
 
+CREATE MACRO _largest_u64() AS (1::HUGEINT << 64) - 1;
+
+CREATE VIEW _leaf_costs AS
+SELECT source_id, leaf_id AS location_id, metric, unit,
+       sum(value) & _largest_u64() AS value_low,
+       (sum(value) - value_low) // (_largest_u64() + 1) AS value_high,
+       if(sum(samples) > _largest_u64(), _largest_u64(), sum(samples)) AS samples
+FROM _stack_totals JOIN _stacks USING (source_id, stack_id)
+GROUP BY source_id, leaf_id, metric, unit;
+
 CREATE VIEW _stack_hotspots AS
-WITH leaves AS (
-    SELECT source_id, leaf_id AS location_id, metric, unit,
-           sum(value) AS value, sum(samples) AS samples
-    FROM _stack_totals JOIN _stacks USING (source_id, stack_id)
-    GROUP BY ALL
-)
 SELECT source_id, symbol, "binary", namesake, metric, unit,
-       sum(value) AS value, sum(samples) AS samples
-FROM leaves JOIN _frames USING (source_id, location_id)
+       sum(value_high * (_largest_u64() + 1) + value_low) AS value, sum(samples) AS samples
+FROM leaf_costs JOIN _frames USING (source_id, location_id)
 WHERE takes_self_cost
 GROUP BY ALL;
 
