@@ -36,7 +36,8 @@ costs AS (
         if(symbol IN (FROM _shared_names('own_costs')), own_costs."binary", NULL)
 )
 SELECT label, metric, unit,
-       row_number() OVER (one_metric ORDER BY value DESC, symbol, format, "binary", namesake) AS rank,
+       row_number() OVER (one_metric ORDER BY value DESC, symbol, format, "binary", namesake)
+           AS rank,
        symbol, format, value, 100 * value / nullif(sum(value) OVER one_metric, 0) AS percent, runs,
        "binary", namesake
 FROM costs

@@ -28,7 +28,12 @@ FROM stack_samples LEFT JOIN windows USING (source_id)
 WHERE (since IS NULL OR time_ns >= since_ns) AND (until IS NULL OR time_ns <= until_ns)
     AND _is_named(thread, tid, in_thread) AND _is_named(process, pid, in_process);
 
+-- A demangled name without its parameters, their qualifiers, and a clone's suffix such as (.cold).
+-- Parentheses may be three deep among the parameters.
+CREATE MACRO _without_parameters(symbol) AS regexp_replace(
+    symbol, '\(([^()]|\(([^()]|\(([^()]|\([^()]*\))*\))*\))*\)[ a-z&]*( \(\.[^()]*\))?$', '');
+
 -- Whether a user means this function: by a glob, by its mangled name, or without its parameters.
 CREATE MACRO _is_function(symbol, mangled_name, pattern) AS
-    matches_glob(symbol, pattern::VARCHAR) OR mangled_name = pattern::VARCHAR
-    OR matches_glob(symbol, pattern::VARCHAR || '(*');
+    mangled_name = pattern::VARCHAR OR matches_glob(symbol, pattern::VARCHAR)
+    OR matches_glob(_without_parameters(symbol), pattern::VARCHAR);

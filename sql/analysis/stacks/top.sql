@@ -63,21 +63,26 @@ frames AS MATERIALIZED (
     SELECT *, dense_rank() OVER (ORDER BY place)::UINTEGER AS place_id
     FROM _placed_frames(keys, inline, in_symbol, in_binary)
 ),
-members AS (
-    SELECT source_id, stack_id, place_id, true AS is_self
+leaves AS (
+    SELECT source_id, stack_id, [place_id] AS place_ids
     FROM (SELECT source_id, stack_id, leaf_id AS location_id FROM _stacks)
     JOIN (FROM frames WHERE is_self) USING (source_id, location_id)
-    UNION ALL
-    SELECT DISTINCT source_id, stack_id, place_id, false
+),
+-- A list for each stack takes half the memory of a DISTINCT over all entries.
+members AS (
+    SELECT source_id, stack_id, list_distinct(list(place_id)) AS place_ids
     FROM (SELECT source_id, stack_id, unnest(location_ids) AS location_id FROM _stacks)
     JOIN frames USING (source_id, location_id)
     WHERE inclusive
+    GROUP BY ALL
 ),
 sums AS (
-    SELECT source_id, place_id, metric, unit, pid, process, tid, thread,
-           sum(if(is_self <> inclusive, value, 0)) AS value, sum(if(is_self, value, 0)) AS self,
-           sum(if(is_self <> inclusive, samples, NULL)) AS samples
-    FROM members JOIN stacks USING (source_id, stack_id)
+    SELECT source_id, place_id, metric, unit, pid, process, tid, thread, is_self,
+           sum(value) AS value, sum(samples) AS samples
+    FROM (
+        SELECT stacks.*, is_self, unnest(place_ids) AS place_id
+        FROM (SELECT *, true AS is_self FROM leaves UNION ALL SELECT *, false FROM members)
+        JOIN stacks USING (source_id, stack_id))
     GROUP BY ALL
 ),
 places AS (SELECT place_id, place, bool_and(is_inlined) AS is_inlined FROM frames GROUP BY ALL),
@@ -93,7 +98,9 @@ totals AS (
 merged AS (
     SELECT label, metric, unit, pid, process, tid, thread, symbol, namesake, file, line, address,
            format, _only_value("binary") AS "binary", bool_and(is_inlined) AS is_inlined,
-           sum(value) AS value, sum(self) AS self, sum(samples) AS samples,
+           sum(value) FILTER (is_self <> inclusive) AS value,
+           sum(samples) FILTER (is_self <> inclusive) AS samples,
+           sum(if(is_self, value, 0)) AS self,
            count(DISTINCT run_id) AS runs
     FROM costs JOIN source_labels USING (source_id)
     GROUP BY label, metric, unit, pid, process, tid, thread, symbol, namesake, file, line, address,

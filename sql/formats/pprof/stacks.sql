@@ -9,7 +9,8 @@ END;
 -- Times are all in ns, so that profiles from different tools add up.
 CREATE VIEW _pprof_metrics AS
 SELECT source_id, type_index + 1 AS position, coalesce(type, '[unknown]') AS metric,
-       if(_pprof_nanoseconds(recorded.unit) IS NULL, coalesce(recorded.unit, 'count'), 'ns') AS unit,
+       if(_pprof_nanoseconds(recorded.unit) IS NULL, coalesce(recorded.unit, 'count'), 'ns')
+           AS unit,
        coalesce(_pprof_nanoseconds(recorded.unit), 1) AS scale,
        min(position) FILTER (type IN ('samples', 'sample')) OVER (PARTITION BY source_id)
            AS samples_position
