@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
 
 
-def _pprof(connection: Connection, metric: str) -> Iterable[bytes | memoryview]:
+def _pprof(connection: Connection, metric: str, inline: bool) -> Iterable[bytes | memoryview]:
     """A profile for pprof, with a sample type per metric.
 
     Sources without call stacks give a flat profile.
@@ -24,10 +24,10 @@ def _pprof(connection: Connection, metric: str) -> Iterable[bytes | memoryview]:
     """
     from arrowprof.viewers.pprof import profile
 
-    return profile(connection, metric)
+    return profile(connection, metric, inline)
 
 
-def _folded(connection: Connection, metric: str) -> Iterable[bytes | memoryview]:
+def _folded(connection: Connection, metric: str, inline: bool) -> Iterable[bytes | memoryview]:
     """Folded stacks of one metric, for flamegraph.pl, inferno or speedscope.
 
     Sources without call stacks give a flat profile.
@@ -38,13 +38,13 @@ def _folded(connection: Connection, metric: str) -> Iterable[bytes | memoryview]
     """
     from arrowprof.viewers.folded import lines
 
-    return lines(connection, metric)
+    return lines(connection, metric, inline)
 
 
 def _perfetto(
     connection: Connection, counters: str, recorded_times: bool
 ) -> Iterable[bytes | memoryview]:
-    """A trace for Perfetto: kernel runs per device and queue, their counters, and memory.
+    """A trace for Perfetto: kernel runs per device and queue, their counters, memory and samples.
 
     \b
     Example:
@@ -64,6 +64,11 @@ def _metric_option(default: str) -> click.Option:
     )
 
 
+_INLINE = click.Option(
+    ["--inline"],
+    is_flag=True,
+    help="Give inlined functions frames of their own, in perf recordings too.",
+)
 _PERFETTO_OPTIONS = (
     click.Option(
         ["--counters"],
@@ -79,9 +84,11 @@ _PERFETTO_OPTIONS = (
     ),
 )
 EXPORTS = (
-    Export("pprof", _pprof, (_metric_option("all"),)),
+    Export("pprof", _pprof, (_metric_option("all"), _INLINE)),
     Export(
-        "folded", _folded, (_metric_option("one with call stacks if any has them, else a time"),)
+        "folded",
+        _folded,
+        (_metric_option("one with call stacks if any has them, else a time"), _INLINE),
     ),
     Export("perfetto", _perfetto, _PERFETTO_OPTIONS),
 )

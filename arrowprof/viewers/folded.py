@@ -11,8 +11,8 @@ from arrowprof.viewers.stacks import choose_metrics, gather_stacks
 log = logging.getLogger(__name__)
 
 
-def lines(connection: Connection, metric: str) -> Iterator[bytes]:
-    chosen, *others = choose_metrics(connection, metric)
+def lines(connection: Connection, metric: str, inline: bool) -> Iterator[bytes]:
+    chosen, *others = choose_metrics(connection, metric, inline)
     if others:
         log.warning(
             "folded stacks hold one metric: this is %s, in %s. --metric can choose %s",

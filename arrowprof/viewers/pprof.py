@@ -4,6 +4,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+import pyarrow as pa
+
 from arrowprof.core.errors import QueryError
 from arrowprof.io import protobuf
 from arrowprof.lake.connection import Connection
@@ -29,7 +31,7 @@ class Label:
 
 
 class Mapping:
-    ID, HAS_FUNCTIONS = 1, 7
+    ID, FILENAME, HAS_FUNCTIONS = 1, 5, 7
 
 
 class Location:
@@ -37,22 +39,22 @@ class Location:
 
 
 class Line:
-    FUNCTION_ID = 1
+    FUNCTION_ID, LINE = 1, 2
 
 
 class Function:
-    ID, NAME = 1, 2
+    ID, NAME, SYSTEM_NAME, FILENAME = 1, 2, 3, 4
 
 
-_THE_MAPPING = 1
 _THREAD_LABEL = "thread"
 _UNITS = {"ns": "nanoseconds"}
 _GZIP = zlib.MAX_WBITS | 16
 
 
-def profile(connection: Connection, metric: str) -> Iterator[bytes]:
+def profile(connection: Connection, metric: str, inline: bool) -> Iterator[bytes]:
     metrics = [
-        Metric(name, _UNITS.get(unit, unit)) for name, unit in choose_metrics(connection, metric)
+        Metric(name, _UNITS.get(unit, unit))
+        for name, unit in choose_metrics(connection, metric, inline)
     ]
     gather_stacks(connection, metrics)
     if too_large := connection.fetch(
@@ -77,17 +79,15 @@ def _fields(connection: Connection, metrics: list[Metric]) -> Iterator[bytes]:
         )
         yield protobuf.joined(protobuf.message(Profile.SAMPLE_TYPE, *fields))
     yield protobuf.joined(protobuf.integer(Profile.DEFAULT_SAMPLE_TYPE, ids[metrics[0].name]))
-    # This tells pprof that the names are final, so that it looks for no binary.
-    fields = (
-        protobuf.integer(Mapping.ID, _THE_MAPPING),
-        protobuf.integer(Mapping.HAS_FUNCTIONS, True),
-    )
-    yield protobuf.joined(protobuf.message(Profile.MAPPING, *fields))
 
     for strings in batches(connection, "SELECT text FROM _exported_strings ORDER BY id"):
         yield protobuf.joined(protobuf.text(Profile.STRING_TABLE, strings["text"]))
-    for functions in batches(connection, "FROM _exported_functions"):
-        yield from map(protobuf.joined, _functions(functions["id"], functions["name"]))
+    for encode, view in (
+        (_mappings, "_exported_mappings"),
+        (_functions, "_exported_functions"),
+        (_locations, "_exported_lines"),
+    ):
+        yield from (protobuf.joined(encode(rows)) for rows in batches(connection, f"FROM {view}"))
     for samples in batches(connection, "FROM _exported_samples"):
         thread = protobuf.message(
             Sample.LABEL,
@@ -95,21 +95,43 @@ def _fields(connection: Connection, metrics: list[Metric]) -> Iterator[bytes]:
             protobuf.integer(Label.STR, samples["thread"]),
             where=samples["thread"].is_valid(),
         )
-        stack = protobuf.packed(Sample.LOCATION_ID, samples["locations"])
+        stack = protobuf.packed(Sample.LOCATION_ID, samples["place_ids"])
         costs = protobuf.packed(Sample.VALUE, samples["costs"])
         yield protobuf.joined(protobuf.message(Profile.SAMPLE, stack, costs, thread))
 
 
-def _functions(ids: protobuf.Column, names: protobuf.Column) -> Iterator[protobuf.Column]:
-    """Each function, and a location of the same id that stands for all of it."""
-    yield protobuf.message(
-        Profile.FUNCTION, protobuf.integer(Function.ID, ids), protobuf.integer(Function.NAME, names)
+def _mappings(rows: pa.RecordBatch) -> pa.Array:
+    return protobuf.message(
+        Profile.MAPPING,
+        protobuf.integer(Mapping.ID, rows["mapping_id"]),
+        protobuf.integer(Mapping.FILENAME, rows["filename"]),
+        # This tells pprof that the names are final, so that it reads no binary.
+        protobuf.integer(Mapping.HAS_FUNCTIONS, True),
     )
-    yield protobuf.message(
+
+
+def _functions(rows: pa.RecordBatch) -> pa.Array:
+    return protobuf.message(
+        Profile.FUNCTION,
+        protobuf.integer(Function.ID, rows["function_id"]),
+        protobuf.integer(Function.NAME, rows["name"]),
+        protobuf.integer(Function.SYSTEM_NAME, rows["system_name"]),
+        protobuf.integer(Function.FILENAME, rows["filename"]),
+    )
+
+
+def _locations(rows: pa.RecordBatch) -> pa.Array:
+    frames = rows["lines"].values
+    lines = protobuf.message(
+        Location.LINE,
+        protobuf.integer(Line.FUNCTION_ID, frames.field("function_id")),
+        protobuf.integer(Line.LINE, frames.field("line")),
+    )
+    return protobuf.message(
         Profile.LOCATION,
-        protobuf.integer(Location.ID, ids),
-        protobuf.integer(Location.MAPPING_ID, _THE_MAPPING),
-        protobuf.message(Location.LINE, protobuf.integer(Line.FUNCTION_ID, ids)),
+        protobuf.integer(Location.ID, rows["place_id"]),
+        protobuf.integer(Location.MAPPING_ID, rows["mapping_id"]),
+        protobuf.repeated(rows["lines"], lines),
     )
 
 

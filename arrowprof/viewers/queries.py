@@ -22,10 +22,19 @@ def run_script(connection: Connection, name: str, **variables: Any) -> None:
     connection.database.execute((SQL_FOLDER / "viewers" / f"{name}.sql").read_text("utf-8"))
 
 
-def load_costs(connection: Connection) -> None:
-    run_script(connection, "call_stacks")
+def load_frames(connection: Connection, inline: bool = False) -> None:
+    run_script(connection, "frames", inline=inline)
+    _shorten_paths(connection, "_viewer_frames", "symbol")
+    _shorten_paths(connection, "_viewer_frames", "mangled_name")
+    _shorten_paths(connection, "_viewer_frames", "file", are_paths=True)
+
+
+def load_costs(connection: Connection, inline: bool = False) -> None:
+    load_frames(connection, inline)
     run_script(connection, "metrics")
     _shorten_paths(connection, "_viewer_costs", "symbol")
+    for script in ("flat", "places", "call_stacks"):
+        run_script(connection, script)
 
 
 def load_timed(connection: Connection) -> None:
@@ -33,10 +42,13 @@ def load_timed(connection: Connection) -> None:
     _shorten_paths(connection, "_viewer_dispatches", "kernel")
 
 
-def _shorten_paths(connection: Connection, table: str, column: str) -> None:
+def _shorten_paths(
+    connection: Connection, table: str, column: str, are_paths: bool = False
+) -> None:
     """A static function's name has its file in it, as a lambda's may."""
-    names = connection.fetch(f"SELECT DISTINCT {column} FROM {table} WHERE contains({column}, '/')")
-    if shortened := without_folders(name for (name,) in names):
+    rows = connection.fetch(f"SELECT DISTINCT {column} FROM {table} WHERE contains({column}, '/')")
+    names = [name for (name,) in rows]
+    if shortened := without_folders(names, names if are_paths else ()):
         connection.fetch(
             f"""UPDATE {table} SET {column} = short
                 FROM (SELECT unnest($long) AS long, unnest($short) AS short)

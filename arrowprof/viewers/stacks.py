@@ -1,5 +1,6 @@
 """What `pprof` and `folded` share: the choice of metrics, and their stacks."""
 
+import logging
 from typing import NamedTuple
 
 from arrowprof.analysis.selection import require_metrics
@@ -8,15 +9,17 @@ from arrowprof.lake.completeness import warn_of_incomplete_inputs
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.queries import load_costs, run_script
 
+log = logging.getLogger(__name__)
+
 
 class Metric(NamedTuple):
     name: str
     unit: str
 
 
-def choose_metrics(connection: Connection, glob: str) -> list[Metric]:
+def choose_metrics(connection: Connection, glob: str, inline: bool) -> list[Metric]:
     """The metrics that match, the best default first."""
-    load_costs(connection)
+    load_costs(connection, inline)
     if not connection.fetch("FROM _viewer_costs LIMIT 1"):
         raise QueryError("nothing to export: no source gives a function or kernel any cost")
     require_metrics(connection, [glob], "_viewer_costs")
@@ -27,6 +30,8 @@ def choose_metrics(connection: Connection, glob: str) -> list[Metric]:
 def gather_stacks(connection: Connection, metrics: list[Metric]) -> None:
     """Fill the table `_viewer_stacks`."""
     run_script(connection, "stacks", metrics=[metric.name for metric in metrics])
+    if connection.fetch("FROM _viewer_stacks WHERE value < 0 LIMIT 1"):
+        log.warning("stacks with a negative cost, as a profile of differences has, are left out")
     formats = """SELECT DISTINCT unnest(formats) FROM _viewer_metrics
                  WHERE list_contains(getvariable('metrics'), metric) ORDER BY 1"""
     for (format,) in connection.fetch(formats):

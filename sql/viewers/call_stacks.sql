@@ -1,9 +1,16 @@
--- The sources that have call stacks, and those stacks, root first. Stacks have no model yet.
+-- One row per metric, thread name and stack, over all sources.
+CREATE OR REPLACE TEMP MACRO _viewer_placed_costs() AS TABLE
+WITH totals AS (
+    SELECT source_id, stack_id, metric AS own_metric, unit, thread, sum(value) AS value
+    FROM stack_samples
+    GROUP BY ALL
+)
+SELECT metric, thread, place_ids, sum(value) AS value
+FROM totals
+JOIN (SELECT DISTINCT own_metric, unit, metric FROM _viewer_costs) USING (own_metric, unit)
+JOIN _viewer_placed_stacks() USING (source_id, stack_id)
+GROUP BY ALL;
 
-CREATE OR REPLACE TEMP VIEW _viewer_stacked_sources AS
-SELECT source_id FROM counted_sources WHERE format = 'perf';
-
--- A view would be bound here as well, which is slow.
 CREATE OR REPLACE TEMP MACRO _viewer_call_stacks() AS TABLE
-SELECT event AS metric, comm AS thread, frames, period AS value
-FROM perf_stacks SEMI JOIN _viewer_stacked_sources USING (source_id);
+SELECT metric, thread, _viewer_symbols(_viewer_site_ids(place_ids)) AS frames, value
+FROM _viewer_placed_costs();

@@ -9,7 +9,8 @@ WITH folded AS (
         ';') AS raw,
         regexp_replace(
             regexp_replace(raw, '[\p{Cc}\p{Zl}\p{Zp}]', ' ', 'g'), ' ([0-9.]+ *)$', '_\1') AS stack
-    FROM _viewer_stacks
+    FROM (SELECT *, _viewer_symbols(_viewer_site_ids(place_ids)) AS frames FROM _viewer_stacks)
+    WHERE value > 0
 )
 SELECT concat(stack, ' ', sum(value), chr(10)) AS line
 FROM folded

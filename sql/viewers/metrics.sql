@@ -1,8 +1,13 @@
+-- Viewers know a metric by its name alone, so one that comes in several units is told apart there.
 CREATE OR REPLACE TEMP TABLE _viewer_costs AS
-SELECT source_id, format, metric, unit, coalesce(symbol, '[unknown]') AS symbol, value,
-       source_id IN (FROM _viewer_stacked_sources) AS has_stacks
+SELECT source_id, format, hotspots.metric AS own_metric,
+       if(min(unit) OVER same_name = max(unit) OVER same_name,
+          own_metric, concat(own_metric, ' (', unit, ')')) AS metric,
+       unit, coalesce(symbol, '[unknown]') AS symbol, value,
+       source_id IN (SELECT source_id FROM _viewer_frames) AS has_stacks
 FROM hotspots JOIN sources USING (source_id)
-WHERE value > 0;
+WHERE value > 0
+WINDOW same_name AS (PARTITION BY hotspots.metric);
 
 -- The first is the default: those that can have stacks lead, then times, then the commonest.
 CREATE OR REPLACE TEMP VIEW _viewer_metrics AS

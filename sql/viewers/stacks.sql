@@ -1,11 +1,15 @@
--- One row per thread name and stack, root first, for each metric in the variable `metrics`. A
--- format without stacks has no thread, and each of its symbols is a stack.
+-- One row per thread name and stack of places, for each metric in the variable `metrics`. A source
+-- without stacks has no thread, and each of its symbols is a stack.
 CREATE OR REPLACE TEMP TABLE _viewer_stacks AS
-SELECT metric, thread, frames, sum(value) AS value
+SELECT metric, thread, place_ids, sum(value) AS value
 FROM (
-    FROM _viewer_call_stacks()
+    FROM _viewer_placed_costs()
     UNION ALL
-    SELECT metric, NULL, [symbol], value FROM _viewer_costs WHERE NOT has_stacks
+    SELECT metric, NULL, [place_id], value
+    FROM _viewer_costs
+    JOIN (SELECT location_id, symbol FROM _viewer_frames WHERE source_id = 0) USING (symbol)
+    JOIN (SELECT location_id, place_id FROM _viewer_places WHERE source_id = 0) USING (location_id)
+    WHERE NOT has_stacks
 )
-WHERE value > 0 AND metric IN (SELECT unnest(getvariable('metrics')))
+WHERE metric IN (SELECT unnest(getvariable('metrics')))
 GROUP BY ALL;

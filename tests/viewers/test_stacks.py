@@ -29,7 +29,7 @@ def raw_samples(file):
     """Costs by sample type, thread and stack (root first), from `pprof -raw`."""
     listing = pprof(file, "-raw").partition("Samples:\n")[2].partition("Mappings\n")[0]
     samples, _, locations = listing.partition("Locations\n")
-    names = dict(re.findall(r"(\d+): 0x0 M=1 (.*) :0\S* s=0", locations))
+    names = dict(re.findall(r"(\d+): 0x0 M=\d+ (.*) \S*:\d\S* s=0", locations))
     types = samples.partition("\n")[0].replace("[dflt]", "").split()
     costs = Counter()
     for values, ids, thread in re.findall(r"\n([ \d]+): ([ \d]+)(?:\s+thread:\[(.*)\])?", samples):
