@@ -3,16 +3,20 @@
 -- Rows of several tables are spans, so each table takes every fourth index.
 CREATE MACRO _iree_span_index(table_number, number) AS 4 * number + table_number;
 
--- What to add to a time on a driver's CPU clock to have it on IREE's host clock. They are mostly
--- one clock, and then each reading of the first lies between two of the second.
+-- What to add to a time on IREE's host clock to have it on the driver's CPU clock, which a device's
+-- ticks are mapped to. They are often one clock: then a reading of the second lies between two of
+-- the first.
 CREATE VIEW _iree_clock_offsets AS
-SELECT source_id, physical_device_ordinal AS device,
-       arg_min(if(cpu_ns BETWEEN host_time_begin_ns AND host_time_end_ns,
-                  0, (host_time_begin_ns::HUGEINT + host_time_end_ns) // 2 - cpu_ns), row_index)
-           AS offset_ns
-FROM (SELECT *, host_cpu_timestamp_ns::HUGEINT AS cpu_ns FROM _iree_placed('iree_clock_correlations'))
+SELECT source_id,
+       arg_min(if(host_cpu_timestamp_ns BETWEEN host_time_begin_ns AND host_time_end_ns, 0,
+                  host_cpu_timestamp_ns - (host_time_begin_ns::HUGEINT + host_time_end_ns) // 2),
+               row_index) AS offset_ns
+FROM iree_clock_correlations
 WHERE _iree_has_host_cpu_timestamp(flags) AND _iree_has_host_time_bracket(flags)
-GROUP BY ALL;
+GROUP BY source_id;
+
+CREATE MACRO _iree_shifted(host_time_ns, offset_ns) AS
+    try_cast(host_time_ns + coalesce(offset_ns, 0) AS BIGINT);
 
 -- What ran on queues. An operation that moves no data, such as execute, is a range around its work.
 CREATE VIEW _iree_queue_spans AS
@@ -47,18 +51,18 @@ spans AS (
     FROM operations
 )
 SELECT spans.* REPLACE (
-           try_cast(start_ns + if(executor = 'device', coalesce(offset_ns, 0), 0) AS BIGINT)
-               AS start_ns)
-FROM spans LEFT JOIN _iree_clock_offsets USING (source_id, device)
+           _iree_shifted(start_ns, if(executor = 'host', offset_ns, 0)) AS start_ns)
+FROM spans LEFT JOIN _iree_clock_offsets USING (source_id)
 WHERE duration_ns IS NOT NULL;
 
 -- A submission is the call, and lasts until its waits were met.
 CREATE VIEW _iree_submission_spans AS
 SELECT source_id, _iree_span_index(3, row_index) AS span_index, 'api' AS kind,
-       'queue_submission' AS category, 'queue_' || op AS name, host_time_ns AS start_ns,
+       'queue_submission' AS category, 'queue_' || op AS name,
+       _iree_shifted(host_time_ns, offset_ns) AS start_ns,
        coalesce(_iree_host_span(host_time_ns, ready_host_time_ns), 0) AS duration_ns,
        physical_device_ordinal, queue_ordinal, submission_id
-FROM _iree_queue_work('iree_queue_events', '*', -1)
+FROM _iree_queue_work('iree_queue_events', '*', -1) LEFT JOIN _iree_clock_offsets USING (source_id)
 WHERE host_time_ns >= 0;
 
 CREATE VIEW _iree_spans AS
@@ -75,7 +79,8 @@ FROM _iree_queue_spans AS work JOIN _iree_submission_spans AS call
 GROUP BY work.source_id, work.span_index;
 
 CREATE VIEW _iree_memory_usage AS
-SELECT source_id, physical_device_ordinal AS device, kind AS pool, host_time_ns AS time_ns,
-       position AS sequence, current_bytes AS used_bytes
-FROM _iree_device_balances('*', -1)
-WHERE step <> 0 AND host_time_ns IS NOT NULL;
+SELECT source_id, physical_device_ordinal AS device, kind AS pool,
+       _iree_shifted(host_time_ns, offset_ns) AS time_ns, position AS sequence,
+       current_bytes AS used_bytes
+FROM _iree_device_balances('*', -1) LEFT JOIN _iree_clock_offsets USING (source_id)
+WHERE step <> 0 AND time_ns IS NOT NULL;
