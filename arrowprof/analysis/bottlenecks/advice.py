@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -19,7 +19,7 @@ from arrowprof.analysis.metrics.scope import Scope
 
 log = logging.getLogger(__name__)
 
-_NAME_THE_GPU = "name it with --gpu, such as --gpu {example}"
+_INCOMPLETE = "some dispatches lack a time or some counters, and are not in those figures"
 _TAKE_TURNS = "If a kernel's launches took turns at the counters, pass --approximate"
 
 
@@ -38,12 +38,17 @@ def warn_of_what_is_missing(
 
 
 def warn_of_estimates(results: Results) -> None:
-    used = (results.formulas[index] for index in results.values["formula_index"].unique().sort())
-    notes = [(each.scope.layout, note) for each in used for note in each.operand.trail.notes]
-    incomplete = "some dispatches lack a time or some counters, and are not in those figures"
-    for formula, _ in results.left_out:
-        hint = "" if formula.scope.request.approximate else f". {_TAKE_TURNS}"
-        notes.append((formula.scope.layout, incomplete + hint))
+    """What formulas have to say, and where some metric has fewer dispatches than another."""
+    notes: list[tuple[Layout, str]] = []
+    dispatches: dict[Scope, Counter[str]] = defaultdict(Counter)
+    for index, count in results.values["formula_index"].value_counts().sort("formula_index").rows():
+        formula = results.formulas[index]
+        dispatches[formula.scope][formula.metric] += count
+        notes += ((formula.scope.layout, note) for note in sorted(formula.operand.trail.notes))
+    for scope, by_metric in dispatches.items():
+        if len(set(by_metric.values())) > 1:
+            hint = "" if scope.request.approximate else f". {_TAKE_TURNS}"
+            notes.append((scope.layout, _INCOMPLETE + hint))
     _warn(notes)
 
 
@@ -64,8 +69,7 @@ def _remarks(
     scope: Scope, refused: Sequence[Plan], to_collect: Callable[[Gpu], list[list[str]]]
 ) -> Iterator[str]:
     arch, gpu = scope.device.arch, scope.gpu
-    example = next(name for family in families() for name in reversed(family.products))
-    name_it = _NAME_THE_GPU.format(example=example)
+    name_it = f"pass --gpu {'|'.join(name for each in families() for name in each.products)}"
     if not arch:
         yield f"it does not say which GPU it ran on, so figures are missing: {name_it}"
     if not gpu:
@@ -81,7 +85,7 @@ def _remarks(
         return
     if constants := sorted({name for each in missing.values() for name in each.constants}):
         flags = " ".join(f"--constant {name}=N" for name in constants)
-        yield f"it does not describe its GPU enough: {name_it}, or pass {flags}"
+        yield f"it does not describe its GPU enough: pass {flags}, or {name_it}"
     if not (groups := to_collect(gpu)):
         yield f"{arch} has no counters of arithmetic. See `report speed-of-light`"
     yield from _how_to_collect(scope, gpu.family.collection, groups, missing)

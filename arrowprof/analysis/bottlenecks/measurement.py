@@ -88,9 +88,16 @@ def _evaluate(
     metrics = [plan.formulas for plan in plans if plan.formulas and plan.scope.readings]
     if not metrics:
         return None
-    results = evaluate(connection, metrics)
+    results = _with_counters(evaluate(connection, metrics))
     advice.warn_of_estimates(results)
     return results
+
+
+def _with_counters(results: Results) -> Results:
+    """A dispatch that was only traced has a duration and peaks, and is no part of a report."""
+    counted = [index for index, formula in enumerate(results.formulas) if formula.counters]
+    has_counters = pl.col("formula_index").is_in(counted).any().over(*_DISPATCH)
+    return results._replace(values=results.values.filter(has_counters))
 
 
 def _per_dispatch(results: Results, analysis: Analysis) -> Iterator[tuple[Gpu, pl.DataFrame]]:
@@ -105,7 +112,7 @@ def _per_dispatch(results: Results, analysis: Analysis) -> Iterator[tuple[Gpu, p
         metrics = list(dict.fromkeys((DURATION, *analysis.metrics(gpu))))
         keys = [*_DISPATCH, "kernel", "arch"]
         wide = values.pivot("metric", on_columns=metrics, index=keys, values="value")
-        yield gpu, wide.cast({"kernel": pl.String, "arch": pl.String})
+        yield gpu, wide.fill_nan(None).cast({"kernel": pl.String, "arch": pl.String})
 
 
 def _summary(

@@ -32,6 +32,7 @@ _UNMATCHED = """(
         SELECT *, count(DISTINCT source_id) OVER (PARTITION BY run_id) AS passes,
                count(*) OVER (PARTITION BY first_source_id, dispatch_id) AS matched_passes
         FROM _run_dispatches
+        WHERE has_counters
     )
     SELECT source_id, NULL AS byte_offset,
            format('{} of its dispatches are not in all {} passes with the same kernel and launch; '

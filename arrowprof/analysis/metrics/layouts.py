@@ -31,7 +31,7 @@ RANGES_SHOWN = 8
 _DISPATCHES = """
 CREATE OR REPLACE TEMP TABLE _run_dispatches AS
 WITH matching AS MATERIALIZED (
-    SELECT source_id, dispatch_id, first_source_id, kernel, duration_ns,
+    SELECT source_id, dispatch_id, first_source_id, kernel, duration_ns, has_counters,
            coalesce(device::BIGINT, -1) AS device
     FROM dispatches
     WHERE $kernels = '*' OR matches_glob(kernel, $kernels)

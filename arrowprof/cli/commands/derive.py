@@ -24,8 +24,8 @@ LIST_ON_SCREEN = ("sources", "arch", "metric", "basis", "reason")
     "--definitions",
     metavar="FILE",
     multiple=True,
-    help="rocprofiler's YAML or XML; the first to define a name wins. Default: those of ROCm, "
-    "in $ROCM_PATH or /opt/rocm.",
+    help="rocprofiler's YAML or XML; the first to define a name wins. Default: those of an "
+    "installed ROCm.",
 )
 @click.option("--arch", metavar="ARCH", help="For sources that do not name theirs, such as gfx942.")
 @click.option(
@@ -49,7 +49,9 @@ LIST_ON_SCREEN = ("sources", "arch", "metric", "basis", "reason")
 @click.option("--all", "everything", is_flag=True, help="Every metric that the counters give.")
 @click.option("--by-kernel", is_flag=True, help="Print a summary per kernel.")
 @click.option("--save", is_flag=True, help="Also keep the values, in derived_metrics.")
-@click.option("--list", "listing", is_flag=True, help="Say which metrics can be had, or why not.")
+@click.option(
+    "--list", "listing", is_flag=True, help="List the counters, and which metrics they give."
+)
 @click.option("--explain", is_flag=True, help="Show expanded formulas, inputs and constants.")
 @click.option(
     "--dump", type=click.Choice(["2023", "2025"]), help="Print trees as the SDK did then."
@@ -72,10 +74,10 @@ def derive(
     lake: Lake,
     **options: Any,
 ) -> None:
-    """Compute rocprofiler's derived metrics, or your own, from stored counters.
+    """Compute built-in metrics, rocprofiler's or your own, from stored counters.
 
-    METRIC is NAME or NAME=EXPRESSION. One that the counters cannot give soundly is refused with
-    the reason; the others are still printed, and the exit status is 1.
+    METRIC is NAME or NAME=EXPRESSION, which may use duration_ns. One that the counters cannot give
+    soundly is refused with the reason; the others are still printed, and the exit status is 1.
 
     \b
     Example:

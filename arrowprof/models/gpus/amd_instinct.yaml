@@ -69,7 +69,7 @@ sections:
       sl1d_bandwidth: 64 * SQC_DCACHE_REQ / duration_ns
       l1i_hit_rate: 100 * SQC_ICACHE_HITS / (SQC_ICACHE_HITS + SQC_ICACHE_MISSES)
       l1i_bandwidth: 64 * SQC_ICACHE_REQ / duration_ns
-      l1i_fetch_latency:
+      l1i_fetch_latency: &fetch_latency
         preferred: SQ_IFETCH_LEVEL_ACCUM / SQ_IFETCH
         formula: InstrFetchLatency
         prefers_one_pass: true
@@ -111,21 +111,24 @@ sections:
       _l2_channels: "32"
       _reads: {formula: TCC_EA_RDREQ_sum, preferred: TCC_EA0_RDREQ_sum}
       _reads_32b: {formula: TCC_EA_RDREQ_32B_sum, preferred: TCC_EA0_RDREQ_32B_sum}
-      _read_cycles: {formula: TCC_EA_RDREQ_LEVEL_sum, preferred: TCC_EA0_RDREQ_LEVEL_sum}
       _writes: {formula: TCC_EA_WRREQ_sum, preferred: TCC_EA0_WRREQ_sum}
       _writes_64b: {formula: TCC_EA_WRREQ_64B_sum, preferred: TCC_EA0_WRREQ_64B_sum}
-      _write_cycles: {formula: TCC_EA_WRREQ_LEVEL_sum, preferred: TCC_EA0_WRREQ_LEVEL_sum}
 
   - archs: [gfx908]
     defaults: {hbm_bw: 1228.8, max_waves_per_cu: 40, wave_front_size: 64, lds_banks_per_cu: 32}
     metrics:
       _l2_line_bytes: "64"
-      l1i_fetch_latency: {formula: SQ_IFETCH_LEVEL_ACCUM / SQ_IFETCH, prefers_one_pass: true}
+      # ROCm has these two only under the newer names, and no metric for the fetch latency.
+      _read_cycles: {formula: TCC_EA0_RDREQ_LEVEL_sum, preferred: TCC_EA_RDREQ_LEVEL_sum}
+      _write_cycles: {formula: TCC_EA0_WRREQ_LEVEL_sum, preferred: TCC_EA_WRREQ_LEVEL_sum}
+      l1i_fetch_latency: {<<: *fetch_latency, formula: 0 / 0}
 
   - archs: [gfx90a]
     defaults: {hbm_bw: 1638.4, max_waves_per_cu: 32, wave_front_size: 64, lds_banks_per_cu: 32}
     metrics:
       _l2_line_bytes: "128"
+      _read_cycles: TCC_EA_RDREQ_LEVEL_sum
+      _write_cycles: TCC_EA_WRREQ_LEVEL_sum
       _f64_peak: 256 * _cu_ghz
       _f16_peak: 1024 * _cu_ghz
       _i8_peak: 1024 * _cu_ghz
@@ -159,6 +162,8 @@ sections:
         formula: _mfma_f8
         fallback: "0"
         caveat: F8 operations were not counted, so FLOPs are only those of the other types
+      # The matrix unit's busy cycles show even the types of operation that were not counted.
+      _mfma_cycles: {preferred: SQ_VALU_MFMA_BUSY_CYCLES, formula: "0"}
       mfma_f8_gflops: _mfma_f8 / duration_ns
 
   - archs: [gfx942]
@@ -260,3 +265,4 @@ roofs:
      measured: measured_mfmaf64flops}
   - {label: MFMA Int8, side: compute, work: _mfma_i8, peak: _i8_peak,
      measured: measured_mfmai8ops}
+  - {label: MFMA, side: compute, work: _mfma_cycles, peak: 4 * _cu_ghz}

@@ -54,7 +54,9 @@ CREATE MACRO _rocprof_agent_constants(properties) AS json_merge_patch(
 
 -- roofline.csv numbers GPUs otherwise than dispatches do. Like the vendor, take its first.
 CREATE VIEW _rocprof_measured_constants AS
-SELECT source_id, json_group_object('measured_' || lower(roof), nullif(value, 0)) AS measured
+SELECT source_id,
+       json_group_object('measured_' || lower(roof), if(isfinite(value), nullif(value, 0), NULL))
+           AS measured
 FROM (
     FROM rocprof_roofs
     QUALIFY device = min(device) OVER (PARTITION BY source_id)

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from arrowprof.analysis.metrics import definitions
 from arrowprof.analysis.metrics.definitions import Library, installed_files
 from arrowprof.analysis.metrics.definitions.model import DefinitionsError
 from tests.support import DATA
@@ -139,3 +140,16 @@ def test_the_newest_files_of_an_installation_are_found(tmp_path, monkeypatch):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).touch()
         assert installed_files() == [tmp_path / name]
+
+
+def test_an_installation_is_found_without_being_named(tmp_path, monkeypatch):
+    monkeypatch.delenv("ROCM_PATH")
+    monkeypatch.setenv("PATH", str(tmp_path / "module/bin"))
+    monkeypatch.setattr(definitions, "USUAL_ROCM", tmp_path / "rocm")
+    (tmp_path / "module/bin").mkdir(parents=True)
+    (tmp_path / "module/bin/rocprofv3").touch(0o755)
+    for root in ("rocm-6.9.0", "rocm-6.10.1", "rocm", "module"):
+        file = tmp_path / root / "share/rocprofiler-sdk/counter_defs.yaml"
+        file.parent.mkdir(parents=True)
+        file.touch()
+        assert installed_files() == [file]

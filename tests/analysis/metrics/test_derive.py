@@ -215,6 +215,27 @@ def test_all_gives_what_the_list_offers(shared, tmp_path):
     assert sorted(pl.read_parquet(tmp_path / "all.parquet")["metric"]) == sorted(offered)
 
 
+def test_a_formula_can_divide_by_the_duration(shared):
+    assert derived(shared, "passes", "x=C_sum/duration_ns") == [(1, 1, "computed")]
+    [reason] = reasons(shared, "legacy", "x=SQ_LEVEL_WAVES_sum/duration_ns").values()
+    assert reason == "it needs duration_ns, and the dispatches have no times."
+
+
+def test_in_the_totals_dialect_counters_are_sums_and_zero_divides_nothing(shared):
+    found = derived(shared, "grid", "x=A*A", "y=A/(A-153)", dialect="totals", columns=["value"])
+    assert found == [(153**2,), (None,)]
+
+
+def test_without_definitions_the_list_has_the_counters_and_the_built_in_metrics(shared):
+    listed = shared.list_metrics(select={"is": "totals"}).filter(arch="gfx942")
+    given = listed.drop_nulls("basis").select("metric", "origin").rows()
+    recorded = ("GRBM_GUI_ACTIVE", "SQ_WAVES", "TCC_HIT_sum", "TCC_MISS_sum")
+    assert given == [*((name, "the capture") for name in recorded), ("l2_hit_rate", "built in")]
+    [reason] = listed.filter(metric="ipc")["reason"]
+    assert reason == "it needs SQ_INSTS, SQ_BUSY_CU_CYCLES, not collected here."
+    assert shared.derive(select={"is": "totals"})["value"].to_list() == [75, 75]
+
+
 def test_explain_shows_the_inputs_and_constants(shared):
     found = shared.explain_metrics("x=SQ_WAVES_sum/CU_NUM", select={"is": "rocpd"})
     assert found.select("part", "name", "detail").rows()[2:] == [

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from arrowprof.core.text import counted
 log = logging.getLogger(__name__)
 
 ROCM_VARIABLE = "ROCM_PATH"
-USUAL_ROCM = "/opt/rocm"
+USUAL_ROCM = Path("/opt/rocm")
 
 # From the newest release to the oldest.
 _INSTALLED = (
@@ -67,9 +68,21 @@ class Library:
 
 
 def installed_files() -> list[Path]:
-    root = Path(os.environ.get(ROCM_VARIABLE) or USUAL_ROCM)
-    releases = ([root / name for name in names] for names in _INSTALLED)
+    releases = ([root / name for name in names] for root in _rocm_roots() for names in _INSTALLED)
     return next((files for files in releases if all(map(Path.is_file, files))), [])
+
+
+def _rocm_roots() -> list[Path]:
+    """The one that the user names; else that of the profiler in PATH, the usual, and the newest."""
+    if named := os.environ.get(ROCM_VARIABLE):
+        return [Path(named)]
+    profilers = filter(None, map(shutil.which, ("rocprofv3", "rocprof")))
+    versioned = sorted(
+        USUAL_ROCM.parent.glob(f"{USUAL_ROCM.name}-*"),
+        key=lambda root: list(map(int, re.findall(r"\d+", root.name))),
+        reverse=True,
+    )
+    return [*(Path(file).resolve().parent.parent for file in profilers), USUAL_ROCM, *versioned]
 
 
 def _load(file: Path, dialect: Dialect | None) -> ByArch:
