@@ -87,7 +87,7 @@ FROM marked;
 CREATE VIEW _pprof_frames AS
 WITH lines AS (
     SELECT source_id, location_id, function_id, line,
-           line_index - if(is_emptied IS false, first_kept, 0) AS inline_depth,
+           line_index::BIGINT - if(is_emptied IS false, first_kept, 0) AS inline_depth,
            line_index < max(line_index) OVER (PARTITION BY source_id, location_id) AS is_inlined
     FROM pprof_lines LEFT JOIN _pprof_cuts USING (source_id, location_id)
     QUALIFY inline_depth >= 0
