@@ -5,8 +5,10 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.figures import metric_option
+from arrowprof.cli.listing import listing
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.samples import print_costs, sample_options
+from arrowprof.cli.output import chosen_format, print_rows, write
+from arrowprof.cli.samples import sample_options
 
 
 @click.command()
@@ -36,4 +38,8 @@ def annotate(
       arrowprof annotate book::fee --source-dir src
     """
     with lake.session(select) as session:
-        print_costs(session.annotate(**options), row_format, output)
+        rows = session.annotate(**options)
+        if chosen_format(row_format, output) == "table":
+            write(listing(rows), output)
+        else:
+            print_rows(rows, row_format, output)

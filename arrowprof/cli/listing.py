@@ -1,0 +1,27 @@
+"""The rows of `annotate` as a listing, since a table would fold the code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+
+_HEADING = "symbol, coalesce(file, 'an unknown file'), metric, unit, \"binary\", namesake"
+_CELLS = "printf('%.1f', percent), value::VARCHAR, self::VARCHAR, line::VARCHAR"
+_TITLES = ("percent", "value", "self", "line")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+"""Names and code are anyone's text, and must not steer the terminal."""
+
+
+def listing(rows: DuckDBPyRelation) -> Iterator[bytes]:
+    lines = rows.project(f"({_HEADING}), [{_CELLS}], code").fetchall()
+    for (symbol, file, metric, unit, _, _), own in groupby(lines, lambda line: line[0]):
+        table = [(_TITLES, ""), *(([c or "" for c in cells], code or "") for _, cells, code in own)]
+        widths = [max(map(len, column)) for column in zip(*(c for c, _ in table), strict=True)]
+        texts = [f"{symbol} in {file}: {metric} ({unit})"]
+        texts += ["  ".join([*map(str.rjust, cells, widths), code]) for cells, code in table]
+        yield "".join(_CONTROL.sub(" ", text).rstrip() + "\n" for text in [*texts, ""]).encode()
