@@ -44,7 +44,7 @@ def _folded(connection: Connection, metric: str, inline: bool) -> Iterable[bytes
 def _perfetto(
     connection: Connection, counters: str, recorded_times: bool
 ) -> Iterable[bytes | memoryview]:
-    """A trace for Perfetto: kernel runs per device and queue, their counters, memory and samples.
+    """A trace for Perfetto: calls, the kernels that they launched, counters, memory and samples.
 
     \b
     Example:
@@ -79,8 +79,8 @@ _PERFETTO_OPTIONS = (
     click.Option(
         ["--recorded-times"],
         is_flag=True,
-        help="Keep the timestamps as recorded, to line up sources from one host. By default each "
-        "source starts at 0.",
+        help="Keep the timestamps as recorded, to line up runs on one host. By default each "
+        "run starts at 0.",
     ),
 )
 EXPORTS = (

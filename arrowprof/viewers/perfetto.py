@@ -1,4 +1,4 @@
-"""Perfetto's own format: a `Trace` of track events. The numbers are perfetto_trace.proto's.
+"""Perfetto's own format: a `Trace` of track events.
 
 Chrome's JSON would be simpler, but its times are microseconds in doubles, and slices that overlap
 on one of its threads must nest.
@@ -6,6 +6,7 @@ on one of its threads must nest.
 
 import logging
 from collections.abc import Iterator
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,74 +16,50 @@ from arrowprof.core.text import counted
 from arrowprof.io import protobuf
 from arrowprof.lake.completeness import warn_of_incomplete_inputs
 from arrowprof.lake.connection import Connection
+from arrowprof.viewers.perfetto_proto import (
+    CounterDescriptor,
+    DebugAnnotation,
+    EventName,
+    InternedData,
+    Trace,
+    TracePacket,
+    TrackDescriptor,
+    TrackEvent,
+)
+from arrowprof.viewers.perfetto_samples import load_samples, sample_packets
 from arrowprof.viewers.queries import batches, load_timed, run_script
 
 log = logging.getLogger(__name__)
 
-
-class Trace:
-    PACKET = 1
-
-
-class TracePacket:
-    TIMESTAMP, SEQUENCE_ID, TRACK_EVENT, INTERNED_DATA, SEQUENCE_FLAGS = 8, 10, 11, 12, 13
-    TRACK_DESCRIPTOR = 60
-    INCREMENTAL_STATE_CLEARED, NEEDS_INCREMENTAL_STATE = 1, 2
-
-
-class TrackDescriptor:
-    UUID, NAME, PARENT_UUID, COUNTER, CHILD_ORDERING, SIBLING_ORDER_RANK = 1, 2, 5, 8, 11, 12
-    EXPLICIT = 3
-
-
-class CounterDescriptor:
-    UNIT = 3
-    UNIT_SIZE_BYTES = 3
-
-
-class InternedData:
-    EVENT_NAMES = 2
-
-
-class EventName:
-    IID, NAME = 1, 2
-
-
-class TrackEvent:
-    DEBUG_ANNOTATIONS, TYPE, NAME_IID, TRACK_UUID, DOUBLE_COUNTER_VALUE = 4, 9, 10, 11, 44
-    SLICE_BEGIN, SLICE_END, COUNTER = 1, 2, 4
-
-
-class DebugAnnotation:
-    UINT_VALUE, NAME = 3, 10
-
-
 _THE_SEQUENCE = 1
+_fixed64 = protobuf.double  # Both are a value's eight bytes.
 
 
 def trace(connection: Connection, counters: str, recorded_times: bool) -> Iterator[bytes]:
     load_timed(connection)
-    _check_what_is_timed(connection, recorded_times)
+    has_samples = load_samples(connection, recorded_times, _THE_SEQUENCE + 1)
+    _check_what_is_timed(connection, recorded_times, has_samples)
     run_script(connection, "perfetto", counters=counters, recorded_times=recorded_times)
     if counters not in ("", "*") and not connection.fetch("FROM _trace_counters LIMIT 1"):
         log.warning("no counter's whole name matches --counters %r", counters)
-    return map(protobuf.joined, _packets(connection))
+    samples = sample_packets(connection) if has_samples else ()
+    return map(protobuf.joined, chain(_packets(connection), samples))
 
 
-def _check_what_is_timed(connection: Connection, recorded_times: bool) -> None:
-    [(untimed,)] = connection.fetch("SELECT count(*) FROM _viewer_dispatches WHERE NOT is_timed")
-    [(earliest_ns,)] = connection.fetch("SELECT min(origin_ns) FROM _viewer_time_spans")
+def _check_what_is_timed(connection: Connection, recorded_times: bool, has_samples: bool) -> None:
+    [(untimed,)] = connection.fetch("SELECT coalesce(sum(untimed), 0) FROM _viewer_untimed")
+    [(earliest_ns,)] = connection.fetch("SELECT min(origin_ns) FROM _viewer_runs")
     without_times = f"{counted(untimed, 'dispatch', 'dispatches')} with no time on the host's clock"
-    if earliest_ns is None:
+    if earliest_ns is None and not has_samples:
         found = f"only {without_times}" if untimed else "none"
         raise QueryError(
-            f"nothing to export: a trace shows dispatches and memory events, and there are {found}"
+            f"nothing to export: a trace shows spans and memory events, and there are {found}"
         )
-    if recorded_times and earliest_ns < 0:
+    if recorded_times and (earliest_ns or 0) < 0:
         raise QueryError("a trace cannot hold times before 0: leave out --recorded-times")
     if untimed:
         log.warning("the trace leaves out %s", without_times)
-    formats = "SELECT DISTINCT format FROM sources SEMI JOIN _viewer_time_spans USING (source_id)"
+    formats = "SELECT DISTINCT format FROM sources SEMI JOIN _viewer_runs USING (run_id)"
     for (format,) in sorted(connection.fetch(formats)):
         warn_of_incomplete_inputs(connection, format)
 
@@ -95,7 +72,7 @@ def _packets(connection: Connection) -> Iterator[pa.Array]:
     yield from map(_names, batches(connection, "FROM _trace_names ORDER BY iid"))
     yield from map(_slices, batches(connection, "FROM _trace_slices"))
     yield from map(_counters, batches(connection, "FROM _trace_counter_spans"))
-    for rows in batches(connection, "FROM _trace_balances"):
+    for rows in batches(connection, "FROM _trace_memory"):
         yield _reading(rows["uuid"], rows["time_ns"], rows["bytes"])
 
 
@@ -121,23 +98,34 @@ def _tracks(rows: pa.RecordBatch) -> pa.Array:
 def _names(rows: pa.RecordBatch) -> pa.Array:
     fields = (
         protobuf.integer(EventName.IID, rows["iid"]),
-        protobuf.text(EventName.NAME, rows["kernel"]),
+        protobuf.text(EventName.NAME, rows["name"]),
     )
     name = protobuf.message(InternedData.EVENT_NAMES, *fields)
     return _packet(protobuf.message(TracePacket.INTERNED_DATA, name))
 
 
 def _slices(rows: pa.RecordBatch) -> pa.Array:
-    dispatch_id = protobuf.message(
-        TrackEvent.DEBUG_ANNOTATIONS,
-        protobuf.text(DebugAnnotation.NAME, "dispatch_id"),
-        protobuf.integer(DebugAnnotation.UINT_VALUE, rows["dispatch_id"]),
+    arrows = rows["arrows_out"]
+    fields = (
+        protobuf.integer(TrackEvent.NAME_IID, rows["iid"]),
+        _annotation(rows, "dispatch_id"),
+        _annotation(rows, "size_bytes"),
+        protobuf.repeated(arrows, _fixed64(TrackEvent.FLOW_IDS, arrows.values)),
+        _fixed64(TrackEvent.TERMINATING_FLOW_IDS, rows["arrow_in"]),
     )
-    name = protobuf.integer(TrackEvent.NAME_IID, rows["iid"])
-    begins = _event(TrackEvent.SLICE_BEGIN, rows["uuid"], rows["start_ns"], name, dispatch_id)
+    begins = _event(TrackEvent.SLICE_BEGIN, rows["uuid"], rows["start_ns"], *fields)
     ends = _event(TrackEvent.SLICE_END, rows["uuid"], rows["end_ns"])
     # Events of one instant keep their order in the file, so a slice ends before the next begins.
     return protobuf.side_by_side(begins, ends)
+
+
+def _annotation(rows: pa.RecordBatch, column: str) -> pa.Array:
+    return protobuf.message(
+        TrackEvent.DEBUG_ANNOTATIONS,
+        protobuf.text(DebugAnnotation.NAME, column),
+        protobuf.integer(DebugAnnotation.UINT_VALUE, rows[column]),
+        where=rows[column].is_valid(),
+    )
 
 
 def _counters(rows: pa.RecordBatch) -> pa.Array:

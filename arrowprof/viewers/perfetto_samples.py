@@ -1,4 +1,4 @@
-"""The sampled call stacks of a Perfetto trace. The numbers are perfetto_trace.proto's."""
+"""The sampled call stacks of a Perfetto trace."""
 
 from collections.abc import Iterator
 
@@ -7,61 +7,21 @@ import pyarrow as pa
 from arrowprof.io import protobuf
 from arrowprof.lake.completeness import warn_of_incomplete_inputs
 from arrowprof.lake.connection import Connection
+from arrowprof.viewers.perfetto_proto import (
+    Callstack,
+    Defaults,
+    Frame,
+    InternedData,
+    InternedString,
+    Mapping,
+    PerfSample,
+    Process,
+    ProcessTree,
+    Thread,
+    Trace,
+    TracePacket,
+)
 from arrowprof.viewers.queries import batches, load_frames, run_script
-
-
-class Trace:
-    PACKET = 1
-
-
-class TracePacket:
-    PROCESS_TREE, TIMESTAMP, SEQUENCE_ID, INTERNED_DATA, SEQUENCE_FLAGS = 2, 8, 10, 12, 13
-    DEFAULTS, PERF_SAMPLE = 59, 66
-    INCREMENTAL_STATE_CLEARED, NEEDS_INCREMENTAL_STATE = 1, 2
-
-
-class Defaults:
-    """The path from a TracePacketDefaults to the name of the sampled event."""
-
-    PERF_SAMPLE_DEFAULTS, TIMEBASE, NAME = 12, 1, 10
-
-
-class ProcessTree:
-    PROCESSES, THREADS = 1, 2
-
-
-class Process:
-    PID, CMDLINE = 1, 3
-
-
-class Thread:
-    TID, NAME, TGID = 1, 2, 3
-
-
-class InternedData:
-    FUNCTION_NAMES, FRAMES, CALLSTACKS, MAPPING_PATHS, MAPPINGS = 5, 6, 7, 17, 19
-    IID = 1
-    """The first field of each of those."""
-
-
-class InternedString:
-    STR = 2
-
-
-class Mapping:
-    PATH_STRING_IDS = 7
-
-
-class Frame:
-    FUNCTION_NAME_ID, MAPPING_ID = 2, 3
-
-
-class Callstack:
-    FRAME_IDS = 2
-
-
-class PerfSample:
-    PID, TID, CALLSTACK_IID = 2, 3, 4
 
 
 def load_samples(connection: Connection, recorded_times: bool, first_sequence: int) -> bool:

@@ -39,7 +39,7 @@ def load_costs(connection: Connection, inline: bool = False) -> None:
 
 def load_timed(connection: Connection) -> None:
     run_script(connection, "timed")
-    _shorten_paths(connection, "_viewer_dispatches", "kernel")
+    _shorten_paths(connection, "_viewer_spans", "name")
 
 
 def _shorten_paths(

@@ -56,96 +56,126 @@ FROM _page_health SEMI JOIN query_table(relation) USING (source_id)
 ORDER BY source_id DESC
 LIMIT getvariable('panels');
 
-CREATE OR REPLACE TEMP VIEW _page_timed AS FROM _viewer_dispatches WHERE is_timed;
+CREATE OR REPLACE TEMP MACRO _page_latest_runs(relation) AS TABLE
+SELECT *, count(*) OVER () AS runs
+FROM _viewer_runs SEMI JOIN query_table(relation) USING (run_id)
+ORDER BY run_id DESC
+LIMIT getvariable('panels');
 
--- A bar for each dispatch if there are few. Otherwise time is cut into steps of step_ns, and a bar
--- stands for the dispatches that start in one step on one queue.
+-- Kernels and copies have a lane for each queue, and the host's spans one for each thread and
+-- category. The two sides each have their own limits, so that neither crowds out the other.
+CREATE OR REPLACE TEMP TABLE _page_spans AS
+SELECT run_id, span_id, name, track.on_device AS on_device, kind = 'kernel' AS is_kernel,
+       (track, if(on_device, NULL, category)) AS lane,
+       if(on_device, concat(_viewer_group_name(track), ', ', _viewer_track_name(track)),
+          concat('rank ' || track.rank || ', ', _viewer_track_name(track), ', ', category))
+           AS lane_name,
+       start_ns::HUGEINT - origin_ns AS start_ns, end_ns::HUGEINT - origin_ns AS end_ns
+FROM _viewer_spans JOIN _page_latest_runs('_viewer_spans') USING (run_id)
+WHERE NOT track.is_around_work;
+
+-- A bar for each span if there are few. Otherwise time is cut into steps of step_ns, and a bar
+-- stands for the spans that start in one step in one lane.
 CREATE OR REPLACE TEMP VIEW _page_timelines AS
-WITH runs AS MATERIALIZED (
-    SELECT source_id, dispatch_id, kernel, first_source_id, (device, executor, queue) AS lane,
-           concat(_viewer_device_name(device), ', ', _viewer_queue_name(executor, queue))
-               AS queue_name,
-           start_ns::HUGEINT - origin_ns AS start_ns, end_ns::HUGEINT - origin_ns AS end_ns
-    FROM _page_timed JOIN _viewer_time_spans USING (source_id)
-    SEMI JOIN _page_latest('_page_timed') USING (source_id)
-),
-lanes AS (
-    SELECT source_id, lane, row_number() OVER (
-        PARTITION BY source_id ORDER BY sum(end_ns - start_ns) DESC, lane) AS rank
-    FROM runs
-    GROUP BY source_id, lane
+WITH lanes AS MATERIALIZED (
+    SELECT run_id, lane, row_number() OVER (
+        PARTITION BY run_id, on_device ORDER BY sum(end_ns - start_ns) DESC, lane) AS rank
+    FROM _page_spans
+    GROUP BY run_id, on_device, lane
     QUALIFY rank <= getvariable('queues')
 ),
 kernels AS (
-    SELECT source_id, kernel, row_number() OVER (
-        PARTITION BY source_id ORDER BY sum(end_ns - start_ns) DESC, kernel) AS kernel_rank
-    FROM runs
-    GROUP BY source_id, kernel
+    SELECT run_id, name, true AS on_device, row_number() OVER (
+        PARTITION BY run_id ORDER BY sum(end_ns - start_ns) DESC, name) AS kernel_rank
+    FROM _page_spans
+    WHERE on_device
+    GROUP BY run_id, name
 ),
-charts AS (
-    SELECT source_id, min(first_source_id) AS first_source_id, count(*) AS dispatches,
-           greatest(count(DISTINCT lane) - getvariable('queues'), 0) AS hidden_queues,
-           getvariable('bars') // (count(DISTINCT lane) - hidden_queues) AS steps,
+sides AS MATERIALIZED (
+    SELECT run_id, on_device, count(*) AS spans, count_if(is_kernel) AS kernels,
+           greatest(count(DISTINCT lane) - getvariable('queues'), 0) AS hidden_lanes,
+           getvariable('bars') // (count(DISTINCT lane) - hidden_lanes) AS steps,
            if(count(*) > getvariable('bars'), max(start_ns) // steps + 1, NULL) AS step_ns
-    FROM runs
-    GROUP BY source_id
+    FROM _page_spans
+    GROUP BY run_id, on_device
+),
+launches AS (
+    SELECT launch.span_id, {queue: lane_name, start_ns: start_ns} AS launch
+    FROM _launches AS launch JOIN _page_spans AS call ON call.span_id = origin_id
+    SEMI JOIN lanes USING (run_id, lane)
+    WHERE is_call
 ),
 parts AS (
-    SELECT source_id, lane, queue_name, coalesce(start_ns // step_ns, dispatch_id) AS step, kernel,
+    SELECT run_id, on_device, lane, lane_name, coalesce(start_ns // step_ns, span_id) AS step, name,
            min(start_ns) AS first_ns, max(end_ns) AS last_ns,
-           count(*) AS dispatches, sum(end_ns - start_ns) AS busy_ns
-    FROM runs SEMI JOIN lanes USING (source_id, lane) JOIN charts USING (source_id)
+           count(*) AS spans, sum(end_ns - start_ns) AS busy_ns,
+           any_value(launch) FILTER (step_ns IS NULL) AS launch
+    FROM _page_spans SEMI JOIN lanes USING (run_id, lane) JOIN sides USING (run_id, on_device)
+    LEFT JOIN launches USING (span_id)
     GROUP BY ALL
 ),
 bars AS (
-    SELECT source_id, lane, step, {
-        queue: queue_name,
-        kernel: first(kernel ORDER BY busy_ns DESC, kernel),
-        kernel_rank: first(kernel_rank ORDER BY busy_ns DESC, kernel),
-        start_ns: min(first_ns), end_ns: max(last_ns),
-        dispatches: sum(dispatches), busy_ns: sum(busy_ns),
+    SELECT run_id, lane, step, {
+        queue: lane_name,
+        kernel: first(coalesce(name, '') ORDER BY busy_ns DESC, name),
+        kernel_rank: first(kernel_rank ORDER BY busy_ns DESC, name),
+        start_ns: min(first_ns), end_ns: max(last_ns), launch: any_value(launch),
+        dispatches: sum(spans), busy_ns: sum(busy_ns),
         busy_share: round(least(sum(busy_ns) / greatest(max(last_ns) - min(first_ns), 1), 1), 2)
     } AS bar
-    FROM parts JOIN kernels USING (source_id, kernel)
-    GROUP BY source_id, lane, queue_name, step
+    FROM parts LEFT JOIN kernels USING (run_id, name, on_device)
+    GROUP BY run_id, lane, lane_name, step
+),
+charts AS (
+    SELECT run_id, sum(kernels) AS dispatches, sum(hidden_lanes) AS hidden_lanes,
+           max(step_ns) FILTER (on_device) AS step_ns,
+           max(step_ns) FILTER (NOT on_device) AS host_step_ns
+    FROM sides
+    GROUP BY run_id
+),
+devices AS (
+    SELECT run_id, list({name: _viewer_device_name(timeline), busy_percent: busy_percent}
+                        ORDER BY rank, device) AS devices
+    FROM gpu_timeline AS timeline SEMI JOIN charts USING (run_id)
+    WHERE busy_percent IS NOT NULL
+    GROUP BY run_id
 )
-FROM (SELECT source_id, list(bar ORDER BY lane, step) AS bars FROM bars GROUP BY source_id)
-JOIN charts USING (source_id) JOIN _page_latest('_page_timed') USING (source_id)
-JOIN (SELECT source_id, count_if(NOT is_timed) AS untimed FROM _viewer_dispatches GROUP BY 1)
-    USING (source_id)
-ORDER BY source_id DESC;
+FROM (SELECT run_id, list(bar ORDER BY lane, step) AS bars FROM bars GROUP BY run_id)
+JOIN charts USING (run_id) JOIN _page_latest_runs('_viewer_spans') USING (run_id)
+LEFT JOIN devices USING (run_id) LEFT JOIN _viewer_untimed USING (run_id)
+ORDER BY run_id DESC;
 
 -- A line with too many points keeps the extremes and the last of each step, so no peak is lost.
 CREATE OR REPLACE TEMP VIEW _page_memory AS
 WITH changes AS (
-    SELECT source_id, device, kind, row_index, bytes, time_ns::HUGEINT - origin_ns AS since_ns,
+    SELECT run_id, title, runs, owner, pool, sequence, bytes,
+           time_ns::HUGEINT - origin_ns AS since_ns,
            span_ns // getvariable('memory_steps') + 1 AS step_ns,
-           count(*) OVER (PARTITION BY source_id, device, kind) AS changes
-    FROM _viewer_balances JOIN _viewer_time_spans USING (source_id)
-    SEMI JOIN _page_latest('_viewer_balances') USING (source_id)
+           count(*) OVER (PARTITION BY run_id, owner, pool) AS changes
+    FROM _viewer_memory JOIN _page_latest_runs('_viewer_memory') USING (run_id)
 ),
 kept AS (
     FROM changes
-    WINDOW step AS (PARTITION BY source_id, device, kind, since_ns // step_ns)
-    QUALIFY changes <= 3 * getvariable('memory_steps') OR row_index IN (
-        arg_min(row_index, (bytes, row_index)) OVER step,
-        arg_max(row_index, (bytes, row_index)) OVER step,
-        arg_max(row_index, (since_ns, row_index)) OVER step)
+    WINDOW step AS (PARTITION BY run_id, owner, pool, since_ns // step_ns)
+    QUALIFY changes <= 3 * getvariable('memory_steps') OR sequence IN (
+        arg_min(sequence, (bytes, sequence)) OVER step,
+        arg_max(sequence, (bytes, sequence)) OVER step,
+        arg_max(sequence, (since_ns, sequence)) OVER step)
 ),
 lines AS (
-    SELECT source_id, device, kind, step_ns, changes, count(*) AS points, {
-        name: concat(_viewer_device_name(device), ', ', kind),
-        times_ns: list(since_ns ORDER BY since_ns, row_index),
-        bytes: list(bytes ORDER BY since_ns, row_index)
+    SELECT run_id, title, runs, owner, pool, step_ns, changes, count(*) AS points, {
+        name: concat(_viewer_device_name(owner), ', ', pool),
+        times_ns: list(since_ns ORDER BY since_ns, sequence),
+        bytes: list(bytes ORDER BY since_ns, sequence)
     } AS line
     FROM kept
-    GROUP BY source_id, device, kind, step_ns, changes
+    GROUP BY run_id, title, runs, owner, pool, step_ns, changes
 )
-SELECT source_id, title, sources, step_ns, sum(changes) AS changes, sum(points) AS points,
-       list(line ORDER BY device, kind) AS lines
-FROM lines JOIN _page_latest('_viewer_balances') USING (source_id)
+SELECT run_id, title, runs, step_ns, sum(changes) AS changes, sum(points) AS points,
+       list(line ORDER BY owner, pool) AS lines
+FROM lines
 GROUP BY ALL
-ORDER BY source_id DESC;
+ORDER BY run_id DESC;
 
 CREATE OR REPLACE TEMP TABLE _page_reasons AS
 SELECT source_id, coalesce(kernel, 'unattributed') AS kernel, reason,
@@ -176,20 +206,21 @@ ORDER BY source_id DESC;
 -- so the widest frames make a tree, if ties go to the shallower.
 CREATE OR REPLACE TEMP VIEW _page_flames AS
 WITH stacks AS MATERIALIZED (
-    SELECT metric, ['all', thread] || frames AS names, sum(value) AS value
+    SELECT metric, if(thread IS NULL, ['all'], ['all', thread]) || frames AS names,
+           sum(value) AS value, max(len(frames)) > 1 AS has_callers
     FROM _viewer_call_stacks()
     WHERE value > 0
     GROUP BY ALL
 ),
 frames AS (
     SELECT metric, depth, names[depth + 1] AS name, hash(names[:depth + 1]) AS id,
-           hash(names[:depth]) AS parent, sum(value) AS value
+           hash(names[:depth]) AS parent, sum(value) AS value, bool_or(has_callers) AS has_callers
     FROM (SELECT *, unnest(range(len(names))) AS depth FROM stacks)
     GROUP BY ALL
 ),
 widest AS (
     SELECT *, count(*) OVER (PARTITION BY metric) AS all_frames,
-           max(depth) OVER (PARTITION BY metric) > 2 AS has_chains,
+           bool_or(has_callers) OVER (PARTITION BY metric) AS has_chains,
            row_number() OVER (
                PARTITION BY metric
                ORDER BY depth > getvariable('flame_depth'), value DESC, depth, id) AS place

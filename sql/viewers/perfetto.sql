@@ -1,43 +1,69 @@
 -- The tracks and events of a trace, from the tables of timed.sql. Its tracks make a tree:
 --
---   source > device > queue N            slices
---                   > queue N counters > a track per counter
---                   > memory           > a track per kind of balance
+--   run > process > thread N           slices
+--       > device  > queue N            slices
+--                 > queue N counters > a track per counter
+--                 > memory           > a track per pool
 
 CREATE OR REPLACE TEMP VIEW _trace_origins AS
-SELECT source_id, if(getvariable('recorded_times'), 0, origin_ns)::HUGEINT AS origin_ns
-FROM _viewer_time_spans;
+SELECT run_id, if(getvariable('recorded_times'), 0, origin_ns)::HUGEINT AS origin_ns
+FROM _viewer_runs;
 
-CREATE OR REPLACE TEMP TABLE _trace_queues AS
-SELECT row_number() OVER (ORDER BY source_id, device, executor, queue) AS queue_id, *
-FROM (SELECT DISTINCT source_id, device, executor, queue FROM _viewer_dispatches WHERE is_timed);
+-- The host's come first, so that in the file a call is before work that starts in the same instant.
+CREATE OR REPLACE TEMP TABLE _trace_rows AS
+SELECT row_number() OVER (ORDER BY run_id, track) AS row_id, *
+FROM (SELECT DISTINCT run_id, track FROM _viewer_spans);
 
--- Slices on one track must nest, and dispatches on one queue need not. So a queue has several
--- tracks of one name, its lanes, which Perfetto shows as one. If no dispatch is still running when
--- the n-th after it starts, then n lanes taken in turn never clash.
-CREATE OR REPLACE TEMP TABLE _trace_dispatches AS
-WITH queued AS (
-    SELECT run.source_id, queue_id, dispatch_id, kernel,
-           (start_ns - origin_ns)::UBIGINT AS start_ns, (end_ns - origin_ns)::UBIGINT AS end_ns
-    FROM _viewer_dispatches AS run
-    JOIN _trace_origins USING (source_id)
-    JOIN _trace_queues AS known ON (known.source_id, known.device, known.executor, known.queue)
-        IS NOT DISTINCT FROM (run.source_id, run.device, run.executor, run.queue)
-    WHERE is_timed
+CREATE OR REPLACE TEMP VIEW _trace_placed AS
+SELECT span.* EXCLUDE (track) REPLACE (
+           (start_ns - origin_ns)::BIGINT AS start_ns, (end_ns - origin_ns)::BIGINT AS end_ns),
+       row_id, NOT track.on_device AND (track.tid IS NOT NULL OR kind = 'range') AS may_nest
+FROM _viewer_spans AS span JOIN _trace_origins USING (run_id) JOIN _trace_rows USING (run_id, track);
+
+CREATE OR REPLACE TEMP VIEW _trace_nestable AS
+SELECT *, NULL AS rank, NULL AS pid, row_id AS tid, end_ns - start_ns AS duration_ns
+FROM _trace_placed
+WHERE may_nest;
+
+-- Slices on one track must nest, as nearly all of a thread's do. For the others a row has more
+-- tracks of its name, its lanes, which Perfetto shows as one. If no slice is still open when the
+-- n-th after it starts, then n lanes taken in turn never clash.
+CREATE OR REPLACE TEMP TABLE _trace_spans AS
+WITH marked AS (
+    SELECT *, may_nest AND span_id NOT IN (
+        SELECT span_id FROM _starts_within('_trace_nestable', '_trace_nestable')
+        WHERE is_later AND NOT ends_within) AS nests
+    FROM _trace_placed
 ),
 counted AS (
-    SELECT *, row_number() OVER (PARTITION BY queue_id ORDER BY start_ns, dispatch_id) AS turn,
+    SELECT *, row_number() OVER (PARTITION BY row_id ORDER BY start_ns, span_id) AS turn,
            count(*) OVER (
-               PARTITION BY queue_id ORDER BY start_ns
+               PARTITION BY row_id ORDER BY start_ns
                RANGE BETWEEN CURRENT ROW AND greatest(end_ns - start_ns, 1) - 1 FOLLOWING) AS reach
-    FROM queued
+    FROM marked
+    WHERE NOT nests
 )
-SELECT * EXCLUDE (reach), turn % max(reach) OVER (PARTITION BY queue_id) AS lane FROM counted;
+SELECT * EXCLUDE (reach), 1 + turn % max(reach) OVER (PARTITION BY row_id) AS lane FROM counted
+UNION ALL BY NAME
+SELECT *, 0 AS lane FROM marked WHERE nests;
 
--- A counter that several passes over a dispatch recorded has the value of the first.
+-- Each arrow has the id of the work that it points to. Perfetto cannot draw one back in time.
+CREATE OR REPLACE TEMP TABLE _trace_arrows AS
+SELECT work.span_id, origin_id
+FROM _launches AS launch
+JOIN _trace_spans AS work ON work.span_id = launch.span_id
+JOIN _trace_spans AS call ON call.span_id = origin_id
+WHERE is_call AND call.start_ns <= work.start_ns;
+
+-- The counters of all passes go with the one that has the times. One that several recorded has the
+-- value of the first.
 CREATE OR REPLACE TEMP TABLE _trace_counters AS
-SELECT queue_id, counter, turn, start_ns, end_ns, arg_min(value, coalesce(pass, 0)) AS value
-FROM counter_values JOIN _trace_dispatches USING (source_id, dispatch_id)
+WITH passes AS MATERIALIZED (SELECT source_id, dispatch_id, first_source_id FROM dispatches)
+SELECT row_id, counter, turn, start_ns, end_ns,
+       arg_min(value, (counter_values.source_id, coalesce(pass, 0))) AS value
+FROM counter_values JOIN passes USING (source_id, dispatch_id)
+JOIN (FROM _trace_spans JOIN passes USING (source_id, dispatch_id)) AS kernel
+    USING (first_source_id, dispatch_id)
 -- The planner folds the first two cases, so that with '' no counter is read.
 WHERE value IS NOT NULL AND CASE
     WHEN getvariable('counters') = '' THEN false
@@ -49,58 +75,59 @@ GROUP BY ALL;
 -- A path is a track's name after those of its ancestors.
 CREATE OR REPLACE TEMP TABLE _trace_tracks AS
 WITH leaves AS (
-    SELECT source_id, device, queue_id, lane, [_viewer_queue_name(executor, queue)] AS names
-    FROM (SELECT DISTINCT queue_id, lane FROM _trace_dispatches) JOIN _trace_queues USING (queue_id)
+    SELECT run_id, row_id, lane, [_viewer_group_name(track), _viewer_track_name(track)] AS names
+    FROM (SELECT DISTINCT row_id, lane FROM _trace_spans) JOIN _trace_rows USING (row_id)
     UNION ALL BY NAME
-    SELECT source_id, device, queue_id, counter,
-           [_viewer_queue_name(executor, queue) || ' counters', counter] AS names
-    FROM (SELECT DISTINCT queue_id, counter FROM _trace_counters)
-    JOIN _trace_queues USING (queue_id)
+    SELECT run_id, row_id, counter,
+           [_viewer_group_name(track), _viewer_track_name(track) || ' counters', counter] AS names
+    FROM (SELECT DISTINCT row_id, counter FROM _trace_counters) JOIN _trace_rows USING (row_id)
     UNION ALL BY NAME
-    SELECT DISTINCT source_id, device, kind, ['memory', kind] AS names FROM _viewer_balances
+    SELECT DISTINCT run_id, owner, pool, [_viewer_device_name(owner), 'memory', pool] AS names
+    FROM _viewer_memory
 ),
 placed AS (
-    SELECT leaves.* EXCLUDE (names),
-           [concat('source ', source_id, ': ', parse_filename(sources.path)),
-            _viewer_device_name(device)] || names AS path
-    FROM leaves JOIN sources USING (source_id)
+    SELECT leaves.* EXCLUDE (names), [title] || names AS path
+    FROM leaves JOIN _viewer_runs USING (run_id)
 ),
 tracks AS (
     FROM placed
     UNION ALL BY NAME
-    SELECT source_id, path[:depth] AS path, min(device) AS device, min(queue_id) AS queue_id,
-           true AS is_group
+    SELECT run_id, path[:depth] AS path, min(row_id) AS row_id
     FROM placed, range(1, len(path)) AS _(depth)
     GROUP BY 1, 2
 ),
 numbered AS MATERIALIZED (
-    SELECT *, row_number() OVER (ORDER BY source_id, path, lane) AS uuid,
-           dense_rank() OVER (ORDER BY source_id, device, queue_id, path) AS rank
+    SELECT *, row_number() OVER (ORDER BY run_id, path, lane) AS uuid,
+           dense_rank() OVER (ORDER BY run_id, row_id, path) AS rank
     FROM tracks
 )
 SELECT track.*, track.path[-1] AS name, parent.uuid AS parent_uuid,
-       track.kind IS NOT NULL AS is_bytes, is_bytes OR track.counter IS NOT NULL AS is_counter
+       track.pool IS NOT NULL AS is_bytes, is_bytes OR track.counter IS NOT NULL AS is_counter
 FROM numbered AS track LEFT JOIN numbered AS parent ON parent.path = track.path[:-2];
 
 CREATE OR REPLACE TEMP TABLE _trace_names AS
-SELECT kernel, row_number() OVER (ORDER BY kernel) AS iid FROM _trace_dispatches GROUP BY kernel;
+SELECT name, row_number() OVER (ORDER BY name) AS iid FROM _trace_spans GROUP BY name;
 
+-- Of nested slices that start together, the outer comes first.
 CREATE OR REPLACE TEMP VIEW _trace_slices AS
-SELECT uuid, iid, dispatch_id, start_ns, end_ns
-FROM _trace_dispatches JOIN _trace_tracks USING (queue_id, lane) JOIN _trace_names USING (kernel)
-ORDER BY queue_id, turn;
+SELECT uuid, iid, dispatch_id, size_bytes, start_ns, end_ns, coalesce(arrows_out, []) AS arrows_out,
+       arrow.span_id AS arrow_in
+FROM _trace_spans AS span
+JOIN (SELECT row_id, lane, uuid FROM _trace_tracks) USING (row_id, lane)
+LEFT JOIN _trace_names USING (name)
+LEFT JOIN _trace_arrows AS arrow ON arrow.span_id = span.span_id
+LEFT JOIN (SELECT origin_id, list(span_id) AS arrows_out FROM _trace_arrows GROUP BY 1) AS call
+    ON call.origin_id = span.span_id
+ORDER BY row_id, turn, start_ns, end_ns DESC, span.span_id DESC;
 
 -- A counter holds its value while the dispatch runs. It then drops to 0, unless the next has begun.
 CREATE OR REPLACE TEMP VIEW _trace_counter_spans AS
 SELECT uuid, start_ns, value,
        if(lead(start_ns) OVER (PARTITION BY uuid ORDER BY turn) <= end_ns, NULL, end_ns) AS drop_ns
-FROM _trace_counters JOIN _trace_tracks USING (queue_id, counter)
+FROM _trace_counters JOIN _trace_tracks USING (row_id, counter)
 ORDER BY uuid, turn;
 
-CREATE OR REPLACE TEMP VIEW _trace_balances AS
+CREATE OR REPLACE TEMP VIEW _trace_memory AS
 SELECT uuid, (time_ns - origin_ns)::UBIGINT AS time_ns, bytes
-FROM _viewer_balances AS balance
-JOIN _trace_origins USING (source_id)
-JOIN _trace_tracks AS track ON (track.source_id, track.device, track.kind)
-    IS NOT DISTINCT FROM (balance.source_id, balance.device, balance.kind)
-ORDER BY uuid, row_index;
+FROM _viewer_memory JOIN _trace_origins USING (run_id) JOIN _trace_tracks USING (run_id, owner, pool)
+ORDER BY uuid, sequence;

@@ -1,29 +1,57 @@
 -- What happens in time, kept in tables because several queries read each.
 
-CREATE OR REPLACE TEMP TABLE _viewer_dispatches AS
-SELECT source_id, dispatch_id, kernel, executor, device, queue, start_ns, end_ns,
-       coalesce(end_ns >= start_ns, false) AS is_timed, first_source_id
-FROM dispatches;
+-- A span's track is its thread, or its queue. What only encloses a queue's work has its own.
+CREATE OR REPLACE TEMP TABLE _viewer_spans AS
+SELECT run_id, source_id, span_id, kind, category, name, dispatch_id, size_bytes, start_ns, end_ns,
+       {on_device: executor IS NOT NULL, rank: rank, device: device, pid: pid, tid: tid,
+        executor: executor, is_copy: queue IS NULL AND kind = 'copy', queue: queue,
+        is_around_work: executor IS NOT NULL AND kind NOT IN ('kernel', 'copy')} AS track
+FROM _spans
+WHERE end_ns IS NOT NULL;
 
--- Values over time have no model yet.
-CREATE OR REPLACE TEMP TABLE _viewer_balances AS
-SELECT source_id, physical_device_ordinal AS device, kind, host_time_ns AS time_ns, row_index,
-       current_bytes::DOUBLE AS bytes
-FROM iree_memory_balances SEMI JOIN counted_sources USING (source_id)
-WHERE host_time_ns IS NOT NULL;
+CREATE OR REPLACE TEMP TABLE _viewer_untimed AS
+SELECT run_id, count(*) AS untimed
+FROM dispatches JOIN sources USING (source_id)
+WHERE start_ns IS NULL AND first_source_id = source_id
+GROUP BY run_id;
 
--- One row per source that has either: when its first event is, and how long until its last.
-CREATE OR REPLACE TEMP TABLE _viewer_time_spans AS
-SELECT source_id, min(start_ns) AS origin_ns, max(end_ns)::HUGEINT - origin_ns AS span_ns
-FROM (
-    SELECT source_id, start_ns, end_ns FROM _viewer_dispatches WHERE is_timed
+CREATE OR REPLACE TEMP TABLE _viewer_memory AS
+SELECT run_id, source_id, {rank: rank, device: device} AS owner, pool, time_ns, sequence,
+       used_bytes::DOUBLE AS bytes
+FROM memory_usage JOIN sources USING (source_id);
+
+-- One row per run that has either: when its first event is, and how long until its last. It goes
+-- by the name of the file that has its kernels.
+CREATE OR REPLACE TEMP TABLE _viewer_runs AS
+WITH events AS (
+    SELECT run_id, source_id, kind = 'kernel' AS is_kernel, start_ns, end_ns FROM _viewer_spans
     UNION ALL
-    SELECT source_id, time_ns, time_ns FROM _viewer_balances
+    SELECT run_id, source_id, false, time_ns, time_ns FROM _viewer_memory
+),
+extents AS (
+    SELECT run_id, min(start_ns) AS origin_ns, max(end_ns)::HUGEINT - origin_ns AS span_ns,
+           arg_min(source_id, (NOT is_kernel, source_id)) AS source_id,
+           min(source_id) < max(source_id) AS has_several
+    FROM events
+    GROUP BY run_id
 )
-GROUP BY source_id;
+SELECT run_id, origin_ns, span_ns,
+       concat(if(has_several, 'run ' || run_id, 'source ' || source_id), ': ', parse_filename(path))
+           AS title
+FROM extents JOIN sources USING (run_id, source_id);
 
-CREATE OR REPLACE TEMP MACRO _viewer_device_name(device) AS
-    concat('device ', coalesce(device::VARCHAR, '?'));
+CREATE OR REPLACE TEMP MACRO _viewer_device_name(owner) AS
+    concat('rank ' || owner.rank || ', ', coalesce('device ' || owner.device, 'host'));
 
-CREATE OR REPLACE TEMP MACRO _viewer_queue_name(executor, queue) AS
-    concat('queue ', coalesce(queue::VARCHAR, '?'), if(executor = 'host', ' (host)', ''));
+CREATE OR REPLACE TEMP MACRO _viewer_group_name(track) AS CASE
+    WHEN track.on_device OR track.pid IS NULL THEN _viewer_device_name(track)
+    ELSE concat('rank ' || track.rank || ', ', 'process ', track.pid)
+END;
+
+CREATE OR REPLACE TEMP MACRO _viewer_track_name(track) AS CASE
+    WHEN NOT track.on_device THEN coalesce('thread ' || track.tid, 'any thread')
+    WHEN track.is_copy THEN 'copies'
+    ELSE concat('queue ', coalesce(track.queue::VARCHAR, '?'),
+                if(track.executor = 'host', ' (host)', ''),
+                if(track.is_around_work, ' operations', ''))
+END;

@@ -67,10 +67,15 @@ def test_the_timeline_has_a_bar_per_dispatch(lake, page):
         """SELECT sum(end_ns - start_ns) / 1e6 FROM dispatches JOIN sources USING (source_id)
            WHERE path LIKE '%/mlp_vulkan.ireeprof' GROUP BY kernel ORDER BY 1 DESC""",
     )
-    assert [sum(trace["x"]) for trace in traces(shown).values()] == pytest.approx(
+    *kernels, _, arrows = traces(shown).values()
+    assert [sum(trace["x"]) for trace in kernels] == pytest.approx(
         [total_ms for (total_ms,) in expected]
     )
-    assert shown.locator(".bars .point").count() == 60
+    assert shown.locator(".bars .point").count() == 60 + 80
+    # Each kernel has an arrow from its submission, which is in the first row.
+    assert arrows["y"] == [0, 1, None] * 60
+    assert all(map(float.__le__, arrows["x"][::3], arrows["x"][1::3]))
+    assert "device 0 for 63.6%" in shown.inner_text()
 
     shown = panel(page, "dispatch-timeline", "synthetic_amd")
     assert {f"device {d}, queue {q}" for d in (0, 1) for q in (0, 1)} <= set(labels(shown))
@@ -159,8 +164,8 @@ def test_the_page_counts_what_it_leaves_out(lake, tmp_path, monkeypatch):
     monkeypatch.setitem(LIMITS, "table_rows", 10)
     text, charts = source_of(lake, tmp_path, "fleet", "huge", "deep")
     assert "10 of 16 sources" in text
-    assert "The latest 12 of 14 sources" in text
-    assert "Not shown: 1 source whose dispatches have no time" in text
+    assert "The latest 12 of 14 runs" in text
+    assert "Not shown: 1 run whose dispatches have no time" in text
     assert f"{HUGE_TICKS:,} ticks in all" in text
 
     # One stack is 3 deep and one 100, on top of the root and the thread.
@@ -172,16 +177,16 @@ def test_the_least_of_queues_kernels_and_frames_are_left_out(lake, tmp_path, mon
     for limit, most in {"queues": 3, "symbols": 1, "flame_frames": 4}.items():
         monkeypatch.setitem(LIMITS, limit, most)
     text, charts = source_of(lake, tmp_path, "data")
-    assert "Not shown: the 1 least busy queue." in text
+    assert "Not shown: the 1 least busy row." in text
     assert "Not shown: 3 kernels with fewer." in text
     frames = charts["flame"]["frames"]
     assert len(frames) == 4
     assert {frame["parent"] for frame in frames} <= {""} | {frame["id"] for frame in frames}
 
 
-def test_a_later_pass_is_marked_and_not_counted_again(lake, tmp_path):
+def test_a_later_pass_is_not_shown_or_counted_again(lake, tmp_path):
     text, _ = source_of(lake, tmp_path, "passes")
-    assert text.count("This is a later pass of the run in source") == 1
+    assert text.count('data-kind="timeline"') == 1
     assert "100 ns in all, over 1 source." in text
 
 

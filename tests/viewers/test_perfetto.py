@@ -38,19 +38,18 @@ def test_each_timed_dispatch_is_a_slice_on_its_device_and_queue(lake, data_trace
         lake,
         f"""{PLACES}
             SELECT concat(prefix, device, '/queue ', queue, if(executor = 'host', ' (host)', '')),
-                dispatch_id, kernel, start_ns, end_ns - start_ns
+                dispatch_id, kernel, start_ns, duration_ns
             FROM dispatches JOIN places USING (source_id) WHERE start_ns IS NOT NULL""",
     )
     assert len(expected) > 300 and EPOCH_NS in {start for *_, start, _ in expected}
-    assert sorted(data_trace[0]) == sorted(expected)
+    assert sorted(row for row in data_trace[0] if row[1] is not None) == sorted(expected)
 
 
 def test_memory_and_counters_are_counter_tracks(lake, data_trace):
     balances = rows(
         lake,
-        f"""{PLACES} SELECT concat(prefix, physical_device_ordinal, '/memory/', kind), host_time_ns,
-                current_bytes
-            FROM iree_memory_balances JOIN places USING (source_id)""",
+        f"""{PLACES} SELECT concat(prefix, device, '/memory/', pool), time_ns, used_bytes
+            FROM memory_usage JOIN places USING (source_id)""",
     )
     counters = rows(
         lake,
@@ -84,12 +83,9 @@ def test_overlapping_dispatches_keep_their_exact_times(lake, tmp_path):
     assert b"k6" in file.read_bytes() and b"SQ_WAVES" not in file.read_bytes()
 
 
-@pytest.mark.parametrize(
-    ("name", "reason"), [("deep", "there are none"), ("huge", "only 1 dispatch with no time")]
-)
-def test_an_empty_trace_is_an_error_that_says_why(lake, tmp_path, name, reason):
-    with pytest.raises(QueryError, match=f"nothing to export: .*{reason}"):
-        lake.export("perfetto", tmp_path / "out", select={"set": name})
+def test_an_empty_trace_is_an_error_that_says_why(lake, tmp_path):
+    with pytest.raises(QueryError, match=r"nothing to export: .*only 1 dispatch with no time"):
+        lake.export("perfetto", tmp_path / "out", select="set=huge")
 
 
 def test_a_glob_that_matches_no_counter_is_warned_of(lake, tmp_path, caplog):

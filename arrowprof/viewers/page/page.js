@@ -5,6 +5,7 @@ const COLOURS = [
   "#edc948", "#b07aa1", "#9c755f", "#ff9da7", "#2f4b7c",
 ];
 const GREY = "#a9aeb8";
+const HOST_COLOUR = "#c9b99b";
 const LETTER_PIXELS = 6.8;
 const TIME_UNITS = [["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]];
 
@@ -46,14 +47,16 @@ const CHARTS = {
   timeline(bars) {
     const queues = distinct(bars.map((bar) => bar.queue));
     const [xaxis, unit] = timeAxis(Math.max(...bars.map((bar) => bar.end_ns)));
-    const colourOf = (bar) => Math.min(bar.kernel_rank - 1, COLOURS.length);
+    // The host's bars have no rank, and go after "other kernels".
+    const colourOf = (bar) => (bar.kernel_rank ? Math.min(bar.kernel_rank - 1, COLOURS.length) : COLOURS.length + 1);
     const traces = distinct(bars.map(colourOf)).sort((a, b) => a - b).map((index) => {
       const own = bars.filter((bar) => colourOf(bar) === index);
-      const color = COLOURS[index] ?? GREY;
+      const [rest, restColour] = own[0].kernel_rank ? ["other kernels", GREY] : ["host", HOST_COLOUR];
+      const color = COLOURS[index] ?? restColour;
       return {
         type: "bar",
         orientation: "h",
-        name: index < COLOURS.length ? label(own[0].kernel) : "other kernels",
+        name: index < COLOURS.length ? label(own[0].kernel) : rest,
         y: own.map((bar) => queues.indexOf(bar.queue)),
         base: own.map((bar) => bar.start_ns / unit),
         x: own.map((bar) => (bar.end_ns - bar.start_ns) / unit),
@@ -62,9 +65,11 @@ const CHARTS = {
         marker: { color, line: { color, width: 0.5 }, opacity: own.map((bar) => 0.25 + 0.75 * bar.busy_share) },
         hovertext: own.map((bar) => bar.dispatches === 1
           ? tip(bar.kernel, duration(bar.busy_ns))
-          : tip(bar.kernel, `ran longest of ${count(bar.dispatches)} dispatches, ${duration(bar.busy_ns)} in all`)),
+          : tip(bar.kernel, `ran longest of ${count(bar.dispatches)}, ${duration(bar.busy_ns)} in all`)),
       };
     });
+    const launched = bars.filter((bar) => bar.launch);
+    if (launched.length) traces.push(arrows(launched, queues, unit));
     return [traces, { xaxis, yaxis: rowAxis(queues), barmode: "overlay", height: 130 + 28 * queues.length }];
   },
 
@@ -129,6 +134,20 @@ const CHARTS = {
     return [[trace], { xaxis: axis([0, 1]), yaxis: axis([rows - 0.5, -0.5]), height: 36 + 18 * rows, showlegend: false }];
   },
 };
+
+// One line from each call to the work that it launched, with gaps between them.
+function arrows(bars, queues, unit) {
+  const color = "rgba(40, 44, 52, 0.45)";
+  return {
+    name: "launches",
+    mode: "lines+markers",
+    hoverinfo: "skip",
+    x: bars.flatMap((bar) => [bar.launch.start_ns / unit, bar.start_ns / unit, null]),
+    y: bars.flatMap((bar) => [queues.indexOf(bar.launch.queue), queues.indexOf(bar.queue), null]),
+    line: { color, width: 0.7 },
+    marker: { color, symbol: "arrow", angleref: "previous", size: bars.flatMap(() => [0, 7, 0]) },
+  };
+}
 
 // The frame in focus and its callers fill the width. Its callees follow by name, if wide enough.
 function flameBoxes(frames, focusId, leastShare) {

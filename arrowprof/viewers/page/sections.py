@@ -97,44 +97,47 @@ def _top_symbols(connection: Connection) -> Section:
 
 def _timelines(connection: Connection) -> Section:
     charts = records(connection, "FROM _page_timelines")
-    panels = []
-    for chart in charts:
-        notes = [f"{counted(chart['dispatches'], 'dispatch', 'dispatches')}."]
-        if chart["step_ns"]:
-            notes.append(
-                "A bar stands for all that start on its queue within "
-                f"{quantity(chart['step_ns'], 'ns')}. It has the colour of the kernel that ran "
-                "longest, and is paler for idle time. The Perfetto export has each one."
-            )
-        if chart["untimed"]:
-            notes.append(f"Not shown: {chart['untimed']:,} more, with {_NO_TIME}.")
-        if chart["hidden_queues"]:
-            notes.append(f"Not shown: the {counted(chart['hidden_queues'], 'least busy queue')}.")
-        if chart["first_source_id"] != chart["source_id"]:
-            notes.append(f"This is a later pass of the run in source {chart['first_source_id']}.")
-        panels.append(Panel("timeline", chart["title"], chart["bars"], notes))
-    notes = _more_sources(charts)
+    panels = [Panel("timeline", c["title"], c["bars"], list(_timeline_notes(c))) for c in charts]
+    notes = _left_out(charts, "run")
     [(timeless,)] = connection.fetch(
-        """SELECT count(DISTINCT source_id) FROM _viewer_dispatches
-           ANTI JOIN _page_timed USING (source_id)"""
+        "SELECT count(*) FROM _viewer_untimed ANTI JOIN _viewer_spans USING (run_id)"
     )
     if timeless:
-        notes.append(f"Not shown: {counted(timeless, 'source')} whose dispatches have {_NO_TIME}.")
+        notes.append(f"Not shown: {counted(timeless, 'run')} whose dispatches have {_NO_TIME}.")
     return Section("Dispatch timeline", panels, notes)
+
+
+def _timeline_notes(chart: Row) -> Iterator[str]:
+    yield f"{counted(chart['dispatches'], 'dispatch', 'dispatches')}."
+    if chart["untimed"]:
+        yield f"Not shown: {chart['untimed']:,} more, with {_NO_TIME}."
+    if chart["devices"]:
+        shares = (f"{gpu['name']} for {gpu['busy_percent']:.1f}%" for gpu in chart["devices"])
+        yield f"Busy, from its first work to its last: {'; '.join(shares)}."
+    if chart["step_ns"]:
+        yield (
+            "A bar stands for all that start on its queue within "
+            f"{quantity(chart['step_ns'], 'ns')}. It has the colour of the kernel that ran "
+            "longest, and is paler for idle time. The Perfetto export has each one, and its launch."
+        )
+    if step_ns := chart["host_step_ns"]:
+        yield f"On the host, a bar stands for all that start within {quantity(step_ns, 'ns')}."
+    if hidden := chart["hidden_lanes"]:
+        yield f"Not shown: the {counted(hidden, 'least busy row')}."
 
 
 def _memory(connection: Connection) -> Section:
     charts = records(connection, "FROM _page_memory")
     panels = []
     for chart in charts:
-        notes = ["The kinds overlap, so do not add them up."]
+        notes = ["Pools may overlap, so do not add them up."]
         if chart["points"] < chart["changes"]:
             notes.append(
                 f"{chart['points']:,} of {chart['changes']:,} changes: the highest, the lowest and "
                 f"the last of every {quantity(chart['step_ns'], 'ns')}."
             )
         panels.append(Panel("memory", chart["title"], chart["lines"], notes))
-    return Section("Memory", panels, _more_sources(charts))
+    return Section("Memory", panels, _left_out(charts, "run"))
 
 
 def _stalls(connection: Connection) -> Section:
@@ -145,7 +148,7 @@ def _stalls(connection: Connection) -> Section:
         if chart["hidden_kernels"]:
             notes.append(f"Not shown: {counted(chart['hidden_kernels'], 'kernel')} with fewer.")
         panels.append(Panel("stalls", chart["title"], chart["bars"], notes))
-    return Section("Stall reasons", panels, _more_sources(charts))
+    return Section("Stall reasons", panels, _left_out(charts, "source"))
 
 
 def _flames(connection: Connection) -> Section:
@@ -164,7 +167,7 @@ def _flames(connection: Connection) -> Section:
     return Section("Flame graph", panels)
 
 
-def _more_sources(charts: list[Row]) -> list[str]:
-    if not charts or len(charts) == charts[0]["sources"]:
+def _left_out(charts: list[Row], noun: str) -> list[str]:
+    if not charts or len(charts) == (total := charts[0][f"{noun}s"]):
         return []
-    return [f"The latest {len(charts)} of {charts[0]['sources']:,} sources; --select picks others."]
+    return [f"The latest {len(charts)} of {counted(total, noun)}; --select picks others."]
