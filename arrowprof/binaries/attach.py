@@ -164,7 +164,8 @@ def _match(connection: Connection, matcher: Matcher, file: _File) -> Match | Non
     if linked and not matcher.finder.given.by_name and (linked.is_list or _is_whole(linked)):
         return None
     match = matcher.match(mapped)
-    if file.has_own_symbols and not linked and not (match and match.source.detail.has_symtab):
+    has_elf_symbols = match and isinstance(match.source, Binary) and match.source.detail.has_symtab
+    if file.has_own_symbols and not (linked or has_elf_symbols):
         load = partial(_own_symbols, connection, file)
         return Match(SymbolList(file.recording, mapped.build_id, load), False, True)
     return match
@@ -178,7 +179,8 @@ def _own_symbols(connection: Connection, file: _File) -> Listing:
     query = """SELECT file_offset, size_bytes, name FROM _recorded_symbols
                WHERE source_id = $source_id AND file_id = $file_id ORDER BY file_offset"""
     symbols = connection.sql(query, source_id=file.source_id, file_id=file.file_id)
-    return Listing(0, *symbols.to_arrow_table().to_pydict().values())
+    offsets, sizes, names = symbols.to_arrow_table().to_pydict().values()
+    return Listing(0, offsets, sizes, names, are_functions=True)
 
 
 def _tells_more(match: Match, file: _File, matcher: Matcher) -> bool:

@@ -32,10 +32,9 @@ class Finder:
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Finder:
         """For an ingest's options."""
-        return cls(options[str(BINARY_OPTION.name)], options.get(str(DEBUGINFOD_OPTION.name), ()))
+        return cls(options[str(BINARY_OPTION.name)], options[str(DEBUGINFOD_OPTION.name)])
 
-    def find(self, file: MappedFile | str, build_id: str | None = None) -> Build | None:
-        file = MappedFile(file, build_id) if isinstance(file, str) else file
+    def find(self, file: MappedFile) -> Build | None:
         if file.build_id and (build := self._gather(file, file.build_id)):
             return build
         elf = self._given_namesake(file) or (None if file.build_id else self._left_in_place(file))

@@ -151,7 +151,10 @@ class JitCode:
             load._replace(address=start) for load, start in zip(loads, starts.tolist(), strict=True)
         ]
         binary_id = share_id(loads, places.tolist())
-        symbols = (Symbol(load.address, load.size, load.name, is_stub=True) for load in linked)
+        symbols = (
+            Symbol(load.address, load.size, load.name, is_function=True, is_stub=True)
+            for load in linked
+        )
         rows = {CODE_LOADS: code_loads, SYMBOLS: symbol_columns(symbols)}
         if spans := _spans(linked):
             rows[ADDRESS_SPANS] = {"binary_id": binary_id, **spans}

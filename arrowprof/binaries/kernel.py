@@ -27,8 +27,6 @@ _LINE = re.compile(
 )
 _FULL_ADDRESS = re.compile(r"\s*\ufeff?[0-9a-fA-F]{8,16}[ \t]+[tTwWaAdDbBrRvV][ \t]")
 _CODE = frozenset("tTwW")
-_PADDING = ("__pfx_", "__cfi_")
-"""The bytes before a function, where a caller's address less 1 is if it was interrupted at once."""
 _IMAGE_ENDS = ("_etext", "_edata", "_end")
 """Where the versions of perf and simpleperf have the kernel's mapping end."""
 
@@ -70,19 +68,10 @@ class Kallsyms:
         if reference and reference not in self._addresses:
             raise BadInput("kallsyms", None, f"it lacks {reference}, which places the recording")
         symbols = dict(sorted(self._code.get(module, ()), key=itemgetter(0)))
-        starts: list[int] = []
-        names: list[str] = []
-        is_padding = False
-        for address, name in symbols.items():
-            if is_padding and name == names[-1]:
-                is_padding = False
-                continue
-            is_padding = name.startswith(_PADDING)
-            starts.append(address)
-            names.append(name[len(_PADDING[0]) :] if is_padding else name)
-        last = max(symbols, default=0)
+        starts, last = [*symbols], max(symbols, default=0)
         ends = [*starts[1:], last + PAGE_BYTES + -last % PAGE_BYTES]
+        sizes = [end - start for start, end in zip(starts, ends, strict=False)]
         base = self._addresses[reference] if reference else 0
         if module:  # A module's code starts on a page of its own.
             base = min(symbols, default=0) // PAGE_BYTES * PAGE_BYTES
-        return Listing(base, starts, [e - s for s, e in zip(starts, ends, strict=False)], names)
+        return Listing(base, starts, sizes, [*symbols.values()])

@@ -23,6 +23,8 @@ class Listing(NamedTuple):
     """Ascending."""
     sizes: Sequence[int]
     names: Sequence[str]
+    are_functions: bool = False
+    """Whether the sizes are their own, rather than the distances between them."""
 
 
 class SymbolList:
@@ -32,14 +34,16 @@ class SymbolList:
         self.path, self._build_id, self._load = path, build_id, load
 
     def read(self, hits: Hits) -> Names | None:
-        base, addresses, sizes, names = self._load()
+        base, addresses, sizes, names, are_functions = self._load()
         starts = np.array(addresses, np.uint64)
-        nearest = np.searchsorted(starts, hits.offsets + np.uint64(base), "right") - 1
+        # A caller's place is the byte before its return address, which may start a symbol.
+        places = np.append(hits.offsets, hits.offsets + np.uint64(1)) + np.uint64(base)
+        nearest = np.searchsorted(starts, places, "right") - 1
         is_hit = np.isin(starts, starts[nearest[nearest >= 0]])
         # A function is known as a namesake only beside the others of its name.
         wanted = {names[index] for index in np.flatnonzero(is_hit).tolist()}
         symbols = [
-            Symbol(address, min(size, 2**64 - 1 - address), name)
+            Symbol(address, min(size, 2**64 - 1 - address), name, are_functions)
             for address, size, name in zip(addresses, sizes, names, strict=True)
             if name in wanted
         ]

@@ -61,7 +61,7 @@ SYMBOLS = Table(
         Column("name", TEXT, "Its name, as the linker has it.", encoding="PLAIN"),
         Column("demangled", TEXT, "Its name, for people to read.", encoding="PLAIN"),
         Column("is_alias", BOOL, "Whether an earlier symbol has the same address."),
-        Column("is_function", BOOL, "Whether ELF gives it a size and a function's type."),
+        Column("is_function", BOOL, "Whether it has a size of its own, and is no label or stub."),
         Column("is_preferred", BOOL, "Whether it is the one at its address that perf would show."),
         Column("namesake", TEXT, "Its source file or number, if other functions have its name."),
     ),

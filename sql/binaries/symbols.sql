@@ -20,7 +20,7 @@ CREATE MACRO _perf_canonical_name(name) AS regexp_replace(regexp_replace(regexp_
 -- One row per function of the selected recordings' binaries, under the name that perf shows.
 CREATE VIEW _perf_functions AS
 SELECT binary_id, address AS function_start, address + size_bytes AS function_end, name, demangled,
-       namesake
+       namesake, is_function
 FROM _in_use('perf_symbols', 'perf_file_binaries', binary_id)
 WHERE is_preferred;
 

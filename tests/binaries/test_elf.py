@@ -20,11 +20,6 @@ PERF = DATA / "perf"
 SHAPES, EXPECTED = PERF / "shapes.perf.data", PERF / "expected" / "shapes.autofdo.txt"
 
 
-@pytest.fixture(autouse=True)
-def no_system_debug_files(monkeypatch, tmp_path):
-    monkeypatch.setattr(finder, "DEBUG_FOLDER", tmp_path / "debug")
-
-
 def exported(lake, **options):
     output = Path(lake.location).with_name("profile.txt")
     lake.export("sample-text", output, **options)
@@ -56,7 +51,8 @@ def test_repeated_ingest_commits_nothing(lake):
     assert files() == before
 
 
-def test_binary_and_debug_file_are_found_by_build_id(lake, tmp_path):
+def test_binary_and_debug_file_are_found_by_build_id(lake, tmp_path, monkeypatch):
+    monkeypatch.setattr(finder, "DEBUG_FOLDER", tmp_path / "debug")
     stripped = shutil.copy(PERF / "split" / "shapes.stripped", tmp_path / "app")
     build_id = Elf(stripped).build_id
     debug = tmp_path / "debug" / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
@@ -104,6 +100,8 @@ def compile_shapes(tmp_path, compiler, *flags):
         "clang-19 -gdwarf-5 -fdebug-types-section -ffunction-sections -Wl,--gc-sections",
         "clang-19 -gdwarf-5 -fuse-ld=lld -ffunction-sections -Wl,--gc-sections,--icf=all "
         "-Wl,--compress-debug-sections=zstd",
+        "gcc -gdwarf-5 -gsplit-dwarf",
+        "clang-19 -gdwarf-4 -gsplit-dwarf -ffunction-sections",
     ],
 )
 def test_frames_of_fresh_builds_are_llvm_symbolizers(tmp_path, command):
@@ -114,8 +112,16 @@ def test_frames_of_fresh_builds_are_llvm_symbolizers(tmp_path, command):
     assert list(disagreements(tool("llvm-symbolizer-19"), binary, spans)) == []
 
 
+def test_gnus_older_compression_gives_the_same_frames(tmp_path):
+    original, zipped = PERF / "bin" / "threads", tmp_path / "zipped"
+    run(tool("objcopy"), "--compress-debug-sections=zlib-gnu", original, zipped)
+    assert b".zdebug_info" in zipped.read_bytes()
+    ((ours,), (theirs,)) = (read_build(binary)[1] for binary in (original, zipped))
+    assert ours[ADDRESS_SPANS]["lines"] == theirs[ADDRESS_SPANS]["lines"]
+
+
 def test_frames_of_a_real_program_are_llvm_symbolizers(monkeypatch):
-    monkeypatch.undo()
+    monkeypatch.setattr(finder, "DEBUG_FOLDER", Path("/usr/lib/debug"))
     python = Path("/usr/bin/python3.11")
     build = python.exists() and Finder(()).find(MappedFile(str(python), Elf(python).build_id))
     require(build and build.debug, "Debian's python3.11 and python3.11-dbg are not installed")

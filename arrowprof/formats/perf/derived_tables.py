@@ -8,6 +8,7 @@ from arrowprof.formats.perf.tables import (
     EVENT,
     EVENT_INDEX,
     PID,
+    PROCESS_RECORDS,
     SAMPLE_INDEX,
     SAMPLES,
     TID,
@@ -15,6 +16,16 @@ from arrowprof.formats.perf.tables import (
 
 STACK_ID = Column("stack_id", U64, "The record_index of the first sample with this call stack.")
 
+THREAD_NAMES = Table(
+    "perf_thread_names",
+    "One row per naming of a thread: by a COMM, or by a FORK, which passes on the parent's name.",
+    (
+        TID,
+        Column("moment", U64, "When or, if not all records have times, the record_index."),
+        Column("comm", TEXT, "The name."),
+    ),
+    is_storage=True,
+)
 SAMPLE_STACKS = Table(
     "perf_sample_stacks",
     "One row per sample and event that it counts for, with its call stack.",
@@ -88,6 +99,7 @@ BRANCH_TALLIES = Table(
 _SIZES = "SELECT source_id, records FROM perf_recordings WHERE samples > 0"
 DERIVED = (
     COUNTER_PERIODS,
+    Derived(THREAD_NAMES, "FROM _perf_thread_names", requires=PROCESS_RECORDS),
     Derived(SAMPLE_STACKS, "FROM _perf_stack_each_sample({first}, {last})", _SIZES, SAMPLES),
     Derived(ADDRESS_TALLIES, "FROM _perf_tally_addresses({first}, {last})", _SIZES, SAMPLES),
     Derived(STACK_LOCATIONS, "FROM _perf_locate_stacks({first}, {last})", _SIZES, SAMPLES),

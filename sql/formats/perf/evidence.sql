@@ -1,4 +1,4 @@
--- Eight bytes, least significant first.
+-- Up to eight bytes, least significant first.
 CREATE MACRO _perf_u64(bytes) AS
     ('0x' || array_to_string(list_reverse(regexp_extract_all(hex(bytes), '..')), ''))::UBIGINT;
 

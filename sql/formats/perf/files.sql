@@ -25,6 +25,15 @@ GROUP BY ALL
 -- If the file was replaced during the recording, there is no telling which id is whose.
 HAVING min(build_id) = max(build_id);
 
+-- Code that the kernel generated, such as a BPF program, as a mapping of a file of its own name. A
+-- KSYMBOL record has a u64 address, a u32 length, a u16 type, u16 flags and the name.
+CREATE VIEW _perf_kernel_symbols AS
+SELECT source_id, record_index, misc, _perf_host_kernel_id() AS pid,
+       _perf_u64(body[1:8]) AS start_address, _perf_u64(body[9:12]) AS size_bytes,
+       0::UBIGINT AS file_offset, regexp_extract(body[17:]::VARCHAR, '^[\w.$]+') AS path
+FROM perf_other_records
+WHERE _perf_is_ksymbol(type) AND octet_length(body) > 16;
+
 -- One row per mapping, with the file that it is of. A process's generated code counts as one file.
 CREATE VIEW _perf_mapped_files AS
 SELECT mapping.* EXCLUDE (build_id), coalesce(mapping.build_id, listed.build_id) AS known_id,
@@ -35,8 +44,9 @@ SELECT mapping.* EXCLUDE (build_id), coalesce(mapping.build_id, listed.build_id)
            PARTITION BY mapping.source_id, path, known_id,
                         CASE WHEN is_generated THEN pid WHEN known_id IS NULL THEN inode END
        ) AS file_id
-FROM perf_mappings AS mapping LEFT JOIN _perf_listed_builds AS listed
-    ON mapping.source_id = listed.source_id AND listed_path = _perf_listed_path(path);
+FROM (FROM perf_mappings UNION ALL BY NAME FROM _perf_kernel_symbols) AS mapping
+    LEFT JOIN _perf_listed_builds AS listed
+        ON mapping.source_id = listed.source_id AND listed_path = _perf_listed_path(path);
 
 -- The rows of perf_files, with what else helps to find their names.
 CREATE VIEW _perf_files AS

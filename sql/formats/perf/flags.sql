@@ -1,5 +1,8 @@
 -- The bits and numbers of include/uapi/linux/perf_event.h and tools/perf/util/header.h.
 
+-- PERF_RECORD_KSYMBOL
+CREATE MACRO _perf_is_ksymbol(type) AS type = 17;
+
 -- PERF_RECORD_MISC_MMAP_DATA
 CREATE MACRO _perf_is_data_mapping(misc) AS misc & 8192 <> 0;
 

@@ -8,11 +8,25 @@ FROM perf_sample_stacks;
 CREATE VIEW _perf_stacks AS FROM perf_stack_locations;
 
 -- One row per location, with its symbol.
+--
+-- A return address that is the start of a symbol need not follow a call in the symbol before: code
+-- runs on into a label, and a trampoline's address is pushed. Only after a function that never
+-- returns is the byte before it right.
 CREATE VIEW _perf_named_locations AS
 WITH places AS (
-    SELECT DISTINCT source_id, location_id, file_id, file_offset, time_ns FROM perf_address_tallies
+    SELECT DISTINCT source_id, location_id, file_id, file_offset, time_ns, samples = 0 AS is_call
+    FROM perf_address_tallies
+),
+named AS (
+    SELECT own.* REPLACE (
+        coalesce(next.name, own.name) AS name, coalesce(next.demangled, own.demangled) AS demangled,
+        if(next.name IS NULL, own.namesake, next.namesake) AS namesake)
+    FROM _perf_symbolize('places') AS own LEFT JOIN _perf_functions AS next
+        ON own.binary_id = next.binary_id
+            AND if(is_call, try(address + 1), NULL) = next.function_start
+            AND (own.name IS NULL OR NOT next.is_function)
 )
-FROM _perf_symbolize('places') LEFT JOIN _perf_files USING (source_id, file_id);
+FROM named LEFT JOIN _perf_files USING (source_id, file_id);
 
 -- The outermost frame is named by its symbol, which unlike DWARF tells a function's clones apart.
 CREATE VIEW _perf_locations AS

@@ -13,7 +13,8 @@ CREATE MACRO _perf_moment(is_timed, time_ns, record_index) AS if(is_timed, time_
 -- Rounds of pointer jumping needed for a chain of n.
 CREATE MACRO _perf_doublings(n) AS ceil(log2(n + 1))::BIGINT;
 
--- One row per step. A fork has the parent_pid whose mappings it copies.
+-- One row per step. A fork has the parent_pid whose mappings it copies, and an exec the
+-- replaced_space.
 CREATE VIEW _perf_steps AS
 WITH changes AS (
     SELECT source_id, record_index, time_ns, pid, NULL AS parent_pid, false AS begins_space
@@ -28,12 +29,18 @@ numbered AS (
            row_number() OVER (PARTITION BY source_id ORDER BY moment, record_index) AS step
     FROM changes JOIN perf_recordings USING (source_id)
 )
-SELECT *, coalesce(max(step) FILTER (begins_space) OVER so_far, min(step) OVER so_far) AS space
+SELECT *, coalesce(max(step) FILTER (begins_space) OVER so_far, min(step) OVER so_far) AS space,
+       if(begins_space AND parent_pid IS NULL,
+          coalesce(max(step) FILTER (begins_space) OVER earlier, min(step) OVER earlier), NULL)
+           AS replaced_space
 FROM numbered
 -- The kernel's mappings are dropped this late because, in a materialized CTE, DuckDB would not add
 -- a condition on source_id to a scan that has a filter already.
 WHERE begins_space OR pid <> _perf_host_kernel_id()
-WINDOW so_far AS (PARTITION BY source_id, pid ORDER BY step);
+WINDOW so_far AS (PARTITION BY source_id, pid ORDER BY step),
+       earlier AS (
+           PARTITION BY source_id, pid ORDER BY step
+           ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING);
 
 -- The given rows of perf_samples, each with its space and step. A guest's samples have neither.
 CREATE MACRO _perf_placed_samples(given, steps) AS TABLE
@@ -177,26 +184,46 @@ GROUP BY ALL;
 
 -- For the distinct (source_id, space, step, address) of `wanted`: the file_id and file_offset of
 -- those that are mapped. The latest mapping that covers an address hides the others.
-CREATE MACRO _perf_locate(wanted, steps) AS TABLE
+--
+-- Until an exec returns, a call chain still ends in the program that called it. So an address that
+-- the new space lacks is looked up in the one that it replaced, and is then marked is_stale.
+CREATE MACRO _perf_locate_calls(wanted, steps) AS TABLE
 WITH ranges AS MATERIALIZED (FROM _perf_ranges(steps)),
 pieces AS MATERIALIZED (FROM _perf_pieces('ranges')),
 nodes AS MATERIALIZED (FROM _perf_range_nodes('ranges', 'pieces')),
 places AS MATERIALIZED (
-    FROM (SELECT DISTINCT source_id, space, step, address FROM query_table(wanted))
+    FROM (
+        SELECT DISTINCT source_id, space::BIGINT AS space, step::BIGINT AS step, address
+        FROM query_table(wanted))
         ASOF JOIN pieces USING (source_id, address)
+),
+beginnings AS NOT MATERIALIZED (
+    SELECT source_id, space, record_index AS beginning, replaced_space
+    FROM query_table(steps)
+    WHERE step = space
+),
+spaces AS (
+    SELECT source_id, step, piece, unnest([space, replaced_space]) AS space
+    FROM (SELECT DISTINCT source_id, space, step, piece FROM places)
+        LEFT JOIN beginnings USING (source_id, space)
 ),
 -- A space has its own mappings, the kernel's, and those that each ancestor had when it forked.
 lineage AS (
     SELECT source_id, step, piece, unnest(
         list_concat([{ancestor: space, until: step + 1}, {ancestor: 0, until: 1}], ancestors),
         recursive := true)
-    FROM (SELECT DISTINCT source_id, space, step, piece FROM places)
-        LEFT JOIN _perf_ancestors(steps) USING (source_id, space)
+    FROM spaces LEFT JOIN _perf_ancestors(steps) USING (source_id, space)
+    WHERE space IS NOT NULL
 ),
 lookups AS (
-    SELECT *, piece >> level AS node
-    FROM lineage JOIN (SELECT DISTINCT source_id, ancestor, level FROM nodes)
-        USING (source_id, ancestor)
+    FROM (
+        SELECT *, piece >> level AS node
+        FROM lineage JOIN (SELECT DISTINCT source_id, ancestor, level FROM nodes)
+            USING (source_id, ancestor))
+    -- Most nodes have no range, or none so early, and need not be sorted for the ASOF join.
+    JOIN (SELECT source_id, ancestor, level, node, min(step) AS earliest FROM nodes GROUP BY ALL)
+        USING (source_id, ancestor, level, node)
+    WHERE until > earliest
 ),
 latest AS (
     SELECT own.source_id, own.step, piece,
@@ -206,14 +233,21 @@ latest AS (
             AND own.level = nodes.level AND own.node = nodes.node AND until > nodes.step
     GROUP BY ALL
 )
-SELECT place.source_id, place.space, place.step, address, is_generated,
-       if(is_generated AND mapping.space <> place.space, fork.record_index, file_id) AS file_id,
+SELECT source_id, place.space, place.step, address, is_generated,
+       mapping.space NOT IN (0, place.space) AND replaced_space IS NOT NULL AS is_stale,
+       if(is_generated AND mapping.space <> place.space AND NOT is_stale, beginning, file_id)
+           AS file_id,
        ((address + shift) & _perf_u64_max())::UBIGINT AS file_offset
 FROM places AS place
+    LEFT JOIN beginnings USING (source_id, space)
     JOIN latest USING (source_id, step, piece)
-    JOIN ranges AS mapping USING (source_id, record_index)
-    LEFT JOIN query_table(steps) AS fork
-        ON fork.source_id = place.source_id AND fork.step = place.space;
+    JOIN ranges AS mapping USING (source_id, record_index);
+
+-- The same for addresses at which code was running.
+CREATE MACRO _perf_locate(wanted, steps) AS TABLE
+SELECT source_id, space, step, address, file_id, file_offset
+FROM _perf_locate_calls(wanted, steps)
+WHERE NOT is_stale;
 
 -- One row per sample, with the file that was mapped at its ip in its process at its time.
 --   path: That file; NULL if there was none.

@@ -20,7 +20,6 @@ WHERE _perf_is_jit_dump(path);
 -- The rows of perf_sample_stacks.
 CREATE MACRO _perf_stack_each_sample(first, last) AS TABLE
 WITH slice AS (FROM perf_event_samples WHERE record_index BETWEEN first AND last),
-names AS MATERIALIZED (FROM _perf_thread_names),
 chains AS (
     SELECT source_id, record_index, hash(ips) AS chain
     FROM perf_whole_callchains
@@ -32,6 +31,11 @@ samples AS MATERIALIZED (
     FROM _perf_placed_samples('slice', '_perf_steps')
         LEFT JOIN chains USING (source_id, record_index)
         LEFT JOIN _perf_dumping_processes USING (source_id, pid)
+),
+names AS MATERIALIZED (
+    FROM perf_thread_names
+        SEMI JOIN (SELECT DISTINCT source_id, unnest([tid, pid]) AS tid FROM samples)
+            USING (source_id, tid)
 ),
 stacks AS (SELECT source_id, stack, min(record_index) AS stack_id FROM samples GROUP BY ALL)
 SELECT source_id, record_index, event_index, event, unit, period, time_ns, pid, tid, stack_id,
@@ -79,7 +83,7 @@ WITH stacks AS (
             USING (source_id, record_index)
 )
 SELECT * EXCLUDE (addresses), unnest(addresses) AS address,
-       generate_subscripts(addresses, 1) AS position
+       generate_subscripts(addresses, 1) AS position, position = 1 AS is_leaf
 FROM stacks;
 
 -- A location's id is its number within a slice of records, after that slice's first record_index.
@@ -96,27 +100,30 @@ addresses AS MATERIALIZED (
     UNION ALL BY NAME
     SELECT DISTINCT source_id, space, step, address, code_time_ns, 0 AS samples, 0 AS period
     FROM _perf_stack_entries('totals', first, last)
-    WHERE position > 1
+    WHERE NOT is_leaf
 ),
 places AS (
-    SELECT source_id, event_index, file_id, file_offset,
+    SELECT own.source_id, event_index, file_id, file_offset,
            if(is_generated, nullif(code_time_ns, 0), NULL) AS time_ns,
            sum(samples) AS samples, least(sum(period), _perf_u64_max()) AS period,
-           list(step) AS steps, list(address) AS addresses, list(code_time_ns) AS code_times_ns
-    FROM addresses LEFT JOIN _perf_locate('addresses', 'steps')
-        USING (source_id, space, step, address)
+           list(own.step) AS steps, list(own.address) AS addresses,
+           list(code_time_ns) AS code_times_ns
+    FROM addresses AS own LEFT JOIN _perf_locate_calls('addresses', 'steps') AS place
+        ON own.source_id = place.source_id AND own.step = place.step
+            AND own.address = place.address AND NOT (is_stale AND samples > 0)
     GROUP BY ALL
 )
 SELECT *, _perf_location_id(first, dense_rank() OVER (
-    PARTITION BY source_id ORDER BY file_id, file_offset, time_ns)) AS location_id
+    PARTITION BY source_id ORDER BY file_id, file_offset, time_ns, samples > 0)) AS location_id
 FROM places;
 
 -- The rows of perf_stack_locations.
 CREATE MACRO _perf_locate_stacks(first, last) AS TABLE
 WITH totals AS (FROM _perf_stack_totals(first, last)),
 locations AS MATERIALIZED (
-    SELECT DISTINCT source_id, _perf_low_half(location_id) AS number, unnest(steps) AS step,
-           unnest(addresses) AS address, unnest(code_times_ns) AS code_time_ns
+    SELECT DISTINCT source_id, _perf_low_half(location_id) AS number, samples > 0 AS is_leaf,
+           unnest(steps) AS step, unnest(addresses) AS address,
+           unnest(code_times_ns) AS code_time_ns
     FROM perf_address_tallies
     WHERE location_id >> 32 = first
 ),
@@ -124,7 +131,7 @@ locations AS MATERIALIZED (
 stacks AS (
     SELECT source_id, stack_id, list_sort(list((position::UBIGINT << 32) + number)) AS entries
     FROM _perf_stack_entries('totals', first, last)
-        JOIN locations USING (source_id, step, address, code_time_ns)
+        JOIN locations USING (source_id, step, address, code_time_ns, is_leaf)
     GROUP BY ALL
 )
 SELECT source_id, stack_id,

@@ -1,4 +1,5 @@
--- One row per symbol that simpleperf put into a recording, placed as its Dso::IpToVaddrInFile does.
+-- One row per symbol that a recording holds: the kernel's generated code, and simpleperf's, which
+-- are placed as its Dso::IpToVaddrInFile does.
 CREATE VIEW _perf_recorded_symbols AS
 WITH files AS (
     SELECT file.source_id, file_id, embedded.path,
@@ -10,7 +11,11 @@ WITH files AS (
 )
 SELECT source_id, file_id, try_cast(address + shift AS UBIGINT) AS file_offset, size_bytes, name
 FROM perf_embedded_symbols JOIN files USING (source_id, path)
-WHERE file_offset IS NOT NULL;
+WHERE file_offset IS NOT NULL
+UNION
+SELECT source_id, file_id, file_offset, size_bytes, path
+FROM _perf_kernel_symbols JOIN (SELECT source_id, file_id, path FROM perf_files)
+    USING (source_id, path);
 
 -- How far up a process's generated code is looked for. Pids recur, so parents may form a circle.
 CREATE MACRO _perf_most_generations() AS 8;
@@ -49,8 +54,10 @@ WITH machines AS (
     FROM perf_features
     GROUP BY ALL
 )
-SELECT *, (source_id, _perf_listed_path(path)) IN (SELECT (source_id, path) FROM perf_embedded_files)
-           AS has_own_symbols
+SELECT *, (source_id, _perf_listed_path(path)) IN (
+           SELECT (source_id, path) FROM perf_embedded_files
+           UNION ALL
+           SELECT (source_id, path) FROM _perf_kernel_symbols) AS has_own_symbols
 FROM _perf_files
     LEFT JOIN machines USING (source_id)
     LEFT JOIN _perf_generating_processes USING (source_id, generating_pid);

@@ -1,4 +1,4 @@
--- One row per naming of a thread: by a COMM, or by a FORK, which passes on the parent's name.
+-- The rows of perf_thread_names.
 CREATE VIEW _perf_thread_names AS
 WITH namings AS NOT MATERIALIZED (
     SELECT source_id, tid, parent_tid, comm,

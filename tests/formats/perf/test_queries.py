@@ -71,6 +71,18 @@ def test_mappings_and_names_pass_down_a_long_line_of_forks(lake, tmp_path):
     assert rows(lake, "SELECT comm, frames FROM perf_stacks") == [("root", ["[early]"])]
 
 
+def test_nested_and_overlapping_mappings_are_placed_as_a_replay_would(lake, tmp_path):
+    rng, records, mapped, expected = random.Random(5), [], [], Counter()
+    for time in range(1, 1500, 2):
+        mapped.append((f"/{time}", rng.randrange(4000), rng.randrange(2 ** rng.randrange(12))))
+        ip = rng.randrange(5000)
+        records += [w.mmap(*mapped[-1], time=time), w.sample(ip, time=time + 1)]
+        covering = [f"[{path[1:]}]" for path, start, size in mapped if start <= ip < start + size]
+        expected[covering[-1] if covering else "[unknown]"] += 1
+    lake.ingest(w.save(tmp_path / "in", [w.file(records)]))
+    assert dict(rows(lake, "SELECT symbol, samples FROM hotspots")) == expected
+
+
 CLOCK_DATA, META_INFO, LOST_SAMPLES = 29, 129, 13
 
 
@@ -158,13 +170,13 @@ def test_odd_stacks_are_counted_as_autofdo_would_in_slices(lake, tmp_path, monke
 
 # Offsets in bin/shapes, which the recordings below map at address 0.
 SQUARE, SQUARE_END, VIRTUAL_CALL = 0x860, 0x868, 0x928
-KERNEL, USER_CONTEXT = 0xFFFF_FFFF_8100_0000, 2**64 - 512
+KERNEL, KERNEL_CONTEXT, USER_CONTEXT = 0xFFFF_FFFF_8100_0000, 2**64 - 128, 2**64 - 512
 TOTAL, AREA = "geo::total(geo::Shape* const*, int, long)", "geo::Square::area(long) const"
 
 
 @pytest.fixture(scope="module")
 def connection(tmp_path_factory):
-    """The two recordings of data/, as sources 1 and 2, and two written ones."""
+    """The two recordings of data/, as sources 1 and 2, and three written ones."""
     folder = tmp_path_factory.mktemp("queries")
     maps = [w.mmap("/bin/shapes", 0, 0x1000), w.mmap("/lib/gone.so", 0x8000, 0x1000)]
     call = (VIRTUAL_CALL, SQUARE)
@@ -179,7 +191,18 @@ def connection(tmp_path_factory):
         w.sample(0x5000, pid=9),
     ]
     calls_only = [w.Event(branch_type=w.ANY_CALL)]
-    recordings = [w.file(written), w.pipe([*maps, w.sample(1, branches=[call] * 5)], calls_only)]
+    interrupted = [KERNEL_CONTEXT, KERNEL, USER_CONTEXT, SQUARE, SQUARE_END]
+    in_exec = [
+        *maps,
+        w.comm("new", time=5, is_exec=True),
+        w.sample(KERNEL, chain=interrupted),
+        w.sample(SQUARE, time=11),
+    ]
+    recordings = [
+        w.file(written),
+        w.pipe([*maps, w.sample(1, branches=[call] * 5)], calls_only),
+        w.file(in_exec),
+    ]
     lake = Lake(folder / "lake")
     real = [PERF / "shapes.perf.data", PERF / "threads.perf.data"]
     lake.ingest(real, w.save(folder / "in", recordings), binary=PERF / "bin")
@@ -197,6 +220,13 @@ def test_stacks_are_root_first_with_the_threads_name(connection):
         (":9", ["[unknown]"]),
         ("first", ["[unknown]", AREA, "[gone.so]", "[kernel.kallsyms]"]),
         ("second", [AREA]),
+    ]
+
+
+def test_an_exec_is_called_from_the_old_program_at_the_very_address_that_was_left(connection):
+    assert only(connection, 5, "SELECT frames FROM perf_stacks ORDER BY len(frames)") == [
+        (["[unknown]"],),
+        ([AREA, AREA, "[unknown]"],),
     ]
 
 
