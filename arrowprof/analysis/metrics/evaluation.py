@@ -10,6 +10,7 @@ from __future__ import annotations
 import json
 import logging
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
@@ -85,8 +86,15 @@ class Results(NamedTuple):
 def evaluate(connection: Connection, metrics: Sequence[Ways]) -> Results:
     formulas = [formula for ways in metrics for formula in ways]
     dispatches, frames = _read_inputs(connection, formulas)
-    queries = [query for ways in metrics for query in _queries(ways, frames[ways[0].scope.layout])]
-    served = dict(zip(formulas, pl.collect_all(queries, engine="in-memory"), strict=True))
+    served: dict[Formula, pl.DataFrame] = {}
+    # A layout at a time, as the plans of an archive's formulas would outweigh their values.
+    for layout, group in groupby(metrics, lambda ways: ways[0].scope.layout):
+        queries = {
+            formula: query
+            for ways in group
+            for formula, query in zip(ways, _queries(ways, frames[layout]), strict=True)
+        }
+        served |= zip(queries, pl.collect_all(queries.values(), engine="in-memory"), strict=True)
     left_out = [
         (ways[0], len(frames[ways[0].scope.layout]) - sum(len(served[way]) for way in ways))
         for ways in metrics

@@ -36,8 +36,9 @@ sections:
       _lds_accesses: SQ_LDS_IDX_ACTIVE - SQ_LDS_BANK_CONFLICT
       _l1_misses: TCP_TCC_READ_REQ_sum + TCP_TCC_WRITE_REQ_sum
         + TCP_TCC_ATOMIC_WITH_RET_REQ_sum + TCP_TCC_ATOMIC_WITHOUT_RET_REQ_sum
-      _read_bytes: 64 * (_reads - _reads_32b) + 32 * _reads_32b
-      _write_bytes: 64 * _writes_64b + 32 * (_writes - _writes_64b)
+      _write_bytes:
+        preferred: 1024 * WRITE_SIZE
+        formula: 64 * _writes_64b + 32 * (_writes - _writes_64b)
 
       lds_bytes: {formula: 4 * lds_banks_per_cu * _lds_accesses, description: Bytes of the LDS.}
       l1_bytes:
@@ -109,6 +110,9 @@ sections:
     metrics:
       _l1_line_bytes: "64"
       _l2_channels: "32"
+      _read_bytes:
+        preferred: 1024 * FETCH_SIZE
+        formula: 64 * (_reads - _reads_32b) + 32 * _reads_32b
       _reads: {formula: TCC_EA_RDREQ_sum, preferred: TCC_EA0_RDREQ_sum}
       _reads_32b: {formula: TCC_EA_RDREQ_32B_sum, preferred: TCC_EA0_RDREQ_32B_sum}
       _writes: {formula: TCC_EA_WRREQ_sum, preferred: TCC_EA0_WRREQ_sum}
@@ -149,8 +153,11 @@ sections:
       _reads_32b: TCC_EA0_RDREQ_32B_sum
       _reads_128b: TCC_BUBBLE_sum
       _read_cycles: TCC_EA0_RDREQ_LEVEL_sum
-      _read_bytes: 128 * _reads_128b + 64 * (_reads - _reads_128b - _reads_32b)
-        + 32 * _reads_32b
+      _read_bytes:
+        formula: 128 * _reads_128b + 64 * (_reads - _reads_128b - _reads_32b) + 32 * _reads_32b
+        fallback: 1024 * FETCH_SIZE
+        caveat: bytes read from the fabric are FETCH_SIZE's, which some ROCm releases give as half
+          of the truth on this GPU
       _writes: TCC_EA0_WRREQ_sum
       _writes_64b: TCC_EA0_WRREQ_64B_sum
       _write_cycles: TCC_EA0_WRREQ_LEVEL_sum

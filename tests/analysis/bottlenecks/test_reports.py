@@ -76,6 +76,8 @@ def shared(tmp_path_factory):
     names = [name for name in ALL_COUNTERS if not name.endswith("_F8")]
     busy = counters(10**5, read=2**20) | {"SQ_VALU_MFMA_BUSY_CYCLES": 4 * 304 * 2.1 * 80_000}
     write_pass(folder / "f8", names, [("k", 10**5, busy)])
+    sizes = {"FETCH_SIZE": 300, "WRITE_SIZE": 100}
+    write_pass(folder / "sizes", sizes, [("k", 1024, sizes)])
     values = {"sm__ffma.sum": 500, "dram__bytes.sum": 9000, "dram__bytes.sum.peak": 100}
     values["dram__throughput.avg.pct"] = 91
     write_pass(folder / "other", values, [("k", 100, values)], MI300X | {"name": "sm_90"})
@@ -166,6 +168,12 @@ def test_a_constant_corrects_a_source_and_a_product_does_not(shared):
 
 def test_wide_reads_have_their_own_counter_on_gfx950(shared):
     assert report(shared, "roofline", "mi350")[0]["hbm_gb_per_s"] == 3 * 2**27 / 10**5
+
+
+def test_rocprofv3s_own_sizes_give_the_traffic(shared, caplog):
+    [row] = report(shared, "roofline", "sizes")
+    assert (row["hbm_gb_per_s"], row["gflops"], row["verdict"]) == (400, None, None)
+    assert "are FETCH_SIZE's" in caplog.text
 
 
 def test_uncounted_f8_work_still_decides_the_verdict(shared, caplog):
