@@ -214,7 +214,7 @@ class Lake:
         definitions: Paths = (),
         arch: str | None = None,
         constants: Constants = (),
-        dialect: Literal["sdk", "legacy"] | None = None,
+        dialect: Literal["sdk", "legacy", "totals"] | None = None,
         approximate: bool = False,
         by_kernel: bool = False,
         save: bool = False,

@@ -108,7 +108,7 @@ class Session:
         definitions: Paths = (),
         arch: str | None = None,
         constants: Constants = (),
-        dialect: Literal["sdk", "legacy"] | None = None,
+        dialect: Literal["sdk", "legacy", "totals"] | None = None,
         approximate: bool = False,
     ) -> Metrics:
         """Metrics, each NAME or NAME=EXPRESSION; without any, all that the counters give."""

@@ -98,10 +98,6 @@ def test_commands_go_through_the_lake():
 
 def test_analysis_and_viewers_name_no_format():
     """Neither a format's tables, nor its name or its codes as values."""
-    awaiting_their_models = {
-        "sql/viewers/call_stacks.sql": {"'perf'", "perf_stacks"},
-        "sql/viewers/timed.sql": {"iree_memory_balances"},
-    }
     names = "|".join(FORMATS)
     codes = {code.name for format in FORMATS.values() for code in format.codes}
     values = "|".join({*FORMATS, *codes} - {"pprof"})  # That is also the name of an export.
@@ -113,7 +109,7 @@ def test_analysis_and_viewers_name_no_format():
         if file.suffix in (".py", ".sql", ".js", ".html")
         if (mentions := set(mention.findall(file.read_text())))
     }
-    assert found == awaiting_their_models
+    assert found == {}
 
 
 def test_a_modules_sql_uses_only_the_modules_that_it_needs():

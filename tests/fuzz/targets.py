@@ -29,8 +29,9 @@ from arrowprof.ingest.inputs import Input
 from arrowprof.lake.write.columns import join_pieces, make_piece
 from arrowprof.lake.write.sink import Sink
 from arrowprof.registry import INGEST_OPTIONS
+from tests.formats.pprof import fuzz as pprof_fuzz
 from tests.formats.rocprof import writer as rocprof_writer
-from tests.fuzz import binaries
+from tests.fuzz import binaries, pc_samples, perf
 from tests.support import CORPUS, DATA, ROOT
 
 SEED_BYTES = 2**16
@@ -158,12 +159,18 @@ TARGETS = {
         name: Target(partial(of_binaries, parse), seeds)
         for name, (parse, seeds) in binaries.PARSERS.items()
     },
+    "pprof": Target(partial(profile, "pprof", "p"), pprof_fuzz.seeds),
+    "perf-stacks": Target(perf.recording, perf.recording_seeds),
+    "call-frames": Target(perf.call_frames, perf.call_frame_seeds),
     "rocprof-csv": named("rocprof", "p.csv", "rocprof*/**/*collection.csv", "**/pmc_perf.csv"),
     "rocprof-stretches": Target(stretches, files("rocprof*/**/*collection.csv")),
     "rocprof-agents": beside(
         "rocprof", DATA / "rocprof/4242_counter_collection.csv", "4242_agent_info.csv"
     ),
     "rocprof-json": Target(partial(profile, "rocprof", "p"), results_json),
+    "pc-samples-csv": named("rocprof", "p.csv", "**/*pc_sampling*.csv", "**/stats_ui_output*.csv"),
+    "pc-samples-json": Target(partial(profile, "rocprof", "p"), pc_samples.seeds),
+    "roofs": beside("rocprof", DATA / "bottlenecks/pmc_perf.csv", "roofline.csv"),
     "rocpd": named("rocprof", "p", "rocprof/*.db"),
     "expression": Target(
         expression,

@@ -8,7 +8,7 @@ from arrowprof import ArrowprofError
 from tests.fuzz.targets import TARGETS, CheckingWriter
 
 FOUND = Path(__file__).parent / "found"
-WITHOUT_ROWS = {"archive", "definitions", "expression"}
+WITHOUT_ROWS = {"archive", "call-frames", "definitions", "expression", "perf-stacks"}
 
 
 @pytest.mark.parametrize("name", TARGETS)
