@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from arrowprof.formats.base import Candidate, Format, Profile, Source
 from arrowprof.formats.pprof.codes import ALL as CODES
-from arrowprof.formats.pprof.recognition import recognize
+from arrowprof.formats.pprof.recognition import FILE_NAMES, recognize
 from arrowprof.formats.pprof.tables import TABLES
 from arrowprof.models.runs import FORMAT_EVIDENCE
 from arrowprof.models.stacks import LOCATIONS, STACK_SAMPLES, STACKS
@@ -20,7 +20,7 @@ class Pprof(Format):
     tables = TABLES
     sql = ("stacks", "evidence")
     codes = CODES
-    file_names = r".*\.pprof"
+    file_names = FILE_NAMES
     feeds = {
         STACK_SAMPLES: "_pprof_stack_samples",
         STACKS: "_pprof_stacks",

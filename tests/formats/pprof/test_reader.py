@@ -9,7 +9,7 @@ import pytest
 
 from arrowprof import Lake
 from arrowprof.core.errors import BadInput
-from arrowprof.formats.base import Candidate, Source
+from arrowprof.formats.base import HEAD_BYTES, Candidate, Source
 from arrowprof.formats.pprof import FORMAT, batches
 from arrowprof.io.leb128 import unsigned
 from arrowprof.lake.write.columns import join_pieces, make_piece
@@ -32,8 +32,9 @@ def read(content):
     return tables
 
 
-def is_recognized(content):
-    return FORMAT.probe(Candidate(Path("p"), content, len(content), False, {})) is not None
+def is_recognized(content, name="p"):
+    candidate = Candidate(Path(name), content[:HEAD_BYTES], len(content), False, {})
+    return FORMAT.probe(candidate) is not None
 
 
 def record(number, content):
@@ -108,6 +109,15 @@ def test_a_profile_is_told_by_its_shape():
     others = [perfetto, onnx, b"", b"\n\n\n", b"2 apples\n" * 9, record(1, b"\x08\x01") * 20]
     others += [file.read_bytes() for file in DATA.rglob("*.*") if file.is_file()]
     assert not any(map(is_recognized, others))
+
+    assert is_recognized(GOOD[:8], "cut.pprof")
+    with pytest.raises(BadInput, match="in text form"):
+        is_recognized(b"goroutine profile: total 3\n", "goroutine.pprof")
+
+    sample = record(2, b"\x08\x02\x10\x01")
+    assert is_recognized(sample * 100 + GOOD)
+    assert is_recognized(sample * HEAD_BYTES + GOOD, "cpu.pb")
+    assert not is_recognized(sample * HEAD_BYTES + GOOD)
 
 
 def test_odd_profiles_reach_the_model(tmp_path):
