@@ -49,7 +49,7 @@ class FrameInfo:
         return None
 
     def _rule_of(self, address: int) -> Rule | None:
-        if any(address in span for span in self._go_outermost):
+        if self._is_go and any(address in span for span in self._go_outermost):
             return self._architecture.outermost
         for elf, name in self._holders:
             if not (section := self._open(elf, name)):
@@ -71,16 +71,14 @@ class FrameInfo:
         for name in _PLT_SECTIONS:
             start = code.section_address(name)
             known.append((range(start, start + len(code.section(name))), architecture.at_entry))
-        if architecture.after_signal and (start := code.address_of(_SIGRETURN) or 0):
+        if architecture.after_signal and (at := code.address_of(_SIGRETURN)):
             # As a return address, it is looked up one byte early.
-            known.append((range(start - 1, start + _SIGRETURN_BYTES), architecture.after_signal))
+            known.append((range(at - 1, at + _SIGRETURN_BYTES), architecture.after_signal))
         return known
 
     @cached_property
     def _go_outermost(self) -> list[range]:
-        if not (self._symbols and self._is_go):
-            return []
-        symbols = self._symbols.symbols(".symtab")
+        symbols = self._symbols.symbols(".symtab") if self._symbols else ()
         found = (symbol for symbol in symbols if _GO_OUTERMOST.fullmatch(symbol.name))
         return [range(symbol.address, symbol.address + symbol.size) for symbol in found]
 

@@ -1,7 +1,6 @@
 """A row of call frame information, and the instructions that make a function's rows (DWARF 6.4)."""
 
-from collections.abc import Iterator
-from enum import IntEnum
+from bisect import bisect_right
 from typing import NamedTuple
 
 from arrowprof.binaries.unwind import expressions
@@ -13,6 +12,9 @@ MOST_REGISTERS = 33
 
 RegisterRule = int | Expression
 """The offset from the CFA at which the caller's value is saved, or an expression for that value."""
+RegisterRules = tuple[tuple[int, RegisterRule], ...]
+_State = tuple[int, int, Expression | None, RegisterRules]
+"""The CFA's register, offset and expression, and the other registers."""
 
 
 class Rule(NamedTuple):
@@ -20,15 +22,18 @@ class Rule(NamedTuple):
 
     cfa_register: int
     cfa_offset: int
-    registers: tuple[tuple[int, RegisterRule], ...]
+    registers: RegisterRules
     return_column: int
     cfa_expression: Expression | None = None
     """If set, it gives the CFA, in place of the register and offset."""
     is_signal_frame: bool = False
 
 
-class Cfa(IntEnum):
-    """DW_CFA_*. The first three keep an operand in their low six bits."""
+class Cfa:
+    """DW_CFA_*. The first three keep an operand in their low six bits.
+
+    Not an enum, whose members take several times as long to look up.
+    """
 
     ADVANCE_LOC = 0x40
     OFFSET = 0x80
@@ -62,47 +67,54 @@ class Cfa(IntEnum):
 
 
 _PRIMARY_OPCODE, _PRIMARY_OPERAND = 0xC0, 0x3F
-_ADVANCE_BYTES: dict[int, int] = {Cfa.ADVANCE_LOC1: 1, Cfa.ADVANCE_LOC2: 2, Cfa.ADVANCE_LOC4: 4}
+_ADVANCE_BYTES = {Cfa.ADVANCE_LOC1: 1, Cfa.ADVANCE_LOC2: 2, Cfa.ADVANCE_LOC4: 4}
 # Return addresses are stripped of their signatures whether they were signed or not.
 _WITHOUT_EFFECT = (Cfa.NOP, Cfa.AARCH64_NEGATE_RA_STATE, Cfa.AARCH64_NEGATE_RA_STATE_WITH_PC)
 
 
-def run_instructions(
-    instructions: Cursor, initial: Rule, code_factor: int, data_factor: int
-) -> Iterator[tuple[int, Rule]]:
-    """Each row, with the offset in the function from which it holds."""
-    location, registers, initial_registers = 0, dict(initial.registers), dict(initial.registers)
-    cfa_register, cfa_offset = initial.cfa_register, initial.cfa_offset
-    cfa_expression = initial.cfa_expression
-    remembered: list[Rule] = []
-    unsigned, signed = instructions.leb128, instructions.signed_leb128
+class Rows(NamedTuple):
+    """Those of a function. Few of them are ever wanted, so the others are not made into rules."""
 
-    def row() -> Rule:
+    locations: list[int]
+    """The offset in the function from which each holds."""
+    states: list[_State]
+    initial: Rule
+
+    def rule_at(self, offset: int) -> Rule:
+        register, cfa_offset, expression, saved = self.states[
+            bisect_right(self.locations, offset) - 1
+        ]
+        return_column, is_signal_frame = self.initial.return_column, self.initial.is_signal_frame
         return Rule(
-            cfa_register,
-            wrapped(cfa_offset),
-            tuple(registers.items()),
-            initial.return_column,
-            cfa_expression,
-            initial.is_signal_frame,
+            register, wrapped(cfa_offset), saved, return_column, expression, is_signal_frame
         )
 
+
+def run_instructions(
+    instructions: Cursor, initial: Rule, code_factor: int, data_factor: int
+) -> Rows:
+    locations, states, remembered = [0], list[_State](), list[_State]()
+    cfa_register, cfa_offset, saved, _, cfa_expression, _ = initial
+    initial_registers, data = dict(saved), instructions.data
+    unsigned, signed = instructions.leb128, instructions.signed_leb128
+
     def assign(number: int, rule: RegisterRule | None) -> None:
-        if rule is None:
-            registers.pop(number, None)
-        elif number < MOST_REGISTERS:
-            registers[number] = wrapped(rule) if isinstance(rule, int) else rule
+        nonlocal saved
+        saved = tuple([pair for pair in saved if pair[0] != number])
+        if rule is not None and number < MOST_REGISTERS:
+            saved += ((number, wrapped(rule) if isinstance(rule, int) else rule),)
 
     def block() -> Expression:
         return expressions.parse(instructions.part(unsigned()))
 
-    while instructions.remaining:
-        byte = instructions.integer(1)
+    while instructions.position < len(data):
+        byte = data[instructions.position]
+        instructions.position += 1
         operand = byte & _PRIMARY_OPERAND
         match byte & _PRIMARY_OPCODE or byte:
             case Cfa.ADVANCE_LOC:
-                yield location, row()
-                location += code_factor * operand
+                states.append((cfa_register, cfa_offset, cfa_expression, saved))
+                locations.append(locations[-1] + code_factor * operand)
             case Cfa.DEF_CFA_OFFSET:
                 cfa_offset = unsigned()
             case Cfa.OFFSET:
@@ -112,13 +124,13 @@ def run_instructions(
             case code if code in _WITHOUT_EFFECT:
                 pass
             case code if code in _ADVANCE_BYTES:
-                yield location, row()
-                location += code_factor * instructions.integer(_ADVANCE_BYTES[code])
+                states.append((cfa_register, cfa_offset, cfa_expression, saved))
+                delta = instructions.integer(_ADVANCE_BYTES[code])
+                locations.append(locations[-1] + code_factor * delta)
             case Cfa.REMEMBER_STATE:
-                remembered.append(row())
+                remembered.append((cfa_register, cfa_offset, cfa_expression, saved))
             case Cfa.RESTORE_STATE if remembered:
-                cfa_register, cfa_offset, saved, _, cfa_expression, _ = remembered.pop()
-                registers = dict(saved)
+                cfa_register, cfa_offset, cfa_expression, saved = remembered.pop()
             case Cfa.DEF_CFA:
                 cfa_register, cfa_offset, cfa_expression = unsigned(), unsigned(), None
             case Cfa.DEF_CFA_SF:
@@ -155,4 +167,4 @@ def run_instructions(
                 unsigned()
             case _:
                 instructions.fail(f"instruction {byte:#x} is unknown or out of place")
-    yield location, row()
+    return Rows(locations, [*states, (cfa_register, cfa_offset, cfa_expression, saved)], initial)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arrowprof.binaries.unwind.expressions import UNDEFINED
-from arrowprof.binaries.unwind.rules import Rule, run_instructions
+from arrowprof.binaries.unwind.rules import Rows, Rule, run_instructions
 from arrowprof.core.errors import BadInput
 from arrowprof.io.cursor import Cursor
 from arrowprof.io.gather import Offsets, gather, require
@@ -26,7 +26,10 @@ _DWARF64 = 0xFFFF_FFFF
 # DW_EH_PE_*: the low half of an encoding is a number's type, and the high half what it counts from.
 DW_EH_PE_absptr, DW_EH_PE_pcrel = 0x00, 0x10
 _TYPE_BITS = 0x0F
-_TYPES = {0x0: "<u8", 0x2: "<u2", 0x3: "<u4", 0x4: "<u8", 0xA: "<i2", 0xB: "<i4", 0xC: "<i8"}
+_TYPES = {
+    code: np.dtype(f"<{kind}")
+    for code, kind in {0: "u8", 2: "u2", 3: "u4", 4: "u8", 10: "i2", 11: "i4", 12: "i8"}.items()
+}
 
 
 class _Cie(NamedTuple):
@@ -44,7 +47,7 @@ class FrameSection:
     def __init__(self, name: str, content: bytes, address: int) -> None:
         self._name, self._content = name, content
         self._data = np.frombuffer(content, np.uint8)
-        self._rows: dict[int, tuple[tuple[int, ...], tuple[Rule, ...]]] = {}
+        self._rows: dict[int, Rows] = {}
         entries = self._entries()
         offsets, id_starts, bodies, ends = entries
         ids = gather(self._data, id_starts, "<u4").astype(np.int64)
@@ -59,10 +62,10 @@ class FrameSection:
         # A linker leaves the FDE of a function that it has discarded, with an address of 0 or -1.
         (live,) = ((self._starts > 0) & (self._sizes > 0)).nonzero()
         self._order = live[np.argsort(self._starts[live], kind="stable")]
-        self._sorted_starts = self._starts[self._order]
+        self._sorted_starts = self._starts[self._order].data
 
     def rule_at(self, address: int) -> Rule | None:
-        place = self._sorted_starts.searchsorted(address, "right") - 1
+        place = bisect_right(self._sorted_starts, address) - 1
         if place < 0:
             return None
         fde = self._order.item(place)
@@ -71,8 +74,7 @@ class FrameSection:
             return None
         if fde not in self._rows:
             self._rows[fde] = self._read_rows(fde)
-        locations, rules = self._rows[fde]
-        return rules[bisect_right(locations, offset) - 1]
+        return self._rows[fde].rule_at(offset)
 
     def _entries(self) -> Offsets:
         """Four rows: where each entry starts, its id does, what follows that does, and it ends."""
@@ -100,7 +102,7 @@ class FrameSection:
         encodings = np.array([cie.encoding for cie in self._cies], np.uint8)[self._cie_of]
         for encoding in np.unique(encodings).tolist():
             (own,) = (encodings == encoding).nonzero()
-            kind, at = np.dtype(_TYPES[encoding & _TYPE_BITS]), self._bodies[own]
+            kind, at = _TYPES[encoding & _TYPE_BITS], self._bodies[own]
             fits = at + 2 * kind.itemsize <= self._ends[own]
             require(fits, self._name, at, lambda _: "an FDE is too short for its range")
             starts[own] = gather(self._data, at, kind)
@@ -109,14 +111,12 @@ class FrameSection:
                 starts[own] += at + address % 2**63
         return starts, sizes
 
-    def _read_rows(self, fde: int) -> tuple[tuple[int, ...], tuple[Rule, ...]]:
+    def _read_rows(self, fde: int) -> Rows:
         cie, body = self._cies[self._cie_of[fde]], self._cursor(self._bodies[fde], self._ends[fde])
         body.skip(2 * _size_of(cie.encoding, body))
         if cie.has_augmentation_data:
             body.skip(body.leb128())
-        rows = run_instructions(body, cie.initial, cie.code_factor, cie.data_factor)
-        locations, rules = zip(*rows, strict=True)
-        return locations, rules
+        return run_instructions(body, cie.initial, cie.code_factor, cie.data_factor)
 
     def _cursor(self, start: int, end: int) -> Cursor:
         return Cursor(self._content[start:end], self._name, base=int(start))
@@ -142,11 +142,11 @@ def _read_cie(body: Cursor) -> _Cie:
     if encoding & ~DW_EH_PE_pcrel not in _TYPES:
         body.fail(f"addresses have the unknown encoding {encoding:#x}")
     blank = Rule(0, 0, (), return_column, UNDEFINED, is_signal_frame="S" in augmentation)
-    *_, (_, initial) = run_instructions(body, blank, code_factor, data_factor)
-    return _Cie(encoding, has_data, code_factor, data_factor, initial)
+    rows = run_instructions(body, blank, code_factor, data_factor)
+    return _Cie(encoding, has_data, code_factor, data_factor, rows.rule_at(rows.locations[-1]))
 
 
 def _size_of(encoding: int, place: Cursor) -> int:
     if encoding & _TYPE_BITS not in _TYPES:
         place.fail(f"a pointer has the unknown encoding {encoding:#x}")
-    return np.dtype(_TYPES[encoding & _TYPE_BITS]).itemsize
+    return _TYPES[encoding & _TYPE_BITS].itemsize

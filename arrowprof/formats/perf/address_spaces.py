@@ -1,8 +1,8 @@
 """Which file a process had at an address at a time, for unwinding, which cannot wait for a query.
 
 The rules are those of sql/formats/perf/mappings.sql: every mapping, fork and exec is a *step* in
-time order, and a *space* lasts from a fork or an exec to the next. Here only files count, so code
-that a program has copied onto huge pages is still its file's.
+time order, and a *space* lasts from a fork or an exec to the next. Here only files hide each other,
+so code that a program has copied onto huge pages is still its file's.
 """
 
 from typing import Any, NamedTuple
@@ -88,7 +88,7 @@ class History:
             pa.array(rows.get(name, unknown)).take(code).to_pylist() for name in File._fields
         )
         mappings["file"] = [self._number_of(File(*file)) for file in zip(*columns, strict=True)]
-        self._mappings.append(mappings[mappings["file"] != NO_FILE])
+        self._mappings.append(mappings)
 
     def _number_of(self, file: File) -> int:
         is_file = file.path.startswith(("/", "[vdso]")) and not file.path.startswith(_NOT_FILES)
@@ -108,6 +108,10 @@ class AddressSpaces:
     def __init__(self, mappings: NDArray[Any], births: NDArray[Any], moment: str) -> None:
         """`moment` is the field that orders records."""
         self._moment = moment
+        by_start = np.argsort(mappings["start"])
+        self._code_starts = mappings["start"][by_start]
+        self._code_ends = np.maximum.accumulate(np.append(0, mappings["end"][by_start]))
+        mappings = mappings[mappings["file"] != NO_FILE]
         moments, indexes = (
             np.concatenate([mappings[name], births[name]]) for name in (moment, "record_index")
         )
@@ -139,15 +143,17 @@ class AddressSpaces:
             covers = _latest(self._cover_keys, pieces, steps, self._stride)
             is_found = covers != _NONE
             found, covers = wanted[is_found], covers[is_found]
-            files[found], offsets[found] = (
-                self._files[covers],
-                addresses[found] + self._shifts[covers],
-            )
+            files[found] = self._files[covers]
+            offsets[found] = addresses[found] + self._shifts[covers]
             # The others may have been inherited.
             goes_on = ~is_found & (self._parents[spaces] != _NONE)
             wanted, spaces = wanted[goes_on], spaces[goes_on]
             spaces, steps = self._parents[spaces], self._fork_steps[spaces]
         return files, offsets
+
+    def is_code(self, addresses: Offsets) -> NDArray[np.bool_]:
+        """Whether any process ever had code at each address, a JIT's included."""
+        return addresses < self._code_ends[np.searchsorted(self._code_starts, addresses, "right")]
 
     def _spaces_at(self, pids: Offsets, steps: Offsets) -> Offsets:
         return _latest(self._space_keys, pids, steps, self._stride)

@@ -65,6 +65,10 @@ class Description:
     def is_timed(self) -> bool:
         return all(Field.TIME in event.trailer for event in self.events)
 
+    @property
+    def has_stack_dumps(self) -> bool:
+        return any(event.dumps_stacks for event in self.events)
+
     def feature_text(self, name: str) -> str | None:
         return next((value for _, own, value, _ in self._features if own == name), None)
 
@@ -155,11 +159,12 @@ class Description:
 
     def _read_event_ids(self, record: Cursor) -> None:
         """Those of threads and processors that simpleperf began to watch while it was recording."""
-        for _ in range(record.integer(WORD)):
-            index, event_id = record.words(2)
+        pairs = np.frombuffer(record.take(2 * WORD * record.integer(WORD)), "<u8").reshape(-1, 2)
+        for index in np.unique(pairs[:, 0]).tolist():
             if index >= len(self.events):
                 record.fail(f"there is no event {index}")
-            self.events[index].ids = np.append(self.events[index].ids, np.uint64(event_id))
+            event = self.events[index]
+            event.ids = np.append(event.ids, pairs[pairs[:, 0] == index, 1])
 
     def _read_tracing_data(self, data: Cursor) -> None:
         tracepoints = dict(read_tracing_data(data))

@@ -144,7 +144,7 @@ class _Decoder:
     def late_samples(self) -> Iterator[Samples]:
         """Once more, those of the events that need a second pass."""
         events = self._description.events
-        scale = DUMP_BATCH_SCALE if any(event.dumps_stacks for event in events) else 1
+        scale = DUMP_BATCH_SCALE if self._description.has_stack_dumps else 1
         streams = (RecordStream(*stream).batches(scale) for stream in self._streams)
         for batch in chain.from_iterable(streams):
             if samples := batch.of_type(RecordType.SAMPLE):
@@ -169,9 +169,10 @@ class _Decoder:
             elif kind == RecordType.SAMPLE:
                 self._decode_samples(records)
             else:
+                needs_history = self._description.has_stack_dumps
                 for event, own in by_event(events, records, are_samples=False):
                     rows = write_sideband(own, RecordType(kind), event or events[0], self._sink)
-                    if any(event.dumps_stacks for event in events):
+                    if needs_history:
                         self.history.add(RecordType(kind), rows)
 
     def _decode_others(self, records: Records) -> None:

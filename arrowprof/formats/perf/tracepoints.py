@@ -18,6 +18,9 @@ from arrowprof.io.cursor import Cursor
 from arrowprof.io.gather import Bytes, Offsets, decode, gather, gather_bytes
 from arrowprof.lake.write.columns import Rows
 
+MOST_FIELDS = 1024
+"""A probe can have 128."""
+
 _MAGIC = b"\x17\x08Dtracing"
 _LARGEST_RAW_BYTES = 2**16
 _HEAD = re.compile(r"name: (\S+)\nID: (\d{1,19})\n")
@@ -106,7 +109,9 @@ def _read_formats(data: Cursor, system: str) -> Iterator[tuple[int, Tracepoint]]
     for _ in range(data.integer(4)):
         text = decode(data.take(data.integer(8)))
         if head := _HEAD.match(text):
-            yield int(head[2]), Tracepoint(f"{system}:{head[1]}", tuple(_fields(text)))
+            if len(fields := tuple(_fields(text))) > MOST_FIELDS:
+                data.fail(f"{system}:{head[1]} has over {MOST_FIELDS:,} fields")
+            yield int(head[2]), Tracepoint(f"{system}:{head[1]}", fields)
 
 
 def _fields(text: str) -> Iterator[TracepointField]:

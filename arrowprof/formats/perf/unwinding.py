@@ -14,7 +14,7 @@ from arrowprof.binaries.unwind.expressions import Values
 from arrowprof.binaries.unwind.frame_info import FrameInfo, frame_info
 from arrowprof.binaries.unwind.rule_table import NO_FILE
 from arrowprof.binaries.unwind.rules import Rule
-from arrowprof.binaries.unwind.unwinder import Dumps, Unwinder
+from arrowprof.binaries.unwind.unwinder import Dumps, Stacks, Unwinder
 from arrowprof.core.text import counted, listed
 from arrowprof.formats.base import Source
 from arrowprof.formats.perf import codes
@@ -94,8 +94,17 @@ class Unwinding:
         self._last_files.update(stacks.last_files[stacks.lacks_rule].tolist())
         self._too_large += int(stacks.outgrows_dump[valid_sizes == sizes].sum())
         self._dump_bytes = max(self._dump_bytes, sizes.max())
-        parts = UserParts(stacks.depths, stacks.pcs.view(np.uint64), stacks.is_exact)
-        return Chains(chains).with_user_parts(is_chosen, parts)
+        return Chains(chains).with_user_parts(is_chosen, self._without_stray_words(stacks))
+
+    def _without_stray_words(self, stacks: Stacks) -> UserParts:
+        """A stack that has gone astray ends in some word of its dump, which is not to be stored."""
+        (with_callers,) = (stacks.depths > 1).nonzero()
+        lasts = np.cumsum(stacks.depths)[with_callers] - 1
+        is_stray = ~self._spaces.is_code(stacks.pcs[lasts])
+        depths, strays = stacks.depths.copy(), lasts[is_stray]
+        depths[with_callers[is_stray]] -= 1
+        pcs, is_exact = np.delete(stacks.pcs, strays), np.delete(stacks.is_exact, strays)
+        return UserParts(depths, pcs.view(np.uint64), is_exact)
 
     def report(self, sink: Sink) -> None:
         """Say why stacks lack their outer callers, and what would help."""

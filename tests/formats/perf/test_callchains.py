@@ -211,6 +211,13 @@ def test_stacks_that_end_early_say_why(tmp_path):
     assert "/gone/damaged (.eh_frame at offset" in messages["not_unwound"]
 
 
+def test_a_word_of_a_dump_is_kept_only_if_it_is_an_address_of_code(tmp_path):
+    secret, jit = int.from_bytes(b"hunter2!", "little"), 0x7000_0000
+    records = [mapped(), w.mmap("//anon", jit, 0x1000), dump(secret), dump(jit + 1), dump(pc=5)]
+    reading = read(tmp_path, w.pipe(records, [w.dwarf_event()]), [THREADS])
+    assert reading.stacks == [[ENTRY], [ENTRY, jit + 1], [5]]
+
+
 def test_random_registers_and_stacks_end_within_their_dumps(tmp_path):
     rng = random.Random(2)
 
@@ -229,7 +236,7 @@ def test_random_registers_and_stacks_end_within_their_dumps(tmp_path):
     ]
     reading = read(tmp_path, w.pipe([mapped(), *samples], [w.dwarf_event()]), [THREADS])
     assert 3 < max(map(len, reading.stacks)) <= 34
-    assert max(ip for stack in reading.stacks for ip in stack) < 2**63
+    assert all(BASE < ip <= BASE + 0x2000 for stack in reading.stacks for ip in stack[1:])
 
 
 def test_address_spaces_agree_with_a_replay():

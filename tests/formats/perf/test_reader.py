@@ -137,6 +137,13 @@ DAMAGE = {
     "compressed record at offset 0xe8: zstd": w.file([record(81, b"not zstd")]),
     "it is too short for a payload of 99": w.file([record(83, words(99))]),
     "it unpacks to over 1 MiB": w.file([record(81, BOMB)]),
+    "CALLCHAIN_DEFERRED record at offset 0xe8: 32 bytes": w.file([record(22, words(7, 2, 0))]),
+    "there is no event 1": w.file([record(32774, words(1, 1, 5))]),
+    "it does not start as tracing data does": w.file([w.sample(1)], {1: bytes(40)}),
+    "a:b has over 1,024 fields": w.file(
+        [w.sample(1)],
+        {1: w.tracing_data("a", {1: ("b", [(f"u8 f{at}", at, 1, 0) for at in range(1025)])})},
+    ),
     "feature 3 at offset": w.file([w.sample(1)], {3: struct.pack("<I", 2**31)}),
 }
 
