@@ -102,7 +102,7 @@ def attach(connection: Connection, finder: Finder) -> list[Finding]:
             _share(connection, change, readings)
     named = {file for reading in readings for file, _ in reading.files}
     unnamed = [file for file in files if not (file.linked or file in named)]
-    _report(files, named, unnamed)
+    _report(files, named, [file for file in unnamed if file.mapped not in finder.replaced])
     identities = {file.linked.identity for file in files if file.linked}
     lacking = {file.mapped: file.samples for file in unnamed}
     return [*findings(matcher, [file.mapped for file in files], lacking, identities)]

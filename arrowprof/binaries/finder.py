@@ -67,7 +67,7 @@ class Finder:
 
     def _was_replaced(self, file: MappedFile, path: Path) -> bool:
         if is_replaced := host.is_at_recorded_path(file, path) and host.was_replaced(file, path):
-            self.replaced[file] = path
+            self.replaced.setdefault(file, path)
         return is_replaced
 
     def _gather(self, file: MappedFile, identity: str, known: Elf | None = None) -> Build | None:

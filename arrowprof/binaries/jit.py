@@ -12,6 +12,7 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,6 +42,7 @@ _HEADER = struct.Struct("<8xI4xI12xQ")
 _RECORD = struct.Struct("<IIQ")
 _JIT_CODE_LOAD, _JIT_CODE_MOVE, _JIT_CODE_DEBUG_INFO = 0, 1, 2
 _JITDUMP_FLAGS_ARCH_TIMESTAMP = 1
+_ALIGNMENT = 8
 _SAME_FILE = decode(b"\xff")
 _V8_PADDING, _V8_LINE_SHIFT = 0xDEADBEEF, 0x40
 """V8, which fills the header's spare word so, adds an ELF header's size to a line's address."""
@@ -107,13 +109,15 @@ def _dumped_loads(content: bytes) -> Iterator[Load]:
 
 
 def _read_lines(record: Cursor, count: int, start: int) -> list[Line]:
+    """None of them if they do not fill the record: Node 20 writes freed memory for file names."""
     lines, file = [], ""
-    for _ in range(count):
-        address, line, discriminator = record.integer(8), record.integer(4), record.integer(4)
-        name = record.terminated_text()
-        file = file if name == _SAME_FILE else name
-        lines.append(Line(address - start, line, discriminator, file))
-    return lines
+    with suppress(BadInput):
+        for _ in range(count):
+            address, line, discriminator = record.integer(8), record.integer(4), record.integer(4)
+            name = record.terminated_text()
+            file = file if name == _SAME_FILE else name
+            lines.append(Line(address - start, line, discriminator, file))
+    return lines if len(lines) == count and record.remaining < _ALIGNMENT else []
 
 
 class JitCode:

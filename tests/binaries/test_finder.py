@@ -92,13 +92,14 @@ def test_without_a_build_id_the_recorded_path_needs_evidence(
     assert Finder([placed(STRIPPED, tmp_path / "copy" / "app")]).find(file)
 
 
-def test_a_rebuilt_binary_is_refused_with_the_reason(lake, tmp_path):
+def test_a_rebuilt_binary_is_refused_with_the_reason(lake, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     binary = placed(PERF / "bin" / "shapes", tmp_path / "app")
     records = [w.mmap(str(binary), BASE, 0x1000), w.sample(BASE + 0x860)]
     folder = w.save(tmp_path / "in", [w.file(records)])
     os.utime(folder / "0001.data", (10**9, 10**9))
-    (failure,) = lake.ingest(folder, binary=binary).failures
-    assert (failure.code, failure.path) == ("replaced_binary", str(binary))
+    (failure,) = lake.ingest(folder, binary="app").failures
+    assert (failure.code, failure.path) == ("replaced_binary", "app")
     assert rows(lake, "SELECT symbol FROM hotspots") == [("[app]",)]
 
 

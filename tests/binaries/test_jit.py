@@ -76,6 +76,13 @@ def test_a_dump_has_lines_and_moves_and_may_be_cut_short():
         [*read_loads(dump(record(0, 1, b"short")))]
 
 
+def test_lines_that_node_garbled_are_left_out():
+    garbled = lines(
+        100, (100, 7, b"\xb0\0\0\xb7 freed memory"), (104, 8, b"\xb0\0\0\xb7 freed memory")
+    )
+    assert [*read_loads(dump(garbled, load(5, 100, 8, 1, b"f")))] == [Load(100, 8, "f", 5, [])]
+
+
 def test_the_processors_ticks_are_no_times_and_v8s_lines_are_shifted():
     records = lines(100, (100 + 0x40, 7, b"a.js")), load(5, 100, 8, 1, b"f")
     (own,) = read_loads(dump(*records, padding=0xDEADBEEF, flags=1))
