@@ -62,8 +62,7 @@ def top(
         raise UsageError("--limit takes a number of symbols, or 0 for all")
     keys, samples = _keys(rows), Samples.of(thread, process, time)
     require_label_key(connection, by)
-    is_plain = keys == ["symbol"] and inline and not inclusive and in_binary is None
-    if is_plain and samples == Samples.of(None, None, None):
+    if keys == ["symbol"] and inline and not inclusive and in_binary is None and samples.are_all:
         return _top_symbols(connection, by, as_list(metrics), filter, limit)
 
     # Without a column of symbols to filter, the filter chooses the frames that count.

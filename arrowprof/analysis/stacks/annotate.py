@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 CONTEXT_LINES = 3
 LARGEST_SOURCE_BYTES = 64 * 2**20
 
-NO_LINES = "the profile has no lines for it. Was it built with -g, and its binary given to ingest?"
+_NO_LINES = "the profile has no lines for it. Was it built with -g, and its binary ingested?"
 
 _WITH_SOURCE = """
     WITH shown AS (
@@ -78,7 +78,7 @@ def annotate(
     if not len(costs):
         explain_no_rows(connection, samples, symbol, f"{symbol!r} is in none of these samples")
     elif not files:
-        log.warning("%r cannot be annotated: %s", symbol, NO_LINES)
+        log.warning("%r cannot be annotated: %s", symbol, _NO_LINES)
     connection.database.register("_source_lines", _source_lines(dict(files), folders))
     try:
         return connection.compute(_WITH_SOURCE.format(costs=costs.alias), context=CONTEXT_LINES)
@@ -124,4 +124,4 @@ def _places(file: str, folders: Sequence[Path]) -> Iterator[Path]:
     endings = [Path(*names[start:]) for start in range(len(names))]
     yield from (folder / ending for folder in folders for ending in endings)
     yield Path(file)
-    yield from endings
+    yield from endings[:-1]  # A bare name, such as main.go, may well be another file's.

@@ -39,28 +39,29 @@ class Samples(NamedTuple):
 
     @classmethod
     def of(cls, thread: str | int | None, process: str | int | None, time: str | None) -> Samples:
-        names = (None if name is None else str(name) for name in (thread, process))
-        return cls(next(names), next(names), *_window(time))
+        in_thread, in_process = (None if name is None else str(name) for name in (thread, process))
+        since, until = (None, None) if time is None else _window(time)
+        return cls(in_thread, in_process, since, until)
+
+    @property
+    def are_all(self) -> bool:
+        return all(argument is None for argument in self)
 
 
-def _window(time: str | None) -> tuple[str | None, str | None]:
-    if time is None:
-        return None, None
+def _window(time: str) -> list[str | None]:
+    """perf spells a window of percentages with a dash, as 10%-20%."""
     bounds = [bound.strip() for bound in re.split(r",|(?<=%) *-", time)]
-    matches = [_BOUND.fullmatch(bound) for bound in bounds if bound]
-    if len(bounds) != 2 or not matches or not all(matches):
+    matches = [_BOUND.fullmatch(bound) for bound in bounds]
+    if len(bounds) != 2 or not any(matches) or list(map(bool, matches)) != list(map(bool, bounds)):
         raise UsageError(
             f"--time takes START,END, and {time!r} is not that. Each is seconds on the recording's "
-            "clock, +SECONDS after its first sample, a percentage or nothing: +0.5,+2 or 90%,"
+            "clock, +SECONDS after its first sample, a percentage or nothing, as in +0.5,+2"
         )
-    since, until = (_in_seconds(_BOUND.fullmatch(bound)) for bound in bounds)
-    return since, until
+    return [_for_sql(*match.groups()) if match else None for match in matches]
 
 
-def _in_seconds(bound: re.Match[str] | None) -> str | None:
-    if not bound:
-        return None
-    sign, number, unit = bound.groups()
+def _for_sql(sign: str, number: str, unit: str) -> str:
+    """The macros take percentages and seconds."""
     if unit == "%":
         return f"{number}%"
     return f"{sign}{Decimal(number).scaleb(_EXPONENTS[unit.lower()]):f}"
