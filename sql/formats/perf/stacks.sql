@@ -19,33 +19,40 @@ WHERE _perf_is_jit_dump(path);
 
 -- The rows of perf_sample_stacks.
 CREATE MACRO _perf_stack_each_sample(first, last) AS TABLE
-WITH slice AS (FROM perf_event_samples WHERE record_index BETWEEN first AND last),
+WITH slice AS NOT MATERIALIZED (
+    FROM perf_event_samples WHERE record_index BETWEEN first AND last
+),
 chains AS (
     SELECT source_id, record_index, hash(ips) AS chain
     FROM perf_whole_callchains
     WHERE record_index BETWEEN first AND last
 ),
+last_namings AS MATERIALIZED (
+    SELECT source_id, tid, max(moment) AS last_naming FROM perf_thread_names GROUP BY ALL
+),
 samples AS MATERIALIZED (
-    SELECT *, if(has_dump, coalesce(time_ns, 0), 0) AS code_time_ns,
-           hash(step, ip, cpu_mode, chain, code_time_ns) AS stack
+    SELECT source_id, record_index, event_index, period, time_ns, pid, tid, space, step,
+           if(has_dump, coalesce(time_ns, 0), 0) AS code_time_ns,
+           hash(step, ip, cpu_mode, chain, code_time_ns) AS stack,
+           -- Most samples come after the last naming, and so need only one lookup between them.
+           least(moment, greatest(own.last_naming, main.last_naming, 0))::UBIGINT AS moment
     FROM _perf_placed_samples('slice', '_perf_steps')
         LEFT JOIN chains USING (source_id, record_index)
         LEFT JOIN _perf_dumping_processes USING (source_id, pid)
+        LEFT JOIN last_namings AS own USING (source_id, tid)
+        LEFT JOIN (SELECT * RENAME tid AS pid FROM last_namings) AS main USING (source_id, pid)
 ),
-names AS MATERIALIZED (
-    FROM perf_thread_names
-        SEMI JOIN (SELECT DISTINCT source_id, unnest([tid, pid]) AS tid FROM samples)
-            USING (source_id, tid)
-),
-stacks AS (SELECT source_id, stack, min(record_index) AS stack_id FROM samples GROUP BY ALL)
-SELECT source_id, record_index, event_index, event, unit, period, time_ns, pid, tid, stack_id,
-       _perf_thread_name(own.comm, tid) AS thread, _perf_thread_name(main.comm, pid) AS process,
-       space, step, code_time_ns
+stacks AS (SELECT source_id, stack, min(record_index) AS stack_id FROM samples GROUP BY ALL),
+threads AS MATERIALIZED (SELECT DISTINCT source_id, pid, tid, moment FROM samples),
+events AS (
+    SELECT source_id, event_index, event, unit
+    FROM perf_events JOIN _perf_event_units USING (source_id, event)
+)
+SELECT * EXCLUDE (stack, moment)
 FROM samples
     JOIN stacks USING (source_id, stack)
-    JOIN _perf_event_units USING (source_id, event)
-    ASOF LEFT JOIN names AS own USING (source_id, tid, moment)
-    ASOF LEFT JOIN (SELECT * RENAME tid AS pid FROM names) AS main USING (source_id, pid, moment);
+    JOIN events USING (source_id, event_index)
+    LEFT JOIN _perf_name_threads('threads') USING (source_id, pid, tid, moment);
 
 -- A call chain's addresses. One that follows no context marker is a return address, which may be on
 -- another line or in another function than the call, so the byte before it stands for the call.

@@ -32,3 +32,16 @@ GROUP BY ALL;
 
 -- As in perf: `swapper` if idle, and `:TID` if unknown.
 CREATE MACRO _perf_thread_name(comm, tid) AS coalesce(comm, if(tid = 0, 'swapper', ':' || tid));
+
+-- The rows of `threads`, which have a source_id, pid, tid and moment, with their names at that time.
+CREATE MACRO _perf_name_threads(threads) AS TABLE
+WITH names AS MATERIALIZED (
+    FROM perf_thread_names
+        SEMI JOIN (SELECT source_id, unnest([tid, pid]) AS tid FROM query_table(threads))
+            USING (source_id, tid)
+)
+SELECT wanted.*, _perf_thread_name(own.comm, tid) AS thread,
+       _perf_thread_name(main.comm, pid) AS process
+FROM query_table(threads) AS wanted
+    ASOF LEFT JOIN names AS own USING (source_id, tid, moment)
+    ASOF LEFT JOIN (SELECT * RENAME tid AS pid FROM names) AS main USING (source_id, pid, moment);
