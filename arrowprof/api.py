@@ -85,7 +85,7 @@ def _as_arrow(rows: duckdb.DuckDBPyRelation | None) -> pa.Table:
     return pa.table({}) if rows is None else rows.to_arrow_table()
 
 
-def _changes_as_arrow(comparison: Comparison) -> pa.Table:
+def _comparison_as_arrow(comparison: Comparison) -> pa.Table:
     return _as_arrow(comparison.rows)
 
 
@@ -201,8 +201,9 @@ class Lake:
     callers = _one_call(Session.callers, _as_arrow)
     callees = _one_call(Session.callees, _as_arrow)
     annotate = _one_call(Session.annotate, _as_arrow)
-    diff = _one_call(Session.diff, _changes_as_arrow)
+    diff = _one_call(Session.diff, _comparison_as_arrow)
     trend = _one_call(Session.trend, _as_arrow)
+    changes = _one_call(Session.changes, _as_arrow)
     list_metrics = _one_call(Session.metrics, Metrics.availability, Metrics.availability.__doc__)
     explain_metrics = _one_call(Session.metrics, Metrics.explain, Metrics.explain.__doc__)
     export = _one_call(Session.export, _as_it_is)

@@ -94,6 +94,7 @@ class Session:
     callees = _method(calls.callees)
     annotate = _method(annotate.annotate)
     diff = _method(diff.compare)
+    changes = _method(trend.changes)
     trend = _method(trend.trend)
 
     def report(self, /, name: str, **options: object) -> DuckDBPyRelation:

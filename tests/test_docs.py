@@ -1,5 +1,6 @@
 """The manual's links lead somewhere, its examples run, and its schema pages are current."""
 
+import os
 import re
 import shutil
 from functools import cache
@@ -13,7 +14,7 @@ from tests import manual
 from tests.support import DATA, ROOT, named_commands, run, tool
 
 CAPTURES = Path(__file__).parent / "analysis" / "captures" / "iree"
-NIGHTLIES = {"main/4f2a9c1": "base", "main/77d0e3b": "again", "fix/c81b5fe": "slow"}
+NIGHTLIES = {"main/4f2a9c1": "again", "main/77d0e3b": "base", "fix/c81b5fe": "slow"}
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +27,9 @@ def answers(tmp_path_factory):
     def of(page):
         folder = tmp_path_factory.mktemp("page")
         (folder / "data").symlink_to(DATA)
-        for place, name in NIGHTLIES.items():
-            shutil.copytree(CAPTURES / name, folder / "ci" / place)
+        for day, (place, name) in enumerate(NIGHTLIES.items()):
+            for file in shutil.copytree(CAPTURES / name, folder / "ci" / place).iterdir():
+                os.utime(file, (10**9 + 86400 * day,) * 2)
         if page != "README.md":
             shutil.copytree(samples.location, folder / "profiles.lake")
         return manual.run_page(page, folder)

@@ -4,13 +4,18 @@ from arrowprof.analysis import bottlenecks
 from arrowprof.analysis.call_targets import CALL_TARGETS_REPORT
 from arrowprof.lake.catalog.definitions import Module
 
-_STACKS = ("stacks/choice", "stacks/top", "stacks/calls")
+_STACKS = [f"stacks/{name}" for name in ("choice", "top", "calls")]
+_COMPARING = [
+    f"comparing/{name}"
+    for name in (
+        "figures", "runs", "pairing", "iterations", "series", "statistics", "stalls", "differences",
+        "explanations", "diff", "trend", "changes",
+    )
+]  # fmt: skip
 
 MODULE = Module(
     "analysis",
-    needs=("runs", "costs", "stacks", "counters", "metrics"),
-    sql=[
-        f"analysis/{name}" for name in ("call_targets", "top", *_STACKS, "figures", "trend", "diff")
-    ],
+    needs=("runs", "costs", "stacks", "spans", "counters", "metrics"),
+    sql=[f"analysis/{name}" for name in ("call_targets", "top", *_STACKS, *_COMPARING)],
 )
 REPORTS = (CALL_TARGETS_REPORT, *bottlenecks.REPORTS)

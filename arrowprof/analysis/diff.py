@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from arrowprof.analysis.markdown import markdown
 from arrowprof.analysis.selection import require_label_key, require_metrics
+from arrowprof.analysis.sides import Side, require_runs, side_of
+from arrowprof.core import conditions
 from arrowprof.core.errors import QueryError, UsageError
-from arrowprof.core.labels import Label, Labels, parse, spell
+from arrowprof.core.labels import Labels
 from arrowprof.core.options import Texts, as_list
-from arrowprof.core.text import counted, examples_of
-from arrowprof.lake.completeness import EXAMPLES, Gap, failed_inputs, lossy_sources, spell_gaps
+from arrowprof.core.text import counted, examples_of, listed
+from arrowprof.lake.completeness import EXAMPLES, Gap, lossy_sources, spell_gaps
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -23,16 +25,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Side:
-    name: str
-    labels: list[str]
-    run_ids: frozenset[int]
-    gaps: list[Gap] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        return f"{' '.join(self.labels)} ({counted(len(self.run_ids), 'run')})"
+_TIMED_UNLIKE = "only one side was timed under counter collection"
+_IS_TIMED_UNLIKE = "verdict = 'unmatched' AND why IS NOT NULL"
 
 
 @dataclass(frozen=True)
@@ -45,6 +39,8 @@ class Comparison:
     warnings: list[str]
     """They have been logged too."""
     allow_incomplete: bool = False
+    notes: list[str] = field(default_factory=list)
+    """How the sides were made comparable."""
 
     @property
     def failures(self) -> DuckDBPyRelation:
@@ -55,10 +51,15 @@ class Comparison:
         return list(dict.fromkeys(self.base.gaps + self.head.gaps))
 
     @property
-    def is_inconclusive(self) -> bool:
-        """Whether the gate found nothing, and a regression may be in what is missing."""
-        is_strict_gate = self.fail_above is not None and not self.allow_incomplete
-        return is_strict_gate and bool(self.gaps) and not len(self.failures)
+    def obstacle(self) -> str | None:
+        """Why a gate that found nothing still cannot pass."""
+        if self.fail_above is None or len(self.failures):
+            return None
+        if len(self.rows.filter(_IS_TIMED_UNLIKE)):
+            return _TIMED_UNLIKE
+        if self.gaps and not self.allow_incomplete:
+            return counted(len(self.gaps), "incomplete input")
+        return None
 
     @property
     def outcome(self) -> str:
@@ -66,8 +67,8 @@ class Comparison:
             return counted(len(self.rows.filter("is_significant")), "significant change")
         if failures := len(self.failures):
             return f"Failed: {counted(failures, 'regression')} above {self.fail_above:g}%"
-        if self.is_inconclusive:
-            return f"Inconclusive: {counted(len(self.gaps), 'incomplete input')}"
+        if obstacle := self.obstacle:
+            return f"Inconclusive: {obstacle}"
         return f"Passed: no regression above {self.fail_above:g}%"
 
     def markdown(self, limit: int) -> str:
@@ -87,42 +88,53 @@ def compare(
     head: Labels,
     *,
     by: str | None = None,
+    latest: Texts = (),
+    pool: Texts = (),
     metrics: Texts = (),
+    filter: str = "*",
     fail_above: float | None = None,
     more_is_worse: Texts = (),
     less_is_worse: Texts = (),
-    min_impact: float = 1.0,
+    min_impact: float = 0.1,
     significance: float = 0.05,
     totals: bool = False,
     allow_incomplete: bool = False,
 ) -> Comparison:
-    """Compare the runs that have the labels `base` with those that have `head`.
+    """Compare the runs that meet the conditions `base` with those that meet `head`.
 
-    The gate has failed if any row's `fails_gate` is true. If none is, and an input of either side
-    failed, was cut short or lost records, this raises a `QueryError`, unless `allow_incomplete`.
+    The gate has failed if any row's `fails_gate` is true. If none is, this raises a `QueryError`
+    where times could not be compared or, unless `allow_incomplete`, where an input of either side
+    failed, was cut short or lost records.
     """
     # Written so that NaN, with which the gate could never fail, is refused too.
     if not (0 <= min_impact < math.inf and 0 <= (fail_above or 0) < math.inf):
         raise UsageError("--fail-above and --min-impact take a percentage, from 0 up")
     if not 0 < significance < 1:
         raise UsageError("--significance takes a probability between 0 and 1")
-    require_label_key(connection, by)
+    latest, pool = as_list(latest), as_list(pool)
     metrics, more_is_worse, less_is_worse = map(as_list, (metrics, more_is_worse, less_is_worse))
-    wanted = {"base": parse(base), "head": parse(head)}
-    runs = {name: _runs_of_side(connection, name, labels) for name, labels in wanted.items()}
-    with connection.narrowed(connection.sources_of_runs(runs["base"] | runs["head"])):
+    for key in (by, *latest, *pool):
+        require_label_key(connection, key)
+    wanted = {"base": conditions.parse(base), "head": conditions.parse(head)}
+    for name, given in wanted.items():
+        require_runs(connection, name, given)
+    runs = connection.compute(
+        "FROM _compared_runs($base, $head, $by::VARCHAR, $latest::VARCHAR[], $pool::VARCHAR[])",
+        **{name: list(given) for name, given in wanted.items()},
+        by=by,
+        latest=latest,
+        pool=pool,
+    )
+    chosen = connection.compute(f"FROM {runs.alias} WHERE is_chosen")
+    run_ids = {run_id for (run_id,) in chosen.project("run_id").fetchall()}
+    with connection.narrowed(connection.sources_of_runs(run_ids)):
         lossy = lossy_sources(connection)
-        base_side, head_side = (
-            _side(connection, name, wanted[name], runs[name], lossy) for name in wanted
-        )
+        sides = [side_of(connection, name, wanted[name], runs, lossy) for name in wanted]
         rows = connection.compute(
-            """FROM diff($base, $head, by_label := $by, metrics := $metrics,
-                   fail_above := $fail_above, more_is_worse := $more, less_is_worse := $less,
-                   min_impact := $min_impact, significance := $significance, totals := $totals)""",
-            base=base_side.labels,
-            head=head_side.labels,
-            by=by,
+            f"""FROM _diff('{chosen.alias}', $metrics, $filter, $fail_above, $more, $less,
+                           $min_impact, $significance, $totals)""",
             metrics=metrics or ["*"],
+            filter=filter,
             fail_above=fail_above,
             more=more_is_worse,
             less=less_is_worse,
@@ -132,55 +144,24 @@ def compare(
         )
         if metrics and not len(rows):
             require_metrics(connection, metrics, "run_figures")
+        if filter != "*" and not len(rows):
+            raise QueryError(f"no symbol's whole name matches --filter {filter!r}")
         require_metrics(connection, metrics + more_is_worse + less_is_worse, rows.alias)
-        warnings = list(_doubts_about_sides(connection, base_side, head_side))
+        warnings = list(_doubts_about_sides(connection, *sides))
     warnings += _doubts_about_rows(rows, fail_above)
     for warning in warnings:
         log.warning("%s", warning)
-    _require_something_compared(rows, is_gate=fail_above is not None)
-    comparison = Comparison(base_side, head_side, fail_above, rows, warnings, allow_incomplete)
-    if comparison.is_inconclusive:
-        refusal = InconclusiveGate(
-            f"the gate cannot pass with {spell_gaps(comparison.gaps, 'incomplete input')}. "
-            "Mend or `arrowprof forget` them, or compare with --allow-incomplete."
-        )
-        refusal.comparison = comparison
-        raise refusal
+    notes = list(_notes(rows))
+    for note in notes:
+        log.info("%s", note)
+    comparison = Comparison(sides[0], sides[1], fail_above, rows, warnings, allow_incomplete, notes)
+    _require_conclusion(comparison)
     return comparison
 
 
-def _runs_of_side(connection: Connection, name: str, labels: Collection[Label]) -> set[int]:
-    if not labels:
-        raise UsageError(f"the {name} needs at least one label, as KEY=VALUE")
-    wanted = list(map(spell, labels))
-    if runs := connection.fetch("SELECT run_id FROM _sides($wanted, $wanted)", wanted=wanted):
-        return {run_id for (run_id,) in runs}
-    known = connection.fetch(
-        """SELECT key || '=' || value FROM labels GROUP BY key, value
-           ORDER BY list_contains($keys, key) DESC, max(source_id) DESC, 1 LIMIT 10""",
-        keys=[key for key, _ in labels],
-    )
-    reason = f"Recent labels: {', '.join(label for (label,) in known) or 'none'}"
-    if failed := list(failed_inputs(connection, tuple(map(spell, labels)))):
-        reason += f". See diagnostics for {spell_gaps(failed, 'input')}"
-    raise QueryError(f"the {name} is empty: no source has {' and '.join(wanted)}. {reason}")
-
-
-def _side(
-    connection: Connection, name: str, labels: Collection[Label], runs: set[int], lossy: list[Gap]
-) -> Side:
-    # A merged profile beside its inputs has a run_id too, and is no run.
-    counted_runs = {run_id for (run_id,) in connection.fetch("SELECT run_id FROM counted_sources")}
-    gaps = [gap for gap in lossy if gap.run_id in runs]
-    gaps += failed_inputs(connection, tuple(map(spell, labels)))
-    return Side(name, list(map(spell, labels)), frozenset(runs & counted_runs), gaps)
-
-
 def _doubts_about_sides(connection: Connection, base: Side, head: Side) -> Iterator[str]:
-    for side in (base, head):
-        if side.gaps:
-            inputs = spell_gaps(side.gaps, "input")
-            yield f"the {side.name} is incomplete. See diagnostics for {inputs}"
+    yield from base.doubts()
+    yield from head.doubts()
     if shared := base.run_ids & head.run_ids:
         yield f"the two sides have {counted(len(shared), 'run')} in common"
     redefined = connection.fetch(
@@ -191,34 +172,72 @@ def _doubts_about_sides(connection: Connection, base: Side, head: Side) -> Itera
         yield f"the runs were saved with different formulas for {examples_of(redefined, 'metric')}"
 
 
-def _doubts_about_rows(rows: DuckDBPyRelation, fail_above: float | None) -> Iterator[str]:
-    def examples(name: str, condition: str) -> list[tuple[Any, ...]]:
-        names = rows.filter(condition).project(f"{name} AS name").distinct()
-        return names.project("name, count(*) OVER ()").order("name").limit(EXAMPLES).fetchall()
+def _examples(rows: DuckDBPyRelation, name: str, condition: str) -> list[tuple[Any, ...]]:
+    names = rows.filter(condition).project(f"{name} AS name").distinct()
+    return names.project("name, count(*) OVER ()").order("name").limit(EXAMPLES).fetchall()
 
-    if unmatched := examples("concat(metric, ' of ' || label)", "verdict = 'unmatched'"):
+
+def _doubts_about_rows(rows: DuckDBPyRelation, fail_above: float | None) -> Iterator[str]:
+    metric = "concat(metric, ' of ' || label)"
+    if unlike := _examples(rows, metric, _IS_TIMED_UNLIKE):
+        yield (
+            f"{_TIMED_UNLIKE}, which changes times. "
+            f"These are not compared: {examples_of(unlike, 'metric')}"
+        )
+    if unmatched := _examples(rows, metric, "verdict = 'unmatched' AND why IS NULL"):
         yield f"only one side has {examples_of(unmatched, 'metric')}"
     is_timed_once = "unit IN ('ns', 'ticks') AND base_runs + head_runs = 2"
     if len(rows.filter(f"is_significant AND {is_timed_once}")):
         yield "with one run a side, the noise between runs is unknown: repeat them to measure it"
     if fail_above is not None:
-        is_over = f"if(worse = 'more', 1, -1) * change_percent > {float(fail_above)}"
-        if hidden := examples("symbol", f"verdict = 'noise' AND worse IS NOT NULL AND {is_over}"):
+        is_likely = f"""if(worse = 'more', change_low_percent, -change_high_percent)
+                        > {float(fail_above)}"""
+        is_large = f"if(worse = 'more', 1, -1) * impact_percent > {float(fail_above)}"
+        is_doubtful = f"verdict = 'noise' AND worse IS NOT NULL AND ({is_likely} OR {is_large})"
+        if hidden := _examples(rows, "symbol", is_doubtful):
             yield (
                 f"noise may explain a change of over {fail_above:g}% in "
-                f"{examples_of(hidden, 'symbol')}"
-                ". Add runs, or use --by if the runs are of different workloads."
+                f"{examples_of(hidden, 'symbol')}. More runs would tell."
             )
 
 
-def _require_something_compared(rows: DuckDBPyRelation, is_gate: bool) -> None:
-    compared = rows.filter("verdict <> 'unmatched'")
+def _notes(rows: DuckDBPyRelation) -> Iterator[str]:
+    ratio = "concat(round(iteration_ratio, 2), 'x', ' in ' || label)"
+    if ratios := _examples(rows, ratio, "iteration_ratio IS NOT NULL"):
+        multiples = listed((text for text, _ in ratios), ratios[0][1])
+        yield (
+            "The runs differ in their number of iterations, so figures are compared per iteration. "
+            f"The head ran {multiples} as many as the base."
+        )
+    if paired := _examples(rows, "base_symbol || ' → ' || symbol", "base_symbol IS NOT NULL"):
+        yield f"Paired across a change of name: {examples_of(paired, 'symbol')}."
+
+
+def _require_conclusion(comparison: Comparison) -> None:
+    rows, obstacle = comparison.rows, comparison.obstacle
     if not len(rows):
         raise QueryError("neither side has costs, counters or call targets to compare")
-    if is_gate and not len(compared):
+    if comparison.fail_above is None:
+        return
+    if obstacle == _TIMED_UNLIKE:
+        raise _refusal(comparison, f"where {obstacle}. Time both sides alike.")
+    compared = rows.filter("verdict <> 'unmatched'")
+    if not len(compared):
         raise QueryError("the gate has nothing to check: the sides have no metric in common")
-    if is_gate and not len(compared.filter("worse IS NOT NULL")):
+    if not len(compared.filter("worse IS NOT NULL")):
         raise QueryError(
             "the gate has nothing to check: no cost is compared. "
             "Name a metric with --more-is-worse or --less-is-worse."
         )
+    if obstacle:
+        raise _refusal(
+            comparison,
+            f"with {spell_gaps(comparison.gaps, 'incomplete input')}. "
+            "Mend or `arrowprof forget` them, or compare with --allow-incomplete.",
+        )
+
+
+def _refusal(comparison: Comparison, reason: str) -> InconclusiveGate:
+    refusal = InconclusiveGate(f"the gate cannot pass {reason}")
+    refusal.comparison = comparison
+    return refusal

@@ -16,6 +16,8 @@ from arrowprof.io.paths import holders
 from arrowprof.lake.tables import FAILURES
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
     from arrowprof.lake.connection import Connection
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,9 @@ class Gap(NamedTuple):
     format: str | None
     """None if the input may be of any format."""
     run_id: int | None = None
+    labels: tuple[str, ...] = ()
+    """Those of a failed input, as KEY=VALUE."""
+    modified_at: datetime | None = None
 
 
 def spell_gaps(gaps: Sequence[Gap], noun: str) -> str:
@@ -99,7 +104,7 @@ def failed_inputs(
         return
     # Only its content could have told a file's properties.
     failures = connection.fetch(
-        """SELECT path, format, code, list_filter(
+        """SELECT path, format, code, labels, make_timestamp(modified_ns // 1000), list_filter(
                       list_sort(list_distinct(selected.lacking || chosen.lacking)),
                       lambda key: NOT list_contains(properties, key))
            FROM _possible_failures($selection) AS selected
@@ -110,15 +115,15 @@ def failed_inputs(
     )
     is_any_lacking = any(lacking for *_, lacking in failures)
     is_beside_a_run = _neighbourhood(connection) if is_any_lacking else lambda path: False
-    for path, format, code, lacking in failures:
+    for path, format, code, labels, modified_at, lacking in failures:
         is_stranger = code == UNKNOWN_FORMAT.name
         if is_stranger and not with_strangers:
             continue
         may_hold_any = format is None and not is_stranger
-        if not lacking:
-            yield Gap(path, "failed", format)
-        elif SOURCE_ID.name not in lacking and (may_hold_any or is_beside_a_run(path)):
-            yield Gap(path, f"failed, with no {' or '.join(lacking)} label", format)
+        if lacking and (SOURCE_ID.name in lacking or not (may_hold_any or is_beside_a_run(path))):
+            continue
+        state = f"failed, with no {' or '.join(lacking)} label" if lacking else "failed"
+        yield Gap(path, state, format, None, tuple(labels), modified_at)
 
 
 def _neighbourhood(connection: Connection) -> Callable[[str], bool]:

@@ -1,7 +1,7 @@
 """The commands, on real captures."""
 
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 import pytest
 
@@ -73,17 +73,16 @@ def test_top_and_trend_agree_with_the_vendors_report(lake):
     assert [(row["symbol"], row["value"]) for row in ranks if row["label"] == "slow"] == [
         (kernel, sum(times))
     ]
-    points = json_lines(cli(lake, "trend", kernel, "--along", "build", *options).stdout)
-    assert [row["label"] for row in points] == ["base", "slow", "again"]
-    assert points[1]["mean"] == pytest.approx(mean(times))
-    assert points[1]["change_percent"] == pytest.approx(100 * (mean(times) / points[0]["mean"] - 1))
+    trend = cli(lake, "trend", kernel, "--along", "build", "--sort-labels", *options)
+    _, base, slow = json_lines(trend.stdout)
+    assert (slow["label"], slow["mean"]) == ("slow", pytest.approx(mean(times)))
+    assert slow["change_percent"] == pytest.approx(100 * (median(times) / base["median"] - 1))
 
 
-def test_a_trend_counts_a_run_without_the_symbol_as_0(lake):
+def test_a_trend_counts_a_run_without_the_symbol_as_0_only_beside_runs_that_have_it(lake):
     points = lake.trend("_dl_catch_exception", "build").to_pylist()
-    assert [(row["label"], row["runs"], row["mean"]) for row in points[:2]] == [
-        ("base", 5, 200_000),  # One sample of a millisecond, in one run.
-        ("slow", 5, 0),
+    assert [(row["label"], row["runs"], row["mean"]) for row in points] == [
+        ("base", 5, 200_000)  # One sample of a millisecond, in one run.
     ]
 
 

@@ -30,7 +30,7 @@ def test_counters_and_saved_metrics_over_passes(lake, tmp_path, caplog):
         ("gemm", "MISS"): (10, 40),
         ("gemm", "WAVES"): (16, 16),
     }
-    (time,) = sides(lake, "cost").values()
+    time = sides(lake, "cost")["gemm", "device_time"]
     assert (time["base"], time["head"]) == (200, 200)  # Two dispatches of 100 ns, in each pass.
     (rate,) = sides(lake, "derived", fail_above=10, less_is_worse=["Rate"]).values()
     assert (rate["base"], rate["head"], rate["fails_gate"]) == (90, 60, True)

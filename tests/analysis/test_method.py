@@ -1,70 +1,16 @@
-"""The SQL of the comparison, over figures that the tests choose."""
+"""The statistics of the comparison, over figures that the tests choose."""
 
 import math
 import random
-from statistics import mean, stdev
+from statistics import mean, median, stdev
 
-import duckdb
-import pyarrow as pa
+import numpy as np
 import pytest
 
-from arrowprof.analysis.diff import Comparison, Side
-from arrowprof.lake.catalog.definitions import SQL_FOLDER
+from benchmarks.workloads.gate_cases import CASES
+from tests.analysis.stand_in import compare, failing
 
-STAND_INS = """
-CREATE TABLE given(run_id INT, side TEXT, metric TEXT, symbol TEXT, value HUGEINT, samples HUGEINT);
-CREATE VIEW hotspots AS SELECT run_id AS source_id, symbol, metric, 'ns' AS unit, value, samples
-    FROM given;
-CREATE VIEW sources AS SELECT DISTINCT run_id AS source_id, run_id, 'test' AS format FROM given;
-CREATE VIEW labels AS SELECT DISTINCT run_id AS source_id, 'side' AS key, side AS value FROM given;
-CREATE TABLE _repeated_sources(source_id INT, original_id INT);
-CREATE TABLE _coverage_units(unit TEXT);
-CREATE TABLE _fed_dispatches(
-    source_id INT, dispatch_id INT, first_source_id INT, kernel TEXT, duration_ns INT);
-CREATE TABLE counter_values(source_id INT, dispatch_id INT, counter TEXT, value DOUBLE);
-CREATE TABLE derived_values(source_id INT, dispatch_id INT, metric TEXT, value DOUBLE);
-CREATE TABLE call_targets(
-    source_id INT, kind TEXT, caller_demangled TEXT, site TEXT, target_demangled TEXT, count INT);
-"""
-
-
-@pytest.fixture(scope="module")
-def schema():
-    database = duckdb.connect()
-    database.execute(STAND_INS)
-    for name in ("core/text", "analysis/top", "analysis/figures", "analysis/diff"):
-        database.execute((SQL_FOLDER / f"{name}.sql").read_text())
-    return database
-
-
-@pytest.fixture
-def database(schema):
-    schema.begin()
-    yield schema
-    schema.rollback()
-
-
-def compare(database, cases, options="", sampled=False):
-    """Each case is a metric of its own, with the runs of the base and of the head."""
-    runs = [
-        (side, metric, run)
-        for metric, sides in cases.items()
-        for side, runs in zip("bh", sides, strict=True)
-        for run in runs
-    ]
-    given = [
-        {"id": id, "side": side, "metric": metric, "symbol": symbol, "value": value}
-        for id, (side, metric, run) in enumerate(runs)
-        for symbol, value in run.items()
-    ]
-    database.register("chosen", pa.Table.from_pylist(given))
-    database.execute("INSERT INTO given SELECT *, if($1, value, NULL) FROM chosen", [sampled])
-    query = f"FROM diff(['side=b'], ['side=h'], fail_above := 10 {options})"
-    return database.sql(query).to_arrow_table()
-
-
-def failing(table):
-    return {(row["metric"], row["symbol"]) for row in table.to_pylist() if row["fails_gate"]}
+ALL, ELAPSED, NEW = "(all symbols)", "(elapsed time)", "(new and vanished symbols)"
 
 
 def t_tails(t, degrees, steps=2000):
@@ -74,101 +20,199 @@ def t_tails(t, degrees, steps=2000):
     return 1 - 2 * area * math.gamma((degrees + 1) / 2) / math.gamma(degrees / 2) / math.pi**0.5
 
 
-def test_random_runs_match_plain_statistics(database):
+def test_without_outliers_or_neighbours_it_is_students_test_on_logarithms(database):
     rng = random.Random(1)
 
     def runs():
-        return [
-            {name: rng.randint(1, 10**6) for name in "abc" if name == "a" or rng.random() < 0.8}
-            for _ in range(rng.randint(2, 7))
-        ]
+        return [{"f": rng.randint(10**5, 10**6)} for _ in range(rng.randint(3, 7))]
 
     cases = {str(case): (runs(), runs()) for case in range(40)}
-    changes = compare(database, cases).filter(~pa.compute.field("is_total")).to_pylist()
-    assert len(changes) == 120
-    for row in changes:
-        base, head = ([run.get(row["symbol"], 0) for run in side] for side in cases[row["metric"]])
-        total = mean(sum(run.values()) for run in cases[row["metric"]][0])
-        change = mean(head) - mean(base)
-        assert [
-            row[name] for name in ("base", "head", "base_stddev", "impact_percent")
-        ] == pytest.approx([mean(base), mean(head), stdev(base), 100 * change / total])
-        if all(base + head):
-            base, head = (list(map(math.log, side)) for side in (base, head))
+    rows = [row for (row,) in compare(database, cases).values() if not row["outlier_runs"]]
+    assert len(rows) > 35
+    for row in rows:
+        base, head = ([run["f"] for run in side] for side in cases[row["label"]])
+        assert [row["base"], row["head"], row["base_stddev"]] == pytest.approx(
+            [mean(base), mean(head), stdev(base)]
+        )
+        moved = math.log(mean(head) / mean(base))
+        base, head = (list(map(math.log, side)) for side in (base, head))
         degrees = len(base) + len(head) - 2
         pooled = sum((len(side) - 1) * stdev(side) ** 2 for side in (base, head)) / degrees
-        t = (mean(head) - mean(base)) / math.sqrt(pooled * (1 / len(base) + 1 / len(head)))
-        expected = t_tails(max(0, t * math.copysign(1, change)), degrees)
-        assert row["p_value"] == pytest.approx(expected, abs=1e-5)
+        error = math.sqrt(pooled * (1 / len(base) + 1 / len(head)))
+        shift = median([0, moved, mean(head) - mean(base)])
+        expected = pytest.approx(t_tails(abs(shift) / error, degrees), abs=1e-5)
+        assert (row["p_value"] or 1) == expected
+        margin = math.log(1 + row["change_high_percent"] / 100) - max(shift, moved)
+        assert t_tails(margin / error, degrees) == pytest.approx(0.05, abs=1e-3)
 
 
-def test_noise_seldom_fails_the_gate_and_a_regression_seldom_passes(database):
-    rng = random.Random(2)
-
-    def runs(factor=1):
-        costs = {"a": 1000 * factor, "b": 1000, "c": 500, "d": 200, "e": 100}
-        return [
-            {k: round(v * rng.lognormvariate(0, 0.15)) for k, v in costs.items()} for _ in "1234"
-        ]
-
-    cases = {f"{factor} {n}": (runs(), runs(factor)) for factor in (1, 2) for n in range(100)}
-    failed = [metric[0] for metric in {metric for metric, _ in failing(compare(database, cases))}]
-    assert failed.count("1") <= 7
-    assert failed.count("2") >= 95
+def test_the_simulated_cases_end_as_they_should(database):
+    """Two trials of each. The benchmark has the rates."""
+    rng = np.random.default_rng(1)
+    timed = [case for case in CASES if not case.samples]
+    trials = {f"{case.title} {trial}": case.trial(rng) for case in timed for trial in (1, 2)}
+    slower = {f"{case.title} {trial}" for case in timed if case.slower for trial in (1, 2)}
+    assert len(failing(compare(database, trials)).keys() ^ slower) <= 1
 
 
 def test_what_fails_the_gate(database):
-    many = {str(n): 100 for n in range(200)}
+    many = {str(n): 100 for n in range(2000)}
+    usual, slow = {"f": 100, "g": 900}, {"f": 120, "g": 900}
     cases = {
-        "single runs": ([{"f": 100, "g": 900}], [{"f": 120, "g": 900}]),
-        "two against one": ([{"f": 100, "g": 900}, {"f": 104, "g": 900}], [{"f": 150, "g": 900}]),
-        "exact repeats": ([{"f": 100, "g": 900}] * 3, [{"f": 120, "g": 900}] * 2),
-        "at the threshold": ([{"f": 100}], [{"f": 110}]),
+        "single runs": ([usual], [slow]),
+        "two against one": ([usual, {"f": 102, "g": 900}], [{"f": 150, "g": 900}]),
+        "exact repeats": ([usual] * 3, [slow] * 2),
+        "at the threshold": ([{"f": 100}], [{"f": 105}]),
         "faster": ([{"f": 100}], [{"f": 50}]),
-        "negligible": ([{"f": 1, "g": 900}], [{"f": 5, "g": 900}]),
+        "small but certain": ([{"f": 7, "g": 993}], [{"f": 14, "g": 993}]),
+        "negligible": ([{"f": 1, "g": 9000}], [{"f": 5, "g": 9000}]),
         "renamed": ([{"old": 100, "g": 900}], [{"new": 101, "g": 900}]),
         "added": ([{"g": 900}], [{"new": 50, "g": 900}]),
         "spread thin": ([many], [dict.fromkeys(many, 130)]),
         "head only": ([], [{"f": 100}]),
+        "a slow base run": ([usual, usual, {"f": 900, "g": 900}], [slow] * 3),
+        "a slow head run": ([usual] * 3, [usual, usual, {"f": 900, "g": 900}]),
+        "a lucky head run": ([usual] * 5, [usual, *[slow] * 4]),
+        "two kinds of run": ([*[usual] * 3, *[slow] * 2], [*[usual] * 2, *[slow] * 3]),
     }
-    assert failing(compare(database, cases)) == {
-        ("single runs", "f"),
-        ("two against one", "f"),
-        ("exact repeats", "f"),
-        ("added", "new"),
-        ("added", "(new and vanished symbols)"),
-        ("spread thin", "(all symbols)"),
+    only_f = ["single runs", "two against one", "exact repeats", "small but certain"]
+    only_f += ["a slow base run", "a lucky head run"]
+    failed = failing(compare(database, cases))
+    assert {case: symbols - {ALL} for case, symbols in failed.items()} == {
+        **{case: {"f"} for case in only_f},
+        "added": {"new", NEW},
+        "spread thin": set(),
     }
+
+
+def test_slow_dispatches_count_if_every_run_has_them(database):
+    usual, stalled = [100] * 40, [100] * 39 + [5000]
+    rare, slower_rare = [100] * 39 + [2000], [100] * 39 + [3000]
+    often, slower_often = [100] * 30 + [2000] * 10, [100] * 30 + [3000] * 10
+    cases = {
+        "a stall": ([usual], [stalled]),
+        "a stall in one of two runs": ([usual] * 2, [usual, stalled]),
+        "a stall in the base": ([stalled], [[120] * 40]),
+        "a rare size": ([rare] * 2, [slower_rare] * 2),
+        "a common size": ([often], [slower_often]),
+    }
+    sides = {name: [[{"k": run} for run in side] for side in case] for name, case in cases.items()}
+    failed = failing(compare(database, sides))
+    assert failed == dict.fromkeys(list(cases)[2:], frozenset({"k", ALL, ELAPSED}))
+
+
+def test_iterations_are_told_from_more_work(database):
+    def run(time=100, **counts):
+        return {kernel: [time] * count for kernel, count in counts.items()}
+
+    def set_time(time, *counts):
+        return [run(time, a=n, b=2 * n) | run(fill=30) for n in counts]
+
+    base = [run(a=20, b=40, c=20)]
+    cases = {
+        "more": (base, [run(a=30, b=60, c=30)]),
+        "fewer": (base, [run(a=10, b=20, c=10)]),
+        "more, after set-up": ([run(init=1, a=20, b=40)], [run(init=1, a=30, b=60)]),
+        "fewer, after set-up": ([run(init=4, a=20, b=40)], [run(init=4, a=10, b=20)]),
+        "fewer, after warm-up": (
+            [{"a": [900, *[100] * 19]} | run(b=20)],
+            [{"a": [900, *[100] * 9]} | run(b=10)],
+        ),
+        "a set time": (set_time(100, 90, 100, 110), set_time(100, 120, 130, 140)),
+        "one kernel, fused": ([run(a=20)], [run(190, a=10)]),
+        "slower in a set time": (set_time(100, 90, 100, 110), set_time(370, 25, 27, 30)),
+        "one kernel in a set time": (
+            [run(a=n) for n in (90, 99)],
+            [run(200, a=n) for n in (45, 52)],
+        ),
+        "one kernel, more often": ([run(a=20)], [run(a=30)]),
+        "some grow": (base, [run(a=30, b=60, c=20)]),
+        "more layers": ([run(embed=5, a=60, b=120)], [run(embed=5, a=80, b=160)]),
+        "one grows more": (base, [run(a=30, b=60, c=60)]),
+    }
+    rows = compare(database, cases)
+    assert list(failing(rows)) == list(cases)[7:]
+    assert failing(rows)["one grows more"] == {"c", ALL, ELAPSED}
+    assert {(row["verdict"], row["iteration_ratio"]) for row in rows["more"]} == {
+        ("unchanged", 1.5)
+    }
+    assert rows["some grow"][0]["why"] == "dispatches 40 → 60"
+    assert rows["slower in a set time"][0]["change_percent"] == pytest.approx(270)
+
+
+def test_calls_show_iterations_and_samples_do_not(database):
+    case = {"more": ([{"main": 1, "f": 1000, "g": 3000}], [{"main": 1, "f": 2000, "g": 6000}])}
+    assert not failing(compare(database, case, metric="function_entries", unit="executions"))
+    database.execute("DELETE FROM labels")
+    assert failing(compare(database, case, sampled=True)) == {"more": {"f", "g", ALL}}
 
 
 def test_a_few_samples_prove_nothing(database):
     cases = {str(n): ([{"f": 5 * n, "g": 95 * n}], [{"f": 9 * n, "g": 91 * n}]) for n in (1, 100)}
-    assert failing(compare(database, cases, sampled=True)) == {("100", "f")}
+    assert failing(compare(database, cases, sampled=True)) == {"100": {"f"}}
+
+
+def test_names_pair_where_that_is_unambiguous(database):
+    pairs = [
+        ("main_dispatch_3_matmul_8x8_f32", "main_dispatch_4_matmul_8x8_f32"),
+        ("main$async_dispatch_0_softmax", "main$async_dispatch_12_softmax"),
+        ("inner.llvm.366", "inner.llvm.139"),
+        ("inner", "inner.llvm.139"),
+        ("f(int) [clone .llvm.1]", "f(int) [clone .llvm.2]"),
+        ("f(int) (.llvm.1)", "f(int)"),
+        ("core::fmt::write::h0123456789abcdef", "core::fmt::write::hfedcba9876543210"),
+        ("jit_add_0000002a", "jit_add_9f3c11de"),
+        ("triton_poi_fused_add_3", "triton_poi_fused_add_11"),
+        ("A$$Lambda$14/0x0000000800c01000.run", "A$$Lambda$15/0x0000000800c02440.run"),
+    ]
+    cases = {f"{old} {new}": ([{old: 100, "g": 900}], [{new: 140, "g": 900}]) for old, new in pairs}
+    others = {
+        "other shapes": ([{"m_dispatch_1_a_8x8": 100}], [{"m_dispatch_1_a_8x9": 100}]),
+        "two hashes": ([{"f.llvm.1": 100, "f.llvm.2": 900}], [{"f.llvm.3": 900, "f.llvm.4": 100}]),
+        "shifted": (
+            [{"m_dispatch_1_a": 900, "m_dispatch_2_a": 100}],
+            [{"m_dispatch_2_a": 900, "m_dispatch_3_a": 100}],
+        ),
+    }
+    left = {"one left": ([{"f.llvm.1": 9, "f.llvm.2": 100}], [{"f.llvm.1": 9, "f.llvm.3": 200}])}
+    rows = compare(database, cases | others | left)
+    assert [(rows[case][0]["base_symbol"], rows[case][0]["symbol"]) for case in cases] == pairs
+    assert failing(rows).keys() == {*cases, *left}
+    assert {row["verdict"] for case in others for row in rows[case]} == {"new", "vanished"}
+
+
+def test_only_overlap_excuses_slower_kernels(database):
+    base, head = {"a": [100] * 4, "b": [100] * 4}, {"a": [150] * 4, "b": [150] * 4}
+    compare(database, dict.fromkeys(("overlapped", "idle less", "idle more"), ([base], [head])))
+    database.execute("""
+        UPDATE dispatches SET start_ns = start_ns % 600 WHERE source_id = 2;
+        UPDATE dispatches SET start_ns = start_ns * 3 WHERE source_id IN (3, 6);
+        UPDATE hotspots SET value = 400 WHERE source_id = 6;
+        UPDATE dispatches SET duration_ns = 100 WHERE source_id = 6;
+        UPDATE dispatches SET end_ns = start_ns + duration_ns""")
+    query = """SELECT label, list(symbol ORDER BY symbol)
+               FROM diff(['side=b'], ['side=h'], by_label := 'case', fail_above := 5)
+               WHERE fails_gate GROUP BY label"""
+    assert dict(database.execute(query).fetchall()) == {
+        "idle less": [ALL, "a", "b"],
+        "idle more": [ELAPSED],
+    }
 
 
 def test_counters_metrics_and_shares_gate_only_when_named(database):
     database.execute("""
-        INSERT INTO _fed_dispatches VALUES (0, 1, 0, 'k', NULL), (1, 1, 1, 'k', NULL);
-        INSERT INTO counter_values VALUES (0, 1, 'WAVES', 10), (1, 1, 'WAVES', 20);
-        INSERT INTO derived_values VALUES (0, 1, 'Util', 80), (1, 1, 'Util', 40);
-        INSERT INTO call_targets VALUES (0, 'vtable', 'f', '0', 'x', 9),
-            (0, 'vtable', 'f', '0', 'y', 3), (1, 'vtable', 'f', '0', 'x', 500)""")
-    table = compare(database, {"time": ([{"k": 1}], [{"k": 1}])}, ", less_is_worse := ['Ut*']")
-    changed = table.filter(table["is_significant"]).select(
-        ["symbol", "metric", "base", "head", "verdict"]
-    )
-    assert [tuple(row.values()) for row in changed.to_pylist()] == [
-        ("k", "WAVES", 10, 20, "increased"),
-        ("k", "Util", 80, 40, "regressed"),
-        ("f @ 0 -> x", "vtable_share", 75, 100, "increased"),
-        ("f @ 0 -> y", "vtable_share", 25, 0, "vanished"),
+        INSERT INTO counter_values(source_id, dispatch_id, counter, value)
+            VALUES (1, 0, 'WAVES', 10), (2, 0, 'WAVES', 20);
+        INSERT INTO derived_values(source_id, dispatch_id, metric, value)
+            VALUES (1, 0, 'Util', 80), (2, 0, 'Util', 40);
+        INSERT INTO call_targets(source_id, kind, caller_demangled, site, target_demangled, count)
+            VALUES (1, 'vtable', 'f', '0', 'x', 9), (1, 'vtable', 'f', '0', 'y', 3),
+                   (2, 'vtable', 'f', '0', 'x', 500)""")
+    rows = compare(database, {"case": ([{"k": [1]}], [{"k": [1]}])}, ", less_is_worse := ['Ut*']")
+    names = ("symbol", "metric", "base", "head", "verdict", "fails_gate")
+    assert [tuple(map(row.get, names)) for row in rows["case"] if row["is_significant"]] == [
+        ("k", "WAVES", 10, 20, "increased", False),
+        ("k", "Util", 80, 40, "regressed", True),
+        ("f @ 0 -> x", "vtable_share", 75, 100, "increased", False),
+        ("f @ 0 -> y", "vtable_share", 25, 0, "vanished", False),
     ]
-    assert failing(table) == {("Util", "k")}
-
-
-def test_markdown_keeps_a_name_as_text(database):
-    name = "`operator|<b>\n@you"
-    table = compare(database, {"time": ([{name: 1000}], [{name: 2000}])})
-    side = Side("base", ["a=b"], frozenset({1}))
-    text = Comparison(side, side, 10, database.from_arrow(table), []).markdown(limit=0)
-    assert r"| `` `operator\|<b> @you `` | `time` (ns) | 1,000 | 2,000 | +100.0% |" in text

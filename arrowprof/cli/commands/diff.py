@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from arrowprof.api import Lake
-from arrowprof.cli.figures import by_option, metric_option, print_figures
+from arrowprof.cli.figures import by_option, metric_option, pool_option, print_figures, telling
 from arrowprof.cli.options import default_of, lake_option, output_option, select_option
 from arrowprof.cli.output import ROW_FORMATS, chosen_format, write
 from arrowprof.session import Comparison, InconclusiveGate
@@ -13,18 +13,19 @@ from arrowprof.session import Comparison, InconclusiveGate
 log = logging.getLogger(__name__)
 
 GATE_FAILED = 3
-ROWS_SHOWN = 25
+TABLE_ROWS = 25
+COMMENT_ROWS = 10
 _BRIEF = (
-    "label",
     "symbol",
     "metric",
     "unit",
     "base",
-    "base_stddev",
     "head",
-    "head_stddev",
     "change_percent",
-    "impact_percent",
+    "change_low_percent",
+    "change_high_percent",
+    "base_runs",
+    "head_runs",
     "verdict",
 )
 
@@ -37,7 +38,17 @@ _BRIEF = (
     "--head", metavar="KEY=VALUE", multiple=True, required=True, help="The runs to judge."
 )
 @by_option
+@click.option(
+    "--latest",
+    metavar="KEY",
+    multiple=True,
+    help="Take only a side's newest value of this label, as of commit, date and version.",
+)
+@pool_option
 @metric_option
+@click.option(
+    "--filter", metavar="GLOB", default="*", help="Show, and gate on, only these symbols."
+)
 @click.option(
     "--fail-above",
     type=float,
@@ -74,7 +85,8 @@ _BRIEF = (
     "--limit",
     metavar="N",
     type=click.IntRange(0),
-    help=f"Rows to print; 0 for all. Default: {ROWS_SHOWN} in a table or Markdown, else all.",
+    help=f"Rows to print; 0 for all. Default: {TABLE_ROWS} and the totals in a table, "
+    f"{COMMENT_ROWS} in Markdown, else all.",
 )
 @select_option
 @click.option(
@@ -95,7 +107,8 @@ def diff(
 ) -> None:
     """Compare two sets of runs, and tell change from noise.
 
-    --base and --head can be repeated, as --select can.
+    --base and --head take conditions, as --select does. Each side keeps to its newest commit, and
+    workloads are compared like with like, per iteration.
 
     \b
     Example:
@@ -103,21 +116,22 @@ def diff(
     """
     if not row_format and output and output.suffix.lower() == ".md":
         row_format = "markdown"
-    if limit is None:
-        limit = ROWS_SHOWN if chosen_format(row_format, output) in ("markdown", "table") else 0
+    shown_as = chosen_format(row_format, output)
 
     def show(comparison: Comparison) -> None:
-        if row_format == "markdown":
-            write([comparison.markdown(limit).encode()], output)
+        if shown_as == "markdown":
+            write([comparison.markdown(COMMENT_ROWS if limit is None else limit).encode()], output)
         else:
-            rows = comparison.rows
-            brief = _BRIEF if comparison.fail_above is None else (*_BRIEF, "fails_gate")
-            shown = rows.limit(limit) if limit else rows
-            print_figures(shown, row_format, output, brief, is_labelled=bool(options["by"]))
-            if 0 < limit < len(rows):
-                log.info(
-                    "These are the first %d of %d rows; --limit 0 gives all.", limit, len(rows)
-                )
+            rows = shown = comparison.rows
+            if limit:
+                shown = rows.limit(limit)
+            elif limit is None and shown_as == "table":
+                symbols = rows.filter("NOT is_total").limit(TABLE_ROWS)
+                shown = symbols.union(rows.filter("is_total"))
+            brief = [*telling(shown, "label"), *_BRIEF, *telling(shown, "fails_gate", "why")]
+            print_figures(shown, row_format, output, brief)
+            if len(shown) < len(rows):
+                log.info("These are %d of %d rows; --limit 0 gives all.", len(shown), len(rows))
         log.info("%s. Base: %s. Head: %s.", comparison.outcome, comparison.base, comparison.head)
 
     with lake.session(select) as session:

@@ -4,17 +4,16 @@ from typing import Any
 import click
 
 from arrowprof.api import Lake
-from arrowprof.cli.figures import metric_option, print_figures
+from arrowprof.cli.figures import history_options, metric_option, print_figures, telling
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
+
+_BRIEF = ("symbol", "metric", "unit", "label", "runs", "median", "stddev", "change_percent")
 
 
 @click.command()
 @click.argument("symbol")
-@click.option("--along", metavar="KEY", required=True, help="The label to follow, such as commit.")
+@history_options
 @metric_option
-@click.option(
-    "--sort-labels", is_flag=True, help="Order by the label's value, not by when it was ingested."
-)
 @select_option
 @format_option
 @output_option
@@ -22,11 +21,13 @@ from arrowprof.cli.options import format_option, lake_option, output_option, sel
 def trend(
     select: tuple[str, ...], row_format: str | None, output: Path | None, lake: Lake, **options: Any
 ) -> None:
-    """Follow a function or kernel along a label. SYMBOL may be a glob.
+    """Follow a function or kernel along a label. SYMBOL may be a glob, or '(all symbols)'.
 
     \b
     Example:
       arrowprof trend '*matmul*' --along commit --select branch=main
     """
     with lake.session(select) as session:
-        print_figures(session.trend(**options), row_format, output)
+        rows = session.trend(**options)
+        brief = [*_BRIEF, *telling(rows, "workload", "with_counters", "iteration_ratio")]
+        print_figures(rows, row_format, output, brief)

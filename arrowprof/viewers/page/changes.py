@@ -16,9 +16,9 @@ def changes(connection: Connection, base: Conditions, head: Conditions) -> Secti
         ("other figure", comparison.rows.filter("NOT is_significant")),
     ):
         shown = as_records(rows.limit(LIMITS["table_rows"]))
-        notes = ["Each figure is the mean over a side's runs."]
+        notes = ["Each figure is the mean over a side's runs, less outliers."]
         if hidden := len(rows) - len(shown):
             notes.append(f"Not shown: {hidden:,} more. The diff command lists them.")
         panels.append(Panel("changes", counted(len(rows), noun), shown, notes))
-    notes = [f"Base: {comparison.base}. Head: {comparison.head}."]
+    notes = [f"Base: {comparison.base}. Head: {comparison.head}.", *comparison.notes]
     return Section("Diff", panels, notes, comparison.warnings)
