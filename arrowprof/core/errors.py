@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import polars as pl
 
+GATE_FAILED = 3
+"""The exit status when a threshold that the user set is passed."""
+
 
 class ArrowprofError(Exception):
     """The request cannot be met; the message says why."""

@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import click
 
-from arrowprof.core.diagnostics import Code
+from arrowprof.core.diagnostics import Code, Finding
 from arrowprof.core.schema import Derived, Index, Model, Table
 from arrowprof.lake.catalog.definitions import Module
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
+    from arrowprof.binaries.finder import Finder
     from arrowprof.io.gather import Bytes
+    from arrowprof.lake.connection import Connection
     from arrowprof.lake.write.sink import Sink
 
 HEAD_BYTES = 64 * 1024
@@ -105,7 +107,8 @@ class Screen:
 class Report:
     """`arrowprof report NAME`: `run(connection, **options)` gives the rows.
 
-    The docstring of `run` is the help, and ends with an example.
+    The docstring of `run` is the help, and ends with an example. If a row has a true `fails_gate`,
+    the command exits with status 3.
     """
 
     name: str
@@ -183,6 +186,13 @@ class Format(ABC):
         They are brought along when a file of this name is downloaded or decompressed.
         """
         return None
+
+    def read_binaries(self, connection: Connection, finder: Callable[[], Finder]) -> list[Finding]:
+        """After an ingest, store what the selected sources need of their binaries, names aside.
+
+        Making the finder takes heavy imports, so `finder` is called only if there is work for it.
+        """
+        return []
 
     @abstractmethod
     def probe(self, candidate: Candidate) -> Profile | Skip | None:

@@ -6,6 +6,8 @@ which bounds memory and scratch space, and each wave is one commit.
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
 from arrowprof.binaries import OPTIONS as BINARY_OPTIONS
 from arrowprof.core import codes
@@ -32,6 +34,9 @@ from arrowprof.lake.tables import EXPIRED
 from arrowprof.lake.upkeep.unlisted import require_all_listed
 from arrowprof.lake.write.transaction import transaction
 from arrowprof.models.addresses import WANTED_ADDRESSES
+
+if TYPE_CHECKING:
+    from arrowprof.binaries.finder import Finder
 
 WAVE_FILES_PER_WORKER = 10_000
 WAVE_BYTES_PER_WORKER = 2**30
@@ -191,9 +196,18 @@ def _finish(
         connection.keep_to(connection.sources_of_runs({source.run_id for source in met}))
     elif not (is_for_all and any(request.options.values())):
         return
-    if binaries or any(WANTED_ADDRESSES in FORMATS[source.format].feeds for source in met):
-        from arrowprof.binaries.attach import attach
+
+    @cache
+    def finder() -> "Finder":
         from arrowprof.binaries.finder import Finder
 
-        yield from attach(connection, Finder.of(request.options))
+        return Finder.of(request.options)
+
+    for format in FORMATS.values():
+        if binaries or any(source.format == format.name for source in met):
+            yield from format.read_binaries(connection, finder)
+    if binaries or any(WANTED_ADDRESSES in FORMATS[source.format].feeds for source in met):
+        from arrowprof.binaries.attach import attach
+
+        yield from attach(connection, finder())
     yield from stored_warnings(connection, request.options.items())

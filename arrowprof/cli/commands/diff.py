@@ -8,11 +8,11 @@ from arrowprof.api import Lake
 from arrowprof.cli.figures import by_option, metric_option, pool_option, print_figures, telling
 from arrowprof.cli.options import default_of, lake_option, output_option, select_option
 from arrowprof.cli.output import ROW_FORMATS, chosen_format, write
+from arrowprof.core.errors import GATE_FAILED
 from arrowprof.session import Comparison, InconclusiveGate
 
 log = logging.getLogger(__name__)
 
-GATE_FAILED = 3
 TABLE_ROWS = 25
 COMMENT_ROWS = 10
 _BRIEF = (

@@ -6,6 +6,7 @@ import click
 from arrowprof.api import Lake
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
 from arrowprof.cli.output import chosen_format, print_rows, write
+from arrowprof.core.errors import GATE_FAILED
 from arrowprof.formats.base import Report
 from arrowprof.registry import REPORTS
 
@@ -31,6 +32,8 @@ def _command(report: Report) -> click.Command:
                 write((f"{line}\n".encode() for line in screen.conclusions), output)
             else:
                 print_rows(rows, row_format, output, report.brief)
+            if "fails_gate" in rows.columns and len(rows.filter("fails_gate")):
+                raise click.exceptions.Exit(GATE_FAILED)
 
     return command
 
