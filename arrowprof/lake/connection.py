@@ -20,7 +20,7 @@ from arrowprof.io.paths import utf8_name
 from arrowprof.io.scratch import ScratchFolder
 from arrowprof.lake.catalog.build import SEARCH_PATH, Catalog
 from arrowprof.lake.catalog.definitions import Definitions
-from arrowprof.lake.engine import new_database
+from arrowprof.lake.engine import new_database, run_frugally
 from arrowprof.lake.selection import NothingSelected, meeting_sources, recent_labels
 from arrowprof.lake.store.base import BATCHES, CATALOG, Store, reporting_write_errors
 from arrowprof.lake.store.manifest import Manifest
@@ -93,7 +93,7 @@ class Connection:
     def compute(self, query: str, **parameters: Any) -> duckdb.DuckDBPyRelation:
         """Like `sql`, but run once and now, for rows that are looked at before being returned."""
         name = f"_result_{next(self._serial)}"
-        self.database.execute(f"CREATE TABLE {self._results}.{name} AS {query}", parameters or None)
+        run_frugally(self.database, f"CREATE TABLE {self._results}.{name} AS {query}", parameters)
         self.database.execute(f"CREATE TEMP VIEW {name} AS FROM {self._results}.{name}")
         return self.database.view(name)
 

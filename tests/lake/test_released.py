@@ -10,6 +10,7 @@ import pytest
 
 from arrowprof import Lake, LakeError
 from arrowprof.lake.store.manifest import FORMAT_VERSION
+from arrowprof.registry import DEFINITIONS
 from tests.ingest.counter_files import counter_csv
 from tests.lake.released.keep import HERE
 from tests.samples import write
@@ -17,6 +18,7 @@ from tests.support import COMMAND, DATA, ROOT, as_ordinary_user, rows, run, tool
 
 CHANGED_IN_FORMAT = {2: {"sources.run_id", "sources.collection", "sources.body_digest"}}
 """The stored columns that left, or whose values changed."""
+DERIVED = {derived.table.name for derived in DEFINITIONS.derived}
 COSTS = """SELECT value, sum(cost)::BIGINT FROM labels
            JOIN (SELECT source_id, metric, value AS cost FROM hotspots) USING (source_id)
            WHERE key = 'case' AND metric IN ('device_time', 'counter_sum') GROUP BY ALL"""
@@ -38,10 +40,12 @@ def unpack(name, folder):
 
 
 def stored_rows(lake, changed):
-    """Each table as the lake's own files have it, less what is internal or known to change."""
+    """Each table as the lake's own files have it, less what is derived, internal or known to change."""
     root = Path(lake.location)
     tables = {}
     for name, files in json.loads((root / "manifest.json").read_text())["tables"].items():
+        if name in DERIVED:
+            continue
         table = pq.read_table([root / file["path"] for file in files])
         names = (column for column in table.column_names if not column.startswith("_"))
         tables[name] = table.select([c for c in names if f"{name}.{c}" not in changed])
