@@ -20,7 +20,8 @@ BINARY_OPTION = click.Option(
     metavar="ELF",
     multiple=True,
     help="Names for perf recordings: a binary, debug file, kallsyms, perf map or jit dump, or a "
-    "folder or archive of them. Without a PATH, it is for those already in the lake.",
+    "folder or archive of them. Also the binary of LLVM coverage profiles. Without a PATH, it is "
+    "for those already in the lake.",
 )
 DEBUGINFOD_OPTION = click.Option(
     ["--debuginfod"],

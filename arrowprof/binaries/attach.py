@@ -142,6 +142,10 @@ def _files(connection: Connection) -> list[_File]:
 def _read(connection: Connection, matcher: Matcher, files: list[_File]) -> list[_Reading]:
     """The sources that have more to tell than the files have."""
     by_source: dict[SymbolSource, list[tuple[_File, Match]]] = defaultdict(list)
+    files = [file for file in files if _may_gain(file, matcher)]
+    for file in files:  # What lies beside one recording serves those before it too.
+        if file.mapped.build_id:
+            matcher.finder.find(file.mapped)
     for file in files:
         if (match := _match(connection, matcher, file)) and _tells_more(match, file, matcher):
             by_source[match.source].append((file, match))
@@ -161,8 +165,6 @@ def _read(connection: Connection, matcher: Matcher, files: list[_File]) -> list[
 
 def _match(connection: Connection, matcher: Matcher, file: _File) -> Match | None:
     mapped, linked = file.mapped, file.linked
-    if linked and not matcher.finder.given.by_name and (linked.is_list or _is_whole(linked)):
-        return None
     match = matcher.match(mapped)
     has_elf_symbols = match and isinstance(match.source, Binary) and match.source.detail.has_symtab
     if file.has_own_symbols and not (linked or has_elf_symbols):
@@ -171,8 +173,12 @@ def _match(connection: Connection, matcher: Matcher, file: _File) -> Match | Non
     return match
 
 
-def _is_whole(linked: _Linked) -> bool:
-    return all(linked.detail) and not linked.has_problem
+def _may_gain(file: _File, matcher: Matcher) -> bool:
+    """Files that were given are matched in any case, so that the unused ones are known."""
+    finder, linked = matcher.finder, file.linked
+    if not linked or finder.given.by_name or finder.debuginfod.urls:
+        return True
+    return not linked.is_list and (linked.has_problem or not all(linked.detail))
 
 
 def _own_symbols(connection: Connection, file: _File) -> Listing:

@@ -190,7 +190,7 @@ class Binary:
                 problem = (
                     f"it is split DWARF, and no {unit.dwo_name} or .dwp of this build was found"
                 )
-        except BadInput as error:
+        except (BadInput, OSError) as error:
             problem = str(error)
         rows = {UNITS: {"binary_id": binary_id, "unit_offset": unit.offset, "problem": problem}}
         return rows | ({ADDRESS_SPANS: {"binary_id": binary_id, **spans}} if spans else {})

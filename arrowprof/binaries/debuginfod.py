@@ -21,19 +21,19 @@ LARGEST_FILE_BYTES = 16 * 2**30
 class Debuginfod:
     def __init__(self, urls: Iterable[str]) -> None:
         """One of the `urls` may be several with spaces between, as DEBUGINFOD_URLS is."""
-        self._urls = [url.rstrip("/") for words in urls for url in words.split()]
+        self.urls = [url.rstrip("/") for words in urls for url in words.split()]
         self.failures: dict[str, str] = {}
         """By URL. Such a server is not asked again."""
-        for url in self._urls:
+        for url in self.urls:
             if not re.match("https?://", url):
                 raise UsageError(f"--debuginfod {url} does not start with https:// or http://")
 
     def fetch(self, build_id: str, kind: str) -> Iterator[Path]:
         """The `debuginfo` or `executable` of a build, if any server has it. Files are kept."""
-        if not (self._urls and re.fullmatch("[0-9a-f]+", build_id)):
+        if not (self.urls and re.fullmatch("[0-9a-f]+", build_id)):
             return
         path = user_cache_path("arrowprof") / "debuginfod" / build_id / kind
-        downloads = (self._download(url, build_id, kind, path) for url in self._urls)
+        downloads = (self._download(url, build_id, kind, path) for url in self.urls)
         if path.exists() or any(downloads):
             yield path
 

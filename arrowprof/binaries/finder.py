@@ -25,6 +25,8 @@ class Finder:
         self.given, self.debuginfod = Given(given), Debuginfod(debuginfod)
         self.replaced: dict[MappedFile, Path] = {}
         """The files at a recorded path that are no longer what was mapped there."""
+        self.claimed: set[Path] = set()
+        """The files given that a format has used or refused for something else than names."""
         self.names_in = cache(_names_in)
         self._elf = cache(lambda path: next(read_elves([path]), None))
         self._builds: dict[tuple[str, str], Build] = {}
@@ -42,7 +44,7 @@ class Finder:
 
     def places_of_build(self, build_id: str) -> Iterator[Path]:
         """Where a file of DWARF may be, of which only the build id is known."""
-        yield from (elf.path for elf in self.given.by_identity.get(padded(build_id), ()))
+        yield from (elf.path for elf in self.given.files_of(build_id))
         yield from _by_build_id(DEBUG_FOLDER, build_id)
         yield from self.debuginfod.fetch(build_id, "debuginfo")
 
@@ -74,7 +76,7 @@ class Finder:
         """Thousands of recordings may have one build, so only their own folders are tried anew."""
         key = (padded(identity), file.path)
         if (build := self._builds.get(key)) is None or (known and not build.files):
-            files = self.given.by_identity.get(padded(identity)) or filter(None, [known])
+            files = self.given.files_of(identity) or filter(None, [known])
             build = Build(tuple(elf for elf in files if elf.segments))
             build = self._completed(build, identity, _usual_places(file, identity))
             if file.path == VDSO and not build.code and (own := host.vdso(file)):

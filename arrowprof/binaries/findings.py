@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from arrowprof.binaries import codes, host
+from arrowprof.binaries.given import Given
 from arrowprof.binaries.matching import Matcher
-from arrowprof.binaries.paths import is_library, padded
+from arrowprof.binaries.paths import is_library
 from arrowprof.binaries.sources import MappedFile
 from arrowprof.core.diagnostics import Code, Finding, Refusal
 from arrowprof.core.text import listed
@@ -21,10 +22,9 @@ def findings(
 ) -> Iterator[Finding]:
     """`files` were hit, and had binaries with these `identities`. `unnamed` has samples by file."""
     finder, given = matcher.finder, matcher.finder.given
-    used = matcher.used.union(*(binary.supplements.used for binary in matcher.binaries.values()))
-    used.update(
-        elf.path for known in identities for elf in given.by_identity.get(padded(known), ())
-    )
+    used = matcher.used | finder.claimed
+    used.update(*(binary.supplements.used for binary in matcher.binaries.values()))
+    used.update(elf.path for identity in identities for elf in given.files_of(identity))
     said: dict[Path, Finding] = {}
 
     def say(path: Path, code: Code, message: str, is_failure: bool) -> None:
@@ -47,24 +47,31 @@ def findings(
     for file in files:
         for elf in given.binaries_called(file.name):
             is_named = elf.path in given.named
-            if elf.path in used or not (file.build_id and elf.build_id):
-                if host.is_at_recorded_path(file, elf.path) or file.build_id:
-                    used.add(elf.path)
-            elif is_named or file in unnamed:
+            if host.is_at_recorded_path(file, elf.path) and not file.build_id:
+                used.add(elf.path)  # Perhaps before it was replaced.
+            elif file.build_id and not elf.build_id:
+                used.add(elf.path)  # Its name is all that there is to go by.
+            elif file.build_id and elf.path not in used and (is_named or file in unnamed):
                 ids = f"{elf.build_id}, but {file.path} was recorded with {file.build_id}"
                 say(elf.path, codes.WRONG_BUILD_ID, f"refused: its build id is {ids}", is_named)
     for path in given.named:
-        own = given.elves.get(path)
-        is_supplement = own and not own.segments  # It may be of a unit that was not hit.
-        is_spare = path in given.kallsyms and any(file.is_kernel for file in files)
-        if not (path in used or is_supplement or is_spare):
-            its_id = (
-                f"its build id is {own.build_id}" if own and own.build_id else "it has no build id"
-            )
-            say(path, codes.UNUSED_BINARY, f"not used: {its_id}, and {_recorded(files)}", False)
+        if path not in used and (reason := _why_unused(path, given, files)):
+            say(path, codes.UNUSED_BINARY, f"not used: {reason}", is_failure=False)
     yield from said.values()
     for url, cause in finder.debuginfod.failures.items():
         yield Finding(url, codes.DEBUGINFOD_FAILED.name, cause)
+
+
+def _why_unused(path: Path, given: Given, files: Sequence[MappedFile]) -> str | None:
+    """None for a .dwo file, whose unit may not have been hit, or a kallsyms beside a vmlinux."""
+    if path in given.jit:
+        return "no recording has samples in code that its process generated"
+    if path in given.kallsyms:
+        return None if any(file.is_kernel for file in files) else "no sample is in the kernel"
+    if not (elf := given.elves[path]).segments:
+        return None
+    its_id = f"its build id is {elf.build_id}" if elf.build_id else "it has no build id"
+    return f"{its_id}, and {_recorded(files)}"
 
 
 def _recorded(files: Sequence[MappedFile]) -> str:

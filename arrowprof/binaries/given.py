@@ -32,7 +32,7 @@ class Given:
         """The files that were given one by one."""
         self.unreadable: dict[Path, str] = {}
         self.elves: dict[Path, Elf] = {}
-        self.by_identity: dict[str, list[Elf]] = defaultdict(list)
+        self._by_identity: dict[str, list[Elf]] = defaultdict(list)
         self.by_name: dict[str, list[Path]] = defaultdict(list)
         self.kallsyms: list[Path] = []
         self.jit: list[Path] = []
@@ -41,6 +41,8 @@ class Given:
             try:
                 if path.is_dir():
                     self._add_folder(path)
+                elif not path.is_file():
+                    self.unreadable[path] = "it is a pipe or a device: save it to a file first"
                 elif archives.is_packed(path):
                     self._add_folder(self._unpack(path))
                 else:
@@ -50,7 +52,10 @@ class Given:
                 self.unreadable[path] = str(error)
 
     def has(self, identity: str) -> bool:
-        return padded(identity) in self.by_identity
+        return padded(identity) in self._by_identity
+
+    def files_of(self, identity: str) -> list[Elf]:
+        return self._by_identity.get(padded(identity), [])
 
     def binaries_called(self, name: str) -> list[Elf]:
         """A vmlinux may have its version in its name."""
@@ -82,7 +87,7 @@ class Given:
 
     def _add_elf(self, file: Elf) -> None:
         if file.segments or (file.build_id and not file.code_span):  # The second is dwz's.
-            self.by_identity[padded(file.identity)].append(file)
+            self._by_identity[padded(file.identity)].append(file)
         elif not any(map(file.has, _UNLINKED_SECTIONS)):
             raise BadInput("ELF segments", None, elf.NOT_LINKED)
         self.elves[file.path] = file

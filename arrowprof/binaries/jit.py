@@ -121,7 +121,7 @@ def _read_lines(record: Cursor, count: int, start: int) -> list[Line]:
 
 
 class JitCode:
-    """A `SymbolSource`. Of loads at one time, as all in maps are, a later file's come later."""
+    """A `SymbolSource`. A file names only what those after it do not."""
 
     detail = SYMBOLS_ONLY
 
@@ -129,18 +129,17 @@ class JitCode:
         self._paths, self.path = paths, paths[-1]
 
     def read(self, hits: Hits) -> Names | None:
-        loads = [
-            load
-            for path in self._paths
-            for load in read_loads(path.read_bytes())
-            if 0 < load.size <= LARGEST_CODE_BYTES and load.address + load.size < 2**64
-        ]
-        loads.sort(key=attrgetter("time_ns"))
-        owners = _replay(loads, hits)
+        loads: list[Load] = []
+        owners = np.full(len(hits.offsets), NOBODY)
+        for path in self._paths:
+            own = sorted(filter(_is_sane, read_loads(path.read_bytes())), key=attrgetter("time_ns"))
+            numbers = _replay(own, hits)
+            owners = np.where(numbers == NOBODY, owners, len(loads) + numbers)
+            loads += own
         places = np.unique(np.stack([hits.offsets, owners.view(np.uint64)], 1)[owners >= 0], axis=0)
         if not len(places):
             return None
-        numbers, own = np.unique(places[:, 1], return_inverse=True)
+        numbers, indexes = np.unique(places[:, 1], return_inverse=True)
         loads = [loads[number] for number in numbers.tolist()]
         addresses, sizes, times = np.array(
             [(load.address, load.size, load.time_ns) for load in loads], np.uint64
@@ -148,8 +147,8 @@ class JitCode:
         starts = sizes.cumsum() - sizes
         code_loads = {
             "file_offset": places[:, 0],
-            "loaded_ns": times[own],
-            "address": places[:, 0] - addresses[own] + starts[own],
+            "loaded_ns": times[indexes],
+            "address": places[:, 0] - addresses[indexes] + starts[indexes],
         }
         linked = [
             load._replace(address=start) for load, start in zip(loads, starts.tolist(), strict=True)
@@ -163,6 +162,10 @@ class JitCode:
         if spans := _spans(linked):
             rows[ADDRESS_SPANS] = {"binary_id": binary_id, **spans}
         return single_share(self.path, None, binary_id, rows, hits)
+
+
+def _is_sane(load: Load) -> bool:
+    return 0 < load.size <= LARGEST_CODE_BYTES and load.address + load.size < 2**64
 
 
 def _replay(loads: Sequence[Load], hits: Hits) -> NDArray[np.int64]:

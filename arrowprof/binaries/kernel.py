@@ -10,7 +10,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 from operator import itemgetter
+from pathlib import Path
 
 from arrowprof.binaries.lists import Listing
 from arrowprof.binaries.sources import MappedFile
@@ -19,14 +21,13 @@ from arrowprof.io.gather import decode
 
 PAGE_BYTES = 4096
 LARGEST_IMAGE_BYTES = 2**28
-"""A longer mapping of the kernel ends where perf knew of no end."""
+X86_MODULES_VADDR = 0xFFFF_FFFF_C000_0000
+"""Older versions of perf end the kernel's mapping at the first module, or nowhere."""
 
-_LINE = re.compile(
-    r"^[ \t\ufeff]*([0-9a-fA-F]{1,16})[ \t]+([a-zA-Z?])[ \t]+(\S+)(?:[ \t]+\[(\S+)\])?[ \t\r]*$",
-    re.M,
-)
+_ADDRESS = r"(?m)^[ \t\ufeff]*+([0-9a-fA-F]{1,16}+)[ \t]++"
+_CODE = re.compile(_ADDRESS + r"[tTwW][ \t]++(?!\$|\.L)(\S++)(?:[ \t]++\[(\S+)\])?[ \t\r]*+$")
+_BOUND = re.compile(_ADDRESS + r"\w[ \t]++(_s?text|_etext|_edata|_end)[ \t\r]*+$")
 _FULL_ADDRESS = re.compile(r"\s*\ufeff?[0-9a-fA-F]{8,16}[ \t]+[tTwWaAdDbBrRvV][ \t]")
-_CODE = frozenset("tTwW")
 _IMAGE_ENDS = ("_etext", "_edata", "_end")
 """Where the versions of perf and simpleperf have the kernel's mapping end."""
 
@@ -38,18 +39,13 @@ def is_kallsyms(head: bytes) -> bool:
 
 
 class Kallsyms:
-    def __init__(self, content: bytes) -> None:
-        self._code: dict[str, list[tuple[int, str]]] = defaultdict(list)
-        self._addresses: dict[str, int] = {}
-        for digits, kind, name, module in _LINE.findall(decode(content)):
-            address = int(digits, 16)
-            if kind in _CODE and not name.startswith(("$", ".L")):
-                self._code[module].append((address, name))
-            if not module:
-                self._addresses[name] = address
-        if not self._addresses:
-            raise BadInput("kallsyms", None, "it has no symbols of the kernel")
-        if not any(self._addresses.values()):
+    """Each of a thousand recordings may have its own, so only a few of its symbols are held."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        bounds = _BOUND.findall(decode(path.read_bytes()))
+        self._addresses = {name: int(digits, 16) for digits, name in bounds}
+        if self._addresses and not any(self._addresses.values()):
             cause = "its addresses are all 0, as kptr_restrict hides them: read it as root"
             raise BadInput("kallsyms", None, cause)
 
@@ -61,13 +57,14 @@ class Kallsyms:
         ends = (self._addresses[name] for name in _IMAGE_ENDS if name in self._addresses)
         if kernel.size_bytes in {end - start for end in ends}:
             return True
-        return False if 0 < kernel.size_bytes < LARGEST_IMAGE_BYTES else None
+        largest = min(LARGEST_IMAGE_BYTES, X86_MODULES_VADDR - kernel.lowest_offset)
+        return False if 0 < kernel.size_bytes < largest else None
 
     def listing(self, module: str, reference: str | None) -> Listing:
         """A symbol runs to the next. Of several at one address, perf takes the last."""
         if reference and reference not in self._addresses:
             raise BadInput("kallsyms", None, f"it lacks {reference}, which places the recording")
-        symbols = dict(sorted(self._code.get(module, ()), key=itemgetter(0)))
+        symbols = dict(sorted(_code_by_module(self).get(module, ()), key=itemgetter(0)))
         starts, last = [*symbols], max(symbols, default=0)
         ends = [*starts[1:], last + PAGE_BYTES + -last % PAGE_BYTES]
         sizes = [end - start for start, end in zip(starts, ends, strict=False)]
@@ -75,3 +72,11 @@ class Kallsyms:
         if module:  # A module's code starts on a page of its own.
             base = min(symbols, default=0) // PAGE_BYTES * PAGE_BYTES
         return Listing(base, starts, sizes, [*symbols.values()])
+
+
+@lru_cache(maxsize=1)
+def _code_by_module(kallsyms: Kallsyms) -> dict[str, list[tuple[int, str]]]:
+    code = defaultdict(list)
+    for digits, name, module in _CODE.findall(decode(kallsyms.path.read_bytes())):
+        code[module].append((int(digits, 16), name))
+    return code

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from arrowprof.binaries.finder import Finder
 from arrowprof.binaries.jit import JitCode
 from arrowprof.binaries.kernel import Kallsyms
 from arrowprof.binaries.lists import SymbolList
-from arrowprof.binaries.paths import build_id_entries, file_name, module_name, padded
+from arrowprof.binaries.paths import build_id_entries, module_name, padded
 from arrowprof.binaries.sources import MappedFile, SymbolSource
 from arrowprof.binaries.supplements import Supplements
 from arrowprof.core.errors import BadInput
@@ -44,7 +45,8 @@ class Matcher:
         self._kallsyms, self._jit_code = cache(self._read_kallsyms), cache(JitCode)
         self._symbol_list = cache(self._kernel_symbols)
         self._is_running, self._is_loaded = cache(host.is_running), cache(host.is_loaded)
-        expected = {name for file in files for name in _jit_names(file)}
+        processes = (zip(file.pids, file.jit_dumps, strict=True) for file in files)
+        expected = {path.name for own in chain(*processes) for path in _jit_places(*own)}
         named = (path for path in self._given.jit if path in self._given.named)
         self._stray_jit = tuple(path for path in named if path.name not in expected)
 
@@ -60,10 +62,7 @@ class Matcher:
         if not (build := self.finder.find(file)):
             return None
         first = build.files[0]
-        self.used.update(elf.path for elf in build.files)
-        self.used.update(
-            elf.path for elf in self._given.by_identity.get(padded(first.identity), ())
-        )
+        self.used.update(elf.path for elf in (*build.files, *self._given.files_of(first.identity)))
         try:
             segments, base = _placed(build, file)
         except BadInput as error:
@@ -77,6 +76,7 @@ class Matcher:
         return Match(self.binaries[build, segments], was_given, is_verified, base)
 
     def _kernel(self, file: MappedFile) -> Match | None:
+        """By the first kallsyms that fits, or that was named and may. Or else by a given one."""
         kernel, best = file.kernel or file, None
         for path, is_certain in self._kallsyms_places(file, kernel):
             if not (kallsyms := self._kallsyms(path)):
@@ -123,7 +123,7 @@ class Matcher:
 
     def _read_kallsyms(self, path: Path) -> Kallsyms | None:
         try:
-            return Kallsyms(path.read_bytes()) if path.is_file() else None
+            return Kallsyms(path) if path.is_file() else None
         except (BadInput, OSError) as error:
             self.problems[path] = str(error)
             return None
@@ -138,26 +138,25 @@ class Matcher:
     def _jit(self, file: MappedFile) -> Match | None:
         """A child has the names of its ancestors, and then its own."""
         processes = zip(file.pids, file.jit_dumps, strict=True)
-        found = (self._jit_file(pid, dump, file.recording.folder) for pid, dump in processes)
-        own = tuple(filter(None, found))
+        folder = file.recording.folder
+        own = tuple(path for pid, dump in processes for path in self._jit_files(pid, dump, folder))
         # In a container a process has another id. Addresses tell whose such a file is.
         if not (paths := own or self._stray_jit):
             return None
         self.used.update(paths)
         return Match(self._jit_code(paths), paths[-1] in self._given.jit, is_verified=bool(own))
 
-    def _jit_file(self, pid: int, dump: str | None, folder: Path | None) -> Path | None:
-        """A dump goes before a map, as it has times. Ids recur, so the nearest place is best."""
-        names = _process_jit_names(pid, dump)
-        given = [self._given.by_name.get(name, []) for name in names]
-        present = self.finder.names_in(folder) if folder else frozenset()
-        places = [
-            *(_only([path for path in paths if path in self._given.named]) for paths in given),
-            *(folder / name for name in names if folder and name in present),
-            *map(_only, given),
-        ]
-        left = filter(host.is_trusted, (*map(Path, filter(None, [dump])), MAP_FOLDER / names[1]))
-        return next(filter(None, places), None) or next(left, None)
+    def _jit_files(self, pid: int, dump: str | None, folder: Path | None) -> list[Path]:
+        """A map, and then a dump. Process ids recur, so the nearest place is best."""
+        named, found = [], []
+        for left in _jit_places(pid, dump):
+            given = self._given.by_name.get(left.name, [])
+            named += _if_alone([path for path in given if path in self._given.named])
+            if folder and left.name in self.finder.names_in(folder):
+                found.append(folder / left.name)
+            else:
+                found += _if_alone(given) or filter(host.is_trusted, [left])
+        return named or found
 
 
 def _placed(build: Build, file: MappedFile) -> tuple[tuple[Segment, ...], int]:
@@ -171,14 +170,10 @@ def _placed(build: Build, file: MappedFile) -> tuple[tuple[Segment, ...], int]:
     return (Segment(0, start, size, 1),), file.lowest_offset or start
 
 
-def _process_jit_names(pid: int, dump: str | None) -> list[str]:
-    return [file_name(dump) if dump else f"jit-{pid}.dump", f"perf-{pid}.map"]
+def _jit_places(pid: int, dump: str | None) -> tuple[Path, Path]:
+    """Where a process left its map and its dump."""
+    return MAP_FOLDER / f"perf-{pid}.map", Path(dump) if dump else MAP_FOLDER / f"jit-{pid}.dump"
 
 
-def _jit_names(file: MappedFile) -> Iterator[str]:
-    for pid, dump in zip(file.pids, file.jit_dumps, strict=True):
-        yield from _process_jit_names(pid, dump)
-
-
-def _only(paths: list[Path]) -> Path | None:
-    return paths[0] if len(paths) == 1 else None
+def _if_alone(paths: list[Path]) -> list[Path]:
+    return paths if len(paths) == 1 else []

@@ -63,6 +63,7 @@ def ingested(tmp_path_factory):
     summary = lake.ingest(
         [cpu / "rec" / f"{name}.data" for name in RECORDINGS],
         [faults / name for name in FAULTS],
+        faults / "swift-names" / "names.proftext",
         folder.glob("*.data"),
         binary=[cpu / "bin", *(faults / n / file for n, files in FAULTS.items() for file in files)],
         jobs=1,
@@ -236,3 +237,11 @@ def test_stubs_are_those_of_objdump(binary):
 def test_rusts_legacy_names_are_those_of_cxxfilt():
     names = dict(answers("rust-names.csv"))
     assert {name: demangle(name) for name in names} == names
+
+
+def test_swifts_names_are_those_of_symbolic(ask):
+    assert sorted(ask("swift", "SELECT demangled FROM llvm_functions")) == [
+        ("Router.pop()",),
+        ("Router.popToRoot()",),
+        ("RouterView.body.getter",),
+    ]

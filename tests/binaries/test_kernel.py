@@ -88,9 +88,13 @@ def test_vmlinux_and_a_module_give_names_and_take_the_place_of_kallsyms(lake, tm
     run(tool("gcc"), "-c", source, "-o", module)
     elf = Elf(vmlinux)
     second = KERNEL + elf.address_of("second") - elf.address_of("_text")
-    folder = recording(tmp_path / "in", [second, MODULE + 256], 0x1000, elf.build_id, "/lib/nf.ko")
+    folder = recording(
+        tmp_path / "in", [MODULE + 256, *[second] * 4], 0x1000, elf.build_id, "/lib/nf.ko"
+    )
     (folder / "kallsyms").write_text(KALLSYMS)
     lake.ingest(folder)
     assert lake.ingest(binary=[vmlinux, module]).failures == []
     frames = """SELECT "binary", symbol, line FROM stack_frames ORDER BY 1"""
     assert rows(lake, frames) == [("[kernel.kallsyms]", "second", 2), ("nf.ko", "cold", None)]
+    lake.export("sample-text", tmp_path / "profile", binary=vmlinux)
+    assert (tmp_path / "profile").read_text().startswith("second:14:0")

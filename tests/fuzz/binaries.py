@@ -31,7 +31,7 @@ def split_dwarf(file):
 
 
 def kallsyms(file):
-    symbols = Kallsyms(file.read_bytes())
+    symbols = Kallsyms(file)
     sources = (
         SymbolList(file, None, lambda own=own: symbols.listing(*own))
         for own in (("ext4", None), ("", "_text"))

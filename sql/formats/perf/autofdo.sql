@@ -20,7 +20,8 @@ WITH observed AS (
     FROM perf_branch_counts
     WHERE use_branches
 )
-SELECT kind, binary_id, file_offset, distance, sum(count) AS count
+SELECT kind, binary_id, try(observed.file_offset - base_offset) AS file_offset, distance,
+       sum(count) AS count
 FROM observed JOIN perf_file_binaries USING (source_id, file_id)
 WHERE list_contains(binary_ids, binary_id) AND (only_event IS NULL OR event = only_event)
 GROUP BY ALL;

@@ -54,7 +54,9 @@ SELECT source_id, file_id, path, known_id AS build_id,
        bool_or(pid = _perf_host_kernel_id()) AS is_kernel,
        min(file_offset) FILTER (NOT _perf_is_data_mapping(misc)) AS lowest_offset,
        max(size_bytes) AS size_bytes, min(inode) AS inode,
-       max(inode_generation) AS inode_generation, min(pid) FILTER (is_generated) AS generating_pid
+       -- perf cannot know it for the mappings that it makes up, which have no time.
+       max(inode_generation) FILTER (time_ns > 0) AS inode_generation,
+       min(pid) FILTER (is_generated) AS generating_pid
 FROM _perf_mapped_files
 GROUP BY ALL
 UNION ALL BY NAME

@@ -39,7 +39,8 @@ SELECT source_id, location_id, i - 1 AS inline_depth, i < frames AS is_inlined,
        if(is_inlined, demangled_functions[i], demangled) AS symbol,
        if(is_inlined, functions[i], name) AS mangled_name,
        if(is_inlined, NULL, namesake) AS namesake,
-       if(generating_pid IS NULL, _perf_binary_name(path), '[jit]') AS "binary",
+       if(generating_pid IS NULL OR binary_id IS NULL, _perf_binary_name(path), '[jit]')
+           AS "binary",
        if(generating_pid IS NULL, address, file_offset) AS address,
        source_files[i] AS file, lines[i] AS line
 FROM frames;

@@ -38,7 +38,7 @@ class _Input(NamedTuple):
 
     @property
     def is_program(self) -> bool:
-        return not is_library(self.name)
+        return not (self.name.startswith("[") or is_library(self.name))
 
     @property
     def rank(self) -> tuple[bool, ...]:
