@@ -212,10 +212,18 @@ WITH stacks AS MATERIALIZED (
     WHERE value > 0
     GROUP BY ALL
 ),
+entries AS (
+    SELECT *, hash(concat(depth, ' ', name)) AS own_hash
+    FROM (
+        SELECT metric, value, has_callers, stack,
+               unnest(names) AS name, unnest(range(len(names))) AS depth
+        FROM (SELECT *, row_number() OVER () AS stack FROM stacks))
+),
+-- To hash each beginning anew would take time by the square of the depth.
 frames AS (
-    SELECT metric, depth, names[depth + 1] AS name, hash(names[:depth + 1]) AS id,
-           hash(names[:depth]) AS parent, sum(value) AS value, bool_or(has_callers) AS has_callers
-    FROM (SELECT *, unnest(range(len(names))) AS depth FROM stacks)
+    SELECT metric, depth, name, id, xor(id, own_hash) AS parent,
+           sum(value) AS value, bool_or(has_callers) AS has_callers
+    FROM (SELECT *, bit_xor(own_hash) OVER (PARTITION BY stack ORDER BY depth) AS id FROM entries)
     GROUP BY ALL
 ),
 widest AS (
