@@ -29,7 +29,7 @@ LOAD_JSON = "import sys, json; json.load(open(sys.argv[1]))"
 
 
 def run(bench: Bench) -> None:
-    pandas = [_python_with_pandas(bench.folder / "peer"), "-c"]
+    pandas = [python_with_pandas(bench.folder / "peer"), "-c"]
     bench.generate("make_rocprof.py", bench.folder, "--dispatches", DISPATCHES * bench.scale)
     csv = bench.folder / "4242_counter_collection.csv"
     ingest = _compare(bench, "CSV", csv, "pandas read and pivot", [*pandas, PIVOT], goal=2.5)
@@ -53,7 +53,7 @@ def run(bench: Bench) -> None:
     _compare(bench, "JSON", json, "json.load", [sys.executable, "-c", LOAD_JSON])
 
 
-def _python_with_pandas(folder: Path) -> str:
+def python_with_pandas(folder: Path) -> str:
     """An environment of its own, as in ours pyarrow would import pandas in every command.
 
     It is compiled ahead, so that the peer's time is not that of compiling pandas.

@@ -39,11 +39,11 @@ GROUP BY 1;
 --     outer   [-------------]  [------]
 --     inner     1   2     3   4   5        The first has 1 to 3, and the second 5.
 CREATE MACRO _starts_within(outer_spans, inner_spans) AS TABLE
-WITH outers AS (
+WITH outers AS NOT MATERIALIZED (
     SELECT run_id, rank, pid, tid, span_id, kind, start_ns, end_ns FROM query_table(outer_spans)
     WHERE duration_ns > 0 AND (tid IS NOT NULL OR kind = 'range')
 ),
-inners AS (
+inners AS NOT MATERIALIZED (
     SELECT inner_.run_id, inner_.rank, inner_.pid, threads.tid, span_id, start_ns, end_ns
     FROM query_table(inner_spans) AS inner_
     JOIN (SELECT DISTINCT run_id, rank, pid, tid FROM outers) AS threads
@@ -52,37 +52,56 @@ inners AS (
         AND (threads.tid IS NULL OR threads.tid = inner_.tid)
 ),
 events AS (
-    SELECT *, start_ns AS time_ns, false AS is_inner FROM outers
+    SELECT *, unnest([start_ns, end_ns]) AS time_ns, 0 AS starts FROM outers
     UNION ALL BY NAME
-    SELECT *, end_ns AS time_ns, false AS is_inner FROM outers
-    UNION ALL BY NAME
-    SELECT *, start_ns AS time_ns, true AS is_inner FROM inners
+    SELECT run_id, rank, pid, tid, start_ns AS time_ns, 1 AS starts FROM inners
 ),
-numbered AS MATERIALIZED (
-    SELECT span_id, kind, start_ns, end_ns, is_inner, count(*) FILTER (is_inner) OVER (
-        ORDER BY run_id, rank, pid, tid, time_ns, is_inner ROWS UNBOUNDED PRECEDING) AS number
+counted AS (
+    SELECT span_id, kind, start_ns, end_ns, sum(starts) OVER (
+        ORDER BY run_id, rank, pid, tid, time_ns, starts ROWS UNBOUNDED PRECEDING)::BIGINT AS so_far
     FROM events
+    QUALIFY starts = 0
 ),
 reaches AS (
     SELECT span_id, kind, start_ns, end_ns,
-           unnest(range(min(number) + 1, max(number) + 1)) AS number
-    FROM numbered
-    WHERE NOT is_inner
+           unnest(range(min(so_far) + 1, max(so_far) + 1)) AS number
+    FROM counted
     GROUP BY span_id, kind, start_ns, end_ns
+),
+numbered AS (
+    SELECT span_id, start_ns, end_ns,
+           row_number() OVER (ORDER BY run_id, rank, pid, tid, start_ns) AS number
+    FROM inners
 )
 SELECT inner_.span_id, outer_.span_id AS outer_id, outer_.kind AS outer_kind,
        -- The greater, the further inside. Of equal spans, the one recorded last closed last.
        (outer_.start_ns, -outer_.end_ns, ~outer_.span_id) AS outer_depth,
        outer_depth < (inner_.start_ns, -inner_.end_ns, ~inner_.span_id) AS is_later,
        inner_.end_ns <= outer_.end_ns AS ends_within
-FROM reaches AS outer_ JOIN (FROM numbered WHERE is_inner) AS inner_ USING (number);
+FROM reaches AS outer_ JOIN numbered AS inner_ USING (number);
 
--- For each host span that has any, the innermost span around it, and the innermost that is no call.
+-- Grouped for the same reason, which a CTE that is read twice would undo. So a call's one row of
+-- `around` gives both its own parent, and that of the work that it launched.
 CREATE VIEW _parents AS
-SELECT span_id, arg_max(outer_id, outer_depth) AS parent_id,
-       arg_max(outer_id, outer_depth) FILTER (outer_kind <> 'api') AS scope_id
-FROM _starts_within('_host_spans', '_host_spans')
-WHERE is_later AND ends_within
+WITH around AS (
+    SELECT span_id, arg_max(outer_id, outer_depth) AS parent_id,
+           arg_max(outer_id, outer_depth) FILTER (outer_kind <> 'api') AS scope_id
+    FROM _starts_within('_host_spans', '_host_spans')
+    WHERE is_later AND ends_within
+    GROUP BY span_id
+),
+calls AS (
+    SELECT origin_id AS span_id, list(span_id) AS launched FROM _launches WHERE is_call GROUP BY 1
+)
+SELECT span_id, any_value(parent_id) AS parent_id
+FROM (
+    SELECT unnest(list_append(launched, around.span_id)) AS span_id,
+           if(unnest(list_append(launched, around.span_id)) = around.span_id, parent_id, scope_id)
+               AS parent_id
+    FROM around LEFT JOIN calls USING (span_id)
+    UNION ALL
+    SELECT span_id, origin_id FROM _launches WHERE NOT is_call
+)
 GROUP BY span_id;
 
 -- One row per thing that took time on a host or a device, from every kind of trace.
@@ -90,10 +109,9 @@ GROUP BY span_id;
 --     operator around its launch, which may have closed before it ran.
 --   launched_by: For a span on a device, the API call that launched it. One call may launch many.
 CREATE VIEW spans AS
-SELECT span.*,
-       CASE WHEN origin_id IS NULL THEN parent_id WHEN is_call THEN scope_id ELSE origin_id END
-           AS parent_id,
-       if(is_call, origin_id, NULL) AS launched_by
-FROM _spans AS span
-LEFT JOIN _launches AS launch ON launch.span_id = span.span_id
-LEFT JOIN _parents AS around ON around.span_id = coalesce(origin_id, span.span_id);
+SELECT span.*, parent_id
+FROM (
+    SELECT _spans.*, if(is_call, origin_id, NULL) AS launched_by
+    FROM _spans LEFT JOIN _launches USING (span_id)
+) AS span
+LEFT JOIN _parents USING (span_id);

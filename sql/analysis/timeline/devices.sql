@@ -24,8 +24,8 @@ WITH reached AS (
     SELECT run_id, rank, device, kind = 'kernel' AS is_kernel, start_ns, end_ns,
            activity <> 'copy' AS is_code, activity = 'compute' AS is_compute,
            max(end_ns) OVER earlier AS reach_ns,
-           max(end_ns) FILTER (is_code) OVER earlier AS code_reach_ns,
-           max(end_ns) FILTER (is_compute) OVER earlier AS compute_reach_ns
+           max(if(is_code, end_ns, NULL)) OVER earlier AS code_reach_ns,
+           max(if(is_compute, end_ns, NULL)) OVER earlier AS compute_reach_ns
     FROM _device_work
     WINDOW earlier AS (
         PARTITION BY run_id, rank, device ORDER BY start_ns

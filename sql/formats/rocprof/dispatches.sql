@@ -47,12 +47,13 @@ WHERE execution = 1;
 
 -- The sources of kernels, in the runs that have several.
 CREATE VIEW _rocprof_passes AS
-SELECT source_id, run_id, precedence, has_counters, ran_with_counters, count(*) OVER run AS passes,
+SELECT source_id, run_id, precedence, has_counters, ran_with_counters,
+       sum(has_counters::INTEGER) OVER run AS passes,
        bool_or(is_merged) OVER run AND NOT is_merged AS is_timed_elsewhere
 FROM _rocprof_sources
 WHERE has_kernels
 WINDOW run AS (PARTITION BY run_id)
-QUALIFY passes > 1;
+QUALIFY count(*) OVER run > 1;
 
 -- Nothing identifies a dispatch across passes, so it is taken for the same only if id, kernel, grid
 -- and agent all agree. Of a trace and the counters that were taken with it, the counters stand for
@@ -61,7 +62,7 @@ CREATE VIEW _rocprof_matches AS
 SELECT source_id, unique_id, kernel, passes, has_counters, is_timed_elsewhere,
        arg_min(source_id, (is_timed_elsewhere, ran_with_counters AND NOT has_counters, precedence))
            OVER same_dispatch AS first_source_id,
-       count(*) OVER same_dispatch AS matched_passes
+       sum(has_counters::INTEGER) OVER same_dispatch AS matched_passes
 FROM _rocprof_first_executions JOIN _rocprof_passes USING (source_id)
 WINDOW same_dispatch AS (PARTITION BY run_id, unique_id, kernel, grid_size, device);
 

@@ -4,8 +4,9 @@
 CREATE VIEW _rocprof_timeline_sources AS
 SELECT source_id, run_id, has_kernels
 FROM _rocprof_sources
-QUALIFY precedence = 1 OR (
-    NOT has_kernels AND execution_key = arg_min(execution_key, precedence) OVER (PARTITION BY run_id));
+WINDOW run AS (PARTITION BY run_id)
+QUALIFY precedence = 1
+    OR (NOT has_kernels AND execution_key = arg_min(execution_key, precedence) OVER run);
 
 CREATE VIEW _rocprof_timeline_kernels AS
 FROM _rocprof_first_executions JOIN _rocprof_timeline_sources USING (source_id)
@@ -13,10 +14,12 @@ WHERE duration_ns IS NOT NULL;
 
 -- ROCTx's other functions, which name things or pause the profiler, are calls like any.
 CREATE VIEW _rocprof_timeline_regions AS
-SELECT * REPLACE (nullif(thread_id, 0) AS thread_id), _rocprof_api_category(domain) AS category,
-       if(starts_with(upper(domain), 'MARKER_CORE'), 'range', 'api') AS kind,
-       _rocprof_duration(start_timestamp, end_timestamp) AS duration_ns
-FROM rocprof_regions JOIN _rocprof_timeline_sources USING (source_id)
+FROM (
+    SELECT * REPLACE (nullif(thread_id, 0) AS thread_id), _rocprof_api_category(domain) AS category,
+           if(domain ILIKE 'MARKER_CORE%', 'range', 'api') AS kind,
+           _rocprof_duration(start_timestamp, end_timestamp) AS duration_ns
+    FROM rocprof_regions
+) JOIN _rocprof_timeline_sources USING (source_id)
 WHERE duration_ns IS NOT NULL;
 
 -- A copy is the work of the GPU that it involves, or of the one that receives it. rocprof v1 does
@@ -31,7 +34,7 @@ WITH lone_gpus AS (
 SELECT *, _rocprof_duration(start_timestamp, end_timestamp) AS duration_ns,
        CASE
            WHEN direction ILIKE '%HOST_TO_HOST' THEN NULL
-           WHEN direction ILIKE '%DEVICE_TO_HOST' THEN source_agent_id
+           WHEN direction ILIKE '%DEVICE_TO_HOST' THEN coalesce(source_agent_id, lone_gpu)
            ELSE coalesce(destination_agent_id, lone_gpu)
        END AS device
 FROM rocprof_memory_copies JOIN _rocprof_timeline_sources USING (source_id)
