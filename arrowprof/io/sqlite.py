@@ -1,0 +1,84 @@
+"""SQLite files, read without a write or a lock in the folder that holds them."""
+
+import re
+import shutil
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from arrowprof.core.errors import BadInput
+from arrowprof.io.scratch import ScratchFolder
+
+# From https://sqlite.org/fileformat.html.
+MAGIC = b"SQLite format 3\0"
+_HEADER_BYTES = 100
+_PAGE_SIZE, _CHANGE_COUNTER, _PAGE_COUNT = slice(16, 18), slice(24, 28), slice(28, 32)
+_VERSION_VALID_FOR = slice(92, 96)
+
+BATCH_ROWS = 20_000
+
+JOURNAL_SUFFIXES = ("-wal", "-journal")
+"""A write-ahead log holds the latest commits. A rollback journal undoes an unfinished one."""
+
+
+def journal_of(file: Path) -> Path | None:
+    journals = (file.with_name(file.name + suffix) for suffix in JOURNAL_SUFFIXES)
+    return next((path for path in journals if path.is_file() and path.stat().st_size), None)
+
+
+def journal_names(file: Path) -> str:
+    """A regular expression."""
+    return "|".join(re.escape(file.name + suffix) for suffix in JOURNAL_SUFFIXES)
+
+
+@contextmanager
+def open_database(
+    file: Path, section: str, journal: Path | None = None
+) -> Iterator[sqlite3.Connection]:
+    """Damage, whenever it is met, is a `BadInput` of `section`."""
+    with ExitStack() as stack:
+        if journal:  # SQLite applies one only where it may write, so it gets copies of both files.
+            copy = stack.enter_context(ScratchFolder()) / "copy"
+            shutil.copyfile(file, copy)
+            shutil.copyfile(journal, f"{copy}{journal.name.removeprefix(file.name)}")
+            uri = copy.as_uri()
+        else:
+            _require_whole(file)
+            uri = f"{file.absolute().as_uri()}?mode=ro&immutable=1"
+        try:
+            yield stack.enter_context(closing(sqlite3.connect(uri, uri=True)))
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            raise BadInput(section, None, str(error)) from error
+
+
+def table_names(file: Path) -> set[str] | None:
+    """Views too. None if the schema cannot be read."""
+    with suppress(BadInput), open_database(file, "schema") as database:
+        return {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+    return None
+
+
+def column_batches(rows: sqlite3.Cursor) -> Iterator[dict[str, Sequence[object]]]:
+    names = [column[0] for column in rows.description]
+    while batch := rows.fetchmany(BATCH_ROWS):
+        yield dict(zip(names, zip(*batch, strict=True), strict=True))
+
+
+def _require_whole(file: Path) -> None:
+    """SQLite calls a file that lacks pages malformed, and reads a last page that lacks its end."""
+    with file.open("rb") as stream:
+        header, size = stream.read(_HEADER_BYTES), file.stat().st_size
+    if size < _HEADER_BYTES:
+        raise BadInput("SQLite header", size, "the file is cut short")
+    page_size = int.from_bytes(header[_PAGE_SIZE])
+    expected = int.from_bytes(header[_PAGE_COUNT]) * (2**16 if page_size == 1 else page_size)
+    if header[_CHANGE_COUNTER] == header[_VERSION_VALID_FOR] and size < expected:
+        cause = f"the file is cut short: its header gives it {expected:,} bytes"
+        raise BadInput("SQLite database", size, cause)
+
+
+def has(file: Path, text: bytes) -> bool:
+    """For files whose schema cannot be read. It may be in any page, and none spans two pieces."""
+    with file.open("rb") as stream:
+        return any(text in piece for piece in iter(lambda: stream.read(2**20), b""))
