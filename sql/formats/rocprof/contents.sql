@@ -55,7 +55,14 @@ WITH lines AS (
             THEN 'MEMORY_COPY'
         ELSE 'KERNEL_DISPATCH'
     END) AS subject
-    FROM rocprof_statistics
+    FROM (
+        -- Less a row of totals that somebody added.
+        FROM rocprof_statistics
+        QUALIFY NOT coalesce(
+            name ILIKE '%total%' AND calls::HUGEINT * 2 = sum(calls) OVER (PARTITION BY source_id)
+                AND total_duration_ns::HUGEINT * 2
+                    = sum(total_duration_ns) OVER (PARTITION BY source_id), false)
+    )
     WINDOW file AS (PARTITION BY source_id)
 )
 SELECT * REPLACE (if(subject = 'DOMAIN', NULL, name) AS name),

@@ -95,6 +95,13 @@ def resaved(folder, records):
             csv.writer(stream, delimiter=";", quoting=quoting).writerows(table)
 
 
+def statistics_alone(folder, records):
+    """One has been given a row of totals."""
+    kernels = traces.write_statistics(folder, records) / "7_kernel_stats.csv"
+    total_ns = sum(r.end - r.start for r in records if r.domain == KERNEL)
+    kernels.write_text(f"{kernels.read_text()}Total,4,{total_ns},,,,,\n")
+
+
 WHOLE = {
     "csv": traces.write_traces,
     "json": lambda folder, records: traces.write_json(folder / "7_results.json", records),
@@ -118,7 +125,7 @@ V1 = {
 def ingested(tmp_path_factory):
     """Each case as an execution of its own, labelled case=NAME."""
     folder, lake = tmp_path_factory.mktemp("traces"), Lake(tmp_path_factory.mktemp("lake"))
-    cases = WHOLE | V1 | {"statistics": traces.write_statistics}
+    cases = WHOLE | V1 | {"statistics": statistics_alone}
     for number, (name, write) in enumerate(cases.items()):
         # Durations differ a little, or the statistics files would be copies of each other.
         records = in_ns(STEP, number * 10**10)
@@ -254,10 +261,13 @@ def test_damage_is_named_and_costs_no_other_file(lake, tmp_path):
     (folder / "7_memory_copy_trace.csv").write_bytes(b"")
     json = traces.write_json(tmp_path / "out/other/1_results.json", in_ns(STEP, 10**9))
     json.write_text(json.read_text().replace('"operation": 1', '"operation": 99'))
+    with (folder / "7_marker_api_trace.csv").open("a") as markers:
+        markers.write("Total,,,,,2500000000780000,2500000004170000\n")
     summary = lake.ingest(folder, jobs=1)
     causes = {failure.path.rpartition("/")[2]: failure.message for failure in summary.failures}
     assert "line 10" in causes["7_hip_api_trace.csv"] and "'seven'" in causes["7_hip_api_trace.csv"]
     assert "the file is empty" in causes["7_memory_copy_trace.csv"]
     assert "which the file does not name" in causes["1_results.json"]
-    assert (len(causes), summary.partial) == (3, 1)
+    assert "line 7" in causes["7_marker_api_trace.csv"]
+    assert (len(causes), summary.partial) == (4, 1)
     assert rows(lake, "SELECT count(*) FROM spans WHERE kind = 'kernel'") == [(3,)]

@@ -61,7 +61,10 @@ def convert(chunk: Chunk, columns: header.Columns) -> Block:
     for name, column in columns.fields.items():
         try:
             if type := columns.table.types.get(name):
-                block.records[name] = _field(name, type, text[column], block)
+                values = block.records[name] = _field(name, type, text[column], block)
+                if name == columns.id_field and values.null_count:
+                    first = pc.index(values.is_null(), True).as_py()
+                    raise BadCell(first, "but a row must have one")
         except BadCell as bad:
             chunk.refuse(column, text[column][bad.index].as_py(), bad.cause)
     return block
@@ -217,10 +220,7 @@ def _field(name: str, type: Type, text: pa.Array, block: Block) -> pa.Array:
         text = pc.replace_substring_regex(text, r"(\d{4})[.,]\d*\s*$", r"\1")
     elif not is_plain:
         _note_rounding(text, block)
-    converted = numbers.integers(text, type.arrow)
-    if name == "dispatch_id" and converted.null_count:
-        raise BadCell(pc.index(converted.is_null(), True).as_py(), "but a row must have one")
-    return converted
+    return numbers.integers(text, type.arrow)
 
 
 def _agent_numbers(text: pa.Array, block: Block) -> pa.Array:

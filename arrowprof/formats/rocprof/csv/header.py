@@ -85,6 +85,11 @@ class Columns(NamedTuple):
     text_field: str = "kernel_name"
 
     @property
+    def id_field(self) -> str:
+        """What every record has, and a row of somebody's totals lacks."""
+        return "dispatch_id" if self.table is DISPATCH_RECORDS else "correlation_id"
+
+    @property
     def text_column(self) -> int:
         return self.fields[self.text_field]
 
