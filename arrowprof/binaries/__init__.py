@@ -1,13 +1,13 @@
 """Names and lines for addresses, and finding the files that hold them.
 
-attach       gives recordings their names, in one commit
-matching     chooses a `SymbolSource` for each mapped file
-sources      that interface, and what a recording knows of a file
-given        the files of --binary
-finder       ELF files and their debug files; supplements: .dwo, .dwp and dwz files
-builds       ELF as a source, from elf, plt and dwarf/
-kernel, jit  kallsyms, perf maps and jit dumps as sources
-symbols      aliases, extents and namesakes, as perf treats them
+`attach` gives recordings their names. For each of `hit_files`, `matching` chooses one of `sources`:
+
+    builds       ELF files, read by elf, plt and dwarf/, and found by finder and supplements
+    kernel       a kallsyms, as one of lists
+    jit          perf maps and jit dumps
+
+Files come from `given`, from this `host` or from `debuginfod`, and `findings` tells of those that
+were of no use. `symbols` has perf's rules for aliases and labels.
 """
 
 from pathlib import Path

@@ -1,27 +1,45 @@
-"""What to say of the files that were given or found, and could not be used."""
+"""What to say of the files that were read, and of those that are missing or could not be used."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import logging
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from arrowprof.binaries import codes, host
 from arrowprof.binaries.given import Given
+from arrowprof.binaries.hit_files import HitFile
 from arrowprof.binaries.matching import Matcher
 from arrowprof.binaries.paths import is_library
 from arrowprof.binaries.sources import MappedFile
 from arrowprof.core.diagnostics import Code, Finding, Refusal
 from arrowprof.core.text import listed
 
+log = logging.getLogger(__name__)
 
-def findings(
-    matcher: Matcher,
-    files: Sequence[MappedFile],
-    unnamed: Mapping[MappedFile, int],
-    identities: Collection[str],
-) -> Iterator[Finding]:
-    """`files` were hit, and had binaries with these `identities`. `unnamed` has samples by file."""
+
+def report(matcher: Matcher, hit: Sequence[HitFile], named: set[HitFile]) -> None:
+    if named:
+        log.info("Read the names in %s.", listed(sorted(_shown(file.mapped) for file in named)))
+    samples: Counter[str] = Counter()
+    for file in hit:
+        samples[file.mapped.path] += file.samples
+    busiest = max(samples, key=samples.__getitem__, default=None)
+    lacking = (file for file in _unnamed(hit, named) if file not in matcher.finder.replaced)
+    if wanted := next((_wanted_file(file) for file in lacking if file.path == busiest), None):
+        log.info(
+            "The busiest file, %s, was not found, so its samples have no names. "
+            "Give it with `arrowprof ingest --binary FILE`.",
+            wanted,
+        )
+
+
+def findings(matcher: Matcher, hit: Sequence[HitFile], named: set[HitFile]) -> list[Finding]:
+    """One for each file at most. `named` are those that have just got names."""
     finder, given = matcher.finder, matcher.finder.given
+    files, unnamed = [file.mapped for file in hit], _unnamed(hit, named)
+    identities = {file.linked.identity for file in hit if file.linked}
     used = matcher.used | finder.claimed
     used.update(*(binary.supplements.used for binary in matcher.binaries.values()))
     used.update(elf.path for identity in identities for elf in given.files_of(identity))
@@ -57,9 +75,28 @@ def findings(
     for path in given.named:
         if path not in used and (reason := _why_unused(path, given, files)):
             say(path, codes.UNUSED_BINARY, f"not used: {reason}", is_failure=False)
-    yield from said.values()
-    for url, cause in finder.debuginfod.failures.items():
-        yield Finding(url, codes.DEBUGINFOD_FAILED.name, cause)
+    servers = finder.debuginfod.failures.items()
+    return [
+        *said.values(),
+        *(Finding(url, codes.DEBUGINFOD_FAILED.name, why) for url, why in servers),
+    ]
+
+
+def _unnamed(hit: Sequence[HitFile], named: set[HitFile]) -> dict[MappedFile, int]:
+    """The samples in each."""
+    return {file.mapped: file.samples for file in hit if not (file.linked or file in named)}
+
+
+def _shown(file: MappedFile) -> str:
+    return "generated code" if file.pids else "the kernel" if file.is_kernel else file.name
+
+
+def _wanted_file(file: MappedFile) -> str | None:
+    if file.pids:
+        return file.jit_dumps[-1] or f"perf-{file.pids[-1]}.map"
+    if file.is_kernel:
+        return "kallsyms or vmlinux"
+    return file.path if file.path.startswith("/") else None
 
 
 def _why_unused(path: Path, given: Given, files: Sequence[MappedFile]) -> str | None:

@@ -77,7 +77,7 @@ class Given:
             head = file.read(HEAD_BYTES)
         if head.startswith(elf.MAGIC):
             self._add_elf(read_elf(path))
-        elif may_be_list and kernel.is_kallsyms(head):
+        elif may_be_list and kernel.is_kallsyms(head) and not jit.MAP_NAME.match(path.name):
             self.kallsyms.append(path)
         elif may_be_list and jit.is_map_or_dump(head, path.name):
             self.jit.append(path)

@@ -31,10 +31,10 @@ from arrowprof.io.gather import decode
 
 LARGEST_CODE_BYTES = 2**32
 
-_MAP_NAME = re.compile(r"perf-\d+\.map")
+MAP_NAME = re.compile(r"perf-\d+\.map")
 _MAP_LINE = re.compile(
     rb"^(?:\xef\xbb\xbf)?[ \t]*(?:0x)?([0-9a-f]{1,16})[ \t]+"
-    rb"(?:0x)?([0-9a-f]{1,16})[ \t]+(\S[^\r\n]*)",
+    rb"(?:0x)?([0-9a-f]{1,16})[ \t]+(\S.*)",
     re.MULTILINE | re.IGNORECASE,
 )
 _MAGIC = b"DTiJ"
@@ -65,7 +65,7 @@ class Load(NamedTuple):
 
 def is_map_or_dump(head: bytes, name: str) -> bool:
     """The map of a process that compiled nothing is empty."""
-    return bool(head.startswith(_MAGIC) or _MAP_LINE.match(head.lstrip()) or _MAP_NAME.match(name))
+    return bool(head.startswith(_MAGIC) or _MAP_LINE.match(head.lstrip()) or MAP_NAME.match(name))
 
 
 def read_loads(content: bytes) -> Iterator[Load]:
@@ -73,7 +73,7 @@ def read_loads(content: bytes) -> Iterator[Load]:
         raise BadInput("jit dump", 0, "dumps from big-endian machines are not read")
     if content.startswith(_MAGIC):
         return _dumped_loads(content)
-    lines = _MAP_LINE.findall(content)
+    lines = _MAP_LINE.findall(content.replace(b"\r", b"\n"))
     return (Load(int(at, 16), int(size, 16), decode(name.rstrip())) for at, size, name in lines)
 
 

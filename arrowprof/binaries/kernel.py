@@ -25,9 +25,9 @@ X86_MODULES_VADDR = 0xFFFF_FFFF_C000_0000
 """Older versions of perf end the kernel's mapping at the first module, or nowhere."""
 
 _ADDRESS = r"(?m)^[ \t\ufeff]*+([0-9a-fA-F]{1,16}+)[ \t]++"
-_CODE = re.compile(_ADDRESS + r"[tTwW][ \t]++(?!\$|\.L)(\S++)(?:[ \t]++\[(\S+)\])?[ \t\r]*+$")
-_BOUND = re.compile(_ADDRESS + r"\w[ \t]++(_s?text|_etext|_edata|_end)[ \t\r]*+$")
-_FULL_ADDRESS = re.compile(r"\s*\ufeff?[0-9a-fA-F]{8,16}[ \t]+[tTwWaAdDbBrRvV][ \t]")
+_CODE = re.compile(_ADDRESS + r"[tTwW][ \t]++(?!\$|\.L)(\S++)(?:[ \t]++\[(\S+)\])?[ \t]*+$")
+_BOUND = re.compile(_ADDRESS + r"\w[ \t]++(_s?text|_etext|_edata|_end)[ \t]*+$")
+_FULL_ADDRESS = re.compile(r"\s*\ufeff?[0-9a-fA-F]{8,16}[ \t]+[tTwWaAdDbBrRvVnN][ \t]")
 _IMAGE_ENDS = ("_etext", "_edata", "_end")
 """Where the versions of perf and simpleperf have the kernel's mapping end."""
 
@@ -43,7 +43,7 @@ class Kallsyms:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        bounds = _BOUND.findall(decode(path.read_bytes()))
+        bounds = _BOUND.findall(path.read_text("utf-8", errors="replace"))
         self._addresses = {name: int(digits, 16) for digits, name in bounds}
         if self._addresses and not any(self._addresses.values()):
             cause = "its addresses are all 0, as kptr_restrict hides them: read it as root"
@@ -77,6 +77,6 @@ class Kallsyms:
 @lru_cache(maxsize=1)
 def _code_by_module(kallsyms: Kallsyms) -> dict[str, list[tuple[int, str]]]:
     code = defaultdict(list)
-    for digits, name, module in _CODE.findall(decode(kallsyms.path.read_bytes())):
+    for digits, name, module in _CODE.findall(kallsyms.path.read_text("utf-8", errors="replace")):
         code[module].append((int(digits, 16), name))
     return code

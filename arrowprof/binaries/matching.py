@@ -92,6 +92,8 @@ class Matcher:
             return None
         path, was_given, is_verified = best
         self.used.add(path)
+        if host.KALLSYMS not in self._given.named:  # Only root can read it, but perf kept a copy.
+            self.problems.pop(host.KALLSYMS, None)
         if file.kernel:
             source = self._symbol_list(path, file.build_id, module_name(file.path), None)
             return Match(source, was_given, is_verified)

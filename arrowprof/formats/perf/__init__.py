@@ -37,6 +37,7 @@ class Perf(Format):
         "tracepoints",
         "evidence",
         "files",
+        "spaces",
         "mappings",
         "threads",
         "stacks",

@@ -41,7 +41,7 @@ SAMPLE_STACKS = Table(
         Column("thread", TEXT, "The thread's name at the time."),
         Column("process", TEXT, "The name of its process's main thread."),
         STACK_ID,
-        Column("space", U64, "Its address space; see mappings.sql.", encoding=DELTA),
+        Column("space", U64, "Its address space; see spaces.sql.", encoding=DELTA),
         Column("step", U64, "The last change to that space.", encoding=DELTA),
         Column("code_time_ns", U64, "time_ns if it has a jit dump; else 0.", encoding=DELTA),
     ),

@@ -7,8 +7,8 @@ CREATE MACRO _perf_is_kernel_image(path) AS starts_with(path, '[kernel.kallsyms]
 CREATE MACRO _perf_listed_path(path) AS if(_perf_is_kernel_image(path), '[kernel.kallsyms]', path);
 
 -- Memory that no file backs, as in is_anon_memory and is_no_dso_memory of tools/perf/util/map.h.
-CREATE MACRO _perf_is_anonymous(path) AS
-    regexp_matches(path, '^(//anon|/dev/zero|/anon_hugepage|/SYSV|/memfd:|\[(stack|heap|anon[:_]))');
+CREATE MACRO _perf_is_anonymous(path) AS regexp_matches(
+    path, '^(//anon|/dev/zero|/anon_hugepage|/SYSV|/memfd:|\[(stack|heap|anon[:_]))');
 
 -- A JIT compiler maps its dump as code, only so that the recording has the path.
 CREATE MACRO _perf_is_jit_dump(path) AS regexp_matches(path, '/jit-\d+[^/]*\.dump$');

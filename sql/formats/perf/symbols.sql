@@ -20,7 +20,7 @@ FROM _perf_kernel_symbols JOIN (SELECT source_id, file_id, path FROM perf_files)
 -- How far up a process's generated code is looked for. Pids recur, so parents may form a circle.
 CREATE MACRO _perf_most_generations() AS 8;
 
--- One row per process with generated code, with the pids of its ancestors and its own, oldest first.
+-- One row per process with generated code, with its ancestors' pids and its own, oldest first.
 CREATE VIEW _perf_generating_processes AS
 WITH RECURSIVE lineage AS (
     SELECT DISTINCT source_id, generating_pid, generating_pid AS pid, 0 AS generation

@@ -33,7 +33,7 @@ GROUP BY ALL;
 -- As in perf: `swapper` if idle, and `:TID` if unknown.
 CREATE MACRO _perf_thread_name(comm, tid) AS coalesce(comm, if(tid = 0, 'swapper', ':' || tid));
 
--- The rows of `threads`, which have a source_id, pid, tid and moment, with their names at that time.
+-- The rows of `threads`, which have a source_id, pid, tid and moment, with their names by then.
 CREATE MACRO _perf_name_threads(threads) AS TABLE
 WITH names AS MATERIALIZED (
     FROM perf_thread_names
