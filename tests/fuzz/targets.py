@@ -31,7 +31,7 @@ from arrowprof.lake.write.sink import Sink
 from arrowprof.registry import INGEST_OPTIONS
 from tests.formats.pprof import fuzz as pprof_fuzz
 from tests.formats.rocprof import writer as rocprof_writer
-from tests.fuzz import binaries, pc_samples, perf
+from tests.fuzz import binaries, pc_samples, perf, trace_targets
 from tests.support import CORPUS, DATA, ROOT
 
 SEED_BYTES = 2**16
@@ -171,6 +171,10 @@ TARGETS = {
     "pc-samples-csv": named("rocprof", "p.csv", "**/*pc_sampling*.csv", "**/stats_ui_output*.csv"),
     "pc-samples-json": Target(partial(profile, "rocprof", "p"), pc_samples.seeds),
     "roofs": beside("rocprof", DATA / "bottlenecks/pmc_perf.csv", "roofline.csv"),
+    **{
+        name: Target(partial(profile, "rocprof", "p"), seeds)
+        for name, seeds in trace_targets.SEEDS.items()
+    },
     "rocpd": named("rocprof", "p", "rocprof/*.db"),
     "expression": Target(
         expression,

@@ -52,7 +52,8 @@ def gpu_timeline(connection: Connection) -> DuckDBPyRelation:
     Example:
       arrowprof report gpu-timeline --select branch=main
     """
-    return _explained(connection.compute("FROM gpu_timeline"), _NO_WORK)
+    with connection.spilling():
+        return _explained(connection.compute("FROM gpu_timeline"), _NO_WORK)
 
 
 def idle_gaps(connection: Connection, limit: int) -> DuckDBPyRelation:
@@ -62,7 +63,8 @@ def idle_gaps(connection: Connection, limit: int) -> DuckDBPyRelation:
     Example:
       arrowprof report idle-gaps --limit 5
     """
-    gaps = connection.compute("FROM idle_gaps($most)", most=limit or None)
+    with connection.spilling():
+        gaps = connection.compute("FROM idle_gaps($most)", most=limit or None)
     return _explained(gaps, f"no device was ever idle, or {_NO_WORK}")
 
 

@@ -1,17 +1,12 @@
-"""pprof's profile.proto, declared here so that no build step needs protoc.
+"""pprof's profile.proto.
 
 A string is an index into `string_table`, whose first entry is empty.
 """
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
-
-class Field(NamedTuple):
-    number: int
-    type: str
-    """A scalar type, or a key of MESSAGES."""
-    is_repeated: bool = False
+from arrowprof.io.protobuf_schema import Field, message_classes
 
 
 def _int64s(first: int, *names: str) -> dict[str, Field]:
@@ -71,19 +66,4 @@ NAMES = {field.number: name for name, field in PROFILE.items()}
 
 @cache
 def profile_class() -> Any:
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-
-    declared = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(name="profile.proto", syntax="proto3")
-    for message_name, fields in MESSAGES.items():
-        message = file.message_type.add(name=message_name)
-        for name, (number, type, is_repeated) in fields.items():
-            label = declared.LABEL_REPEATED if is_repeated else declared.LABEL_OPTIONAL
-            field = message.field.add(name=name, number=number, label=label)
-            if type in MESSAGES:
-                field.type, field.type_name = declared.TYPE_MESSAGE, type
-            else:
-                field.type = declared.Type.Value(f"TYPE_{type.upper()}")
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Profile"))
+    return message_classes(MESSAGES, "proto3")["Profile"]
