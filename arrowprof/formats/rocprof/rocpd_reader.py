@@ -9,7 +9,7 @@ import json
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -144,11 +144,16 @@ class _ProcessReader:
 
     def read_traces(self, names: Iterable[str]) -> None:
         for table, query in map(TRACES.__getitem__, names):
-            for batch in column_batches(self._rows(query)):
+            for batch in self._batches(query):
                 self._capture.add_records(table, typed_columns(table, batch))
 
     def _rows(self, query: str) -> sqlite3.Cursor:
         return self._database.execute(query.format_map(self._tables), (self._guid,))
+
+    def _batches(self, query: str) -> Iterator[dict[str, Sequence[object]]]:
+        """SQLite names a result's column as its table spells it, in whatever case."""
+        for batch in column_batches(self._rows(query)):
+            yield {name.lower(): values for name, values in batch.items()}
 
     def _records(self, query: str) -> Iterator[dict[str, Any]]:
         rows = self._rows(query)
@@ -170,7 +175,7 @@ class _ProcessReader:
         known = {name: [symbol[name] for symbol in symbols] for name in names}
         of_symbols = typed_columns(DISPATCH_RECORDS, known)
         kernel_ids = of_symbols.pop("kernel_id")
-        for batch in column_batches(self._rows(_DISPATCHES)):
+        for batch in self._batches(_DISPATCHES):
             event_ids = _array(iter(batch.pop("event_id")), np.dtype(np.int64), "event_id")
             batch["kernel_name"] = list(map(renames.get, batch.pop("region_name_id")))
             columns = typed_columns(DISPATCH_RECORDS, batch)
