@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arrowprof.formats.base import KEEP_ARGUMENTS, Candidate, Format, Profile, Skip, Source
-from arrowprof.formats.rocprof import database, recognition
+from arrowprof.formats.rocprof import recognition
 from arrowprof.formats.rocprof.codes import ALL as CODES
 from arrowprof.formats.rocprof.instruction_tables import INSTRUCTION_TABLES
 from arrowprof.formats.rocprof.tables import DERIVED, TABLES
 from arrowprof.formats.rocprof.trace_tables import DERIVED_CONTENTS, TRACE_TABLES
 from arrowprof.formats.rocprof.workloads import ROOFS
+from arrowprof.io import sqlite
 from arrowprof.models import counters as model
 from arrowprof.models import spans
 from arrowprof.models.costs import HOTSPOTS
@@ -69,11 +70,11 @@ class Rocprof(Format):
             from arrowprof.formats.rocprof.v1_reader import read_v1_json
 
             read_v1_json(source, sink)
-        elif start.startswith(database.MAGIC) and recognition.is_v1_database(source.file):
+        elif start.startswith(sqlite.MAGIC) and recognition.is_v1_database(source.file):
             from arrowprof.formats.rocprof.v1_reader import read_v1_database
 
             read_v1_database(source, sink)
-        elif start.startswith(database.MAGIC):
+        elif start.startswith(sqlite.MAGIC):
             from arrowprof.formats.rocprof.rocpd_reader import read_rocpd
 
             read_rocpd(source, sink)

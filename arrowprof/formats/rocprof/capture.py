@@ -14,6 +14,7 @@ from arrowprof.core.schema import Table
 from arrowprof.formats.rocprof import codes
 from arrowprof.formats.rocprof.recognition import pass_number
 from arrowprof.formats.rocprof.tables import AGENTS, DISPATCH_RECORDS, VALUE_RECORDS
+from arrowprof.io.typed_columns import typed_columns
 from arrowprof.lake.write.sink import Sink
 
 Integers = NDArray[np.int64]
@@ -130,14 +131,3 @@ def columns_of(table: Table, records: Sequence[Record]) -> dict[str, pa.Array]:
     """Records, all with the same keys, as columns of the table's types."""
     names = (column.name for column in table.fields if column.name in records[0])
     return typed_columns(table, {name: [record[name] for record in records] for name in names})
-
-
-def typed_columns(table: Table, columns: Mapping[str, Sequence[object]]) -> dict[str, pa.Array]:
-    typed = {}
-    for name, values in columns.items():
-        try:
-            typed[name] = pa.array(values, table.types[name].arrow)
-        except (pa.ArrowException, OverflowError, UnicodeError) as error:
-            cause = f"a {name} does not fit {table.types[name].sql} ({error})"
-            raise BadInput(table.name.removeprefix("rocprof_"), None, cause) from error
-    return typed

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from arrowprof.core.errors import BadInput
 from arrowprof.core.schema import Table
-from arrowprof.formats.rocprof.capture import Capture, typed_columns
+from arrowprof.formats.rocprof.capture import Capture
 from arrowprof.formats.rocprof.json_layout import Allocation, Handle, MemoryCopy, Process, Region
 from arrowprof.formats.rocprof.trace_tables import MEMORY_ALLOCATIONS, MEMORY_COPIES, REGIONS
+from arrowprof.io.typed_columns import typed_columns
 
 
 class TraceWriter:

@@ -8,17 +8,17 @@ NAME.csv, NAME.db, NAME.stats.csv             rocprof v1's
 """
 
 import re
-import sqlite3
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Candidate, Profile, Skip
-from arrowprof.formats.rocprof import database, workloads
+from arrowprof.formats.rocprof import workloads
 from arrowprof.formats.rocprof.csv import header, layouts
 from arrowprof.formats.rocprof.names import TRACE_PARTS, parse_name
 from arrowprof.formats.rocprof.workloads import ROOFS_FILE, SYSTEM_FILE
+from arrowprof.io import sqlite
 
 SIGNATURE_BYTES = 1024
 MERGED_FILE = "pmc_perf.csv"
@@ -41,7 +41,7 @@ _JSON_START = b'{"rocprofiler-sdk-tool":'
 _RESULTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"rocprofiler-sdk-tool"\s*:')
 _V1_JSON = re.compile(rb'\s*\{\s*"traceEvents"\s*:\s*\[\s*\{\s*\}\s*,.*"sort_index"', re.DOTALL)
 _RESULTS_FILE = re.compile(r"(.*_)results\.(db|json)")
-_DATABASE_HELPER = re.compile(rf".*\.db(-shm|{'|'.join(database.JOURNAL_SUFFIXES)})")
+_DATABASE_HELPER = re.compile(rf".*\.db(-shm|{'|'.join(sqlite.JOURNAL_SUFFIXES)})")
 _HEADER_WORDS = re.compile(rb"kernel.?name|agent.?type|ip.?blocks|timestamp|total.?duration|vaddr")
 _PART_ONWARD = re.compile(rf"(counter_collection|{TRACE_PARTS}).*", re.IGNORECASE)
 _PASS_FOLDER = re.compile(r"(?:pmc|pass)_(\d{1,6})")
@@ -61,7 +61,7 @@ def is_v1_json(head: bytes) -> bool:
 def is_v1_database(file: Path) -> bool:
     query = f"""SELECT 1 FROM sqlite_master
                 WHERE name IN {V1_TABLES} AND (sql LIKE '%BeginNs%' OR sql LIKE '%KernelName%')"""
-    with suppress(sqlite3.Error, UnicodeDecodeError), database.open_database(file) as connection:
+    with suppress(BadInput, OSError), sqlite.open_database(file, "schema") as connection:
         return bool(connection.execute(query).fetchall())
     return False
 
@@ -74,7 +74,7 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
         if not candidate.named and is_v1_database(file.with_suffix(".db")):
             return Skip("rocprof's JSON traces, which repeat the database beside them")
         return in_execution(file)
-    if head.startswith(database.MAGIC):
+    if head.startswith(sqlite.MAGIC):
         return _database(candidate) or (in_execution(file) if is_v1_database(file) else None)
     if _DATABASE_HELPER.fullmatch(file.name):
         return Skip("SQLite's journals, which go in as part of the database beside them")
@@ -98,7 +98,7 @@ def neighbours(file: Path) -> str | None:
     if file.suffix.lower() == ".csv":
         return rf".*agent_info\.csv|{SYSTEM_FILE}|{ROOFS_FILE}|{MERGED_FILE}"
     if file.suffix.lower() == ".db":
-        return "|".join(re.escape(file.name + suffix) for suffix in database.JOURNAL_SUFFIXES)
+        return sqlite.journal_names(file)
     return None
 
 
@@ -133,16 +133,13 @@ def in_execution(file: Path, sidecars: tuple[Path, ...] = ()) -> Profile:
 def _database(candidate: Candidate) -> Profile | None:
     """One that is damaged is taken for rocpd on any sign, and its reader says what is wrong."""
     file, table = candidate.file, DISPATCH_TABLE.encode()
-    journal = database.journal_of(file)
-    try:
-        database.require_whole(candidate.head, candidate.size)
-        with database.open_database(file) as connection:
-            query = "SELECT 1 FROM sqlite_master WHERE name = ?"
-            is_rocpd = bool(connection.execute(query, (DISPATCH_TABLE,)).fetchall())
-    except (BadInput, sqlite3.Error, UnicodeDecodeError):
+    journal = sqlite.journal_of(file)
+    if (tables := sqlite.table_names(file)) is not None:
+        is_rocpd = DISPATCH_TABLE in tables
+    else:
         has_its_name = _RESULTS_FILE.fullmatch(file.name)
-        is_rocpd = bool(has_its_name) or b"rocpd_" in candidate.head or database.has(file, table)
-    if not (is_rocpd or (journal and database.has(journal, table))):
+        is_rocpd = bool(has_its_name) or b"rocpd_" in candidate.head or sqlite.has(file, table)
+    if not (is_rocpd or (journal and sqlite.has(journal, table))):
         return None
     return replace(in_pass(file, (journal,) if journal else ()), journal=journal)
 
@@ -153,7 +150,7 @@ def _ends_in_signature(candidate: Candidate) -> bool:
     if not (name := _RESULTS_FILE.fullmatch(file.name)):
         return False
     if name[2] == "db":
-        return database.MAGIC.startswith(head)
+        return sqlite.MAGIC.startswith(head)
     if not _JSON_START.startswith(re.sub(rb"\s", b"", head)):
         return False
     siblings = (file.with_name(name[1] + ending) for ending in ("agent_info.csv", "results.db"))

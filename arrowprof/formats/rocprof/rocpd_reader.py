@@ -30,17 +30,12 @@ from arrowprof.formats.rocprof.capture import (
     Keys,
     Readings,
     Record,
-    typed_columns,
-)
-from arrowprof.formats.rocprof.database import (
-    HEADER_BYTES,
-    column_batches,
-    open_database,
-    require_whole,
 )
 from arrowprof.formats.rocprof.recognition import DISPATCH_TABLE
 from arrowprof.formats.rocprof.rocpd_traces import EVENT, TRACES, agent_id, joined
 from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCH_RECORDS, FROM_SYMBOL, KERNEL_SYMBOLS
+from arrowprof.io.sqlite import column_batches, open_database
+from arrowprof.io.typed_columns import typed_columns
 from arrowprof.lake.write.sink import Sink
 
 SCHEMA_VERSION = "3"
@@ -77,20 +72,15 @@ _NO_RENAME = re.compile(r'"kernel_rename"\s*:\s*false')
 
 def read_rocpd(source: Source, sink: Sink) -> None:
     capture, journal = Capture(source.file, sink), next(iter(source.sidecars), None)
-    if not journal:
-        require_whole(source.data[:HEADER_BYTES].tobytes(), len(source.data))
-    try:
-        with open_database(source.file, journal) as database:
-            kinds = dict(database.execute("SELECT name, type FROM sqlite_master"))
-            if "rocpd_metadata" in kinds:
-                _require_known_schema(database)
-            for tables in _table_sets(kinds):
-                for (guid,) in database.execute(_GUIDS.format_map(tables)).fetchall():
-                    reader = _ProcessReader(database, tables, guid, capture)
-                    reader.read()
-                    reader.read_traces(table for table in TRACES if f"rocpd_{table}" in kinds)
-    except (sqlite3.Error, UnicodeDecodeError) as error:
-        raise BadInput("rocpd database", None, str(error)) from error
+    with open_database(source.file, "rocpd database", journal) as database:
+        kinds = dict(database.execute("SELECT name, type FROM sqlite_master"))
+        if "rocpd_metadata" in kinds:
+            _require_known_schema(database)
+        for tables in _table_sets(kinds):
+            for (guid,) in database.execute(_GUIDS.format_map(tables)).fetchall():
+                reader = _ProcessReader(database, tables, guid, capture)
+                reader.read()
+                reader.read_traces(table for table in TRACES if f"rocpd_{table}" in kinds)
 
 
 def _require_known_schema(database: sqlite3.Connection) -> None:

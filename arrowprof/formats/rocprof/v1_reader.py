@@ -8,7 +8,6 @@ Their writer is bin/tblextr.py of ROCm/rocprofiler. Index ties a HIP call to its
 HSA's calls and copies count their own, so those are not kept.
 """
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -20,13 +19,14 @@ from msgspec import Raw, Struct, field
 from arrowprof.core.errors import BadInput
 from arrowprof.core.schema import TEXT, Table
 from arrowprof.formats.base import Source
-from arrowprof.formats.rocprof import codes, database
+from arrowprof.formats.rocprof import codes
 from arrowprof.formats.rocprof.capture import Capture, Keys, Readings
 from arrowprof.formats.rocprof.csv import header, numbers
 from arrowprof.formats.rocprof.json_reader import decode, decode_batches
 from arrowprof.formats.rocprof.recognition import V1_TABLES
 from arrowprof.formats.rocprof.tables import DISPATCH_RECORDS
 from arrowprof.formats.rocprof.trace_tables import MEMORY_COPIES, REGIONS
+from arrowprof.io import sqlite
 from arrowprof.lake.write.sink import Sink
 
 Cells = Mapping[str, Sequence[object]]
@@ -55,16 +55,12 @@ class Trace(Struct):
 
 
 def read_v1_database(source: Source, sink: Sink) -> None:
-    database.require_whole(source.data[: database.HEADER_BYTES].tobytes(), len(source.data))
     writer = _Writer(Capture(source.file, sink))
-    try:
-        with database.open_database(source.file) as connection:
-            present = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-            for table in filter(present.__contains__, V1_TABLES):
-                for cells in database.column_batches(connection.execute(f"SELECT * FROM {table}")):
-                    writer.add(table, cells)
-    except (sqlite3.Error, UnicodeDecodeError) as error:
-        raise BadInput("rocprof database", None, str(error)) from error
+    with sqlite.open_database(source.file, "rocprof database") as connection:
+        present = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+        for table in filter(present.__contains__, V1_TABLES):
+            for cells in sqlite.column_batches(connection.execute(f"SELECT * FROM {table}")):
+                writer.add(table, cells)
 
 
 def read_v1_json(source: Source, sink: Sink) -> None:
