@@ -84,7 +84,7 @@ def test_an_empty_report_says_why(step):
     assert "no whole name matches --filter 'ste'" in result.stderr
 
 
-def test_irees_kernels_are_its_dispatches_and_follow_their_submissions(lake):
+def test_irees_kernels_are_its_dispatches_and_follow_their_submissions(lake, caplog):
     lake.ingest(DATA / "iree", jobs=1)
     [(kernels, same, launched, latest_ns)] = rows(
         lake,
@@ -96,6 +96,10 @@ def test_irees_kernels_are_its_dispatches_and_follow_their_submissions(lake):
     )
     assert kernels == same == launched == 90 + 27 + 60 + 135
     assert latest_ns < 10**8  # The clocks of the synthetic capture are much further apart.
+
+    assert len(lake.report("gpu-timeline")) == 5
+    assert "1 run collected counters" in caplog.text
+    assert "mlp_cpu_killed.ireeprof (cut short)" in caplog.text
 
 
 def random_trace(seed):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arrowprof.core.text import counted
 from arrowprof.formats.base import Report
 from arrowprof.lake.catalog.definitions import Module
 
@@ -38,11 +39,10 @@ def span_stats(
         pattern=filter,
         kind=kind,
     )
+    why = "spans come from traces, timed kernels and statistics files"
     if kind or filter != "*":
-        return _explained(
-            found, "no span is of this --kind, with a whole name that matches --filter"
-        )
-    return _explained(found, "spans come from traces, timed kernels and statistics files")
+        why = "no span is of this --kind, with a whole name that matches --filter"
+    return _explained(connection, found, why)
 
 
 def gpu_timeline(connection: Connection) -> DuckDBPyRelation:
@@ -53,7 +53,9 @@ def gpu_timeline(connection: Connection) -> DuckDBPyRelation:
       arrowprof report gpu-timeline --select branch=main
     """
     with connection.spilling():
-        return _explained(connection.compute("FROM gpu_timeline"), _NO_WORK)
+        timelines = connection.compute("FROM gpu_timeline")
+    _warn_of_counters(connection)
+    return _explained(connection, timelines, _NO_WORK)
 
 
 def idle_gaps(connection: Connection, limit: int) -> DuckDBPyRelation:
@@ -65,7 +67,8 @@ def idle_gaps(connection: Connection, limit: int) -> DuckDBPyRelation:
     """
     with connection.spilling():
         gaps = connection.compute("FROM idle_gaps($most)", most=limit or None)
-    return _explained(gaps, f"no device was ever idle, or {_NO_WORK}")
+    _warn_of_counters(connection)
+    return _explained(connection, gaps, f"no device was ever idle, or {_NO_WORK}")
 
 
 def launch_latency(connection: Connection, filter: str) -> DuckDBPyRelation:
@@ -97,22 +100,38 @@ def peak_memory(connection: Connection) -> DuckDBPyRelation:
       arrowprof report peak-memory
     """
     why = "no trace has allocations with their sizes"
-    return _explained(connection.compute("FROM peak_memory"), why)
+    return _explained(connection, connection.compute("FROM peak_memory"), why)
 
 
 def _matching(connection: Connection, view: str, pattern: str, why_none: str) -> DuckDBPyRelation:
-    rows = connection.compute(f"FROM {view}")
-    if not len(rows):
-        return _explained(rows, why_none)
-    query = f"FROM {rows.alias} WHERE $pattern = '*' OR matches_glob(name, $pattern)"
-    matches = connection.compute(query, pattern=pattern)
-    return _explained(matches, f"no whole name matches --filter {pattern!r}")
+    query = f"FROM {view} WHERE $pattern = '*' OR matches_glob(name, $pattern)"
+    if pattern != "*":
+        why_none = f"no whole name matches --filter {pattern!r}, or {why_none}"
+    return _explained(connection, connection.compute(query, pattern=pattern), why_none)
 
 
-def _explained(rows: DuckDBPyRelation, why_none: str) -> DuckDBPyRelation:
+def _explained(connection: Connection, rows: DuckDBPyRelation, why_none: str) -> DuckDBPyRelation:
+    from arrowprof.lake.completeness import warn_of_incomplete_inputs
+
+    warn_of_incomplete_inputs(connection)
     if not len(rows):
         log.warning("no rows: %s", why_none)
     return rows
+
+
+def _warn_of_counters(connection: Connection) -> None:
+    runs = connection.fetch(
+        """SELECT DISTINCT run_id FROM dispatches JOIN sources USING (source_id)
+           WHERE has_counters AND first_source_id = source_id AND start_ns IS NOT NULL
+           ORDER BY run_id"""
+    )
+    if runs:
+        log.warning(
+            "%s collected counters, so much of the idle time may be the profiler's; the first is "
+            "run %d. For the program's own, take a trace without counters",
+            counted(len(runs), "run"),
+            runs[0][0],
+        )
 
 
 _FILTER = click.Option(["--filter"], metavar="GLOB", default="*", help="Keep to these names.")

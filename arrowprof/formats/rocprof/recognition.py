@@ -86,8 +86,7 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
     if b"\0" in head[:SIGNATURE_BYTES] or not _HEADER_WORDS.search(head.lower()):
         return None
     if found := layouts.find_columns(head):
-        columns, is_counters = found[1], header.is_counters(set(map(header.plain, found[0].names)))
-        profile = _counter_file(candidate, columns) if is_counters else _trace_file(file, columns)
+        profile = (_counter_file if found[1].is_of_counters else _trace_file)(candidate, found[1])
         return replace(profile, may_grow=True) if isinstance(profile, Profile) else profile
     if header.find_header(head, lambda names: header.is_agents(names) or header.is_system(names)):
         return Skip("agent and system files, which go in as part of the profile beside them")
@@ -174,7 +173,8 @@ def _counter_file(candidate: Candidate, columns: header.Columns) -> Profile | Sk
     return in_pass(file) if _pass_folder(file) else in_execution(file)
 
 
-def _trace_file(file: Path, columns: header.Columns) -> Profile:
+def _trace_file(candidate: Candidate, columns: header.Columns) -> Profile:
+    file = candidate.file
     return in_execution(file, _agent_file(file) if "agent_id" in columns.fields else ())
 
 

@@ -44,7 +44,7 @@ class Layout(NamedTuple):
                 fields.setdefault(field, column)
             elif plain(name) not in _UNUSED:
                 unknown.append(name)
-        return Columns(fields, [], unknown, self.table, self.text_field)
+        return Columns(fields, [], unknown, self.table, self.text_field, is_of_counters=False)
 
 
 LAYOUTS = (

@@ -86,7 +86,7 @@ def _read_dispatches(
         counts_gpus = block.counts_gpus
     if "dispatch_id" not in columns.fields:
         capture.sink.diagnose(codes.NO_DISPATCH_IDS, "it has no dispatch ids, so they count from 1")
-    if source.sidecars or columns.is_long or columns.counters:
+    if source.sidecars or columns.is_of_counters:
         _add_agents(source, capture, agent_ids, counts_gpus)
 
 
