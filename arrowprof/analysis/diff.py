@@ -186,24 +186,43 @@ def _doubts_about_rows(rows: DuckDBPyRelation, fail_above: float | None) -> Iter
         )
     if unmatched := _examples(rows, metric, "verdict = 'unmatched' AND why IS NULL"):
         yield f"only one side has {examples_of(unmatched, 'metric')}"
-    is_timed_once = "unit IN ('ns', 'ticks') AND base_runs + head_runs = 2"
+    is_timed_once = "unit IN ('ns', 'ticks') AND least(base_runs, head_runs) = 1"
     if len(rows.filter(f"is_significant AND {is_timed_once}")):
-        yield "with one run a side, the noise between runs is unknown: repeat them to measure it"
+        yield "with one run on a side, its noise is unknown: repeat the runs to measure it"
     if fail_above is not None:
-        is_likely = f"""if(worse = 'more', change_low_percent, -change_high_percent)
-                        > {float(fail_above)}"""
-        is_large = f"if(worse = 'more', 1, -1) * impact_percent > {float(fail_above)}"
-        is_doubtful = f"verdict = 'noise' AND worse IS NOT NULL AND ({is_likely} OR {is_large})"
-        if hidden := _examples(rows, "symbol", is_doubtful):
-            yield (
-                f"noise may explain a change of over {fail_above:g}% in "
-                f"{examples_of(hidden, 'symbol')}. More runs would tell."
-            )
+        yield from _doubts_about_passing(rows, float(fail_above))
+
+
+def _doubts_about_passing(rows: DuckDBPyRelation, fail_above: float) -> Iterator[str]:
+    is_likely = f"if(worse = 'more', change_low_percent, -change_high_percent) > {fail_above}"
+    is_large = f"if(worse = 'more', 1, -1) * impact_percent > {fail_above}"
+    is_wide = f"impact_percent / change_percent > 0.1 AND change_high_percent > 50 + {fail_above}"
+    is_doubtful = (
+        f"verdict = 'noise' AND worse IS NOT NULL AND ({is_likely} OR {is_large} OR {is_wide})"
+    )
+    if hidden := _examples(rows, "symbol", is_doubtful):
+        yield (
+            f"more runs are needed to rule out a change of over {fail_above:g}% in "
+            f"{examples_of(hidden, 'symbol')}"
+        )
+    changes = rows.aggregate(
+        """label, format, symbol,
+           max(change_percent) FILTER (metric = 'dispatches') AS count_change,
+           max(change_percent) FILTER (metric = 'time_per_dispatch') AS time_change,
+           bool_or(kind = 'cost' AND is_significant) AS has_cost_changed,
+           bool_and(is_significant) FILTER (kind = 'dispatch') AS are_both_significant"""
+    )
+    is_traded = f"are_both_significant AND count_change < 0 AND time_change > {fail_above}"
+    if traded := _examples(changes, "symbol", f"{is_traded} AND NOT has_cost_changed"):
+        yield (
+            "fewer and longer dispatches took the same time in all. If the benchmark runs for a "
+            f"set time, gate with --more-is-worse time_per_dispatch: {examples_of(traded, 'symbol')}"
+        )
 
 
 def _notes(rows: DuckDBPyRelation) -> Iterator[str]:
     ratio = "concat(round(iteration_ratio, 2), 'x', ' in ' || label)"
-    if ratios := _examples(rows, ratio, "iteration_ratio IS NOT NULL"):
+    if ratios := _examples(rows, ratio, "round(iteration_ratio, 2) <> 1"):
         multiples = listed((text for text, _ in ratios), ratios[0][1])
         yield (
             "The runs differ in their number of iterations, so figures are compared per iteration. "

@@ -53,9 +53,11 @@ class Side:
         if len(self.revisions) < 2:
             return f"{' '.join(self.labels)} ({runs})"
         chosen = listed(str(revision) or "no revision" for revision in self.chosen)
-        return (
-            f"{' '.join(self.labels)} ({runs} at {chosen}; the latest of {len(self.revisions):,})"
+        is_latest = self.revisions[0].run_ids
+        which = (
+            f"the latest of {len(self.revisions):,}" if is_latest else "the last before the head"
         )
+        return f"{' '.join(self.labels)} ({runs} at {chosen}; {which})"
 
     def doubts(self) -> Iterator[str]:
         if self.gaps:

@@ -1,4 +1,4 @@
-"""Finding the steps in many series at once. docs/comparing.md gives the method.
+"""Finding the steps in many series at once. docs/statistics.md gives the method.
 
 All series lie end to end in one frame, and `starts` marks the first point of each level stretch:
 

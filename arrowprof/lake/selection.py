@@ -35,7 +35,9 @@ def recent_labels(connection: Connection, conditions: Conditions) -> str:
 def _require_sense(connection: Connection, conditions: Conditions) -> None:
     doubtful = connection.fetch(
         """SELECT key, wanted, _is_time_key(key) FROM _conditions($wanted)
-           WHERE if(_is_time_key(key), _as_time(wanted) IS NULL, operator = '!=')""",
+           WHERE CASE WHEN NOT _is_time_key(key) THEN operator = '!='
+                      WHEN operator IN ('=', '!=') AND regexp_matches(wanted, '[*?]') THEN false
+                      ELSE _as_time(wanted) IS NULL END""",
         wanted=list(conditions),
     )
     for key, wanted, is_time in doubtful:

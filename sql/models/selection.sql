@@ -22,14 +22,23 @@ CREATE MACRO _natural_order(text) AS list_transform(
 
 CREATE MACRO _sign_of_order(a, b) AS (a > b)::INTEGER - (a < b)::INTEGER;
 
+CREATE MACRO _is_version(text) AS regexp_matches(text, '^v\d|^\d+\.\d+[.-]\w') AND _as_time(text) IS NULL;
+
+CREATE MACRO _order_of_numbers(a, b) AS
+    _sign_of_order(try_cast(a AS DECIMAL(38, 9)), try_cast(b AS DECIMAL(38, 9)));
+CREATE MACRO _order_of_texts(a, b) AS _sign_of_order(_natural_order(a), _natural_order(b));
+
 -- -1, 0 or 1 as a label's value is below, at or above a bound; NULL if they are of different kinds.
-CREATE MACRO _against_bound(key, value, bound) AS CASE
-    WHEN key ILIKE '%version' THEN _sign_of_order(_natural_order(value), _natural_order(bound))
-    WHEN coalesce(try_cast(bound AS DECIMAL(38, 9)), epoch(_as_time(bound))) IS NULL
-        THEN _sign_of_order(_natural_order(value), _natural_order(bound))
-    ELSE coalesce(
-        _sign_of_order(try_cast(value AS DECIMAL(38, 9)), try_cast(bound AS DECIMAL(38, 9))),
-        _sign_of_order(_as_time(value), _as_time(bound)))
+CREATE MACRO _against_bound(value, bound, are_versions) AS CASE
+    WHEN are_versions THEN _order_of_texts(value, bound)
+    WHEN regexp_full_match(value || ' ' || bound, '[1-9]\d*\.\d+ [1-9]\d*\.\d+')
+        AND _order_of_numbers(value, bound) <> _order_of_texts(value, bound)
+        THEN error(format(
+            '{0} and {1} have one order as numbers and another as versions. Write {1}e0 or v{1}.',
+            value, bound))
+    WHEN _order_of_numbers(bound, bound) IS NULL AND _as_time(bound) IS NULL
+        THEN _order_of_texts(value, bound)
+    ELSE coalesce(_order_of_numbers(value, bound), _sign_of_order(_as_time(value), _as_time(bound)))
 END;
 
 CREATE MACRO _is_time_key(key) AS key IN ('recorded_at', 'ingested_at');
@@ -45,19 +54,21 @@ CREATE MACRO _verdicts(labelled, conditions) AS TABLE
 WITH pairs AS MATERIALIZED (FROM query_table(labelled) JOIN _conditions(conditions) USING (key)),
 compared AS (
     SELECT *,
-           CASE WHEN _is_time_key(key) THEN _as_time(wanted) IN (
+           CASE WHEN _is_time_key(key) AND _as_time(wanted) IS NOT NULL THEN _as_time(wanted) IN (
                     value::TIMESTAMP, date_trunc('second', value::TIMESTAMP), value::TIMESTAMP::DATE)
                 -- A value that exists means itself, stars and all.
                 WHEN bool_or(value = wanted) OVER (PARTITION BY key, wanted) THEN value = wanted
                 ELSE matches_glob(value, wanted)
            END AS is_equal,
-           if(operator IN ('=', '!='), NULL, _against_bound(key, value, wanted)) AS sign
+           key ILIKE '%version' OR bool_or(_is_version(value) OR _is_version(wanted))
+               OVER (PARTITION BY key) AS are_versions,
+           if(operator IN ('=', '!='), NULL, _against_bound(value, wanted, are_versions)) AS sign
     FROM (SELECT DISTINCT key, value, operator, wanted FROM pairs)
 )
 SELECT id, key,
        coalesce(bool_or(is_equal) FILTER (operator = '='), true) AND bool_and(coalesce(
            CASE operator WHEN '=' THEN true WHEN '!=' THEN NOT is_equal
-                         WHEN '<' THEN sign < 0 WHEN '<=' THEN sign <= 0
+                         WHEN '<' THEN sign < 0 WHEN '<=' THEN sign <= 0 OR is_equal
                          WHEN '>' THEN sign > 0 WHEN '>=' THEN sign >= 0 END, false)) AS is_met
 FROM pairs JOIN compared USING (key, value, operator, wanted)
 GROUP BY id, key;

@@ -61,6 +61,10 @@ def test_filter_keeps_the_gate_to_some_symbols(history):
     rows = lake.diff("branch=main", "branch=fix", filter="jit*", fail_above=5)
     assert set(rows["symbol"].to_pylist()) == {"jit_deadbeef"}
     assert not any(rows["fails_gate"].to_pylist())
+    same = lake.diff(
+        "branch=fix", "branch=fix", filter="(all*", metrics="device_time", fail_above=5
+    )
+    assert same["verdict"].to_pylist() == ["unchanged"]
     with pytest.raises(QueryError, match="no symbol's whole name matches"):
         lake.diff("branch=main", "branch=fix", filter="typo", fail_above=5)
 

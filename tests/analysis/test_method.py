@@ -68,6 +68,7 @@ def test_what_fails_the_gate(database):
         "negligible": ([{"f": 1, "g": 9000}], [{"f": 5, "g": 9000}]),
         "renamed": ([{"old": 100, "g": 900}], [{"new": 101, "g": 900}]),
         "added": ([{"g": 900}], [{"new": 50, "g": 900}]),
+        "added for a gain": ([{"g": 900}], [{"new": 50, "g": 500}]),
         "spread thin": ([many], [dict.fromkeys(many, 130)]),
         "head only": ([], [{"f": 100}]),
         "a slow base run": ([usual, usual, {"f": 900, "g": 900}], [slow] * 3),
@@ -119,19 +120,31 @@ def test_iterations_are_told_from_more_work(database):
             [{"a": [900, *[100] * 9]} | run(b=10)],
         ),
         "a set time": (set_time(100, 90, 100, 110), set_time(100, 120, 130, 140)),
+        "two of five, fused": (
+            [run(a=40, b=40, c=10, d=10, e=10)],
+            [run(160, a=20, b=20) | run(c=10, d=10, e=10)],
+        ),
         "one kernel, fused": ([run(a=20)], [run(190, a=10)]),
         "slower in a set time": (set_time(100, 90, 100, 110), set_time(370, 25, 27, 30)),
         "one kernel in a set time": (
             [run(a=n) for n in (90, 99)],
             [run(200, a=n) for n in (45, 52)],
         ),
+        "slower, beside a small fill": (
+            [run(a=40, b=40) | run(1, fill=30)],
+            [run(200, a=20, b=20) | run(1, fill=30)],
+        ),
+        "two of five grow": ([run(a=12, b=12, c=1, d=1, e=1)], [run(a=24, b=24, c=1, d=1, e=1)]),
+        "two of five vary, and grow": [
+            [run(a=n + r, b=n + r, c=10, d=10, e=10) for r in range(3)] for n in (50, 150)
+        ],
         "one kernel, more often": ([run(a=20)], [run(a=30)]),
         "some grow": (base, [run(a=30, b=60, c=20)]),
         "more layers": ([run(embed=5, a=60, b=120)], [run(embed=5, a=80, b=160)]),
         "one grows more": (base, [run(a=30, b=60, c=60)]),
     }
     rows = compare(database, cases)
-    assert list(failing(rows)) == list(cases)[7:]
+    assert list(failing(rows)) == list(cases)[8:]
     assert failing(rows)["one grows more"] == {"c", ALL, ELAPSED}
     assert {(row["verdict"], row["iteration_ratio"]) for row in rows["more"]} == {
         ("unchanged", 1.5)
@@ -140,11 +153,16 @@ def test_iterations_are_told_from_more_work(database):
     assert rows["slower in a set time"][0]["change_percent"] == pytest.approx(270)
 
 
-def test_calls_show_iterations_and_samples_do_not(database):
-    case = {"more": ([{"main": 1, "f": 1000, "g": 3000}], [{"main": 1, "f": 2000, "g": 6000}])}
-    assert not failing(compare(database, case, metric="function_entries", unit="executions"))
-    database.execute("DELETE FROM labels")
-    assert failing(compare(database, case, sampled=True)) == {"more": {"f", "g", ALL}}
+def test_calls_show_iterations_if_a_loop_does_and_samples_do_not(database):
+    base, head = {"main": 1, "f": 1000, "g": 3000}, {"main": 1, "f": 2000, "g": 6000}
+    cases = dict.fromkeys(("looped", "called"), ([base], [head]))
+    assert failing(compare(database, cases, sampled=True)).keys() == cases.keys()
+    database.execute("""
+        UPDATE hotspots SET metric = 'function_entries', unit = 'executions', samples = NULL;
+        INSERT INTO hotspots SELECT * REPLACE ('counter_sum' AS metric, CASE
+            WHEN symbol <> 'main' THEN value WHEN source_id = 2 THEN 201 ELSE 101 END AS value)
+            FROM hotspots""")
+    assert failing(compare(database, dict.fromkeys(cases, ([], [])))).keys() == {"called"}
 
 
 def test_a_few_samples_prove_nothing(database):
@@ -174,7 +192,12 @@ def test_names_pair_where_that_is_unambiguous(database):
             [{"m_dispatch_2_a": 900, "m_dispatch_3_a": 100}],
         ),
     }
-    left = {"one left": ([{"f.llvm.1": 9, "f.llvm.2": 100}], [{"f.llvm.1": 9, "f.llvm.3": 200}])}
+    in_order = [
+        {f"m_dispatch_{n}_a": 100 * place for place, n in enumerate(numbers, 1)}
+        for numbers in ((8, 9, 10), (9, 10, 12))
+    ]
+    left = {"in order": ([in_order[0]], [in_order[1] | {"m_dispatch_9_a": 140}])}
+    left |= {"one left": ([{"f.llvm.1": 9, "f.llvm.2": 100}], [{"f.llvm.1": 9, "f.llvm.3": 200}])}
     rows = compare(database, cases | others | left)
     assert [(rows[case][0]["base_symbol"], rows[case][0]["symbol"]) for case in cases] == pairs
     assert failing(rows).keys() == {*cases, *left}
@@ -183,12 +206,17 @@ def test_names_pair_where_that_is_unambiguous(database):
 
 def test_only_overlap_excuses_slower_kernels(database):
     base, head = {"a": [100] * 4, "b": [100] * 4}, {"a": [150] * 4, "b": [150] * 4}
-    compare(database, dict.fromkeys(("overlapped", "idle less", "idle more"), ([base], [head])))
+    compare(
+        database,
+        dict.fromkeys(("overlapped", "idle less", "idle more", "a pause"), ([base], [head])),
+    )
     database.execute("""
         UPDATE dispatches SET start_ns = start_ns % 600 WHERE source_id = 2;
         UPDATE dispatches SET start_ns = start_ns * 3 WHERE source_id IN (3, 6);
-        UPDATE hotspots SET value = 400 WHERE source_id = 6;
-        UPDATE dispatches SET duration_ns = 100 WHERE source_id = 6;
+        UPDATE hotspots SET value = 400 WHERE source_id IN (6, 8);
+        UPDATE dispatches SET duration_ns = 100 WHERE source_id IN (6, 8);
+        UPDATE dispatches SET start_ns = 100 * dispatch_id + 5000 * (dispatch_id // 4)
+            WHERE source_id = 8;
         UPDATE dispatches SET end_ns = start_ns + duration_ns""")
     query = """SELECT label, list(symbol ORDER BY symbol)
                FROM diff(['side=b'], ['side=h'], by_label := 'case', fail_above := 5)

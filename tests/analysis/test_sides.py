@@ -59,6 +59,7 @@ def test_sides_within_one_history(database, options, expected):
         ("run", ["bert", "gpt2"], True),
         ("n", [128, 256], True),
         ("threads", [1, 2], True),
+        ("name", ["q1", "q2"], True),
         ("n", [1, 1, 2, 2], True),
         ("n", [0, 1, 2], False),
         ("seed", [17, 42], False),
@@ -87,3 +88,17 @@ def test_each_workload_has_its_own_newest_base(database):
     runs += [MAIN | {"commit": "2", "model": "a"}]
     runs += [FIX | {"commit": "3", "model": model} for model in ("a", "b", "new")]
     assert chosen(database, runs) == {"a": ([3], [4]), "b": ([1], [5]), "new": (None, [6])}
+
+
+def test_workloads_of_one_commit_may_differ_in_date(database):
+    days = [{"bench": "a", "date": "2026-12-01"}, {"bench": "b", "date": "2026-12-02"}]
+    runs = [MAIN | {"commit": "1"} | day for day in days]
+    runs += [FIX | {"commit": "2", "bench": "c", "date": "2026-12-01"}]
+    runs += [FIX | {"commit": "3"} | day for day in days]
+    assert chosen(database, runs) == {"a": ([0], [3]), "b": ([1], [4])}
+
+
+def test_a_workload_is_not_set_against_the_only_one_that_the_newest_base_has_run(database):
+    runs = [MAIN | {"commit": c, "bench": bench} for c, bench in ("1a", "1b", "2b")]
+    runs += [FIX | {"commit": "3", "bench": "a"}]
+    assert chosen(database, runs) == {"a": ([0], [3]), "b": ([2], None)}

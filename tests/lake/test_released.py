@@ -40,7 +40,7 @@ def unpack(name, folder):
 
 
 def stored_rows(lake, changed):
-    """Each table as the lake's own files have it, less what is derived, internal or known to change."""
+    """Each table as the lake's files have it, less what is derived, internal or known to change."""
     root = Path(lake.location)
     tables = {}
     for name, files in json.loads((root / "manifest.json").read_text())["tables"].items():

@@ -12,9 +12,25 @@ from tests.samples import DAMAGED, numbers, write
 from tests.support import DATA, cli
 
 LABELS = {
-    1: ["branch=main", "size=8", "version=1.9", "rate=0.5", "date=2026-01-31"],
-    2: ["branch=pr/12", "size=64", "version=v1.10-rc1", "rate=0.25", "date=20260201"],
-    3: ["branch=pr/*", "size=large", "version=1.10", "rate=1e-3", "date=2 Feb 2026"],
+    1: [
+        "branch=main",
+        "size=8",
+        "version=1.9",
+        "rate=0.5",
+        "date=2026-01-31",
+        "rocm=6.9",
+        "ghz=1.5",
+    ],
+    2: [
+        "branch=pr/12",
+        "size=64",
+        "version=v1.10-rc1",
+        "rate=0.25",
+        "date=20260201",
+        "rocm=6.10",
+        "ghz=1.25",
+    ],
+    3: ["branch=pr/*", "size=large", "version=1.10", "rate=1e-3", "date=2 Feb 2026", "rocm=6.2.1"],
     4: [],
 }
 
@@ -48,6 +64,11 @@ def labelled(tmp_path_factory):
         (["rate>0.3"], [1]),
         (["version>1.9"], [2, 3]),
         (["version<1.10"], [1, 2]),
+        (["rocm<6.10"], [1, 3]),
+        (["ghz>1.3e0"], [1]),
+        (["ghz>v1.6"], [2]),
+        (["recorded_at<=2026-03-02"], [1, 2]),
+        (["recorded_at=2026-03*", "recorded_at!=*-03-03*"], [1, 2, 4]),
         (["branch>main"], [2, 3]),
         (["date>2026/01/31", "date<Feb 2, 2026"], [2]),
         (["recorded_at>2026-03-02", "recorded_at<2026-03-04"], [2, 3]),
@@ -65,6 +86,11 @@ def test_conditions(labelled, conditions, expected):
 def test_a_doubtful_time_is_refused(labelled, time):
     with pytest.raises(UsageError, match="Write the year first"):
         labelled.forget(before=time)
+
+
+def test_an_order_that_could_be_that_of_numbers_or_of_versions_is_refused(labelled):
+    with pytest.raises(QueryError, match=r"Write 1\.3e0 or v1\.3"):
+        labelled.forget(select="ghz<1.3")
 
 
 def test_a_mistyped_key_does_not_select_everything(labelled):

@@ -23,7 +23,7 @@ END;
 
 -- One row per symbol and metric, with its change. The table named has the columns part, label, side
 -- and run_id.
-CREATE MACRO _changes(chosen_runs, min_impact, significance) AS TABLE
+CREATE MACRO _changes(chosen_runs, run_gaps, min_impact, significance) AS TABLE
 WITH workloads AS (
     SELECT DISTINCT label, count(DISTINCT label) OVER (PARTITION BY part) AS workloads
     FROM query_table(chosen_runs)
@@ -38,7 +38,7 @@ weighed AS (
                + (abs(total.base) + abs(total.head)) * weight / nullif(base_sum + head_sum, 0)) / 2)
                AS chance,
            _deciding(total, steady, levelled, chance, least(base_runs, head_runs) > 1) AS estimate
-    FROM _differences(chosen_runs) JOIN workloads ON series.label = workloads.label
+    FROM _differences(chosen_runs, run_gaps) JOIN workloads ON series.label = workloads.label
     WINDOW one_series AS (PARTITION BY series)
 ),
 measured AS (
@@ -66,9 +66,9 @@ SELECT unnest(series), identity, symbol, nullif(base_symbol, symbol) AS base_sym
 FROM measured;
 
 -- The workloads that finish sooner and overlap more of their work, which slows each kernel.
-CREATE MACRO _overlapped(changes, chosen_runs) AS TABLE
+CREATE MACRO _overlapped(changes, chosen_runs, run_gaps) AS TABLE
 SELECT label, format
-FROM _run_overlaps JOIN query_table(chosen_runs) USING (run_id)
+FROM query_table(run_gaps) JOIN query_table(chosen_runs) USING (run_id)
 JOIN (SELECT label, format FROM query_table(changes)
       WHERE is_total AND symbol = '(elapsed time)' AND is_significant AND change_percent < -2)
     USING (label)
@@ -80,7 +80,8 @@ CREATE MACRO _diff(
     chosen_runs, metrics, pattern, fail_above, more_is_worse, less_is_worse, min_impact,
     significance, totals
 ) AS TABLE
-WITH changes AS MATERIALIZED (FROM _changes(chosen_runs, min_impact, significance)),
+WITH gaps AS MATERIALIZED (FROM _run_gaps),
+changes AS MATERIALIZED (FROM _changes(chosen_runs, 'gaps', min_impact, significance)),
 judged AS (
     SELECT changes.*, moved, under_caller,
            CASE WHEN _matches_any(metric, less_is_worse) THEN 'less'
@@ -102,17 +103,20 @@ judged AS (
            END AS verdict
     FROM changes
     LEFT JOIN (SELECT DISTINCT unit AS coverage_unit FROM _coverage_units) ON coverage_unit = unit
-    LEFT JOIN _overlapped('changes', chosen_runs) AS overlapped USING (label, format)
+    LEFT JOIN _overlapped('changes', chosen_runs, 'gaps') AS overlapped USING (label, format)
     LEFT JOIN _companions('changes') USING (label, format, identity)
     LEFT JOIN _growing_callers('changes', chosen_runs) USING (label, format, metric, identity)
     WHERE metrics = ['*'] OR _matches_any(metric, metrics)
 ),
 gated AS (
-    -- A symbol that was only renamed is new, and no regression.
-    SELECT *, is_over AND (verdict NOT IN ('new', 'vanished') OR bool_or(
-               is_over AND is_total AND symbol = '(new and vanished symbols)')
-               OVER (PARTITION BY label, format, kind, metric, unit)) AS fails_gate
+    -- New symbols are no regression if they replaced others, or if they made the whole faster.
+    SELECT *, is_over AND CASE
+               WHEN verdict IN ('new', 'vanished') THEN
+                   bool_or(is_over AND symbol = '(new and vanished symbols)') OVER one_series
+                   AND NOT bool_or(verdict = 'improved' AND symbol = '(all symbols)') OVER one_series
+               ELSE true END AS fails_gate
     FROM judged
+    WINDOW one_series AS (PARTITION BY label, format, kind, metric, unit)
 )
 SELECT nullif(label, '') AS label, symbol, metric, unit, base, head, change, change_percent,
        impact_percent, verdict, is_significant, fails_gate, base_stddev, head_stddev, base_runs,
@@ -127,7 +131,9 @@ SELECT nullif(label, '') AS label, symbol, metric, unit, base, head, change, cha
        END AS why,
        base_symbol, basis, outlier_runs, iteration_ratio
 FROM gated
-WHERE CASE WHEN is_total THEN totals OR fails_gate OR (symbol = '(elapsed time)' AND is_significant)
+WHERE CASE WHEN is_total THEN totals OR fails_gate OR starts_with(pattern, '(')
+               OR (symbol = '(elapsed time)' AND (is_significant OR metrics <> ['*']
+                   OR _matches_any(metric, more_is_worse::VARCHAR[] || less_is_worse::VARCHAR[])))
            WHEN kind = 'launch' THEN change <> 0 AND is_in_base AND is_in_head
                OR metrics <> ['*'] OR worse IS NOT NULL
            ELSE true END

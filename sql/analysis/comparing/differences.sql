@@ -42,8 +42,9 @@ WHERE NOT _is_time(unit) OR with_counters = coalesce(takes_counter_runs, with_co
 CREATE MACRO _delay(lost, kernel_time, elapsed) AS lost * elapsed / greatest(kernel_time, elapsed);
 
 -- Those figures, with two totals for each metric that adds up. One, over all symbols, shows a slowdown
--- that is spread thin. The other sets what is new against what it may have replaced.
-CREATE MACRO _with_totals(sided) AS TABLE
+-- that is spread thin. The other sets what is new against what it may have replaced. The second
+-- table named has the columns of _run_gaps.
+CREATE MACRO _with_totals(sided, run_gaps) AS TABLE
 WITH additive AS NOT MATERIALIZED (FROM query_table(sided) WHERE adds_up AND NOT is_total),
 one_sided AS (SELECT series, identity FROM additive GROUP BY ALL HAVING min(side) = max(side)),
 addends AS (
@@ -73,8 +74,10 @@ FROM sums
 UNION ALL BY NAME
 SELECT elapsed.* REPLACE (
     value - coalesce(_delay(warming, kernel_time, value), 0) AS value,
-    value - _delay(stalled, kernel_time, value) AS steady)
+    value - _delay(stalled, kernel_time, value)
+        - if(iterations IS NULL AND pause_ns < value - stalled, pause_ns, 0) AS steady)
 FROM (FROM query_table(sided) WHERE is_total) AS elapsed
+LEFT JOIN query_table(run_gaps) USING (run_id)
 LEFT JOIN stalls ON (series.label, series.format, elapsed.side, elapsed.run_id)
     = (stalls.label, stalls.format, stalls.side, stalls.run_id);
 
@@ -108,9 +111,9 @@ CREATE MACRO _on_basis(run, basis) AS
 
 -- One row per symbol and metric, with up to three estimates of its change: by its total, by that
 -- without stalls, and by that again with the machine's speed in each run taken out.
-CREATE MACRO _differences(chosen_runs) AS TABLE
+CREATE MACRO _differences(chosen_runs, run_gaps) AS TABLE
 WITH sided AS MATERIALIZED (FROM _sided_figures(chosen_runs)),
-figures AS MATERIALIZED (FROM _with_totals('sided')),
+figures AS MATERIALIZED (FROM _with_totals('sided', run_gaps)),
 scopes AS (
     SELECT series, scope, count(DISTINCT run_id) FILTER (side = 'base') AS base_runs,
            count(DISTINCT run_id) FILTER (side = 'head') AS head_runs,

@@ -9,10 +9,13 @@ CREATE MACRO _is_about(calls, expected) AS
     abs(calls - expected) <= greatest(0.03 * calls, if(least(calls, expected) >= 10, 1, 0));
 
 -- One row per symbol with a count. The table named has the columns label, format, side, run_id,
--- identity, calls and is_reference. A symbol is looped if its count differs between runs.
+-- identity, calls, cost, is_timed and is_reference. A symbol is looped if its count differs
+-- between runs.
 CREATE MACRO _call_counts(counts) AS TABLE
 SELECT label, format, identity, min(side) < max(side) AS is_shared,
        min(calls) < max(calls) AS is_looped,
+       -- Time can go anywhere, but a loop in instrumented code shows in its function's counters.
+       bool_or(is_timed) OR min(cost) < max(cost) AS may_hold_loop,
        coalesce(quantile_disc(calls, 0.5) FILTER (is_reference), min(calls)) AS usual,
        min(usual) FILTER (is_shared AND is_looped) OVER (PARTITION BY label, format) AS rarest_looped
 FROM query_table(counts)
@@ -34,26 +37,32 @@ scales AS MATERIALIZED (
     GROUP BY label, format, side, run_id
     WINDOW one_workload AS (PARTITION BY label, format)
 ),
--- A symbol whose count stays while others grow shows a regression, unless it is plainly set-up.
--- To doubt that where counts have fallen would hide one, so less evidence will do there.
 evidence AS (
-    SELECT label, format, side, run_id, scale, looped, is_set_time, count(*) AS symbols_counted,
+    SELECT label, format, side, run_id, scale, looped, is_set_time, count(*) - looped AS constant,
            count(*) FILTER (is_looped AND _is_about(calls, scale * usual)) AS alike,
            bool_or(is_looped AND NOT _is_about(calls, scale * usual) AND (
                _is_about(calls, usual) OR (scale > 1 AND calls < scale * usual AND NOT is_set_time)))
                AS has_laggard,
-           bool_and(is_looped OR if(is_set_time OR scale < 1,
-                                    (usual = 1 AND rarest_looped * greatest(scale, 1) > 1)
-                                        OR 4 * usual <= rarest_looped,
-                                    usual = 1 AND rarest_looped >= 10)) AS is_rest_set_up
+           sum(cost) FILTER (NOT is_looped) / sum(cost) AS constant_share,
+           max(usual) FILTER (NOT is_looped) AS most_constant_calls,
+           bool_or(may_hold_loop) FILTER (NOT is_looped) AS has_loop,
+           min(rarest_looped) AS fewest_looped_calls
     FROM shared JOIN scales USING (label, format, side, run_id)
-    GROUP BY ALL
+    GROUP BY label, format, side, run_id, scale, looped, is_set_time
 ),
+-- Symbols whose counts stay while others grow show a regression, unless they are plainly set-up. To
+-- doubt that where counts have fallen would hide a regression, so less evidence will do there.
 judged AS (
-    SELECT *, alike > looped / 2 AND NOT has_laggard
-           AND (is_rest_set_up OR (is_set_time AND looped > symbols_counted / 2))
+    SELECT *, constant = 0 OR has_loop AND CASE
+               WHEN is_set_time THEN constant < looped OR (constant_share < 0.5 AND scale < 1.25)
+               WHEN scale < 1 THEN constant_share < 0.05 OR (constant < looped AND (
+                   most_constant_calls = 1 OR 4 * most_constant_calls <= fewest_looped_calls))
+               ELSE constant < looped AND most_constant_calls = 1 AND fewest_looped_calls >= 10
+           END AS is_rest_set_up,
            -- One symbol alone may just be called more often.
-           AND (alike > 1 OR (is_set_time AND scale < 1.5 AND symbols_counted = 1)) AS is_iterations
+           alike > 1 OR (is_set_time AND scale < 1.5 AND constant = 0) AS is_enough,
+           coalesce(is_rest_set_up AND is_enough AND alike > looped / 2 AND NOT has_laggard, false)
+               AS is_iterations
     FROM evidence
 ),
 accepted AS (

@@ -18,7 +18,8 @@ CREATE MACRO _without_hashes(name) AS name
 --
 -- Names pair if they differ only in a hash or a number, come and go between the sides, and never
 -- meet in one run. If several numbered ones are alike and their numbers have shifted, even equal
--- names may be different kernels. Those are given identities that pair with nothing.
+-- names may be different kernels. Three or more pair in order, if there are as many on each side.
+-- The others are given identities that pair with nothing.
 CREATE MACRO _identities(names) AS TABLE
 WITH stems AS MATERIALIZED (
     SELECT symbol, _without_numbering(_without_hashes(symbol)) AS stem,
@@ -53,10 +54,12 @@ crowds AS (
 )
 SELECT label, format, side, symbol, CASE
     WHEN most_names = 1 THEN hash(stem, 'paired')
-    WHEN is_numbered AND is_renumbered
-        THEN hash(symbol, bit_xor(hash(symbol)) OVER (PARTITION BY label, format, stem, side))
+    WHEN is_numbered AND is_renumbered AND count(*) OVER family > 2
+        THEN hash(stem, count(*) OVER family, row_number() OVER (family ORDER BY _natural_order(symbol)))
+    WHEN is_numbered AND is_renumbered THEN hash(symbol, bit_xor(hash(symbol)) OVER family)
     WHEN moves AND most_movers = 1 THEN hash(stem, 'paired')
     ELSE hash(symbol) END AS identity
 FROM (SELECT DISTINCT label, format, side, symbol FROM alike)
 JOIN movers USING (label, format, symbol)
-JOIN crowds USING (label, format, stem);
+JOIN crowds USING (label, format, stem)
+WINDOW family AS (PARTITION BY label, format, stem, side);

@@ -11,10 +11,11 @@ FROM _label_values(label_key) SEMI JOIN counted_sources USING (run_id);
 CREATE MACRO _is_revision_key(key) AS lower(key) IN ('commit', 'date', 'version');
 
 CREATE MACRO _is_word_for_repeat(word) AS regexp_full_match(word,
-    '(?i)(r|run|rep|repeat|repetition|replica|trial|iter|iteration|attempt|try|round|seed|sample)'
+    '(?i)(r|run|rep|repeat|repetition|replica|trial|iter|iteration|attempt|try|round|seed|sample|out)'
     || '[ _#.-]?(id|no|num|number|index|idx)?');
 CREATE MACRO _is_word_for_workload(word) AS regexp_matches(word,
-    '(?i)bench|batch|case|config|device|gpu|input|model|shape|size|test|thread|workload');
+    '(?i)^(app|arch|net|program|query|suite)$|'
+    || 'bench|batch|case|config|device|gpu|input|model|shape|size|test|thread|workload');
 
 -- The keys whose values name workloads, such as benchmarks: a side has several of them, and another
 -- side has those too. The table named has the columns part, side and run_id.
@@ -65,7 +66,7 @@ repeated AS (
 SELECT key
 FROM named
 WHERE is_named_repeat IS NOT TRUE AND NOT (
-    is_numbered AND len(stems) = 1
+    is_numbered AND len(stems) = 1 AND (stems[1] = '' OR contains(stems[1], '.'))  -- A file's name.
     AND list_min(numbers) <= 1 AND list_max(numbers) - list_min(numbers) < spellings
     AND NOT _is_word_for_workload(key || ' ' || stems[1]) AND NOT EXISTS (FROM repeated));
 
@@ -123,6 +124,7 @@ keyed AS (
     WINDOW one_side AS (PARTITION BY part, side)
 )
 SELECT side, run_id, part, revision, began_at, date IS NULL AND version IS NULL AS is_by_time,
+       list_filter(revision, lambda label: label ILIKE 'commit=%') AS commits,
        dense_rank() OVER (
            PARTITION BY part
            ORDER BY date, version, began_at, arrived_at, _natural_order(revision::VARCHAR)) AS place
@@ -155,16 +157,24 @@ newest AS MATERIALIZED (
     UNION ALL
     SELECT part, side, run_id FROM base QUALIFY preference = max(preference) OVER (PARTITION BY part)
 ),
-workload_keys AS (FROM _workload_keys('newest', [by_label] || latest_keys || pooled_keys)),
-labelled AS MATERIALIZED (
+-- Older revisions have other authors and hosts too, so there only a key's name can tell.
+workload_keys AS (
+    FROM _workload_keys('newest', [by_label] || latest_keys || pooled_keys)
+    UNION
+    FROM _workload_keys('candidates', [by_label] || latest_keys || pooled_keys)
+    WHERE _is_word_for_workload(key)
+),
+labelled AS (
     SELECT *, concat_ws(' / ', nullif(part, ''), workload) AS label,
-           (part, side, run_id) IN (SELECT (part, side, run_id) FROM newest) AS is_newest
-    FROM (FROM base UNION ALL BY NAME FROM candidates WHERE side = 'head')
+           (part, side, commits) IN (
+               SELECT (part, side, commits) FROM candidates SEMI JOIN newest USING (part, side, run_id)
+           ) AS is_of_newest_commit
+    FROM (FROM base UNION ALL BY NAME SELECT *, place AS preference FROM candidates WHERE side = 'head')
     LEFT JOIN _workloads('workload_keys') USING (run_id)
 )
--- A workload that the base's newest revision did not run has an older one for its base.
+-- Each workload has its own newest revision, as a night's jobs may cross midnight. Only in the base
+-- may that be of an older commit.
 SELECT side, run_id, part, label, revision, began_at, is_by_time, place,
-       is_newest OR (side = 'base' AND bool_or(is_newest) OVER one_label
-                     AND preference = max(preference) OVER one_label) AS is_chosen
-FROM labelled
-WINDOW one_label AS (PARTITION BY label);
+       preference = max(preference) OVER (PARTITION BY label, side) AND (is_of_newest_commit OR (
+           side = 'base' AND bool_or(is_of_newest_commit) OVER (PARTITION BY label))) AS is_chosen
+FROM labelled;

@@ -16,10 +16,14 @@ paired AS NOT MATERIALIZED (
     FROM measured LEFT JOIN identities USING (label, format, side, symbol)
 ),
 counts AS MATERIALIZED (
-    SELECT label, format, side, run_id, identity, is_reference, sum(value) AS calls
+    SELECT label, format, side, run_id, identity, is_reference,
+           sum(value) FILTER (_counts_calls(kind, metric)) AS calls,
+           sum(value) FILTER (NOT _counts_calls(kind, metric)) AS cost,
+           bool_or(kind = 'dispatch') AS is_timed
     FROM paired
-    WHERE _counts_calls(kind, metric)
+    WHERE scope = '' AND sampling_variance IS NULL
     GROUP BY ALL
+    HAVING calls IS NOT NULL
 ),
 counted_symbols AS MATERIALIZED (FROM _call_counts('counts')),
 ratios AS MATERIALIZED (FROM _iteration_ratios('counts', 'counted_symbols')),

@@ -32,8 +32,10 @@ FROM capped
 GROUP BY ALL
 HAVING sum(total_ns) > 0;
 
--- One row per run: the part of its kernels' and copies' time that was beside earlier ones.
-CREATE VIEW _run_overlaps AS
+-- One row per run with kernels or copies.
+--   overlap_share: The part of their time that was beside earlier ones.
+--   pause_ns: By how much the longest gap between them exceeds the next longest.
+CREATE VIEW _run_gaps AS
 WITH work AS (
     SELECT run_id, start_ns, end_ns FROM _spans WHERE activity IS NOT NULL AND end_ns > start_ns
 ),
@@ -44,6 +46,8 @@ followed AS (
 )
 SELECT run_id,
        sum(greatest(0, least(end_ns, coalesce(busy_until_ns, start_ns))::DOUBLE - start_ns))
-           / sum(end_ns::DOUBLE - start_ns) AS overlap_share
+           / sum(end_ns::DOUBLE - start_ns) AS overlap_share,
+       max(greatest(0, start_ns::DOUBLE - busy_until_ns), 2) AS longest_gaps,
+       longest_gaps[1] - longest_gaps[2] AS pause_ns
 FROM followed
-GROUP BY ALL;
+GROUP BY run_id;

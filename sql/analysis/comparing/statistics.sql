@@ -1,4 +1,4 @@
--- How far a change stands out of the noise. docs/comparing.md gives the method and its reasons.
+-- How far a change stands out of the noise. docs/statistics.md gives the method and its reasons.
 
 -- The chance of a Student's t at least this far from 0: Abramowitz and Stegun, 26.7.3 and 26.7.4.
 -- The series has a term for every other degree of freedom, so more than 100 are taken as 100.
@@ -89,8 +89,12 @@ informed AS (
     SELECT *, CASE WHEN has_neighbours AND count(*) OVER neighbours >= if(degrees = 0, 8, 4) THEN
                if(degrees = 0, (1.4826 * mad(shift) OVER neighbours) ** 2 / 2,
                   quantile_disc(own_variance, 0.75) OVER neighbours) END AS neighbours_variance,
-           if(has_neighbours AND degrees > 0 AND neighbours_variance IS NOT NULL,
-              least(20, (count(*) OVER neighbours - 1) * degrees / 3), 20) AS lent_degrees
+           -- Neighbours whose variances differ by more than chance say little of this one's.
+           if(degrees > 4, 1, (1.3 + 6 / sqrt(degrees)) * median(own_variance) OVER neighbours
+                              / nullif(max(own_variance) OVER neighbours, 0)) AS likeness,
+           if(degrees > 0 AND neighbours_variance IS NOT NULL,
+              least(20, (count(*) OVER neighbours - 1) * degrees / 3) * least(1, likeness) ** 2,
+              20) AS lent_degrees
     FROM centred
     WINDOW neighbours AS (
         PARTITION BY series, basis, has_neighbours ORDER BY level, identity
