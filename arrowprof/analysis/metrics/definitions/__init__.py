@@ -73,16 +73,16 @@ def installed_files() -> list[Path]:
 
 
 def _rocm_roots() -> list[Path]:
-    """The one that the user names; else that of the profiler in PATH, the usual, and the newest."""
+    """The one that the user names; else the one in PATH, the usual, and the newest."""
     if named := os.environ.get(ROCM_VARIABLE):
         return [Path(named)]
-    profilers = filter(None, map(shutil.which, ("rocprofv3", "rocprof")))
+    programs = filter(None, map(shutil.which, ("rocprofv3", "rocminfo")))
     versioned = sorted(
         USUAL_ROCM.parent.glob(f"{USUAL_ROCM.name}-*"),
         key=lambda root: list(map(int, re.findall(r"\d+", root.name))),
         reverse=True,
     )
-    return [*(Path(file).resolve().parent.parent for file in profilers), USUAL_ROCM, *versioned]
+    return [*(Path(file).resolve().parent.parent for file in programs), USUAL_ROCM, *versioned]
 
 
 def _load(file: Path, dialect: Dialect | None) -> ByArch:
