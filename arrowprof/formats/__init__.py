@@ -1,9 +1,18 @@
 """The formats that arrowprof reads."""
 
-from arrowprof.formats import eu_stall, iree, llvm, perf, pprof, rocprof
+from arrowprof.formats import (
+    eu_stall,
+    iree,
+    llvm,
+    nsight_compute,
+    nsight_systems,
+    perf,
+    pprof,
+    rocprof,
+)
 from arrowprof.formats.base import Format
 
 # Probes run in this order: signatures first, then the formats that search text.
-_PACKAGES = (iree, perf, llvm, rocprof, pprof, eu_stall)
+_PACKAGES = (iree, perf, llvm, nsight_systems, nsight_compute, rocprof, pprof, eu_stall)
 
 FORMATS: dict[str, Format] = {package.FORMAT.name: package.FORMAT for package in _PACKAGES}

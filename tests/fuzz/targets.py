@@ -29,6 +29,7 @@ from arrowprof.ingest.inputs import Input
 from arrowprof.lake.write.columns import join_pieces, make_piece
 from arrowprof.lake.write.sink import Sink
 from arrowprof.registry import INGEST_OPTIONS
+from tests.formats.nsight import fuzz as nsight_fuzz
 from tests.formats.pprof import fuzz as pprof_fuzz
 from tests.formats.rocprof import writer as rocprof_writer
 from tests.fuzz import binaries, pc_samples, perf, trace_targets
@@ -176,6 +177,9 @@ TARGETS = {
         for name, seeds in trace_targets.SEEDS.items()
     },
     "rocpd": named("rocprof", "p", "rocprof/*.db"),
+    "ncu-rep": Target(partial(profile, "nsight_compute", "p"), nsight_fuzz.report_seeds),
+    "ncu-csv": Target(partial(profile, "nsight_compute", "p"), nsight_fuzz.csv_seeds),
+    "nsys-sqlite": named("nsight_systems", "p", "nsight/*.sqlite"),
     "expression": Target(
         expression,
         lambda: [b"100*reduce(select(A,[DIMENSION_XCC=[0,1]]),sum)/(B-.5)", b"sum(C,4)-D[1]"],
