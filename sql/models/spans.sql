@@ -32,6 +32,8 @@ GROUP BY 1;
 
 -- Each pair of host spans from the tables named, of which the inner starts during the outer: on
 -- its thread, or on any if the outer is a range of the whole process.
+--   is_later: Whether the inner comes after the outer in the order of nesting.
+--   ends_within: Whether it also ends during the outer.
 --
 -- A join by time would try all pairs on a thread. So the inner spans are numbered in the order of
 -- their starts, and an outer one takes the numbers that were given out while it was open:
@@ -80,8 +82,8 @@ SELECT inner_.span_id, outer_.span_id AS outer_id, outer_.kind AS outer_kind,
        inner_.end_ns <= outer_.end_ns AS ends_within
 FROM reaches AS outer_ JOIN numbered AS inner_ USING (number);
 
--- Grouped for the same reason, which a CTE that is read twice would undo. So a call's one row of
--- `around` gives both its own parent, and that of the work that it launched.
+-- Grouped as _launches is. A CTE that is read twice would be run in any case, so a call's one row
+-- of `around` gives both its own parent, and that of the work that it launched.
 CREATE VIEW _parents AS
 WITH around AS (
     SELECT span_id, arg_max(outer_id, outer_depth) AS parent_id,
@@ -111,6 +113,7 @@ GROUP BY span_id;
 CREATE VIEW spans AS
 SELECT span.*, parent_id
 FROM (
+    -- DuckDB drops an unused join only if it is the one join of its query.
     SELECT _spans.*, if(is_call, origin_id, NULL) AS launched_by
     FROM _spans LEFT JOIN _launches USING (span_id)
 ) AS span

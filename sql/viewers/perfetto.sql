@@ -18,7 +18,8 @@ CREATE OR REPLACE TEMP VIEW _trace_placed AS
 SELECT span.* EXCLUDE (track) REPLACE (
            (start_ns - origin_ns)::BIGINT AS start_ns, (end_ns - origin_ns)::BIGINT AS end_ns),
        row_id, NOT track.on_device AND (track.tid IS NOT NULL OR kind = 'range') AS may_nest
-FROM _viewer_spans AS span JOIN _trace_origins USING (run_id) JOIN _trace_rows USING (run_id, track);
+FROM _viewer_spans AS span
+JOIN _trace_origins USING (run_id) JOIN _trace_rows USING (run_id, track);
 
 CREATE OR REPLACE TEMP VIEW _trace_nestable AS
 SELECT *, NULL AS rank, NULL AS pid, row_id AS tid, end_ns - start_ns AS duration_ns
@@ -129,5 +130,6 @@ ORDER BY uuid, turn;
 
 CREATE OR REPLACE TEMP VIEW _trace_memory AS
 SELECT uuid, (time_ns - origin_ns)::UBIGINT AS time_ns, bytes
-FROM _viewer_memory JOIN _trace_origins USING (run_id) JOIN _trace_tracks USING (run_id, owner, pool)
+FROM _viewer_memory
+JOIN _trace_origins USING (run_id) JOIN _trace_tracks USING (run_id, owner, pool)
 ORDER BY uuid, sequence;

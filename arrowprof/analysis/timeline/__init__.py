@@ -52,8 +52,7 @@ def gpu_timeline(connection: Connection) -> DuckDBPyRelation:
     Example:
       arrowprof report gpu-timeline --select branch=main
     """
-    with connection.spilling():
-        timelines = connection.compute("FROM gpu_timeline")
+    timelines = connection.compute("FROM gpu_timeline")
     _warn_of_counters(connection)
     return _explained(connection, timelines, _NO_WORK)
 
@@ -65,8 +64,7 @@ def idle_gaps(connection: Connection, limit: int) -> DuckDBPyRelation:
     Example:
       arrowprof report idle-gaps --limit 5
     """
-    with connection.spilling():
-        gaps = connection.compute("FROM idle_gaps($most)", most=limit or None)
+    gaps = connection.compute("FROM idle_gaps($most)", most=limit or None)
     _warn_of_counters(connection)
     return _explained(connection, gaps, f"no device was ever idle, or {_NO_WORK}")
 

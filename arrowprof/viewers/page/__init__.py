@@ -12,9 +12,10 @@ from importlib.resources import files
 import jinja2
 
 from arrowprof.core.conditions import Conditions
+from arrowprof.core.quantities import quantity
 from arrowprof.io.paths import path_text
 from arrowprof.lake.connection import Connection
-from arrowprof.viewers.page import numbers, sections
+from arrowprof.viewers.page import sections
 from arrowprof.viewers.page.changes import changes
 from arrowprof.viewers.page.privacy import with_short_paths
 
@@ -38,7 +39,7 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["quantity"] = numbers.quantity
+    environment.filters["quantity"] = quantity
     script = (files(__name__) / "page.js").read_text("utf-8")
     plotly = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
     page = environment.get_template("page.html").render(

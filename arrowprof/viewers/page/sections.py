@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from arrowprof.core.errors import QueryError
+from arrowprof.core.quantities import quantity
 from arrowprof.core.text import counted
 from arrowprof.lake.connection import Connection
-from arrowprof.viewers.page.numbers import quantity
 from arrowprof.viewers.queries import Row, load_costs, load_timed, records, run_script
 
 LIMITS = {

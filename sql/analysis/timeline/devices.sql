@@ -92,8 +92,8 @@ meanwhile AS (
     SELECT next_id,
            arg_max(name, (overlap_ns, duration_ns, span_id)) FILTER (kind <> 'range') AS host_call,
            max(overlap_ns) FILTER (kind <> 'range') AS host_call_ns,
-           arg_min(name, (duration_ns, span_id)) FILTER (kind = 'range' AND overlap_ns > idle_ns / 2)
-               AS host_range
+           arg_min(name, (duration_ns, span_id))
+               FILTER (kind = 'range' AND overlap_ns > idle_ns / 2) AS host_range
     FROM overlaps_
     WHERE is_of_launcher AND overlap_ns > 0
     GROUP BY next_id

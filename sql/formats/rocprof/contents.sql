@@ -33,7 +33,8 @@ SELECT source_id, category, count(*) AS records,
        sum(_rocprof_duration(start_timestamp, end_timestamp)) AS total_ns,
        min(nullif(start_timestamp, 0)) AS began_ns, max(nullif(end_timestamp, 0)) AS ended_ns,
        if(began_ns IS NULL, NULL,
-          md5(concat_ws(' ', category, records, sum(start_timestamp), sum(end_timestamp)))) AS digest
+          md5(concat_ws(' ', category, records, sum(start_timestamp), sum(end_timestamp))))
+           AS digest
 FROM timed
 GROUP BY source_id, guid, category
 UNION ALL BY NAME

@@ -253,6 +253,33 @@ def test_what_tells_executions_apart_or_joins_them(lake, tmp_path):
     ]
 
 
+def test_ranges_without_calls_gpus_by_their_count_and_scratch_memory(lake, tmp_path):
+    """Without an API trace, a kernel has the correlation id of its range."""
+    kept = (KERNEL, traces.MARKER, traces.COPY)
+    records = [r._replace(id=6) if r.domain == KERNEL else r for r in STEP if r.domain in kept]
+    for file in traces.write_traces(tmp_path / "out", in_ns(records)).iterdir():
+        file.write_text(file.read_text().replace("Agent 0", "CPU 0").replace("Agent 1", "GPU 0"))
+    scratch = [("ALLOC", 1, 100), ("ALLOC", 2, 50), ("ALLOC", 1, 300), ("ASYNC_RECLAIM", 1, 0)]
+    lines = [
+        {"Operation": f"SCRATCH_MEMORY_{name}", "Agent_Id": "GPU 0", "Queue_Id": queue}
+        | {"Start_Timestamp": time, "End_Timestamp": time, "Allocation_Size": size}
+        for time, (name, queue, size) in enumerate(scratch, traces.BOOT_NS)
+    ]
+    traces.write_rows(tmp_path / "out/7_scratch_memory_trace.csv", lines)
+    lake.ingest(tmp_path / "out", jobs=1)
+    with lake.session() as session:
+        ranges = session.sql("SELECT name, kernels, self_device_time_ns FROM range_times")
+        assert set(ranges.filter("kernels > 0").fetchall()) == {
+            ("forward", 4, KERNEL_NS),
+            ("step", 4, 0),
+            ("whole program", 4, 0),
+        }
+        timeline = session.sql("SELECT device, kernels, copies FROM gpu_timeline")
+        assert timeline.fetchall() == [(0, 4, 2)]
+        usage = session.sql("SELECT device, used_bytes FROM memory_usage ORDER BY sequence")
+        assert usage.fetchall() == [(0, 100), (0, 150), (0, 350), (0, 50)]
+
+
 def test_damage_is_named_and_costs_no_other_file(lake, tmp_path):
     folder = shutil.copytree(DATA / "rocprof_trace", tmp_path / "out")
     kernels, calls = folder / "7_kernel_trace.csv", folder / "7_hip_api_trace.csv"
