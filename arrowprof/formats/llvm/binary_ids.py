@@ -12,5 +12,6 @@ def read_binary_ids(cursor: Cursor, size: int, order: str = "<") -> list[str]:
         (length,) = section.words(1, order)
         if length == 0:
             raise BadInput(section.section, start + section.position - 8, "an id has no bytes")
-        ids.append(section.take(padded(length))[:length].hex())
+        ids.append(section.take(length).hex())
+        section.position = padded(section.position)  # LLVM 13 may leave the zeros out.
     return ids

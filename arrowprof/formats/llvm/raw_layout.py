@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.llvm.layout import Layout
 from arrowprof.formats.llvm.names import name_rows, read_names
-from arrowprof.formats.llvm.raw_sections import Segment
+from arrowprof.formats.llvm.raw_sections import RELATIVE_POINTERS_FROM, Segment
 from arrowprof.formats.llvm.signatures import Variant
 from arrowprof.formats.llvm.tables import NO_ALIAS, SITE_COLUMNS
 from arrowprof.io.gather import Bytes, Offsets, gather, require, run_starts, spread
@@ -112,6 +112,7 @@ def layout_of(segment: Segment) -> RawLayout:
 def _identify(segment: Segment) -> int:
     """A hash of all that `RawLayout` reads, none of which changes with the load address."""
     header = segment.header
+    origin = header["counters_delta"] if segment.version < RELATIVE_POINTERS_FROM else 0
     shape = (
         segment.version,
         int(segment.flags),
@@ -120,7 +121,7 @@ def _identify(segment: Segment) -> int:
         header["num_data"],
         header["names_size"],
         len(segment.counters.data),
-        header["counters_delta"],
+        header["counters_delta"] - origin,
         len(segment.bitmap.data),
         len(segment.bitmap.data) and header["bitmap_delta"],  # An address, if the section is empty.
         len(segment.uniform_counters.data),
@@ -136,6 +137,8 @@ def _identify(segment: Segment) -> int:
         stable[: len(part)] = part
         functions.fill(0)
         values.fill(0)
+        if origin:
+            records["counter_ptr"] -= np.uint64(origin).astype(functions.dtype)
         digest.update(stable.data[: len(part)])
     digest.update(segment.names.data.data)
     digest.update(segment.vtable_names.data.data)
@@ -159,9 +162,10 @@ def _starts(segment: Segment, title: str, sizes: Offsets) -> Offsets:
         "bitmap": (segment.bitmap, "bitmap_ptr", "bitmap_delta"),
         "uniform counters": (segment.uniform_counters, "uniform_ptr", "uniform_delta"),
     }[title]
-    # A pointer is relative to its own record, and the delta to the first. Both wrap around.
-    own_place = np.arange(len(records), dtype=np.uint64) * records.itemsize
-    starts = records[pointer].astype(np.uint64) + own_place - np.uint64(segment.header[delta])
+    starts = records[pointer].astype(np.uint64) - np.uint64(segment.header[delta])
+    if segment.version >= RELATIVE_POINTERS_FROM:
+        # A pointer is relative to its own record, and the delta to the first. Both wrap around.
+        starts += np.arange(len(records), dtype=np.uint64) * records.itemsize
     starts &= 2 ** (8 * segment.pointer_bytes) - 1
     starts[sizes == 0] = 0
     room = len(section.data)

@@ -1,9 +1,10 @@
-"""Splitting a segment of a raw profile into its sections, for versions 8 to 11.
+"""Splitting a segment of a raw profile into its sections, for versions 4 to 11.
 
     header | binary ids | records | counters | bitmap | uniform counters | names
            | vtables | vtable names | value data
 
-Version 9 (LLVM 18) added the bitmap, 10 (LLVM 19) vtables, and 11 (LLVM 23) uniform counters.
+Version 5 (LLVM 10) added padding, 6 binary ids, 9 (LLVM 18) the bitmap, 10 (LLVM 19) vtables, and
+11 (LLVM 23) uniform counters. In 8 (LLVM 14), pointers became relative to their record.
 """
 
 from dataclasses import dataclass
@@ -19,27 +20,28 @@ from arrowprof.formats.llvm.signatures import RAW_MAGICS, Variant, padded, split
 from arrowprof.io.cursor import Cursor
 from arrowprof.io.gather import Bytes
 
-VERSIONS = range(8, 12)
+VERSIONS = range(4, 12)
+RELATIVE_POINTERS_FROM = 8
 
 # The words after the magic and the version, each with the first version that has it.
 HEADER_FIELDS = {
-    "binary_ids_size": 8,
-    "num_data": 8,
-    "padding_before_counters": 8,
-    "num_counters": 8,
-    "padding_after_counters": 8,
+    "binary_ids_size": 7,
+    "num_data": 4,
+    "padding_before_counters": 5,
+    "num_counters": 4,
+    "padding_after_counters": 5,
     "num_bitmap_bytes": 9,
     "padding_after_bitmap": 9,
     "num_uniform_counters": 11,
     "padding_after_uniform": 11,
     "uniform_delta": 11,
-    "names_size": 8,
-    "counters_delta": 8,
+    "names_size": 4,
+    "counters_delta": 4,
     "bitmap_delta": 9,
-    "names_delta": 8,
+    "names_delta": 4,
     "num_vtables": 10,
     "vtable_names_size": 10,
-    "value_kind_last": 8,
+    "value_kind_last": 4,
 }
 
 
@@ -51,15 +53,15 @@ def value_kinds(version: int) -> int:
 def record_type(version: int, order: str, pointer_bytes: int) -> np.dtype[np.void]:
     pointer = f"u{pointer_bytes}"
     fields = (
-        (8, "name_ref", "u8"),
-        (8, "func_hash", "u8"),
-        (8, "counter_ptr", pointer),
+        (4, "name_ref", "u8"),
+        (4, "func_hash", "u8"),
+        (4, "counter_ptr", pointer),
         (11, "uniform_ptr", pointer),
         (9, "bitmap_ptr", pointer),
-        (8, "function_ptr", pointer),
-        (8, "values_ptr", pointer),
-        (8, "num_counters", "u4"),
-        (8, "num_value_sites", f"({value_kinds(version)},)u2"),
+        (4, "function_ptr", pointer),
+        (4, "values_ptr", pointer),
+        (4, "num_counters", "u4"),
+        (4, "num_value_sites", f"({value_kinds(version)},)u2"),
         (11, "wave_size", "u2"),
         (9, "num_bitmap_bytes", "u4"),
     )
@@ -117,9 +119,11 @@ def read_segment(data: Bytes, start: int) -> tuple[Segment, int]:
     _, version_word = cursor.words(2, order)
     version, flags = split_version(version_word, start + 8)
     if version not in VERSIONS:
-        cause = f"raw version {version} is not read, only 8 (LLVM 14) to 11 (LLVM 23)"
+        cause = f"raw version {version} is not read, only 4 (LLVM 3.9) to 11 (LLVM 23)"
         raise BadInput("header", start + 8, cause)
     fields = [name for name, since in HEADER_FIELDS.items() if version >= since]
+    if version == 6:  # Between LLVM 12 and 13, the new field was last.
+        fields.append("binary_ids_size")
     header = dict(zip(fields, cursor.words(len(fields), order), strict=True))
     _check_header(header, version, flags, start)
 
@@ -139,7 +143,7 @@ def read_segment(data: Bytes, start: int) -> tuple[Segment, int]:
         version,
         flags,
         header,
-        read_binary_ids(cursor, header["binary_ids_size"], order),
+        read_binary_ids(cursor, header.get("binary_ids_size", 0), order),
         section("function records", record_bytes, "padding_before_counters"),
         section("counters", counter_bytes, "padding_after_counters"),
         section("bitmap", header.get("num_bitmap_bytes", 0), "padding_after_bitmap"),
@@ -152,7 +156,9 @@ def read_segment(data: Bytes, start: int) -> tuple[Segment, int]:
 
 
 def _check_header(header: dict[str, int], version: int, flags: Variant, start: int) -> None:
-    if header["value_kind_last"] != value_kinds(version) - 1:
+    kinds = header["value_kind_last"] + 1
+    # LLVM 5 added the second kind, in what was padding, and kept the version.
+    if kinds != value_kinds(version) and (version, kinds) != (4, 1):
         cause = f"its last value kind is {header['value_kind_last']}, unlike version {version}'s"
         raise BadInput("header", start, cause)
     if header["num_counters"] and not header["num_data"]:

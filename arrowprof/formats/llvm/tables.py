@@ -40,7 +40,7 @@ RAW_HEADER_FIELDS = (
     Column("num_uniform_counters", U64, "Raw 11+: elements in the uniform counters section."),
     Column("num_vtables", U64, "Raw 10+: vtables with an address range."),
     Column("names_size", U64, "Raw only: size of the names section.", "bytes"),
-    Column("counters_delta", U64, "Raw only: address of the counters less that of the records."),
+    Column("counters_delta", U64, "Raw only: the counters' address; from 8 on, less the records'."),
     Column("bitmap_delta", U64, "Raw 9+: address of the bitmap less that of the records."),
     Column("names_delta", U64, "Raw only: address of the names."),
 )

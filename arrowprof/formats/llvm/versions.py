@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MASKED_HASHES_FROM = 13
+THIRD_HASH_FROM = 6
 
 
 def choose_version(connection: Connection, profile: MergedProfile, asked: int | None) -> int:
@@ -40,6 +41,11 @@ def _default_version(connection: Connection, needs: dict[str, int]) -> int:
             "clang 19 and clang 22 hash functions differently, and these front-end profiles are "
             "from both, so one of them will find its larger functions out of date"
         )
+    elif version < THIRD_HASH_FROM and hashing and _has_raw_profiles(connection):
+        problem = (
+            "clang before 13 changed its hashes within one raw version. Clang 5 and older need 4, "
+            "clang 6 to 10 need 5, clang 11 needs 6, and clang 12 needs 7"
+        )
     elif any(is_guess for _, _, is_guess in producers):
         problem = "the hashes suggest clang 22, but are too few to rule out one that needs 12"
     elif version > oldest:
@@ -49,6 +55,10 @@ def _default_version(connection: Connection, needs: dict[str, int]) -> int:
         return version
     log.warning("writing indexed version %d: %s. --indexed-version picks another", version, problem)
     return version
+
+
+def _has_raw_profiles(connection: Connection) -> bool:
+    return bool(connection.fetch("FROM llvm_segments WHERE encoding = 'raw' LIMIT 1"))
 
 
 def _needs(profile: MergedProfile) -> dict[str, int]:

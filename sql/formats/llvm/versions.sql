@@ -15,7 +15,7 @@ CREATE MACRO _llvm_masked_hashes_from() AS 13;
 CREATE MACRO _llvm_indexed_version(encoding, version) AS CASE encoding
     WHEN 'indexed' THEN greatest(version, 4)  -- The first with a summary, and the oldest written.
     WHEN 'text' THEN 7  -- LLVM 14's.
-    ELSE MAP {8: 7, 9: 11, 10: 12, 11: 14}[version]
+    ELSE MAP {4: 4, 5: 5, 6: 7, 7: 7, 8: 7, 9: 11, 10: 12, 11: 14}[version]
 END;
 
 -- For each kind of input, an indexed version that the compiler that made it accepts.

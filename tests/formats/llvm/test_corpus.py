@@ -9,7 +9,7 @@ import pytest
 from arrowprof import Lake
 from arrowprof.core.errors import QueryError
 from tests.formats.llvm.reference import EXTERNAL, Function, export, llvm_merge, merged, read
-from tests.support import corpus, corpus_names
+from tests.support import corpus, corpus_names, rows
 
 GOOD = ("host", "synthetic", "upstream", "indexed", "merge", "device")
 BINARIES = [
@@ -27,7 +27,6 @@ CAUSES = {
     "bad/name-missing": "record 0 has no name",
     "bad/names-claim-petabyte": "claims 1,125,899,906,842,624 bytes of names",
     "bad/objects-from-two-compilers": "mixes objects from different versions of LLVM",
-    "bad/old-version-7": "raw version 7 is not read",
     "bad/trailing-garbage": "after the last segment there is b'leftover'",
     "correlated/c22-binary": "binary correlation",
     "correlated/c22-debug-info": "debug-info correlation",
@@ -266,3 +265,15 @@ def test_bad_files_name_their_cause(root, lake):
     with lake._opened() as connection:
         file = root / "bad/continuous-with-value-sites.profraw"
         assert 100 in merged(connection, file, allow_incomplete=True).counts("main")
+
+
+def test_raw_versions_5_and_7_give_what_their_own_llvm_shows(lake, root, tmp_path, caplog):
+    old = corpus("faults/old-raw-versions") / "simple_project.profraw"
+    assert not lake.ingest(old, root / "bad/old-version-7.profraw").failures
+    summaries = """
+        SELECT version, count(DISTINCT record), max(if(counter = 0, count, 0)),
+               max(if(counter > 0, count, 0))
+        FROM llvm_counters JOIN llvm_segments USING (source_id) GROUP BY ALL ORDER BY ALL"""
+    assert rows(lake, summaries) == [(5, 6, 0, 1), (7, 12, 1, 100)]
+    lake.export("profdata", tmp_path / "old.profdata")
+    assert "clang before 13" in caplog.text

@@ -38,7 +38,7 @@ def test_real_files_of_every_version_match_llvm(lake):
 
 
 def test_one_file_may_mix_versions_widths_and_byte_orders(lake, tmp_path):
-    kinds = list(product(range(8, 12), "<>", "QI"))
+    kinds = list(product(range(4, 12), "<>", "QI"))
     segments = []
     for version, order, pointer in kinds:
         bitmap = b"\0\5" if version >= 9 else b""
@@ -50,11 +50,20 @@ def test_one_file_may_mix_versions_widths_and_byte_orders(lake, tmp_path):
     assert rows(lake, headers) == [(v, o == ">", 64 if p == "Q" else 32) for v, o, p in kinds]
     counters = "SELECT name, counter, count, count(*) FROM llvm_counters GROUP BY ALL ORDER BY ALL"
     expected = [("callee", 0, 7), ("caller", 0, 3), ("caller", 1, 0), ("caller", 2, 2**56)]
-    assert rows(lake, counters) == [(*row, 16) for row in expected]
+    assert rows(lake, counters) == [(*row, 32) for row in expected]
     bitmaps = "SELECT byte, bits, count(*) FROM llvm_bitmap_bytes GROUP BY ALL ORDER BY ALL"
     assert rows(lake, bitmaps) == [(0, 0, 12), (1, 5, 12)]
     values = "SELECT site, target, address, sum(count) FROM llvm_values GROUP BY ALL ORDER BY ALL"
-    assert rows(lake, values) == [(1, "callee", None, 7 * 16), (1, None, 0x9000, 2 * 16)]
+    assert rows(lake, values) == [(1, "callee", None, 7 * 32), (1, None, 0x9000, 2 * 32)]
+
+
+def test_runs_with_absolute_pointers_share_a_layout_wherever_they_were_loaded(monkeypatch):
+    def layout(counters_at):
+        monkeypatch.setattr("tests.formats.llvm.writer.COUNTERS_DELTA", counters_at)
+        content = raw([Record("f", [1, 2]), Record("g", [3])], version=7)
+        return layout_of(read_segment(np.frombuffer(content, np.uint8), 0)[0]).layout_id
+
+    assert layout(0x1000) == layout(0x5555_5555_9000)
 
 
 def test_runs_of_a_binary_share_one_layout_and_equal_runs_both_count(lake, tmp_path):

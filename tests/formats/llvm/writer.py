@@ -34,8 +34,8 @@ def raw(records, version=10, order="<", pointer="Q", flags=1 << 56):
         return list(fields) if version >= first_version else []
 
     bits = 8 * struct.calcsize(pointer)
-    pointers = {8: 3, 9: 4, 10: 4, 11: 5}[version]
-    tail = {8: "I2H", 9: "I2HI", 10: "I3H2xI", 11: "I3H2xI"}[version]
+    pointers = {9: 4, 10: 4, 11: 5}.get(version, 3)
+    tail = {9: "I2HI", 10: "I3H2xI", 11: "I3H2xI"}.get(version, "I2H")
     shape = f"{order}QQ{pointers}{pointer}{tail}"
     size = len(pad(bytes(struct.calcsize(shape))))
     counters = [count for record in reversed(records) for count in record.counts]
@@ -44,7 +44,7 @@ def raw(records, version=10, order="<", pointer="Q", flags=1 << 56):
         first_counter -= len(record.counts)
         name_ref = int.from_bytes(hashlib.md5(record.raw_name).digest()[:8], "little")
         fields = [name_ref, record.func_hash]
-        fields += [(COUNTERS_DELTA + 8 * first_counter - index * size) % 2**bits]
+        fields += [(COUNTERS_DELTA + 8 * first_counter - index * size * (version >= 8)) % 2**bits]
         fields += since(11, 0)
         fields += since(9, (BITMAP_DELTA + len(bitmap) - index * size) % 2**bits)
         fields += [FUNCTIONS_AT + index, 0, len(record.counts), len(record.calls), 0]
@@ -55,10 +55,11 @@ def raw(records, version=10, order="<", pointer="Q", flags=1 << 56):
     names = bytes([len(joined) & 0x7F | 0x80, len(joined) >> 7, 0]) + joined
 
     magic = 0xFF6C70726F667281 if bits == 64 else 0xFF6C70726F665281
-    header = [magic, version | flags, 0, len(records), 0, len(counters), 0]
+    header = [magic, version | flags, *since(7, 0), len(records)]
+    header += [*since(5, 0), len(counters), *since(5, 0)]
     header += since(9, len(bitmap), -len(bitmap) % 8) + since(11, 0, 0, 0)
     header += [len(names), COUNTERS_DELTA % 2**bits, *since(9, BITMAP_DELTA % 2**bits)]
-    header += [0x7000, *since(10, 0, 0), 2 if version >= 10 else 1]
+    header += [0x7000, *since(10, 0, 0), 2 if version >= 10 else 1, *[0] * (version == 6)]
     values = b"".join(_value_block(record.calls, order) for record in records if record.calls)
     body = data + struct.pack(f"{order}{len(counters)}Q", *counters) + pad(bitmap) + pad(names)
     return struct.pack(f"{order}{len(header)}Q", *header) + body + values
