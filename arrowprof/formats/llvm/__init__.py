@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arrowprof.formats.base import Candidate, Format, Profile, Skip, Source
+from arrowprof.formats.llvm import overlap
 from arrowprof.formats.llvm.codes import ALL as CODES
+from arrowprof.formats.llvm.coverage import questions
+from arrowprof.formats.llvm.coverage.tables import TABLES as COVERAGE_TABLES
 from arrowprof.formats.llvm.exports import EXPORTS
 from arrowprof.formats.llvm.gpu.files import DEVICE_NAME, parse_name
 from arrowprof.formats.llvm.recognition import MERGE_POOL, RAW_SUFFIX, recognize
@@ -17,13 +21,22 @@ from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
 from arrowprof.models.runs import FORMAT_EVIDENCE, PROPERTIES
 
 if TYPE_CHECKING:
+    from arrowprof.binaries.finder import Finder
+    from arrowprof.core.diagnostics import Finding
+    from arrowprof.lake.connection import Connection
     from arrowprof.lake.write.sink import Sink
+
+COVERAGE_SQL = ("choice", "regions", "lines", "views", "summary", "lost")
 
 
 class Llvm(Format):
     name = "llvm"
-    tables = TABLES
-    sql = ("constants", "rows", "targets", "dedup", "merge", "versions", "feeds", "evidence")
+    tables = (*TABLES, *COVERAGE_TABLES)
+    sql = (
+        *("constants", "rows", "targets", "dedup", "merge", "versions", "feeds", "evidence"),
+        "overlap",
+        *(f"coverage/{name}" for name in COVERAGE_SQL),
+    )
     codes = CODES
     file_names = r".*\.(profraw|profdata|proftext)"
     feeds = {
@@ -35,7 +48,8 @@ class Llvm(Format):
         HOTSPOTS: "_llvm_hotspots",
         COVERAGE_UNITS: "_llvm_coverage_units",
     }
-    exports = EXPORTS
+    reports = (overlap.REPORT, *questions.REPORTS)
+    exports = (*EXPORTS, *questions.EXPORTS)
     runs_can_be_identical = True
 
     def accumulates(self, name: str) -> bool:
@@ -63,6 +77,13 @@ class Llvm(Format):
             from arrowprof.formats.llvm.text_reader import read_text
 
             read_text(source.data, sink)
+
+    def read_binaries(self, connection: Connection, finder: Callable[[], Finder]) -> list[Finding]:
+        if not connection.fetch("FROM llvm_segments WHERE NOT llvm_has_flag(flags, 'ir') LIMIT 1"):
+            return []
+        from arrowprof.formats.llvm.coverage.attach import attach
+
+        return attach(connection, finder()).findings
 
 
 FORMAT = Llvm()

@@ -71,5 +71,11 @@ HASH_MISMATCH = Code(
     "info",
     "It has another hash than the first of its name. A merge keeps it as a separate function.",
 )
+WRONG_BINARY = Code(
+    "wrong_binary",
+    "failure",
+    "A binary that was named has no coverage mapping, or its functions are not the profiles'.",
+    is_stored=False,
+)
 
 ALL = declared_in(globals())

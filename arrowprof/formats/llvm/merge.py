@@ -40,7 +40,7 @@ def merge(connection: Connection, sparse: bool) -> Variant:
     from duckdb import InvalidInputException
 
     try:
-        _keep(connection, "merge_segments", "FROM _llvm_mergeable")
+        keep(connection, "merge_segments", "FROM _llvm_mergeable")
     except InvalidInputException as refusal:
         raise QueryError(str(refusal).removeprefix("Invalid Input Error: ")) from refusal
     ((flags, targets),) = connection.fetch(
@@ -49,8 +49,8 @@ def merge(connection: Connection, sparse: bool) -> Variant:
     if flags is None:
         raise QueryError("there is nothing to merge: no source is an LLVM profile with functions")
     for name, query in _STEPS.items():
-        _keep(connection, name, query)
-    _keep(
+        keep(connection, name, query)
+    keep(
         connection,
         "merge_output",
         f"""SELECT row_number() OVER (ORDER BY name_ref, func_hash) - 1 AS id, *
@@ -84,8 +84,8 @@ def require_settled_drains(connection: Connection) -> None:
         )
 
 
-def _keep(connection: Connection, name: str, query: str) -> None:
-    connection.fetch(f"CREATE OR REPLACE TEMP TABLE {name} AS {query}")
+def keep(connection: Connection, name: str, query: str, **parameters: object) -> None:
+    connection.fetch(f"CREATE OR REPLACE TEMP TABLE {name} AS {query}", **parameters)
 
 
 def _warn_of_losses(connection: Connection) -> None:

@@ -40,7 +40,7 @@ def read_names(section: Bytes, byte_offset: int, title: str) -> Names:
             position += 1
             continue
         try:
-            plain, end = _read_chunk(data, position, allowance)
+            plain, end = read_chunk(data, position, allowance)
         except (IndexError, ValueError, zlib.error) as error:
             raise BadInput(title, byte_offset + position, f"a chunk is damaged: {error}") from error
         names += plain.split(SEPARATOR)
@@ -48,7 +48,7 @@ def read_names(section: Bytes, byte_offset: int, title: str) -> Names:
     return Names(names, chunks)
 
 
-def _read_chunk(data: memoryview, position: int, allowance: int) -> tuple[bytes, int]:
+def read_chunk(data: memoryview, position: int, allowance: int) -> tuple[bytes, int]:
     plain_size, position = leb128.read_unsigned(data, position)
     packed_size, position = leb128.read_unsigned(data, position)
     end = position + (packed_size or plain_size)
