@@ -92,6 +92,7 @@ def fingerprint(definitions: Definitions) -> str:
     comments = [f"{table.comment}{table.is_storage}" for table in declared]
     comments += [column.comment for table in declared for column in table.columns]
     queries = [derived.query for derived in definitions.derived]
+    queries += [view for feeds in definitions.models.values() for view in feeds.values()]
     queries += [str(index.version) for index in definitions.indexes]
     return xxhash.xxh3_64_hexdigest("".join((*_scripts(definitions), *comments, *queries)).encode())
 
@@ -107,13 +108,11 @@ def _scripts(definitions: Definitions) -> Iterator[str]:
         for model in module.models:
             yield from _model(definitions, model)
         yield from module.scripts
-    # Views were bound with every format's rows, so that a mistake in any of them shows at once.
-    yield from (_feeds(definitions, model, ()) for model in definitions.models)
 
 
 def _model(definitions: Definitions, model: Model) -> Iterator[str]:
     yield f"CREATE VIEW _no_{model.name} AS {_no_rows(model)}"
-    yield _feeds(definitions, model, definitions.tables)
+    yield _feeds(definitions, model, ())
     types = {identifier(column.name): column.type.sql for column in model.columns}
     columns = ", ".join(f"{name}::{type} AS {name}" for name, type in types.items())
     stacked = f"SELECT {columns} FROM query_table(_feeds_{model.name}(), true)"
