@@ -32,9 +32,6 @@ if TYPE_CHECKING:
     from arrowprof.lake.write.transaction import Transaction
 
 LONGEST_SOURCE_LIST = 100
-SPILLING_BYTES = 600 * 10**6
-SPILLING_THREADS = 4
-"""Each needs its own share of those bytes."""
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)*\w+: (\[Errno \d+\] )?")
 """How DuckDB passes on an error of the S3 client, which is written in Python."""
 _LOST_FILE = re.compile(rf'No files found that match the pattern ".*/({BATCHES}/[^"]+)"')
@@ -189,23 +186,6 @@ class Connection:
             yield
         finally:
             self._choose_sources(selected)
-
-    @contextmanager
-    def spilling(self) -> Iterator[None]:
-        """Within the block, a large sort goes to disk early, rather than take what memory it can."""
-        settings = "SELECT current_setting('memory_limit'), current_setting('threads')"
-        [(limit, threads)] = self.fetch(settings)
-        [(is_lower,)] = self.fetch(
-            "SELECT parse_formatted_bytes($limit) < $most", limit=limit, most=SPILLING_BYTES
-        )
-        change = "SET threads = {}; SET memory_limit = {}"
-        if not is_lower:
-            few = min(threads, SPILLING_THREADS)
-            self.database.execute(change.format(few, literal(f"{SPILLING_BYTES}B")))
-        try:
-            yield
-        finally:
-            self.database.execute(change.format(threads, literal(limit)))
 
     @contextmanager
     def amend(self) -> Iterator[Transaction]:
