@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from arrowprof.feedback.exports import EXPORTS
+from arrowprof.feedback.folding import Frame, fold_counts
+from arrowprof.feedback.profile_writers import as_text
 from arrowprof.formats.base import KEEP_ARGUMENTS, Candidate, Format, Profile, Source
-from arrowprof.formats.perf.autofdo.exports import EXPORTS
-from arrowprof.formats.perf.autofdo.folding import Frame, fold_counts
-from arrowprof.formats.perf.autofdo.profile_writers import as_text
 from arrowprof.formats.perf.codes import ALL as CODES
 from arrowprof.formats.perf.derived_tables import DERIVED
 from arrowprof.formats.perf.recognition import FILE_HEADER_BYTES, THREAD_FILE, recognize

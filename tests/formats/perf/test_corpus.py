@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from arrowprof import Lake
-from arrowprof.formats.perf.autofdo.build import make_profile
-from arrowprof.formats.perf.autofdo.profile_writers import as_extbinary, as_text
+from arrowprof.feedback.build import make_profile
+from arrowprof.feedback.profile_writers import as_extbinary, as_text
 from tests.support import corpus, corpus_names
 
 REFERENCES = [name.removesuffix(".json") for name in corpus_names("perf", "*/*.json")]

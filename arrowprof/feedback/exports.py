@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from arrowprof.feedback.profile_writers import as_extbinary, as_text
 from arrowprof.formats.base import ALLOW_INCOMPLETE, Export
-from arrowprof.formats.perf.autofdo.profile_writers import as_extbinary, as_text
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
@@ -22,7 +22,7 @@ def sample_text(connection: Connection, **options: Any) -> list[bytes]:
     Example:
       arrowprof export sample-text --binary build/server -o server.prof
     """
-    from arrowprof.formats.perf.autofdo.build import make_profile
+    from arrowprof.feedback.build import make_profile
 
     return [as_text(make_profile(connection, **options))]
 
@@ -36,7 +36,7 @@ def sample_extbinary(connection: Connection, **options: Any) -> list[bytes]:
     Example:
       arrowprof export sample-extbinary --select branch=main -o server.afdo
     """
-    from arrowprof.formats.perf.autofdo.build import make_profile
+    from arrowprof.feedback.build import make_profile
 
     return [as_extbinary(make_profile(connection, **options))]
 

@@ -7,8 +7,8 @@ from enum import IntEnum
 from itertools import accumulate
 
 from arrowprof.core.errors import QueryError
+from arrowprof.feedback.sample_profile import Location, Node, SampleProfile
 from arrowprof.formats.llvm_summary import cutoffs
-from arrowprof.formats.perf.autofdo.sample_profile import Location, Node, SampleProfile
 from arrowprof.io import leb128
 
 _MAGIC, _VERSION = 0x5350524F46343204, 103

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from arrowprof.formats.perf.autofdo.sample_profile import SampleProfile
+from arrowprof.feedback.sample_profile import SampleProfile
 from arrowprof.lake.catalog.definitions import SQL_FOLDER
 
 

@@ -11,7 +11,7 @@ from arrowprof.binaries.paths import file_name, is_library
 from arrowprof.core.diagnostics import Finding, Refusal
 from arrowprof.core.errors import QueryError, UsageError, did_you_mean
 from arrowprof.core.text import counted, listed
-from arrowprof.formats.perf.autofdo.sample_profile import SampleProfile
+from arrowprof.feedback.sample_profile import SampleProfile
 from arrowprof.lake.completeness import require_complete_inputs
 from arrowprof.lake.connection import Connection
 

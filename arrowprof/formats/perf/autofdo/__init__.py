@@ -1,1 +1,0 @@
-"""Sample profiles for compilers, as AutoFDO makes them."""
