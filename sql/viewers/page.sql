@@ -64,7 +64,7 @@ LIMIT getvariable('panels');
 
 -- Kernels and copies have a lane for each queue, and the host's spans one for each thread and
 -- category. The two sides each have their own limits, so that neither crowds out the other.
-CREATE OR REPLACE TEMP TABLE _page_spans AS
+CREATE OR REPLACE TEMP VIEW _page_spans AS
 SELECT run_id, span_id, name, track.on_device AS on_device, kind = 'kernel' AS is_kernel,
        (track, if(on_device, NULL, category)) AS lane,
        if(on_device, concat(_viewer_group_name(track), ', ', _viewer_track_name(track)),
