@@ -1,6 +1,6 @@
 """The formats, models and analyses put together: one catalog, and one list of each kind."""
 
-from arrowprof import analysis, models, viewers
+from arrowprof import analysis, feedback, models, viewers
 from arrowprof.analysis import timeline
 from arrowprof.analysis.metrics import tables as metrics
 from arrowprof.binaries import OPTIONS as BINARY_OPTIONS
@@ -16,6 +16,7 @@ DEFINITIONS = Definitions(
     binaries.MODULE,
     *(format.module for format in _formats),
     *models.MODULES,
+    *feedback.MODULES,
     metrics.MODULE,
     timeline.MODULE,
     analysis.MODULE,
@@ -26,4 +27,4 @@ INGEST_OPTIONS = (*BINARY_OPTIONS, *dict.fromkeys(o for f in _formats for o in f
 REPORTS = {report.name: report for format in _formats for report in format.reports}
 REPORTS |= {report.name: report for report in (*analysis.REPORTS, *timeline.REPORTS)}
 EXPORTS = {export.name: export for format in _formats for export in format.exports}
-EXPORTS |= {export.name: export for export in viewers.EXPORTS}
+EXPORTS |= {export.name: export for export in (*feedback.EXPORTS, *viewers.EXPORTS)}

@@ -30,6 +30,7 @@ from arrowprof.lake.write.columns import join_pieces, make_piece
 from arrowprof.lake.write.sink import Sink
 from arrowprof.registry import INGEST_OPTIONS
 from tests.formats.nsight import fuzz as nsight_fuzz
+from tests.formats.llvm.coverage import fuzz as coverage_fuzz
 from tests.formats.pprof import fuzz as pprof_fuzz
 from tests.formats.rocprof import writer as rocprof_writer
 from tests.fuzz import binaries, pc_samples, perf, trace_targets
@@ -154,6 +155,7 @@ TARGETS = {
     "profraw": named("llvm", "p.profraw", "llvm*/**/*.profraw"),
     "profdata": named("llvm", "p", "llvm*/**/*.profdata"),
     "proftext": named("llvm", "p.proftext", "llvm*/**/*.proftext"),
+    "coverage-mapping": Target(partial(of_binaries, coverage_fuzz.mapping), coverage_fuzz.seeds),
     "drain-log": beside("llvm", DATA / "llvm/gpu/gfx90a.0.app.31384.profraw", "drain.log"),
     "perf": named("perf", "p", "perf/**/*.perf.data"),
     **{
