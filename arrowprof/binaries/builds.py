@@ -123,6 +123,7 @@ class Binary:
             "debug_path": debug and _spelled(debug),
             "has_symtab": symbols is not None,
             "is_flow_sensitive": (symbols or first).address_of(_FLOW_SENSITIVE_MARKER) is not None,
+            "has_pseudo_probes": any(elf.has(".pseudo_probe_desc") for elf in self.build.files),
             "dwarf_problem": dwarf_problem,
         }
         segments = {

@@ -32,6 +32,7 @@ BINARIES = Table(
         Column("debug_path", TEXT, "Where its DWARF was; NULL if there was none."),
         Column("has_symtab", BOOL, "Whether it names all functions, or only the exported ones."),
         Column("is_flow_sensitive", BOOL, "Whether it has flow-sensitive discriminators."),
+        Column("has_pseudo_probes", BOOL, "Whether it has pseudo-probes; NULL if unknown."),
         Column("dwarf_problem", TEXT, "Why its DWARF could not be read; NULL if it could."),
         Column(
             "list_path",

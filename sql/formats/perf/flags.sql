@@ -23,8 +23,12 @@ CREATE MACRO _perf_is_clock(type, config) AS type = 1 AND config IN (0, 1);
 -- Of perf_event_attr: use_clockid, which `perf record -k` sets.
 CREATE MACRO _perf_uses_clockid(flags) AS flags >> 25 & 1 = 1;
 
--- PERF_SAMPLE_BRANCH_ANY and PERF_SAMPLE_BRANCH_CALL_STACK
-CREATE MACRO _perf_samples_any_branch(branch_sample_type) AS branch_sample_type & 8 <> 0;
+-- PERF_SAMPLE_BRANCH_ANY; or none of _ANY_CALL to _ABORT_TX and _COND to _CALL, which keep to some
+-- kinds. `perf inject` names no kind for the stacks that it makes of a trace, which has them all.
+CREATE MACRO _perf_samples_any_branch(branch_sample_type) AS
+    branch_sample_type & 8 <> 0 OR branch_sample_type & '0x3cf0'::INTEGER = 0;
+
+-- PERF_SAMPLE_BRANCH_CALL_STACK
 CREATE MACRO _perf_samples_call_stack(branch_sample_type) AS branch_sample_type & 2048 <> 0;
 
 -- Of struct perf_branch_entry: mispred; spec, if it is PERF_BR_SPEC_WRONG_PATH; and cycles.
