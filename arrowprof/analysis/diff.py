@@ -216,7 +216,8 @@ def _doubts_about_passing(rows: DuckDBPyRelation, fail_above: float) -> Iterator
     if traded := _examples(changes, "symbol", f"{is_traded} AND NOT has_cost_changed"):
         yield (
             "fewer and longer dispatches took the same time in all. If the benchmark runs for a "
-            f"set time, gate with --more-is-worse time_per_dispatch: {examples_of(traded, 'symbol')}"
+            "set time, gate with --more-is-worse time_per_dispatch. "
+            f"This holds for {examples_of(traded, 'symbol')}"
         )
 
 

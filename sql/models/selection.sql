@@ -22,7 +22,8 @@ CREATE MACRO _natural_order(text) AS list_transform(
 
 CREATE MACRO _sign_of_order(a, b) AS (a > b)::INTEGER - (a < b)::INTEGER;
 
-CREATE MACRO _is_version(text) AS regexp_matches(text, '^v\d|^\d+\.\d+[.-]\w') AND _as_time(text) IS NULL;
+CREATE MACRO _is_version(text) AS
+    regexp_matches(text, '^v\d|^\d+\.\d+[.-]\w') AND _as_time(text) IS NULL;
 
 CREATE MACRO _order_of_numbers(a, b) AS
     _sign_of_order(try_cast(a AS DECIMAL(38, 9)), try_cast(b AS DECIMAL(38, 9)));
@@ -55,7 +56,8 @@ WITH pairs AS MATERIALIZED (FROM query_table(labelled) JOIN _conditions(conditio
 compared AS (
     SELECT *,
            CASE WHEN _is_time_key(key) AND _as_time(wanted) IS NOT NULL THEN _as_time(wanted) IN (
-                    value::TIMESTAMP, date_trunc('second', value::TIMESTAMP), value::TIMESTAMP::DATE)
+                    value::TIMESTAMP, date_trunc('second', value::TIMESTAMP),
+                    value::TIMESTAMP::DATE)
                 -- A value that exists means itself, stars and all.
                 WHEN bool_or(value = wanted) OVER (PARTITION BY key, wanted) THEN value = wanted
                 ELSE matches_glob(value, wanted)

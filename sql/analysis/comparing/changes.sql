@@ -14,8 +14,8 @@ CREATE MACRO _steps(steps, history_points, history_runs, min_change) AS TABLE
 WITH points AS MATERIALIZED (FROM _points(history_runs))
 SELECT first.point AS label, symbol, series.metric, series.unit, before, after,
        _percent_change(before, after) AS change_percent, last.point AS previous_label,
-       first.recorded_at, nullif(series.label, '') AS workload, series.kind, series.format, is_total,
-       series.with_counters
+       first.recorded_at, nullif(series.label, '') AS workload, series.kind, series.format,
+       is_total, series.with_counters
 FROM query_table(steps)
 JOIN query_table(history_points) USING (series_id, side)
 JOIN points AS first USING (side)

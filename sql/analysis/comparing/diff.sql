@@ -53,7 +53,8 @@ measured AS (
 )
 SELECT unnest(series), identity, symbol, nullif(base_symbol, symbol) AS base_symbol, is_total,
        is_matched, is_timed_unlike, is_in_base, is_in_head,
-       if(base_runs > 0, estimate.base, NULL) AS base, if(head_runs > 0, estimate.head, NULL) AS head,
+       if(base_runs > 0, estimate.base, NULL) AS base,
+       if(head_runs > 0, estimate.head, NULL) AS head,
        change, _percent_change(estimate.base, estimate.base + change) AS change_percent,
        if(is_matched, estimate.low_percent, NULL) AS change_low_percent,
        if(is_matched, estimate.high_percent, NULL) AS change_high_percent,
@@ -113,7 +114,8 @@ gated AS (
     SELECT *, is_over AND CASE
                WHEN verdict IN ('new', 'vanished') THEN
                    bool_or(is_over AND symbol = '(new and vanished symbols)') OVER one_series
-                   AND NOT bool_or(verdict = 'improved' AND symbol = '(all symbols)') OVER one_series
+                   AND NOT bool_or(verdict = 'improved' AND symbol = '(all symbols)')
+                       OVER one_series
                ELSE true END AS fails_gate
     FROM judged
     WINDOW one_series AS (PARTITION BY label, format, kind, metric, unit)

@@ -41,16 +41,17 @@ WHERE NOT _is_time(unit) OR with_counters = coalesce(takes_counter_runs, with_co
 -- Time that kernels lose delays the end of their run, but by less where they overlap.
 CREATE MACRO _delay(lost, kernel_time, elapsed) AS lost * elapsed / greatest(kernel_time, elapsed);
 
--- Those figures, with two totals for each metric that adds up. One, over all symbols, shows a slowdown
--- that is spread thin. The other sets what is new against what it may have replaced. The second
--- table named has the columns of _run_gaps.
+-- Those figures, with two totals for each metric that adds up. One, over all symbols, shows a
+-- slowdown that is spread thin. The other sets what is new against what it may have replaced. The
+-- second table named has the columns of _run_gaps.
 CREATE MACRO _with_totals(sided, run_gaps) AS TABLE
 WITH additive AS NOT MATERIALIZED (FROM query_table(sided) WHERE adds_up AND NOT is_total),
 one_sided AS (SELECT series, identity FROM additive GROUP BY ALL HAVING min(side) = max(side)),
 addends AS (
     SELECT *, '(all symbols)' AS total FROM additive
     UNION ALL
-    SELECT *, '(new and vanished symbols)' FROM additive SEMI JOIN one_sided USING (series, identity)
+    SELECT *, '(new and vanished symbols)'
+    FROM additive SEMI JOIN one_sided USING (series, identity)
 ),
 sums AS MATERIALIZED (
     SELECT series, side, run_id, scope, adds_up, true AS is_total, hash(total) AS identity,
@@ -171,8 +172,10 @@ estimates AS (
     GROUP BY series, identity
 )
 SELECT * EXCLUDE (b, h),
-       list_stddev_samp(_padded(list_transform(b, lambda run: run.total), base_runs)) AS base_stddev,
-       list_stddev_samp(_padded(list_transform(h, lambda run: run.total), head_runs)) AS head_stddev
+       list_stddev_samp(_padded(list_transform(b, lambda run: run.total), base_runs))
+           AS base_stddev,
+       list_stddev_samp(_padded(list_transform(h, lambda run: run.total), head_runs))
+           AS head_stddev
 FROM symbols JOIN estimates USING (series, identity)
 -- A call site that only one side ran has no share that could have shifted.
 WHERE NOT (series.kind = 'call_target' AND is_matched AND least(base_runs, head_runs) = 0);

@@ -1,15 +1,15 @@
 -- What moved together with a cost.
 
 CREATE MACRO _movement(name, unit, base, head) AS name || ' ' || if(
-    _is_time(unit) OR base = 0 AND head = 0,
+    _is_time(unit) AND base <> 0,
     format('{:+.0f}%', _percent_change(base, head)),
     format('{:.7g} → {:.7g}', base, head));
 
 -- One row per symbol, with its other figures that clearly changed: all of how it was launched, and
 -- the three counters or other costs that changed most. The table named has the columns of diff.
 CREATE MACRO _companions(changes) AS TABLE
-SELECT label, format, identity, list((metric, _movement(metric, unit, base, head))
-                                         ::STRUCT(metric VARCHAR, text VARCHAR) ORDER BY place) AS moved
+SELECT label, format, identity,
+       list({metric: metric, text: _movement(metric, unit, base, head)} ORDER BY place) AS moved
 FROM (
     SELECT *, row_number() OVER (
                PARTITION BY label, format, identity

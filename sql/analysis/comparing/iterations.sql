@@ -17,7 +17,8 @@ SELECT label, format, identity, min(side) < max(side) AS is_shared,
        -- Time can go anywhere, but a loop in instrumented code shows in its function's counters.
        bool_or(is_timed) OR min(cost) < max(cost) AS may_hold_loop,
        coalesce(quantile_disc(calls, 0.5) FILTER (is_reference), min(calls)) AS usual,
-       min(usual) FILTER (is_shared AND is_looped) OVER (PARTITION BY label, format) AS rarest_looped
+       min(usual) FILTER (is_shared AND is_looped) OVER (PARTITION BY label, format)
+           AS rarest_looped
 FROM query_table(counts)
 GROUP BY label, format, identity;
 
@@ -41,8 +42,8 @@ evidence AS (
     SELECT label, format, side, run_id, scale, looped, is_set_time, count(*) - looped AS constant,
            count(*) FILTER (is_looped AND _is_about(calls, scale * usual)) AS alike,
            bool_or(is_looped AND NOT _is_about(calls, scale * usual) AND (
-               _is_about(calls, usual) OR (scale > 1 AND calls < scale * usual AND NOT is_set_time)))
-               AS has_laggard,
+               _is_about(calls, usual)
+               OR (scale > 1 AND calls < scale * usual AND NOT is_set_time))) AS has_laggard,
            sum(cost) FILTER (NOT is_looped) / sum(cost) AS constant_share,
            max(usual) FILTER (NOT is_looped) AS most_constant_calls,
            bool_or(may_hold_loop) FILTER (NOT is_looped) AS has_loop,
@@ -66,8 +67,9 @@ judged AS (
     FROM evidence
 ),
 accepted AS (
-    SELECT label, format, side, run_id, if(
-        avg(is_iterations::INTEGER) OVER (PARTITION BY label, format, side) > 0.5, scale, 1) AS ratio
+    SELECT label, format, side, run_id,
+           if(avg(is_iterations::INTEGER) OVER (PARTITION BY label, format, side) > 0.5, scale, 1)
+               AS ratio
     FROM judged
 ),
 first_sides AS (

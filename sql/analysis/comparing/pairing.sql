@@ -55,7 +55,8 @@ crowds AS (
 SELECT label, format, side, symbol, CASE
     WHEN most_names = 1 THEN hash(stem, 'paired')
     WHEN is_numbered AND is_renumbered AND count(*) OVER family > 2
-        THEN hash(stem, count(*) OVER family, row_number() OVER (family ORDER BY _natural_order(symbol)))
+        THEN hash(stem, count(*) OVER family,
+                  row_number() OVER (family ORDER BY _natural_order(symbol)))
     WHEN is_numbered AND is_renumbered THEN hash(symbol, bit_xor(hash(symbol)) OVER family)
     WHEN moves AND most_movers = 1 THEN hash(stem, 'paired')
     ELSE hash(symbol) END AS identity

@@ -11,8 +11,8 @@ FROM _label_values(label_key) SEMI JOIN counted_sources USING (run_id);
 CREATE MACRO _is_revision_key(key) AS lower(key) IN ('commit', 'date', 'version');
 
 CREATE MACRO _is_word_for_repeat(word) AS regexp_full_match(word,
-    '(?i)(r|run|rep|repeat|repetition|replica|trial|iter|iteration|attempt|try|round|seed|sample|out)'
-    || '[ _#.-]?(id|no|num|number|index|idx)?');
+    '(?i)(r|run|rep|repeat|repetition|replica|trial|iter|iteration|attempt|try|round|seed|sample'
+    || '|out)[ _#.-]?(id|no|num|number|index|idx)?');
 CREATE MACRO _is_word_for_workload(word) AS regexp_matches(word,
     '(?i)^(app|arch|net|program|query|suite)$|'
     || 'bench|batch|case|config|device|gpu|input|model|shape|size|test|thread|workload');
@@ -36,7 +36,9 @@ recurring AS (
     HAVING avg(has_several::INTEGER) >= 0.5 AND avg(is_matched::INTEGER) >= 0.5
 ),
 -- The passes of one run can differ in a label.
-spread_over_passes AS (SELECT key FROM labelled GROUP BY part, side, run_id, key HAVING count(*) > 1),
+spread_over_passes AS (
+    SELECT key FROM labelled GROUP BY part, side, run_id, key HAVING count(*) > 1
+),
 numbered AS (
     SELECT key, count(DISTINCT value) AS spellings,
            list(DISTINCT regexp_replace(value, '\d+', '')) AS stems,
@@ -119,7 +121,8 @@ timed AS (
 keyed AS (
     SELECT * REPLACE (
         if(bool_and(date IS NOT NULL AND revision <> []) OVER one_side, date, NULL) AS date,
-        if(bool_and(version IS NOT NULL AND revision <> []) OVER one_side, version, NULL) AS version)
+        if(bool_and(version IS NOT NULL AND revision <> []) OVER one_side, version, NULL)
+            AS version)
     FROM timed
     WINDOW one_side AS (PARTITION BY part, side)
 )
@@ -155,7 +158,8 @@ base AS MATERIALIZED (
 newest AS MATERIALIZED (
     SELECT part, side, run_id FROM head
     UNION ALL
-    SELECT part, side, run_id FROM base QUALIFY preference = max(preference) OVER (PARTITION BY part)
+    SELECT part, side, run_id FROM base
+    QUALIFY preference = max(preference) OVER (PARTITION BY part)
 ),
 -- Older revisions have other authors and hosts too, so there only a key's name can tell.
 workload_keys AS (
@@ -167,9 +171,11 @@ workload_keys AS (
 labelled AS (
     SELECT *, concat_ws(' / ', nullif(part, ''), workload) AS label,
            (part, side, commits) IN (
-               SELECT (part, side, commits) FROM candidates SEMI JOIN newest USING (part, side, run_id)
+               SELECT (part, side, commits)
+               FROM candidates SEMI JOIN newest USING (part, side, run_id)
            ) AS is_of_newest_commit
-    FROM (FROM base UNION ALL BY NAME SELECT *, place AS preference FROM candidates WHERE side = 'head')
+    FROM (FROM base
+          UNION ALL BY NAME SELECT *, place AS preference FROM candidates WHERE side = 'head')
     LEFT JOIN _workloads('workload_keys') USING (run_id)
 )
 -- Each workload has its own newest revision, as a night's jobs may cross midnight. Only in the base

@@ -31,7 +31,8 @@ ratios AS MATERIALIZED (FROM _iteration_ratios('counts', 'counted_symbols')),
 set_up AS MATERIALIZED (
     SELECT label, format, identity, metric
     FROM paired
-    SEMI JOIN (FROM counted_symbols WHERE NOT is_looped AND (is_shared OR 4 * usual <= rarest_looped))
+    SEMI JOIN (FROM counted_symbols
+               WHERE NOT is_looped AND (is_shared OR 4 * usual <= rarest_looped))
         USING (label, format, identity)
     SEMI JOIN ratios USING (label, format)
     GROUP BY ALL
@@ -43,7 +44,7 @@ kernels AS MATERIALIZED (
     JOIN query_table(members) USING (run_id)
     LEFT JOIN identities USING (label, format, side, symbol)
 ),
-spans AS (
+extents AS (
     SELECT label, side, run_id, format, max(last_ns)::HUGEINT - min(first_ns) AS span_ns,
            NULL AS samples
     FROM kernels ANTI JOIN set_up USING (label, format, identity)
@@ -57,7 +58,7 @@ elapsed AS (
            '' AS scope, '(elapsed time)' AS symbol, hash('(elapsed time)') AS identity,
            max(span_ns)::DOUBLE AS value, 1 AS weight,
            value ** 2 / arg_max(samples, span_ns) AS sampling_variance
-    FROM spans
+    FROM extents
     WHERE span_ns > 0
     GROUP BY ALL
 ),
@@ -65,7 +66,8 @@ counter_runs AS (SELECT DISTINCT run_id, format FROM kernels WHERE has_counters)
 scaled AS (
     SELECT given.* EXCLUDE (value, is_reference), iterations,
            _is_time(unit) AND counter_runs.run_id IS NOT NULL AS with_counters,
-           if(scope = '' AND set_up.identity IS NULL AND unit NOT IN (SELECT unit FROM _coverage_units),
+           if(scope = '' AND set_up.identity IS NULL
+                  AND unit NOT IN (SELECT unit FROM _coverage_units),
               value / coalesce(iterations, 1), value) AS value
     FROM (SELECT *, false AS is_total FROM paired
           UNION ALL BY NAME SELECT *, true AS is_total FROM elapsed) AS given

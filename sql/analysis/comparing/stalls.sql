@@ -4,7 +4,7 @@
 --   stall_share: The part of its time by which the slowest tenth exceed the rest. That is at
 --     least one, and up to three that took over twice the median.
 --   warm_up_share: The part by which the first dispatch exceeds those.
---   jitter: The variance of its time, as a share of its square, that its dispatches' spread implies.
+--   jitter: The variance of its time, over its square, that its dispatches' spread implies.
 --     The narrower quartile range measures that, as one grid may get work of two sizes.
 CREATE VIEW _kernel_stalls AS
 WITH shapes AS (

@@ -39,7 +39,7 @@ CREATE MACRO _as_percent(shift, is_log, level, base) AS
 -- of a time that is likely to be as noisy as the others of about its size in its series. In a
 -- figure that holds_stalls, a fast run may be the one that was spared them.
 CREATE MACRO _estimates(runs) AS TABLE
-WITH leveled AS (
+WITH sorted AS (
     -- Noise in a time grows with the time, so figures are taken as logarithms if they have any.
     SELECT * EXCLUDE (base, head), list_sort(base) AS base, list_sort(head) AS head,
            list_min(base || head) > 0 AS is_log,
@@ -50,11 +50,12 @@ transformed AS (
     SELECT *, list_transform(base, lambda value: if(is_log, ln(value), value / level)) AS b,
            list_transform(head, lambda value: if(is_log, ln(value), value / level)) AS h,
            _middle(list_sort(_deviations(b) || _deviations(h))) AS deviation
-    FROM leveled
+    FROM sorted
 ),
 screened AS (
     SELECT *, CASE WHEN len(b) + len(h) >= 5 THEN greatest(
-               (3 + 36 / (len(b) + len(h) - 2)) * deviation,  -- A few runs are often close by chance.
+               -- A few runs are often close by chance.
+               (3 + 36 / (len(b) + len(h) - 2)) * deviation,
                7 * median(deviation) FILTER (has_neighbours) OVER neighbours,
                4 * sqrt(sampling_variance) / level, 1e-9) END AS reach,
            _slow_outliers(b, reach) AS base_slow, _slow_outliers(h, reach) AS head_slow,
@@ -63,7 +64,8 @@ screened AS (
                AND _has_fast_outlier(b, reach) <> _has_fast_outlier(h, reach) AS drops_fast,
            1 + (drops_fast AND _has_fast_outlier(b, reach))::INTEGER AS base_from,
            1 + (drops_fast AND _has_fast_outlier(h, reach))::INTEGER AS head_from,
-           b[base_from:len(b) - base_slow] AS base_kept, h[head_from:len(h) - head_slow] AS head_kept
+           b[base_from:len(b) - base_slow] AS base_kept,
+           h[head_from:len(h) - head_slow] AS head_kept
     FROM transformed
     WINDOW neighbours AS (
         PARTITION BY series, basis, has_neighbours ORDER BY level, identity
@@ -107,12 +109,13 @@ tested AS (
            greatest(neighbours_variance, greatest(sampling_variance, jitter_variance) / slope ** 2)
                AS expected,
            greatest(own_variance, expected) AS together,
-           greatest(4, degrees + coalesce(floor(lent_degrees * expected / nullif(together, 0)), 0))::BIGINT
-               AS borrowed_degrees,
+           -- With under four, a third run would pass what one run a side fails.
+           greatest(4, degrees + coalesce(floor(lent_degrees * expected / nullif(together, 0)), 0))
+               ::BIGINT AS borrowed_degrees,
            CASE WHEN degrees >= 3 AND shift <> 0
                THEN _t_tails(abs(shift) / sqrt(alone * scale), degrees) END AS p_alone,
-           CASE WHEN shift <> 0
-               THEN _t_tails(abs(shift) / sqrt(together * scale), borrowed_degrees) END AS p_together,
+           CASE WHEN shift <> 0 THEN _t_tails(abs(shift) / sqrt(together * scale), borrowed_degrees)
+               END AS p_together,
            least(p_alone, p_together) AS p_value,
            -- Jitter is only the least noise that there can be, and would promise too much.
            CASE WHEN p_alone < p_together THEN _t_95(degrees) * sqrt(alone * scale)
@@ -121,7 +124,8 @@ tested AS (
     FROM informed
 )
 SELECT series, basis, identity, base_centre AS base,
-       if(abs(moved) < 1e-12, base_centre, head_centre) AS head, shift, margin, p_value, outlier_runs,
+       if(abs(moved) < 1e-12, base_centre, head_centre) AS head,
+       shift, margin, p_value, outlier_runs,
        _as_percent(least(shift, moved) - margin, is_log, level, base_centre) AS low_percent,
        _as_percent(greatest(shift, moved) + margin, is_log, level, base_centre) AS high_percent
 FROM tested;

@@ -14,8 +14,8 @@ given AS (
 ),
 places AS (
     SELECT point, row_number() OVER (
-               ORDER BY position, if(sort_labels, _natural_order(point), NULL), began_at, arrived_at,
-                        _natural_order(point), point) AS side
+               ORDER BY position, if(sort_labels, _natural_order(point), NULL), began_at,
+                        arrived_at, _natural_order(point), point) AS side
     FROM (SELECT point, min(recorded_at) AS began_at, min(ingested_at) AS arrived_at
           FROM valued GROUP BY point)
     LEFT JOIN given USING (point)
@@ -105,8 +105,8 @@ ORDER BY is_total, first_name, identity, workload, kind <> 'cost', kind, metric,
 
 -- One row per value of the label `along`, and per symbol and metric that match the globs. A symbol
 -- is followed through its other names, and has no row where no run has it. Values come in order of
--- time; with sort_labels in their own, numbers as numbers; or as label_order lists them. Totals come
--- last.
+-- time; with sort_labels in their own, numbers as numbers; or as label_order lists them. Totals
+-- come last.
 --   symbol: The function or kernel, as named there; for a call target, `caller @ site -> target`.
 --   unit: What mean, median and stddev count.
 --   label: The value of the label.
@@ -120,8 +120,8 @@ ORDER BY is_total, first_name, identity, workload, kind <> 'cost', kind, metric,
 --   workload: The value of by_label, and of the labels that name workloads, joined by ` / `.
 --   is_total: Whether the row is about whole runs.
 --   with_counters: Whether this is a time taken under counter collection. Those are followed apart.
---   iteration_ratio: The runs' iterations as a multiple of the first value's, to which the figure is
---     scaled; NULL if the runs all looped alike.
+--   iteration_ratio: The runs' iterations as a multiple of the first value's, to which the figure
+--     is scaled; NULL if the runs all looped alike.
 CREATE MACRO trend(
     pattern, along, metrics := ['*'], sort_labels := false, by_label := NULL, pool := [],
     label_order := []
