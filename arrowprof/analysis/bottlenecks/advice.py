@@ -11,7 +11,7 @@ from itertools import chain
 
 from arrowprof.analysis.metrics.definitions.built_in import Gpu, Passes, families
 from arrowprof.analysis.metrics.definitions.model import DURATION
-from arrowprof.analysis.metrics.evaluation import Results
+from arrowprof.analysis.metrics.evaluation import Evaluation
 from arrowprof.analysis.metrics.layouts import Layout, spell_sources
 from arrowprof.analysis.metrics.missing import Missing
 from arrowprof.analysis.metrics.planning import Plan, plans_of
@@ -37,14 +37,14 @@ def warn_of_what_is_missing(
     )
 
 
-def warn_of_estimates(results: Results) -> None:
+def warn_of_estimates(evaluation: Evaluation) -> None:
     """What formulas have to say, and where some metric has fewer dispatches than another."""
     notes: list[tuple[Layout, str]] = []
     dispatches: dict[Scope, Counter[str]] = defaultdict(Counter)
-    for index, count in results.values["formula_index"].value_counts().sort("formula_index").rows():
-        formula = results.formulas[index]
-        dispatches[formula.scope][formula.metric] += count
-        notes += ((formula.scope.layout, note) for note in sorted(formula.operand.trail.notes))
+    for formula, rows in evaluation.served.items():
+        if len(rows):
+            dispatches[formula.scope][formula.metric] += len(rows)
+            notes += ((formula.scope.layout, note) for note in sorted(formula.operand.trail.notes))
     for scope, by_metric in dispatches.items():
         if len(set(by_metric.values())) > 1:
             hint = "" if scope.request.approximate else f". {_TAKE_TURNS}"

@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from arrowprof.analysis.bottlenecks import advice
 from arrowprof.analysis.metrics.definitions.built_in import Gpu
 from arrowprof.analysis.metrics.definitions.model import DURATION
 from arrowprof.analysis.metrics.derive import warn_of_gaps
-from arrowprof.analysis.metrics.evaluation import Results, evaluate
+from arrowprof.analysis.metrics.evaluation import Evaluation, evaluate
 from arrowprof.analysis.metrics.layouts import find_layouts, layouts_without_counters
 from arrowprof.analysis.metrics.planning import plans_of
 from arrowprof.analysis.metrics.request import Request
@@ -61,9 +62,9 @@ def report(
     keys = _KERNEL | _DISPATCH if rows == "dispatch" else _KERNEL
     schema = keys | analysis.columns | _CONTEXT
     parts = [pl.DataFrame(schema=schema)]
-    if results := _evaluate(connection, analysis, request, filter):
+    if evaluation := _evaluate(connection, analysis, request, filter):
         runs = pl.DataFrame(connection.sql("SELECT source_id, run_id FROM sources"))
-        for kind, dispatches in _per_dispatch(results, analysis):
+        for kind, dispatches in _per_dispatch(evaluation, analysis):
             dispatches = dispatches.join(runs, "source_id", maintain_order="left")
             parts.append(_summary(analysis, kind, dispatches, list(keys)).select(schema.keys()))
     table = _longest_first(pl.concat(parts, how="vertical_relaxed"), list(keys), limit)
@@ -74,7 +75,7 @@ def report(
 
 def _evaluate(
     connection: Connection, analysis: Analysis, request: Request, kernels: str
-) -> Results | None:
+) -> Evaluation | None:
     layouts = find_layouts(connection, kernels) or layouts_without_counters(connection)
     scopes = [Scope(layout, request) for layout in layouts]
     plans = [
@@ -88,31 +89,38 @@ def _evaluate(
     metrics = [plan.formulas for plan in plans if plan.formulas and plan.scope.readings]
     if not metrics:
         return None
-    results = _with_counters(evaluate(connection, metrics))
-    advice.warn_of_estimates(results)
-    return results
+    evaluation = _with_counters(evaluate(connection, metrics))
+    advice.warn_of_estimates(evaluation)
+    return evaluation
 
 
-def _with_counters(results: Results) -> Results:
+def _with_counters(evaluation: Evaluation) -> Evaluation:
     """A dispatch that was only traced has a duration and peaks, and is no part of a report."""
-    counted = [index for index, formula in enumerate(results.formulas) if formula.counters]
-    has_counters = pl.col("formula_index").is_in(counted).any().over(*_DISPATCH)
-    return results._replace(values=results.values.filter(has_counters))
+    has_counters = np.zeros(len(evaluation.dispatches), bool)
+    for formula, rows in evaluation.served.items():
+        has_counters[rows["row"].to_numpy()] |= bool(formula.counters)
+    served = {
+        formula: rows.filter(has_counters[rows["row"].to_numpy()])
+        for formula, rows in evaluation.served.items()
+    }
+    return evaluation._replace(served=served)
 
 
-def _per_dispatch(results: Results, analysis: Analysis) -> Iterator[tuple[Gpu, pl.DataFrame]]:
+def _per_dispatch(evaluation: Evaluation, analysis: Analysis) -> Iterator[tuple[Gpu, pl.DataFrame]]:
     """For each kind of GPU, a row per dispatch. A metric that was refused is a column of NULLs."""
-    by_gpu = defaultdict(list)
-    for index, formula in enumerate(results.formulas):
-        by_gpu[formula.scope.gpu].append((index, formula.metric, formula.scope.device.arch))
-    schema = {"formula_index": pl.UInt32, "metric": pl.Categorical, "arch": pl.Categorical}
-    for gpu, formulas in by_gpu.items():
+    by_kind = defaultdict(list)
+    for formula, rows in evaluation.served.items():
+        by_kind[formula.scope.gpu, formula.scope.device.arch].append((formula.metric, rows))
+    count = len(evaluation.dispatches)
+    for (gpu, arch), served in by_kind.items():
         assert gpu, "only such a scope has plans"
-        values = results.values.join(pl.DataFrame(formulas, schema, orient="row"), "formula_index")
-        metrics = list(dict.fromkeys((DURATION, *analysis.metrics(gpu))))
-        keys = [*_DISPATCH, "kernel", "arch"]
-        wide = values.pivot("metric", on_columns=metrics, index=keys, values="value")
-        yield gpu, wide.fill_nan(None).cast({"kernel": pl.String, "arch": pl.String})
+        is_own = np.zeros(count, bool)
+        columns = {name: np.full(count, np.nan) for name in (DURATION, *analysis.metrics(gpu))}
+        for metric, rows in served:
+            places = rows["row"].to_numpy()
+            is_own[places], columns[metric][places] = True, rows["value"].to_numpy()
+        wide = evaluation.dispatches.hstack(pl.DataFrame(columns, nan_to_null=True)).filter(is_own)
+        yield gpu, wide.with_columns(pl.col("kernel").cast(pl.String), arch=pl.lit(arch, pl.String))
 
 
 def _summary(

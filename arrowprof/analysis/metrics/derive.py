@@ -67,7 +67,7 @@ def derive(
     warn_of_gaps(connection, plans)
     rows, given = pl.DataFrame(schema=_COLUMNS), set()
     if metrics := [plan.formulas for plan in plans if plan.formulas]:
-        results = evaluate(connection, metrics)
+        results = evaluate(connection, metrics).stacked()
         rows, given = _named(results), _given(results)
         for line in _lines(_remarks(results)):
             log.warning("%s", line)

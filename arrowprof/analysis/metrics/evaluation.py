@@ -83,7 +83,27 @@ class Results(NamedTuple):
     """For a metric's best formula, how many dispatches no formula had the inputs for."""
 
 
-def evaluate(connection: Connection, metrics: Sequence[Ways]) -> Results:
+class Evaluation(NamedTuple):
+    dispatches: pl.DataFrame
+    """source_id, dispatch_id and kernel, each at the index of its `row`."""
+    served: dict[Formula, pl.DataFrame]
+    """row, value and mixed_passes, for the dispatches that each formula serves."""
+    left_out: list[tuple[Formula, int]]
+
+    def stacked(self) -> Results:
+        """A row per value, which takes several times the memory."""
+        parts = [
+            _unnested(rows, index, way) for index, (way, rows) in enumerate(self.served.items())
+        ]
+        values = pl.concat(parts, how="diagonal").sort("row", maintain_order=True)
+        coordinates = [column.name for column in COORDINATES if column.name in values.columns]
+        values = self.dispatches[values["row"]].hstack(
+            values.select("formula_index", "value", *coordinates, "mixed_passes")
+        )
+        return Results(list(self.served), values, self.left_out)
+
+
+def evaluate(connection: Connection, metrics: Sequence[Ways]) -> Evaluation:
     formulas = [formula for ways in metrics for formula in ways]
     dispatches, frames = _read_inputs(connection, formulas)
     served: dict[Formula, pl.DataFrame] = {}
@@ -99,13 +119,11 @@ def evaluate(connection: Connection, metrics: Sequence[Ways]) -> Results:
         (ways[0], len(frames[ways[0].scope.layout]) - sum(len(served[way]) for way in ways))
         for ways in metrics
     ]
-    parts = [_unnested(served[formula], index, formula) for index, formula in enumerate(formulas)]
-    values = pl.concat(parts, how="diagonal").sort("row", maintain_order=True)
-    coordinates = [column.name for column in COORDINATES if column.name in values.columns]
-    values = dispatches.select("source_id", "dispatch_id", "kernel")[values["row"]].hstack(
-        values.select("formula_index", "value", *coordinates, "mixed_passes")
+    return Evaluation(
+        dispatches.select("source_id", "dispatch_id", "kernel"),
+        served,
+        [(formula, count) for formula, count in left_out if count],
     )
-    return Results(formulas, values, [(formula, count) for formula, count in left_out if count])
 
 
 def _read_inputs(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from arrowprof.analysis.metrics.tree import Dimension
 
+ARCH_PREFIX = "gfx"
 HARDWARE_ORDER = (
     Dimension.XCC,
     Dimension.INSTANCE,

@@ -55,6 +55,8 @@ class Missing(Refusal):
         if not arch:
             no_arch = " The source does not name its architecture: pass --arch."
             return no_arch if library.files else no_arch + no_files
+        if not arch.startswith(hardware.ARCH_PREFIX):
+            return ""
         if not library.files:
             return no_files
         if arch not in library.archs:
