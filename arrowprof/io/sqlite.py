@@ -59,9 +59,11 @@ def table_names(file: Path) -> set[str] | None:
     return None
 
 
-def column_batches(rows: sqlite3.Cursor) -> Iterator[dict[str, Sequence[object]]]:
+def column_batches(
+    rows: sqlite3.Cursor, size: int = BATCH_ROWS
+) -> Iterator[dict[str, Sequence[object]]]:
     names = [column[0] for column in rows.description]
-    while batch := rows.fetchmany(BATCH_ROWS):
+    while batch := rows.fetchmany(size):
         yield dict(zip(names, zip(*batch, strict=True), strict=True))
 
 

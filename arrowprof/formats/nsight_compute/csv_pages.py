@@ -22,6 +22,8 @@ LAUNCH_COLUMNS = (
     *("id", "process_id", "process_name", "kernel_name", "context", "stream"),
     *("block_size", "grid_size", "device", "cc"),
 )
+WHOLE = re.compile(r"([0-9]{1,10})(?:[.,]0+)?")
+"""pandas writes IDs as floats, since the row of units has none."""
 _NO_METRICS = {*LAUNCH_COLUMNS, "host_name", "kernel_time"}
 _DETAILS = ("section_name", "body_item_label", "metric_name", "metric_unit", "metric_value")
 _LINE = re.compile(rb"([^\r\n]+)([\r\n]?)")
@@ -66,14 +68,14 @@ class Pages:
                 cells = self._cells(line)
                 if page.is_row(cells):
                     is_open = line.count(b'"') % 2 and not self._pass_quote(page, lines)
-                    if is_open or (len(cells) < page.fewest_cells and not match[2]):
+                    if is_open or not (match[2] or any(cells[page.fewest_cells - 1 :])):
                         self.cut_at = offset
                     else:
                         yield Row(number, page.launch(cells), page.metrics(cells), offset)
                 elif find_header(line):
                     page, number = _Page(cells), number + 1
                     page.check_header()
-                elif page.units is None and page.are_units(cells):
+                elif page.are_units(cells):
                     page.units = cells + [""] * (page.width - len(cells))
                 elif any(cells) and not _LOG_LINE.match(line):
                     self.first_stray = self.first_stray or offset
@@ -112,7 +114,7 @@ class _Page:
         used = (*self._launch, *(self._details if self._is_details else self._metrics))
         self.width = len(header)
         self.fewest_cells = 1 + max(filter(None, used), default=0)
-        self.units: list[str] | None = [] if self._is_details else None
+        self.units: list[str] | None = None
 
     def check_header(self) -> None:
         needed = ("id", "kernel_name", *(_DETAILS[-3:] if self._is_details else ()))
@@ -123,10 +125,12 @@ class _Page:
 
     def is_row(self, cells: list[str]) -> bool:
         place = self._places.get("id", len(cells))
-        return place < len(cells) and cells[place].isdecimal() and len(cells) > 1
+        return place < len(cells) and len(cells) > 1 and bool(WHOLE.fullmatch(cells[place]))
 
     def are_units(self, cells: list[str]) -> bool:
-        return len(cells) > 1 and not any(self.launch(cells))
+        """An empty row may be those of metrics that have none, or may only precede the units."""
+        is_awaited = not self._is_details and not any(self.units or ())
+        return is_awaited and len(cells) > 1 and not any(self.launch(cells))
 
     def launch(self, cells: list[str]) -> tuple[str, ...]:
         return _taken(cells, self._launch)
@@ -134,12 +138,12 @@ class _Page:
     def metrics(self, cells: list[str]) -> list[Cell]:
         if len(cells) < self.fewest_cells or any(cells[self.width :]):
             raise _Misfit(f"it has {len(cells):,} cells, and the header {self.width:,}")
+        if self._is_details:
+            section, item, label, unit, value = _taken(cells, self._details)
+            return [(_name(section, item, label, unit), unit, value)] if label else []
         if self.units is None:
             raise _Misfit("the row of units that belongs below the header is missing")
-        if not self._is_details:
-            return [(name, self.units[i], cells[i]) for i, name in self._metrics.items()]
-        section, item, label, unit, value = _taken(cells, self._details)
-        return [(_name(section, item, label, unit), unit, value)] if label else []
+        return [(name, self.units[i], cells[i]) for i, name in self._metrics.items()]
 
 
 def _taken(cells: list[str], places: list[int | None]) -> tuple[str, ...]:

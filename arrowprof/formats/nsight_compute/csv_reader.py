@@ -10,19 +10,19 @@ from arrowprof.core.errors import BadInput
 from arrowprof.core.text import listed
 from arrowprof.formats.base import HEAD_BYTES, Source
 from arrowprof.formats.nsight_compute import codes
-from arrowprof.formats.nsight_compute.csv_pages import LAUNCH_COLUMNS, Pages, Row
+from arrowprof.formats.nsight_compute.csv_pages import LAUNCH_COLUMNS, WHOLE, Pages, Row
 from arrowprof.formats.nsight_compute.labels import METRIC_NAME
 from arrowprof.formats.nsight_compute.quantities import DECIMAL_MARKS, number_pattern, quantities
 from arrowprof.formats.nsight_compute.recognition import LOG_BYTES, find_header
-from arrowprof.formats.nsight_compute.tables import LAUNCHES, METRICS
+from arrowprof.formats.nsight_compute.tables import LAUNCHES, METRICS, MOST_METRICS
 from arrowprof.io.typed_columns import typed_columns
 from arrowprof.lake.write.sink import Sink
 
 BATCH_CELLS = 50_000
-MOST_METRICS = 50_000
 
 _ABSENT = re.compile(r"(\(!\) )?(|-|#?n/?a|no data|null|none|-?nan)", re.IGNORECASE)
-_WHOLE = re.compile(r"([0-9]{1,10})(?:[.,]0)?")
+_MEANT_AS_NUMBER = re.compile(r"\d|^#")
+"""A digit, or a spreadsheet's error."""
 _SIZE = re.compile(r"\(? *([0-9]{1,10}), *([0-9]{1,10}), *([0-9]{1,10}) *\)?")
 _CC = re.compile(r"([0-9]{1,2})(?:[.,]([0-9])0*)?")
 
@@ -107,7 +107,7 @@ class _Writer:
                 launch[name] = (cc := _CC.fullmatch(text)) and f"{cc[1]}.{cc[2] or 0}"
             elif name.endswith("_size") and (size := _SIZE.fullmatch(text)):
                 launch[name] = list(map(int, size.groups()))
-            elif whole := _WHOLE.fullmatch(text):
+            elif whole := WHOLE.fullmatch(text):
                 launch[name] = [int(whole[1]), 1, 1] if name.endswith("_size") else int(whole[1])
             elif name in ("context", "stream", "device"):  # NVTX can give them names.
                 launch[name] = None
@@ -129,7 +129,7 @@ class _Writer:
         values, has_few_digits = quantities(cells, units, self._decimal_mark)
         for place in pc.indices_nonzero(values.is_null()).to_pylist():
             is_measured = units[place] or ("." in names[place] and "__" in names[place])
-            if is_measured and any(map(str.isdigit, texts[place])):
+            if is_measured and _MEANT_AS_NUMBER.search(texts[place]):
                 cause = (
                     f"{names[place]} is {texts[place]!r}, which is no number with "
                     f"{self._decimal_mark!r} for its decimal mark, as others in the file have"

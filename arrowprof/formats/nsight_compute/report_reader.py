@@ -20,7 +20,7 @@ from arrowprof.formats.base import Source
 from arrowprof.formats.nsight_compute import codes
 from arrowprof.formats.nsight_compute.proto import CLASSES
 from arrowprof.formats.nsight_compute.recognition import MAGIC
-from arrowprof.formats.nsight_compute.tables import LAUNCHES, METRICS, REPORTS
+from arrowprof.formats.nsight_compute.tables import LAUNCHES, METRICS, MOST_METRICS, REPORTS
 from arrowprof.io.cursor import Cursor
 from arrowprof.io.gather import decode
 from arrowprof.io.typed_columns import typed_columns
@@ -28,6 +28,7 @@ from arrowprof.lake.write.sink import Sink
 
 VERSION = 7
 LARGEST_MESSAGE_BYTES = 2**28
+LONGEST_NAME = 1024
 _LENGTH_BYTES = 4
 _RESULT_COUNTS = {
     "ProfileResult": "NumResults",
@@ -43,27 +44,39 @@ Value = bytes | int | float | None
 
 def read_report(source: Source, sink: Sink) -> None:
     data = source.data.data
-    names: list[str] = []
-    session, process = CLASSES["ReportSessionDetails"](), CLASSES["ProcessInfo"]()
-    for header, *_ in _blocks(data):
-        names += map(decode, header.StringTable.Strings)
-        if not session.CreationTime:
-            session.MergeFrom(header.SessionDetails)
+    names, session = _names_and_session(data)
     sink.write(REPORTS, _report(session, source.options["keep_arguments"]))
-    process.ProcessID, launches, known = session.ProcessID, 0, pa.array(names, pa.string())
+    process, launches = CLASSES["ProcessInfo"](ProcessID=session.ProcessID), 0
     for header, payload, start in _blocks(data):
         process = header.Process if header.HasField("Process") else process
         for kind, result, offset in _results(header, payload, start):
-            name_ids = np.array([metric.NameId for metric in result.MetricResults], np.uint32)
+            if len(metrics := result.MetricResults) > MOST_METRICS:
+                raise BadInput(kind, offset, f"more than the limit of {MOST_METRICS:,} metrics")
+            name_ids = np.array([metric.NameId for metric in metrics], np.uint32)
             if len(name_ids) and name_ids.max() >= len(names):
                 cause = f"a metric has name {name_ids.max():,} of {len(names):,} (truncated file?)"
                 raise BadInput(kind, offset, cause)
             numbered = {"launch_index": launches}
             sink.write(LAUNCHES, numbered | {"id": launches} | _launch(kind, result, process))
-            sink.write(METRICS, numbered | {"name": known.take(name_ids)} | _metrics(result))
+            if metrics:
+                sink.write(METRICS, numbered | {"name": names.take(name_ids)} | _values(metrics))
             launches += 1
     if not launches:
         sink.diagnose(codes.NO_LAUNCHES, "no kernel was profiled")
+
+
+def _names_and_session(data: memoryview) -> tuple[pa.Array, Message]:
+    names: list[str] = []
+    session = CLASSES["ReportSessionDetails"]()
+    for header, _, start in _blocks(data):
+        if any(len(name) > LONGEST_NAME for name in header.StringTable.Strings):
+            raise BadInput(
+                "StringTable", start, f"a name is over the limit of {LONGEST_NAME:,} bytes"
+            )
+        names += map(decode, header.StringTable.Strings)
+        if not session.CreationTime:
+            session.MergeFrom(header.SessionDetails)
+    return pa.array(names, pa.string()), session
 
 
 def _blocks(data: memoryview) -> Iterator[tuple[Message, Cursor, int]]:
@@ -133,10 +146,9 @@ def _launch(kind: str, result: Message, process: Message) -> dict[str, Any]:
     }
 
 
-def _metrics(result: Message) -> dict[str, Any]:
-    metrics = result.MetricResults
+def _values(metrics: list[Message]) -> dict[str, Any]:
     values = [_value(metric.MetricValue) for metric in metrics]
-    ids, numbers, strings = zip(*map(_instances, metrics), strict=True) if metrics else ((),) * 3
+    ids, numbers, strings = zip(*map(_instances, metrics), strict=True)
     return {
         "value": _numbers(values),
         "integer_value": [value if type(value) is int else None for value in values],

@@ -24,6 +24,9 @@ from arrowprof.io.gather import decode
 from arrowprof.io.typed_columns import typed_columns
 from arrowprof.lake.write.sink import Sink
 
+BATCH_TEXT_BYTES = 2**25
+"""A template's name can run to kilobytes, and is written out in each row."""
+
 _GPU_WORK = {
     "CUPTI_ACTIVITY_KIND_KERNEL": tables.KERNELS,
     "CUPTI_ACTIVITY_KIND_GRAPH_TRACE": tables.GRAPHS,
@@ -106,7 +109,9 @@ class _Export:
             return
         strings = {column: self._strings(name, column) for column in of_ids}
         rows = self._database.execute(f"SELECT {', '.join(map(identifier, selected))} FROM {name}")
-        for cells in sqlite.column_batches(rows):
+        lengths = (pc.max(pc.binary_length(each["value"])).as_py() for each in strings.values())
+        most_rows = BATCH_TEXT_BYTES // (1 + sum(filter(None, lengths))) + 1
+        for cells in sqlite.column_batches(rows, min(most_rows, sqlite.BATCH_ROWS)):
             ids = {column: typed_columns(_IDS, {"id": cells.pop(column)}) for column in of_ids}
             columns = typed_columns(table, cells)
             for column, known in strings.items():

@@ -54,7 +54,7 @@ def launch(kernel, duration_ns, *, sm=10.0, dram=80.0, ffma=100.0, others=(), **
         f"gpu__compute_memory_throughput.{ELAPSED}": dram,
         f"gpu__dram_throughput.{ELAPSED}": dram,
         f"lts__throughput.{ELAPSED}": dram / 2,
-        "l1tex__throughput.avg.pct_of_peak_sustained_active": dram / 4,
+        "l1tex__throughput.avg.pct_of_peak_sustained_active": dram // 4,
         "sm__warps_active.avg.pct_of_peak_sustained_active": 62.5,
         "sm__maximum_warps_per_active_cycle_pct": 100.0,
         **{f"{unit}__cycles_elapsed.avg.per_second": 1.5e9 for unit in ("gpc", "sm", "smsp")},
@@ -110,7 +110,8 @@ LAUNCHES = [
 
 def report(*launches, version=7, pid=4242):
     """A block per launch. The last block brings the names."""
-    names = list(dict.fromkeys(name for each in launches for name in each.metrics))
+    used = dict.fromkeys(name for each in launches for name in each.metrics)
+    names = {name: index for index, name in enumerate(used)}
     settings = message({1: "./app", 3: f"--token {SECRET}", 4: f"TOKEN={SECRET}"})
     session = message({1: pid, 2: 1_750_000_000, 9: settings, 11: f"ncu ./app --token {SECRET}"})
     blocks = [sized(message({3: session}))]
@@ -131,7 +132,7 @@ def _result(launch, names):
         total, instances = content if isinstance(content, tuple) else (content, {})
         elements = (message({1: value(id), 2: value(own)}) for id, own in instances.items())
         known = b"" if total is None else field(2, value(total))
-        return field(1, names.index(name)) + known + b"".join(field(3, each) for each in elements)
+        return field(1, names[name]) + known + b"".join(field(3, each) for each in elements)
 
     metrics = [metric(name, content) for name, content in launch.metrics.items()]
     if launch.kind != "kernel":
