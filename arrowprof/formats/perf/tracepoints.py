@@ -69,7 +69,7 @@ class Tracepoint(NamedTuple):
         fits = sizes >= max(field.byte_offset + field.size_bytes for field in self.fields)
         starts, sizes = starts[fits], sizes[fits]
         words, texts = [np.empty((len(starts), 0), np.uint64)], []
-        # Located fields share what follows the others, so together they are no longer than that.
+        # Fields of varying length share what follows the others, and take no more in all.
         unclaimed = sizes.copy()
         for field in self.fields:
             if field.kind != "string":
@@ -82,6 +82,9 @@ class Tracepoint(NamedTuple):
                 location = gather(data, starts + offsets, "<u4").astype(np.int64)
                 offsets = np.minimum(origin + (location & 0xFFFF), sizes)
                 lengths = np.minimum(location >> 16, np.minimum(sizes - offsets, unclaimed))
+                unclaimed -= lengths
+            elif not field.size_bytes:
+                lengths = np.minimum(sizes - offsets, unclaimed)
                 unclaimed -= lengths
             texts.append(_texts(field, gather_bytes(data, starts + offsets, lengths)))
         return {
@@ -115,19 +118,23 @@ def _read_formats(data: Cursor, system: str) -> Iterator[tuple[int, Tracepoint]]
 
 
 def _fields(text: str) -> Iterator[TracepointField]:
-    """Those of a format, but for any that has no bytes, or an earlier one's bytes or name."""
+    """Those of a format, but for any that has an earlier one's bytes or name.
+
+    Only text may have no size, as ftrace:print's `char buf[]`: it runs to the end of the data.
+    """
     end, texts, words, names = 0, 0, 0, set()
     for line in _FIELD.finditer(text):
         offset, size = int(line["offset"]), int(line["size"])
         type, declarator = _split_declaration(line["declaration"].strip())
-        if not (declarator and size and end <= offset <= _LARGEST_RAW_BYTES - size):
+        has_bytes = size or _is_char(type)
+        if not (declarator and has_bytes and end <= offset <= _LARGEST_RAW_BYTES - size):
             continue
         name, bounds = declarator["name"], declarator["bounds"] or ""
         if name in names:
             continue
         names.add(name)
         end, is_signed = offset + size, line["signed"] == "1"
-        if type.startswith((_DATA_LOC, _REL_LOC)) or (bounds and _is_char(type)):
+        if type.startswith((_DATA_LOC, _REL_LOC)) or not size or (bounds and _is_char(type)):
             yield TracepointField(name, type + bounds, "string", offset, size, False, 1, texts)
             texts += 1
         elif not bounds and size in _INTEGER_BYTES:

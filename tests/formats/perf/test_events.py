@@ -4,10 +4,12 @@ import re
 import struct
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from arrowprof import Lake
-from arrowprof.core.errors import BadInput
+from arrowprof.core.errors import BadInput, UsageError
+from arrowprof.formats.perf.events import PERF_TYPE_SOFTWARE, Event, Flag
 from arrowprof.io import leb128
 from tests.formats.perf import writer as w
 from tests.formats.perf.reading import Reading
@@ -149,6 +151,19 @@ def test_fields_and_periods_in_each_packaging(lake, tmp_path):
         ("demo:fields", "a\\xe9", name, "cafe", -2, 2**64 - 1, [-3, 4], [127, 0, 0, 1], 2, 4)
         for name in ("", "hi")
     ]
+    columns = lake.report("perf-tracepoint").drop_columns("source_id").slice(0, 1).to_pylist()
+    assert {name: value for name, value in columns[0].items() if value is not None} == {
+        "delta": -2,
+        "comm": "a\\xe9",
+        "address": 2**64 - 1,
+        "pair": [-3, 4],
+        "name": "hi",
+        "blob": "cafe",
+        "ip": [127, 0, 0, 1],
+        "rest": "hi",
+    }
+    with pytest.raises(UsageError, match="Did you mean demo:fields"):
+        lake.report("perf-tracepoint", event="demo:field")
     periods = """SELECT list(period ORDER BY time_ns) FROM perf_event_samples WHERE source_id > 4
                  GROUP BY source_id, event ORDER BY source_id, event"""
     # Per processor, the second counter goes back once; per thread, it stands still.
@@ -214,3 +229,17 @@ def test_simpleperf_names_events_and_adds_ids_as_it_goes(tmp_path):
     recording.write_bytes(w.pipe(records, events))
     reading = Reading(recording)
     assert (reading.rows("perf_samples", "event"), reading.messages) == ([("instructions",)], {})
+
+
+@pytest.mark.parametrize(
+    ("excluded", "name"),
+    [
+        ([Flag.EXCLUDE_GUEST], "cpu-clock"),
+        ([Flag.EXCLUDE_GUEST, Flag.EXCLUDE_KERNEL, Flag.EXCLUDE_HV], "cpu-clock:u"),
+        ([Flag.EXCLUDE_HOST], "cpu-clock:G"),
+    ],
+)
+def test_event_without_its_name_is_called_as_in_a_whole_recording(excluded, name):
+    flags = sum(1 << bit for bit in excluded)
+    attr = struct.pack("<II", PERF_TYPE_SOFTWARE, 64) + w.words(0, 0, 0, 0, flags)
+    assert Event(0, attr, np.zeros(0, np.uint64)).name == name

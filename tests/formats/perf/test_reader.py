@@ -117,7 +117,9 @@ def test_folder_of_a_threaded_recording_is_one_source(lake, tmp_path):
     (folder / "data.1").write_bytes(b"".join(compressed([w.sample(2)])))
     (folder / "data.2").touch()
     (folder / "data.0.old").write_bytes(w.sample(3))
-    assert lake.ingest(folder).added == {"perf": 1}
+    summary = lake.ingest([folder, folder / "data.0"])
+    assert (summary.added, summary.failures) == ({"perf": 1}, [])
+    assert summary.skipped["no known format"] == 1
     found = rows(lake, "SELECT ip, path FROM perf_sample_files ORDER BY ip")
     assert found == [(1, "/app"), (2, "/app")]
 
