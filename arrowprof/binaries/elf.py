@@ -152,6 +152,13 @@ class Elf:
         """Its link-time address; 0 if there is none."""
         return int(self._sections[name][0].sh_addr) if name in self._sections else 0
 
+    def code_at(self, address: int, size: int) -> bytes:
+        """The bytes at a link-time address; none if no segment of code holds them all."""
+        for segment in self.segments:
+            if 0 <= (offset := address - segment.address) <= segment.size - size:
+                return self._bytes(segment.file_offset + offset, size, "code")
+        return b""
+
     def mini_debug_info(self) -> "Elf | None":
         """The symbols that Fedora's and Android's stripped binaries keep, packed."""
         if not (packed := self.section(".gnu_debugdata")):
