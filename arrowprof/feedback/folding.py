@@ -45,13 +45,13 @@ def fold_counts(
         row(*counted) for counted in (counts.items() if isinstance(counts, Mapping) else counts)
     ]:
         with new_database() as database:
-            database.execute((SQL_FOLDER / "formats/perf/fold.sql").read_text("utf-8"))
+            database.execute((SQL_FOLDER / "feedback/fold.sql").read_text("utf-8"))
             database.register("given", pa.Table.from_pylist(rows))
             query = """
                 WITH counts AS (
                     SELECT *, functions[-1] AS function, 0 AS part, NULL::VARCHAR AS target,
                            count AS total, 0 AS rank, $1 AS mode
                     FROM given)
-                SELECT *, 0 FROM _perf_fold('counts', 'sum')"""
+                SELECT *, 0, [], 0 FROM _fdo_fold('counts', 'sum')"""
             profile.add_rows(database.execute(query, [discriminators]).fetchall())
     return profile

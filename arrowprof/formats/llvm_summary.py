@@ -13,7 +13,9 @@ class Cutoff(NamedTuple):
     counts_taken: int
 
 
-def cutoffs(histogram: Sequence[tuple[int, int]]) -> Iterator[Cutoff]:
+def cutoffs(
+    histogram: Sequence[tuple[int, int]], shares: Sequence[int] = CUTOFFS_PER_MILLION
+) -> Iterator[Cutoff]:
     """How far down the counts one goes to cover each share of their total.
 
     `histogram` has each distinct count and how often it occurs, the largest count first.
@@ -21,7 +23,7 @@ def cutoffs(histogram: Sequence[tuple[int, int]]) -> Iterator[Cutoff]:
     total = sum(count * times for count, times in histogram)
     remaining = iter(histogram)
     covered = taken = count = 0
-    for per_million in CUTOFFS_PER_MILLION:
+    for per_million in shares:
         while covered < total * per_million // 1_000_000:
             count, times = next(remaining)
             covered += count * times

@@ -1,13 +1,12 @@
-"""Linux perf recordings (`perf.data`), and the sample profiles that compilers take from them."""
+"""Linux perf recordings (`perf.data`)."""
 
 from __future__ import annotations
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arrowprof.feedback.exports import EXPORTS
 from arrowprof.feedback.folding import Frame, fold_counts
-from arrowprof.feedback.profile_writers import as_text
+from arrowprof.feedback.text_writer import as_text
 from arrowprof.formats.base import KEEP_ARGUMENTS, Candidate, Format, Profile, Source
 from arrowprof.formats.perf.codes import ALL as CODES
 from arrowprof.formats.perf.derived_tables import DERIVED
@@ -16,6 +15,7 @@ from arrowprof.formats.perf.tables import RECORD_TABLES
 from arrowprof.models.addresses import MAPPED_FILES, RECORDED_SYMBOLS, WANTED_ADDRESSES
 from arrowprof.models.costs import CALL_TARGETS
 from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
+from arrowprof.models.feedback import SAMPLED_CODE, TAKEN_BRANCHES
 from arrowprof.models.runs import FORMAT_EVIDENCE
 from arrowprof.models.stacks import LOCATIONS, STACK_SAMPLES, STACKS
 
@@ -29,7 +29,7 @@ class Perf(Format):
     name = "perf"
     tables = RECORD_TABLES
     derived = DERIVED
-    needs = ("core", "binaries")
+    needs = ("core", "binaries", "folding")
     sql = (
         "flags",
         "periods",
@@ -43,8 +43,7 @@ class Perf(Format):
         "stacks",
         "tallies",
         "symbols",
-        "fold",
-        "autofdo",
+        "feedback",
         "hot",
         "calls",
         "frames",
@@ -61,10 +60,11 @@ class Perf(Format):
         MAPPED_FILES: "_perf_files_to_name",
         RECORDED_SYMBOLS: "_perf_recorded_symbols",
         WANTED_ADDRESSES: "_perf_hits",
+        SAMPLED_CODE: "_perf_sampled_code",
+        TAKEN_BRANCHES: "_perf_taken_branches",
         CALL_TARGETS: "_perf_call_targets",
         FORMAT_EVIDENCE: "_perf_evidence",
     }
-    exports = EXPORTS
     ingest_options = (KEEP_ARGUMENTS,)
     rewritten_header_bytes = FILE_HEADER_BYTES
 

@@ -43,7 +43,7 @@ SELECT source_id, _perf_canonical_name(name) AS caller,
            array_to_string(list_transform(range(len(lines), 0, -1), lambda i: concat(
                if(i < len(lines), functions[i] || ':', ''),
                coalesce(nullif(_perf_site_text(
-                   _perf_location(lines[i], start_lines[i], discriminators[i], mode)), ''), '?'))),
+                   _fdo_location(lines[i], start_lines[i], discriminators[i], mode)), ''), '?'))),
                ' @ '),
            printf('+0x%x', address - function_start)) AS site,
        source_files[1] AS source_file, lines[1] AS line, target, sum(count) AS count,

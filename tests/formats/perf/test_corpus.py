@@ -10,7 +10,8 @@ import pytest
 
 from arrowprof import Lake
 from arrowprof.feedback.build import make_profile
-from arrowprof.feedback.profile_writers import as_extbinary, as_text
+from arrowprof.feedback.extbinary_writer import as_extbinary
+from arrowprof.feedback.text_writer import as_text
 from tests.support import corpus, corpus_names
 
 REFERENCES = [name.removesuffix(".json") for name in corpus_names("perf", "*/*.json")]

@@ -1,45 +1,47 @@
 -- From counts with inline stacks to the nested profile of LLVM. Nothing here reads a table.
 
+CREATE MACRO _fdo_u64_max() AS 18446744073709551615;
+
 -- A discriminator packs a base, a duplication factor and a copy id, from its low end. Each is in
 -- the prefix encoding of llvm/Support/Discriminator.h: one set bit for 0, else 7 bits or 14.
-CREATE MACRO _perf_component_bits(packed) AS
+CREATE MACRO _fdo_component_bits(packed) AS
     CASE WHEN packed & 1 = 1 THEN 1 WHEN packed & 64 = 64 THEN 14 ELSE 7 END;
 
 -- getUnsignedFromPrefixEncoding
-CREATE MACRO _perf_first_component(packed) AS CASE _perf_component_bits(packed)
+CREATE MACRO _fdo_first_component(packed) AS CASE _fdo_component_bits(packed)
     WHEN 1 THEN 0
     WHEN 14 THEN (packed >> 1 & 31) + (packed >> 7 & 127) * 32
     ELSE packed >> 1 & 31
 END;
 
 -- The discriminator that a sample profile has for one in DWARF: `decoded` takes the base, while
--- `raw` and `flow_sensitive` keep it whole.
-CREATE MACRO _perf_base_discriminator(packed, mode) AS
-    if(mode = 'decoded', _perf_first_component(packed), packed)::UINTEGER;
+-- `raw`, `flow_sensitive` and `gcc` keep it whole.
+CREATE MACRO _fdo_base_discriminator(packed, mode) AS
+    if(mode = 'decoded', _fdo_first_component(packed), packed)::UINTEGER;
 
 -- How many times the compiler copied a line, as by unrolling. Its count is multiplied by this.
-CREATE MACRO _perf_duplication_factor(packed, mode) AS if(mode = 'flow_sensitive', 1,
-    greatest(1, _perf_first_component(packed >> _perf_component_bits(packed))));
+CREATE MACRO _fdo_duplication_factor(packed, mode) AS if(mode IN ('flow_sensitive', 'gcc'), 1,
+    greatest(1, _fdo_first_component(packed >> _fdo_component_bits(packed))));
 
 -- FunctionSamples::getOffset keeps 16 bits.
-CREATE MACRO _perf_line_offset(line, start_line) AS ((line::BIGINT - start_line) & 65535)::UINTEGER;
+CREATE MACRO _fdo_line_offset(line, start_line) AS ((line::BIGINT - start_line) & 65535)::UINTEGER;
 
 -- Where a frame is in its function; NULL if its line or its function's is unknown.
-CREATE MACRO _perf_location(line, start_line, packed, mode) AS CASE
+CREATE MACRO _fdo_location(line, start_line, packed, mode) AS CASE
     WHEN line > 0 AND start_line > 0 THEN {
-        line_offset: _perf_line_offset(line, start_line),
-        discriminator: _perf_base_discriminator(packed, mode)}
+        line_offset: _fdo_line_offset(line, start_line),
+        discriminator: _fdo_base_discriminator(packed, mode)}
 END;
 
-CREATE MACRO _perf_before_first_null(items) AS
+CREATE MACRO _fdo_before_first_null(items) AS
     items[:coalesce(list_position(items, NULL) - 1, len(items))];
 
 -- The inlined calls that lead to a stack's leaf, outermost first, as far as they are known.
-CREATE MACRO _perf_inline_path(functions, start_lines, lines, discriminators, mode) AS
-    _perf_before_first_null(list_transform(
+CREATE MACRO _fdo_inline_path(functions, start_lines, lines, discriminators, mode) AS
+    _fdo_before_first_null(list_transform(
         range(len(lines), 1, -1),
         lambda i: CASE WHEN lines[i] > 0 AND start_lines[i] > 0 AND functions[i - 1] <> '' THEN {
-            site: _perf_location(lines[i], start_lines[i], discriminators[i], mode),
+            site: _fdo_location(lines[i], start_lines[i], discriminators[i], mode),
             callee: functions[i - 1]}
         END));
 
@@ -52,12 +54,12 @@ CREATE MACRO _perf_inline_path(functions, start_lines, lines, discriminators, mo
 -- place in its part is `rank`.
 --
 -- Totals are sums and lines are maxima, so a total cannot be worked out from the lines.
-CREATE MACRO _perf_fold(counts, call_counts) AS TABLE
+CREATE MACRO _fdo_fold(counts, call_counts) AS TABLE
 WITH placed AS (
     SELECT function, part, target, count, total, rank,
-           _perf_inline_path(functions, start_lines, lines, discriminators, mode) AS path,
-           _perf_location(lines[1], start_lines[1], discriminators[1], mode) AS site,
-           if(target IS NULL, _perf_duplication_factor(discriminators[1], mode), 1) AS factor
+           _fdo_inline_path(functions, start_lines, lines, discriminators, mode) AS path,
+           _fdo_location(lines[1], start_lines[1], discriminators[1], mode) AS site,
+           if(target IS NULL, _fdo_duplication_factor(discriminators[1], mode), 1) AS factor
     FROM query_table(counts)
 ),
 in_parts AS MATERIALIZED (
