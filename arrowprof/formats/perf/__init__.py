@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from arrowprof.feedback.folding import Frame, fold_counts
 from arrowprof.feedback.text_writer import as_text
-from arrowprof.formats.base import KEEP_ARGUMENTS, Candidate, Format, Profile, Source
+from arrowprof.formats.base import KEEP_ARGUMENTS, Candidate, Format, Profile, Skip, Source
 from arrowprof.formats.perf.codes import ALL as CODES
 from arrowprof.formats.perf.derived_tables import DERIVED
 from arrowprof.formats.perf.recognition import FILE_HEADER_BYTES, THREAD_FILE, recognize
+from arrowprof.formats.perf.reports import REPORTS
 from arrowprof.formats.perf.tables import RECORD_TABLES
 from arrowprof.models.addresses import MAPPED_FILES, RECORDED_SYMBOLS, WANTED_ADDRESSES
 from arrowprof.models.costs import CALL_TARGETS
@@ -65,13 +66,14 @@ class Perf(Format):
         CALL_TARGETS: "_perf_call_targets",
         FORMAT_EVIDENCE: "_perf_evidence",
     }
+    reports = REPORTS
     ingest_options = (KEEP_ARGUMENTS,)
     rewritten_header_bytes = FILE_HEADER_BYTES
 
     def neighbours(self, file: Path) -> str | None:
         return THREAD_FILE.pattern if file.name == "data" else None
 
-    def probe(self, candidate: Candidate) -> Profile | None:
+    def probe(self, candidate: Candidate) -> Profile | Skip | None:
         return recognize(candidate)
 
     def read(self, source: Source, sink: Sink) -> None:
