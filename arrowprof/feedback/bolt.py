@@ -158,17 +158,21 @@ def _instruction_rows(
     indirect = {own.address for own in body if own.flow is Flow.JUMP and own.target is None}
     targets = {own.target for own in body} | {to for origin, to in jumps if origin in indirect}
     stretch = last = function.start
-    before = Flow.JUMP
-    for address, _, flow, _ in body:
+    before, was_local = Flow.JUMP, False
+    for address, _, flow, target in body:
         if before in _NO_WAY_ON:
             stretch = address
-        starts_block = address in targets or before in (Flow.CONDITIONAL, *_NO_WAY_ON)
+        is_local = target is not None and function.start < target < function.code_stop
+        # BOLT keeps a conditional jump and a plain one after it in one block, unless either leaves.
+        is_paired = was_local and is_local and flow is Flow.JUMP
+        starts_block = address in targets or address == stretch
+        starts_block |= before is Flow.CONDITIONAL and not is_paired
         is_branch = flow not in (Flow.NEXT, Flow.NOP)
         if starts_block or is_branch or before is Flow.CALL:
             falls_from = last if starts_block and stretch != address else None
             place = (address, function.start, function.code_stop, stretch, falls_from)
             yield (*place, before is Flow.CALL, is_branch, flow is Flow.RETURN)
-        last, before = address, flow
+        last, before, was_local = address, flow, is_local
 
 
 def _require_fit(connection: Connection, branches: str, code: Elf) -> None:

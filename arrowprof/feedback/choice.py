@@ -115,7 +115,7 @@ def choose(
                    count(DISTINCT source_id), sum(samples), sum(ranges) FROM {table}"""
     )
     binaries = [*{row.binary_id: row for row in binaries if row.binary_id in ids}.values()]
-    total = sum(row.samples for row in candidates if row.event in events)
+    total = sum(row.samples for row in candidates)
     share = counted(ranges, "range")
     if samples:
         share = f"{samples:,} of {counted(total, 'sample')} ({samples / total:.1%})"
