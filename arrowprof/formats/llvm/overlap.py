@@ -113,7 +113,7 @@ REPORT = Report(
         ALLOW_INCOMPLETE,
     ),
     brief=(
-        *("function", "status", "overlap_percent", "discarded_percent", "lost_overlap_percent"),
-        *("base_percent", "head_percent", "changed_functions", "most_to_blame"),
+        *("status", "overlap_percent", "discarded_percent", "lost_overlap_percent", "base_percent"),
+        *("head_percent", "changed_functions", "most_to_blame", "function"),
     ),
 )

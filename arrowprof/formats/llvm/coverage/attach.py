@@ -45,7 +45,8 @@ class Attached(NamedTuple):
 def attach(connection: Connection, finder: Finder) -> Attached:
     """Add what the files at hand can add. If that is nothing, the lake is not written to."""
     producers: dict[Producer, list[_Segment]] = defaultdict(list)
-    for layout_id, ids, names_size, *place in connection.fetch("FROM _llvm_front_end_segments"):
+    query = "SELECT * EXCLUDE (num_functions) FROM _llvm_front_end_segments"
+    for layout_id, ids, names_size, *place in connection.fetch(query):
         producers[Producer(layout_id, tuple(ids), names_size)].append(_Segment(*place))
     search = _Search(connection, finder)
     links = []
@@ -67,8 +68,8 @@ def attach(connection: Connection, finder: Finder) -> Attached:
 def _store(connection: Connection, links: list[tuple[int, int, Mapping, bool]]) -> None:
     with connection.amend() as change:
         # Another command may have forgotten or linked these sources meanwhile.
-        sources = change.values(SOURCES, "source_id")
-        known = {row[:3] for row in change.read(SEGMENT_MAPPINGS)}
+        sources = change.column(SOURCES, "source_id", source_id={link[0] for link in links})
+        known = {row[:3] for row in change.read(SEGMENT_MAPPINGS, source_id=sources)}
         rows = {
             (source_id, segment, mapping.mapping_id): (mapping, is_verified)
             for source_id, segment, mapping, is_verified in links

@@ -32,29 +32,24 @@ _HITS = f"FROM ({steps.HIT_LINES}) JOIN cov_scopes USING (group_id, scope)"
 _RUNS = "(SELECT run_id AS group_id, path AS profile, labels FROM runs)"
 
 
-def _count(
-    connection: Connection,
-    links: str,
-    filter: Sequence[str],
-    binary: Sequence[Path],
-    mixed_builds: bool,
-    allow_incomplete: bool,
+def _choose(
+    connection: Connection, binary: Sequence[Path], mixed_builds: bool, allow_incomplete: bool
 ) -> None:
     require_complete_inputs(connection, "llvm", allow_incomplete)
     steps.choose(connection, binary, allow_incomplete)
     if not mixed_builds:
         steps.require_one_build(connection, steps.ALL_RUNS)
-    steps.count_regions(connection, links, filter)
 
 
-def lcov(connection: Connection, **options: Any) -> Iterator[bytes]:
+def lcov(connection: Connection, filter: Sequence[str], **choice: Any) -> Iterator[bytes]:
     """Source coverage of the selected runs together, as llvm-cov export -format=lcov gives it.
 
     \b
     Example:
       arrowprof export lcov -o coverage.info --select commit=4f2a91c
     """
-    _count(connection, steps.ALL_RUNS, **options)
+    _choose(connection, **choice)
+    steps.count_regions(connection, steps.ALL_RUNS, filter)
     steps.summarize(connection)
     steps.count_file_lines(connection)
     log.info("Added up %s.", steps.describe(connection))
@@ -74,14 +69,15 @@ def _joined(texts: pa.Array) -> bytes:
     return bytes(whole[0].as_buffer())
 
 
-def coverage(connection: Connection, **options: Any) -> DuckDBPyRelation:
+def coverage(connection: Connection, filter: Sequence[str], **choice: Any) -> DuckDBPyRelation:
     """Source coverage by file and in total, as llvm-cov report counts it.
 
     \b
     Example:
       arrowprof report coverage --filter 'src/*'
     """
-    _count(connection, steps.ALL_RUNS, **options)
+    _choose(connection, **choice)
+    steps.count_regions(connection, steps.ALL_RUNS, filter)
     steps.summarize(connection)
     figures = ", ".join(
         f"""coalesce(sum({measure}), 0)::BIGINT AS {measure},
@@ -95,7 +91,7 @@ def coverage(connection: Connection, **options: Any) -> DuckDBPyRelation:
     )
 
 
-def covering_runs(connection: Connection, line: str, **options: Any) -> DuckDBPyRelation:
+def covering_runs(connection: Connection, line: str, **choice: Any) -> DuckDBPyRelation:
     """The runs that cover a line of source.
 
     \b
@@ -105,7 +101,8 @@ def covering_runs(connection: Connection, line: str, **options: Any) -> DuckDBPy
     if not (match := _FILE_AND_LINE.fullmatch(line.strip())):
         raise UsageError(f"a line is FILE:LINE or FILE:FIRST-LAST, and {line!r} is not")
     file, first, last = match[1], int(match[2]), int(match[3] or match[2])
-    _count(connection, steps.EACH_RUN, [file], **options)
+    _choose(connection, **choice)
+    steps.count_regions(connection, steps.EACH_RUN, [file])
     steps.lay_out_files(connection)
     connection.fetch(f"DELETE FROM cov_line_areas WHERE line NOT BETWEEN {first} AND {last}")
     if not connection.fetch("FROM cov_line_areas LIMIT 1"):
@@ -120,28 +117,34 @@ def covering_runs(connection: Connection, line: str, **options: Any) -> DuckDBPy
     return rows
 
 
-def unique_coverage(connection: Connection, of: Sequence[str], **options: Any) -> DuckDBPyRelation:
-    """The lines that only one run covers, or with --of, only those runs.
+def unique_coverage(
+    connection: Connection, of: Sequence[str], filter: Sequence[str], **choice: Any
+) -> DuckDBPyRelation:
+    """The lines that only one run covers, or with --of, that only those runs together cover.
 
     \b
     Example:
       arrowprof report unique-coverage --of suite=fuzzing
     """
-    _count(connection, steps.EACH_RUN, **options)
-    steps.lay_out_files(connection)
-    condition = "count(*) = 1"
+    _choose(connection, **choice)
     if of:
-        query = "SELECT run_id FROM sources WHERE source_id IN (SELECT unnest($ids::UINTEGER[]))"
-        ids = side_sources(connection, "of", of, options["allow_incomplete"])
-        keep(connection, "cov_of", query, ids=ids)
-        condition = "bool_and(group_id IN (FROM cov_of))"
+        ids = side_sources(connection, "of", of, choice["allow_incomplete"])
+        keep(connection, "cov_of", "SELECT unnest($ids::UINTEGER[]) AS source_id", ids=ids)
+        # Those runs are group 1, and the others group 0.
+        links = """SELECT (source_id IN (FROM cov_of))::UINTEGER AS group_id, * EXCLUDE (run_id)
+                   FROM cov_chosen"""
+        steps.count_regions(connection, links, filter)
+        query = "SELECT file, line, count FROM alone WHERE group_id = 1"
+    else:
+        steps.count_regions(connection, steps.EACH_RUN, filter, every_group=False)
+        query = f"""SELECT file, line, group_id AS run_id, count, profile, labels
+                    FROM alone JOIN {_RUNS} USING (group_id)"""
+    steps.lay_out_files(connection)
     rows = connection.compute(
-        f"""WITH hits AS NOT MATERIALIZED ({_HITS})
-            SELECT path AS file, line, group_id AS run_id, count, profile, labels
-            FROM hits SEMI JOIN (SELECT path, line FROM hits GROUP BY ALL HAVING {condition})
-                USING (path, line)
-            JOIN {_RUNS} USING (group_id)
-            ORDER BY run_id, file, line"""
+        f"""WITH alone AS (
+                SELECT path AS file, line, min(group_id) AS group_id, min(count) AS count
+                FROM ({_HITS}) GROUP BY ALL HAVING count(*) = 1)
+            {query} ORDER BY group_id, file, line"""
     )
     if not len(rows):
         log.info("Among %s, other runs cover all of these lines too.", steps.describe(connection))

@@ -51,7 +51,8 @@ def choose(
     unexplained = """
         WITH segments AS (
             FROM _llvm_front_end_segments SEMI JOIN counted_sources USING (source_id)
-            WHERE $sources IS NULL OR source_id IN (SELECT unnest($sources::UINTEGER[])))
+            WHERE num_functions > 0
+                AND ($sources IS NULL OR source_id IN (SELECT unnest($sources::UINTEGER[]))))
         SELECT path, count(*) OVER () FROM segments
         LEFT JOIN (SELECT DISTINCT source_id, segment, true AS is_chosen FROM cov_chosen)
             USING (source_id, segment)
@@ -105,7 +106,9 @@ def require_one_build(connection: Connection, links: str, hint: str = "--select"
         )
 
 
-def count_regions(connection: Connection, links: str, globs: Sequence[str]) -> None:
+def count_regions(
+    connection: Connection, links: str, globs: Sequence[str], every_group: bool = True
+) -> None:
     """Make the tables that all questions need. `cov_wanted` has the files that the globs match."""
     keep(connection, "cov_members", f"WITH links AS ({links}) FROM _llvm_members('links')")
     keep(connection, "cov_files", "FROM _llvm_source_files('cov_members')")
@@ -119,7 +122,10 @@ def count_regions(connection: Connection, links: str, globs: Sequence[str]) -> N
             SELECT function_key FROM llvm_mapping_regions JOIN cov_wanted USING (mapping_id, file)
             JOIN _llvm_source_functions('cov_members', 'cov_files') USING (mapping_id, function))"""
     keep(connection, "cov_functions", functions)
-    keep(connection, "cov_counts", "FROM _llvm_expression_counts('cov_members', 'cov_functions')")
+    counts = "FROM _llvm_expression_counts('cov_members', 'cov_functions')"
+    if not every_group:
+        counts = f"WITH counts AS ({counts}) FROM _llvm_first_and_last_groups('counts')"
+    keep(connection, "cov_counts", counts)
     keep(connection, "cov_regions", "FROM _llvm_source_regions('cov_files', 'cov_functions')")
 
 

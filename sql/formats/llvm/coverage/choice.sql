@@ -1,14 +1,15 @@
 -- Which profiles, binaries and files a question about coverage is asked of.
 
--- The segments that a coverage mapping may explain, with those that they have.
+-- The segments that a coverage mapping may explain, with those that they have. One without functions
+-- is of a program that used none, such as a Rust library's with no unit tests. Only an id ties it.
 CREATE VIEW _llvm_front_end_segments AS
 SELECT layout_id, coalesce(binary_ids, []) AS binary_ids, names_size, source_id, segment, path,
-       coalesce(mapping_ids, []) AS mapping_ids
+       coalesce(mapping_ids, []) AS mapping_ids, num_functions
 FROM llvm_segments
 JOIN sources USING (source_id)
 LEFT JOIN (SELECT source_id, segment, list(mapping_id) AS mapping_ids
            FROM llvm_segment_mappings GROUP BY ALL) USING (source_id, segment)
-WHERE NOT llvm_has_flag(flags, 'ir') AND num_functions > 0
+WHERE NOT llvm_has_flag(flags, 'ir') AND (num_functions > 0 OR binary_ids <> [])
 ORDER BY source_id, segment;
 
 -- The counted segments whose binaries are known.

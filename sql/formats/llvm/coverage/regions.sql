@@ -112,6 +112,13 @@ JOIN counters USING (function_key, counter)
 GROUP BY ALL
 HAVING sum(factor * count) > 0;
 
+-- Two groups of each expression are enough to tell the lines that only one group ran.
+CREATE MACRO _llvm_first_and_last_groups(counts) AS TABLE
+SELECT unnest(list_distinct([min(group_id), max(group_id)])) AS group_id, function_key, expression,
+       min(count) AS count
+FROM query_table(counts)
+GROUP BY function_key, expression;
+
 CREATE MACRO _llvm_source_regions(files, functions) AS TABLE
 SELECT function_key, files.file_key, kind, file_id, expanded_file_id, regions.expression,
        false_expression, _llvm_place(regions.line_start, regions.column_start) AS start,

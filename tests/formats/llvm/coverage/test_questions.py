@@ -126,7 +126,7 @@ def test_what_only_some_runs_cover(commits):
     positive = commits.report(
         "unique-coverage", of="test=*l*", filter="app.cc", select="commit=old"
     )
-    assert {line for _, line, _ in lines_and_tests(positive)} == {6, 11}
+    assert positive["line"].to_pylist() == [6, 11]
 
 
 def test_lost_lines_are_found_though_all_have_moved(commits):
@@ -166,6 +166,8 @@ def test_a_binary_of_another_build_is_refused_and_the_right_one_can_come_later(
         lake.report("coverage", binary=shutil.which("true"))
     files = lake.report("coverage", binary=new / "lib.so")["file"].to_pylist()
     assert files == [f"{root}/lib.cc", f"{root}/lib.h", "TOTAL"]
+    assert not lake.ingest(binary=new / "app").failures
+    assert len(lake.report("coverage")) == 4
 
     (refusal,) = lake.ingest(root / "runs/old", binary=new / "app").failures
     assert refusal.code == "wrong_binary"
