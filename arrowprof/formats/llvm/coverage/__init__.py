@@ -2,5 +2,6 @@
 
 sections, regions, expressions  decode the mapping; mapping makes rows of it
 matching, attach                tell which profiles are a binary's, and store that
-steps                           runs sql/formats/llvm/coverage/, for reports and lcov
+choice, steps                   choose runs, and count them with sql/formats/llvm/coverage/
+questions                       export lcov, and the reports
 """

@@ -21,7 +21,7 @@ from arrowprof.formats.llvm.coverage.mapping import Mapping, lack_of
 from arrowprof.formats.llvm.coverage.matching import Functions, Producer, difference
 from arrowprof.formats.llvm.coverage.tables import SEGMENT_MAPPINGS
 from arrowprof.lake.connection import Connection
-from arrowprof.lake.tables import SOURCES
+from arrowprof.lake.tables import SHARED_SETS, SOURCES
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,15 @@ class _Segment(NamedTuple):
     path: str
     mapping_ids: list[int]
     """Those that it has so far."""
+
+
+class _Link(NamedTuple):
+    """A row of llvm_segment_mappings."""
+
+    source_id: int
+    segment: int
+    mapping_id: int
+    is_verified: bool
 
 
 class Attached(NamedTuple):
@@ -49,40 +58,48 @@ def attach(connection: Connection, finder: Finder) -> Attached:
     for layout_id, ids, names_size, *place in connection.fetch(query):
         producers[Producer(layout_id, tuple(ids), names_size)].append(_Segment(*place))
     search = _Search(connection, finder)
-    links = []
+    links: dict[Mapping, list[_Link]] = defaultdict(list)
     for producer, segments in producers.items():
         for mapping, is_verified in search.mappings_of(producer, segments):
-            # A raw segment is of one binary, and keeps the one that it has.
             for source_id, segment, _, known in segments:
                 if mapping.mapping_id in known:
                     search.used.add(mapping)
-                elif (producer.is_merged or not known) and search.is_sound(mapping):
-                    search.used.add(mapping)
-                    links.append((source_id, segment, mapping, is_verified))
+                # A raw segment is of one binary, and keeps the one that it has.
+                elif producer.is_merged or not known:
+                    links[mapping].append(
+                        _Link(source_id, segment, mapping.mapping_id, is_verified)
+                    )
     if links:
-        _store(connection, links)
+        _store(connection, links, search)
     given = {m.mapping_id for m in search.used if m.elf.path in finder.given.elves}
     return Attached(search.findings(bool(producers)), given)
 
 
-def _store(connection: Connection, links: list[tuple[int, int, Mapping, bool]]) -> None:
+def _store(connection: Connection, links: dict[Mapping, list[_Link]], search: _Search) -> None:
+    """One mapping is decoded at a time, and none that the lake has."""
+    wanted = {link.source_id for own in links.values() for link in own}
     with connection.amend() as change:
         # Another command may have forgotten or linked these sources meanwhile.
-        sources = change.column(SOURCES, "source_id", source_id={link[0] for link in links})
+        sources = change.column(SOURCES, "source_id", source_id=wanted)
         known = {row[:3] for row in change.read(SEGMENT_MAPPINGS, source_id=sources)}
-        rows = {
-            (source_id, segment, mapping.mapping_id): (mapping, is_verified)
-            for source_id, segment, mapping, is_verified in links
-            if source_id in sources and (source_id, segment, mapping.mapping_id) not in known
-        }
-        shared = {(source_id, mapping_id) for source_id, _, mapping_id in known}
-        for (source_id, _, mapping_id), (mapping, _) in sorted(rows.items()):
-            if (source_id, mapping_id) not in shared:
-                shared.add((source_id, mapping_id))
-                change.sink(source_id).share(mapping_id, mapping.tables.copy)
-        change.insert(SEGMENT_MAPPINGS, sorted((*key, row[1]) for key, row in rows.items()))
-    names = sorted(mapping.elf.path.name for _, _, mapping, _ in links)
-    log.info("Read the coverage mapping in %s.", listed(names))
+        shared = set(change.read(SHARED_SETS, source_id=sources))
+        added = []
+        for mapping, own in links.items():
+            new = [link for link in own if link.source_id in sources and link[:3] not in known]
+            users = {(link.source_id, mapping.mapping_id) for link in new} - shared
+            try:
+                for source_id, mapping_id in sorted(users):
+                    change.sink(source_id).share(mapping_id, mapping.tables)
+            except BadInput as error:
+                search.problems[mapping.elf.path] = (codes.BAD_BINARY, str(error))
+                continue
+            search.used.add(mapping)
+            known.update(link[:3] for link in new)
+            shared.update(users)
+            added += new
+        change.insert(SEGMENT_MAPPINGS, sorted(added))
+    if names := sorted(mapping.elf.path.name for mapping in search.used & links.keys()):
+        log.info("Read the coverage mapping in %s.", listed(names))
 
 
 class _Search:
@@ -91,7 +108,7 @@ class _Search:
     def __init__(self, connection: Connection, finder: Finder) -> None:
         self.used: set[Mapping] = set()
         self._connection, self._finder, self._given = connection, finder, finder.given
-        self._problems: dict[Path, tuple[Code, str]] = {}
+        self.problems: dict[Path, tuple[Code, str]] = {}
         self._mismatches: dict[Path, tuple[Code, str]] = {}
         self._doubts: list[Finding] = []
         self._mapping, self._beside = cache(self._read), cache(self._binaries_in)
@@ -122,18 +139,11 @@ class _Search:
             self._doubts.append(Refusal(lacking[0].path, llvm_codes.WRONG_BINARY.name, message))
             self._finder.claimed.update(mapping.elf.path for mapping in fitting)
 
-    def is_sound(self, mapping: Mapping) -> bool:
-        try:
-            return mapping.elf.path not in self._problems and bool(mapping.tables)
-        except BadInput as error:
-            self._problems[mapping.elf.path] = (codes.BAD_BINARY, str(error))
-            return False
-
     def findings(self, has_profiles: bool) -> list[Finding]:
         """The finder is told which of the files given need no other finding."""
         used, claimed = {mapping.elf.identity for mapping in self.used}, self._finder.claimed
         claimed.update(path for path, elf in self._given.elves.items() if elf.identity in used)
-        said = dict(self._problems)
+        said = dict(self.problems)
         # A binary without a mapping may be meant for another format's recordings.
         is_only_format = len(self._connection.fetch("SELECT DISTINCT format FROM sources")) == 1
         for path in self._given.named if has_profiles else ():
@@ -159,9 +169,8 @@ class _Search:
             yield from (elf for elf in self._given.elves.values() if elf.build_id == build_id)
             for folder in folders:
                 yield from self._beside(folder).get(build_id, ())
-                if build := self._finder.find(
-                    MappedFile("", build_id, recording=Recording(folder))
-                ):
+                nameless = MappedFile("", build_id, recording=Recording(folder))
+                if build := self._finder.find(nameless):
                     yield from build.files
 
         return next((elf for elf in candidates() if not lack_of(elf)), None)
@@ -191,7 +200,7 @@ class _Search:
         try:
             return Mapping(elf)
         except (BadInput, OSError) as error:
-            self._problems[elf.path] = (codes.BAD_BINARY, str(error))
+            self.problems[elf.path] = (codes.BAD_BINARY, str(error))
             return None
 
     def _read_functions(self, layout_id: int) -> Functions:

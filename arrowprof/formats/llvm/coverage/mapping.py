@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,7 +38,7 @@ def lack_of(elf: Elf) -> str | None:
 
 
 class Mapping:
-    """Raises `BadInput` for damage, when it is made or first asked for `tables`."""
+    """Raises `BadInput` for damage, when it is made or asked for its `tables`."""
 
     def __init__(self, elf: Elf) -> None:
         self.elf = elf
@@ -60,7 +59,6 @@ class Mapping:
         require(is_named, COVFUN, starts, lambda _: f"a function has no name in {NAMES}")
         self.functions, self._starts = headers, starts
 
-    @cached_property
     def tables(self) -> dict[Table, dict[str, Any]]:
         parts = zip(*self._batches(), strict=True)
         functions, regions, terms = (

@@ -12,7 +12,7 @@ import click
 
 from arrowprof.core.errors import QueryError, UsageError
 from arrowprof.formats.base import Export, Report
-from arrowprof.formats.llvm.coverage import steps
+from arrowprof.formats.llvm.coverage import choice, steps
 from arrowprof.formats.llvm.merge import keep
 from arrowprof.formats.llvm.sides import ALLOW_INCOMPLETE, SIDES, side_sources
 from arrowprof.lake.completeness import require_complete_inputs
@@ -36,23 +36,23 @@ def _choose(
     connection: Connection, binary: Sequence[Path], mixed_builds: bool, allow_incomplete: bool
 ) -> None:
     require_complete_inputs(connection, "llvm", allow_incomplete)
-    steps.choose(connection, binary, allow_incomplete)
+    choice.choose(connection, binary, allow_incomplete)
     if not mixed_builds:
-        steps.require_one_build(connection, steps.ALL_RUNS)
+        choice.require_one_build(connection, choice.ALL_RUNS)
 
 
-def lcov(connection: Connection, filter: Sequence[str], **choice: Any) -> Iterator[bytes]:
+def lcov(connection: Connection, filter: Sequence[str], **options: Any) -> Iterator[bytes]:
     """Source coverage of the selected runs together, as llvm-cov export -format=lcov gives it.
 
     \b
     Example:
       arrowprof export lcov -o coverage.info --select commit=4f2a91c
     """
-    _choose(connection, **choice)
-    steps.count_regions(connection, steps.ALL_RUNS, filter)
+    _choose(connection, **options)
+    steps.count_regions(connection, choice.ALL_RUNS, filter)
     steps.summarize(connection)
     steps.count_file_lines(connection)
-    log.info("Added up %s.", steps.describe(connection))
+    log.info("Added up %s.", choice.describe(connection))
     records = connection.sql(
         """SELECT text FROM _llvm_lcov(
                'cov_file_summaries', 'cov_function_summaries', 'cov_lines', 'cov_branches')
@@ -69,15 +69,15 @@ def _joined(texts: pa.Array) -> bytes:
     return bytes(whole[0].as_buffer())
 
 
-def coverage(connection: Connection, filter: Sequence[str], **choice: Any) -> DuckDBPyRelation:
+def coverage(connection: Connection, filter: Sequence[str], **options: Any) -> DuckDBPyRelation:
     """Source coverage by file and in total, as llvm-cov report counts it.
 
     \b
     Example:
       arrowprof report coverage --filter 'src/*'
     """
-    _choose(connection, **choice)
-    steps.count_regions(connection, steps.ALL_RUNS, filter)
+    _choose(connection, **options)
+    steps.count_regions(connection, choice.ALL_RUNS, filter)
     steps.summarize(connection)
     figures = ", ".join(
         f"""coalesce(sum({measure}), 0)::BIGINT AS {measure},
@@ -91,7 +91,7 @@ def coverage(connection: Connection, filter: Sequence[str], **choice: Any) -> Du
     )
 
 
-def covering_runs(connection: Connection, line: str, **choice: Any) -> DuckDBPyRelation:
+def covering_runs(connection: Connection, line: str, **options: Any) -> DuckDBPyRelation:
     """The runs that cover a line of source.
 
     \b
@@ -101,8 +101,8 @@ def covering_runs(connection: Connection, line: str, **choice: Any) -> DuckDBPyR
     if not (match := _FILE_AND_LINE.fullmatch(line.strip())):
         raise UsageError(f"a line is FILE:LINE or FILE:FIRST-LAST, and {line!r} is not")
     file, first, last = match[1], int(match[2]), int(match[3] or match[2])
-    _choose(connection, **choice)
-    steps.count_regions(connection, steps.EACH_RUN, [file])
+    _choose(connection, **options)
+    steps.count_regions(connection, choice.EACH_RUN, [file])
     steps.lay_out_files(connection)
     connection.fetch(f"DELETE FROM cov_line_areas WHERE line NOT BETWEEN {first} AND {last}")
     if not connection.fetch("FROM cov_line_areas LIMIT 1"):
@@ -113,12 +113,12 @@ def covering_runs(connection: Connection, line: str, **choice: Any) -> DuckDBPyR
             ORDER BY file, line, count DESC, run_id"""
     )
     if not len(rows):
-        log.info("Of %s, none covers it.", steps.describe(connection))
+        log.info("Of %s, none covers it.", choice.describe(connection))
     return rows
 
 
 def unique_coverage(
-    connection: Connection, of: Sequence[str], filter: Sequence[str], **choice: Any
+    connection: Connection, of: Sequence[str], filter: Sequence[str], **options: Any
 ) -> DuckDBPyRelation:
     """The lines that only one run covers, or with --of, that only those runs together cover.
 
@@ -126,9 +126,9 @@ def unique_coverage(
     Example:
       arrowprof report unique-coverage --of suite=fuzzing
     """
-    _choose(connection, **choice)
+    _choose(connection, **options)
     if of:
-        ids = side_sources(connection, "of", of, choice["allow_incomplete"])
+        ids = side_sources(connection, "of", of, options["allow_incomplete"])
         keep(connection, "cov_of", "SELECT unnest($ids::UINTEGER[]) AS source_id", ids=ids)
         # Those runs are group 1, and the others group 0.
         links = """SELECT (source_id IN (FROM cov_of))::UINTEGER AS group_id, * EXCLUDE (run_id)
@@ -136,7 +136,7 @@ def unique_coverage(
         steps.count_regions(connection, links, filter)
         query = "SELECT file, line, count FROM alone WHERE group_id = 1"
     else:
-        steps.count_regions(connection, steps.EACH_RUN, filter, every_group=False)
+        steps.count_regions(connection, choice.EACH_RUN, filter, every_group=False)
         query = f"""SELECT file, line, group_id AS run_id, count, profile, labels
                     FROM alone JOIN {_RUNS} USING (group_id)"""
     steps.lay_out_files(connection)
@@ -147,7 +147,7 @@ def unique_coverage(
             {query} ORDER BY group_id, file, line"""
     )
     if not len(rows):
-        log.info("Among %s, other runs cover all of these lines too.", steps.describe(connection))
+        log.info("Among %s, other runs cover all of these lines too.", choice.describe(connection))
     return rows
 
 
@@ -168,10 +168,10 @@ def lost_coverage(
     """
     for name, wanted in (("base", base), ("head", head)):
         sources = side_sources(connection, name, wanted, allow_incomplete)
-        steps.choose(connection, binary, allow_incomplete, sources)
+        choice.choose(connection, binary, allow_incomplete, sources)
         links = f"SELECT _llvm_{name}_group() AS group_id, * EXCLUDE (run_id) FROM cov_chosen"
         if not mixed_builds:
-            steps.require_one_build(connection, links, f"--{name}")
+            choice.require_one_build(connection, links, f"--{name}")
         keep(connection, f"cov_{name}", links)
     links = (
         "WITH sides AS (FROM cov_base UNION ALL FROM cov_head) FROM _llvm_compared_links('sides')"

@@ -36,7 +36,7 @@ SECTIONS = sections(["/src", "main.c", "/include/checks.h"], FUNCTIONS)
 
 def mapping(file):
     contents = zip(SECTIONS, file.read_bytes().split(SEPARATOR), strict=False)
-    return [Mapping(Sections(dict(contents))).tables]
+    return [Mapping(Sections(dict(contents))).tables()]
 
 
 def seeds():

@@ -73,3 +73,16 @@ def test_lcov_of_random_mappings_is_llvm_covs(lake, tmp_path):
     profiles = save(tmp_path, "proftext", run=text(*records, directive=":fe"))
     assert not lake.ingest(profiles, binary=binary).failures
     assert our_lcov(lake, tmp_path) == llvm_cov_lcov(tmp_path, [binary], profiles)
+
+
+def test_a_difference_below_zero_is_zero_and_a_damaged_mapping_adds_nothing(lake, tmp_path):
+    def program(name, operand):
+        regions = [Region([counter(0)], 1, 1, 1, 9), Region([difference(0)], 2, 1, 2, 9)]
+        function = Function("f", [(1, regions)], [(counter(0), operand)])
+        return link(tmp_path / name, sections(["/src", "f.c"], [function]))
+
+    profiles = save(tmp_path, "proftext", raced=text("f 1 2 5 6", directive=":fe"))
+    (failure,) = lake.ingest(profiles, binary=program("damaged", difference(0))).failures
+    assert (failure.code, len(lake.table("llvm_mappings"))) == ("bad_binary", 0)
+    records = our_lcov(lake, tmp_path, binary=program("whole", counter(1)))["/src/f.c"]
+    assert [record for record in records if record.startswith("DA:")] == ["DA:1,5", "DA:2,0"]

@@ -24,7 +24,7 @@ PATHS = ["/src", "a.c", "../b.h"]
 
 
 def read(table, functions, *columns, **options):
-    rows = Mapping(Sections(sections(PATHS, functions, **options))).tables[table]
+    rows = Mapping(Sections(sections(PATHS, functions, **options))).tables()[table]
     plain = (getattr(rows[name], "to_pylist", None) or rows[name].tolist for name in columns)
     return list(zip(*(values() for values in plain), strict=True))
 
@@ -86,5 +86,5 @@ def test_cut_and_corrupted_sections_raise_nothing_but_bad_input():
         content[rnd.randrange(len(content))] = rnd.choice((0, 1, 0x80, 0xFF, rnd.randrange(256)))
         cut = bytes(content[: rnd.choice((None, None, rnd.randrange(len(content))))])
         with suppress(BadInput):
-            whole += bool(Mapping(Sections(SECTIONS | {name: cut})).tables)
+            whole += bool(Mapping(Sections(SECTIONS | {name: cut})).tables())
     assert 0 < whole < 300
