@@ -4,6 +4,7 @@
     raw       ID, ..., then a column per metric. The row below the header has the units
 
 A live run's output has other lines around the rows, and joined files have several headers.
+With --print-details all, small tables such as that of NUMA nodes lie between them too.
 """
 
 import csv
@@ -60,13 +61,14 @@ class Pages:
         return 1 + sum(1 for _ in re.finditer(rb"\r\n?|\n", self._data[:offset]))
 
     def rows(self) -> Iterator[Row]:
-        page, number = _Page([]), 0
+        page, number, stray_width = _Page([]), 0, 0
         lines = _LINE.finditer(self._data, self._start)
         for match in lines:
             line, offset = match[1], match.start()
             try:
                 cells = self._cells(line)
-                if page.is_row(cells):
+                if page.is_row(cells) and not stray_width == len(cells) < page.fewest_cells:
+                    stray_width = 0
                     is_open = line.count(b'"') % 2 and not self._pass_quote(page, lines)
                     if is_open or not (match[2] or any(cells[page.fewest_cells - 1 :])):
                         self.cut_at = offset
@@ -78,7 +80,7 @@ class Pages:
                 elif page.are_units(cells):
                     page.units = cells + [""] * (page.width - len(cells))
                 elif any(cells) and not _LOG_LINE.match(line):
-                    self.first_stray = self.first_stray or offset
+                    self.first_stray, stray_width = self.first_stray or offset, len(cells)
             except (csv.Error, _Misfit) as error:
                 raise self.error(offset, str(error)) from error
 
@@ -107,7 +109,7 @@ class _Page:
         self._details = [self._places.get(name) for name in _DETAILS]
         self._is_details = not self._places.keys().isdisjoint(_DETAILS)
         self._metrics = {
-            place: name
+            place: name.lower() if name.isupper() else name
             for place, name in enumerate(header)
             if METRIC_NAME.fullmatch(name) and names[place] not in _NO_METRICS
         }

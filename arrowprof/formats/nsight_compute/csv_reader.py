@@ -20,7 +20,8 @@ from arrowprof.lake.write.sink import Sink
 
 BATCH_CELLS = 50_000
 
-_ABSENT = re.compile(r"(\(!\) )?(|-|#?n/?a|no data|null|none|-?nan)", re.IGNORECASE)
+_ABSENT = re.compile(r"(\(!\) )?(|-|#?n/?a|no data|null|none|-?nan)|\(.*\)", re.IGNORECASE)
+"""The last is a metric that has only instances."""
 _MEANT_AS_NUMBER = re.compile(r"\d|^#")
 """A digit, or a spreadsheet's error."""
 _SIZE = re.compile(r"\(? *([0-9]{1,10}), *([0-9]{1,10}), *([0-9]{1,10}) *\)?")
@@ -39,7 +40,9 @@ def read_csv(source: Source, sink: Sink) -> None:
     if (offset := pages.cut_at) is not None:
         sink.cut_short(f"line {pages.line_number(offset)} is cut short, and was left out", offset)
     if (offset := pages.first_stray) is not None:
-        message = f"lines without an ID were left out, from line {pages.line_number(offset)} on"
+        message = (
+            f"lines that are of no launch were left out, from line {pages.line_number(offset)} on"
+        )
         sink.diagnose(codes.STRAY_LINES, message, offset)
 
 
@@ -131,7 +134,7 @@ class _Writer:
             is_measured = units[place] or ("." in names[place] and "__" in names[place])
             if is_measured and _MEANT_AS_NUMBER.search(texts[place]):
                 cause = (
-                    f"{names[place]} is {texts[place]!r}, which is no number with "
+                    f"{names[place]} is {texts[place][:40]!r}, which is no number with "
                     f"{self._decimal_mark!r} for its decimal mark, as others in the file have"
                 )
                 raise self._pages.error(offsets[place], cause)

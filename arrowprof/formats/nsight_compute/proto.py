@@ -55,19 +55,20 @@ _MESSAGES = {
     "Uint64x3": {axis: Field(number, "uint64") for number, axis in enumerate("XYZ", 1)},
     "ProfileMetricResult": {
         "NameId": Field(1, "uint32"),
-        "MetricValue": Field(2, "ProfileMetricValue"),
+        "MetricValue": Field(2, "bytes"),
         "MetricValueList": Field(3, "ProfileMetricListElement", True),
     },
     "ProfileMetricListElement": {
-        "CorrelationId": Field(1, "ProfileMetricValue"),
-        "ElementValue": Field(2, "ProfileMetricValue"),
+        "CorrelationId": Field(1, "bytes"),
+        "ElementValue": Field(2, "bytes"),
     },
-    "ProfileMetricValue": {
-        "StringValue": Field(1, "bytes"),
-        "FloatValue": Field(2, "float"),
-        "DoubleValue": Field(3, "double"),
-        "Uint32Value": Field(4, "uint32"),
-        "Uint64Value": Field(5, "uint64"),
+    # Any number of ProfileMetricValues, end to end. The fields above keep theirs as bytes for this.
+    "ProfileMetricValues": {
+        "StringValue": Field(1, "bytes", True),
+        "FloatValue": Field(2, "float", True),
+        "DoubleValue": Field(3, "double", True),
+        "Uint32Value": Field(4, "uint32", True),
+        "Uint64Value": Field(5, "uint64", True),
     },
 }
 CLASSES = message_classes(_MESSAGES, "proto2")

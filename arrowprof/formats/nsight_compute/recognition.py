@@ -17,7 +17,7 @@ _KERNEL_NAME = re.compile(rb"kernel[ _]name[^\r\n]*", re.IGNORECASE)
 _CELL = rb"""(?:^|[,;\t|])[" ]{0,9}(?:%b)[" ]{0,9}(?:[,;\t|]|$)"""
 _OTHER_COLUMNS = [
     re.compile(_CELL % names, re.IGNORECASE)
-    for names in (rb"(\xef\xbb\xbf)?\"?id|invocations", rb"host[ _]name|metric[ _]unit")
+    for names in (rb"(\xef\xbb\xbf)?\"?id|process[ _]id", rb"host[ _]name|metric[ _]unit")
 ]
 
 

@@ -8,16 +8,19 @@ tables of all blocks, end to end, and a later block may bring it.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
 
 from arrowprof.binaries.demangle import demangle
 from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Source
 from arrowprof.formats.nsight_compute import codes
+from arrowprof.formats.nsight_compute.metric_values import value_columns
 from arrowprof.formats.nsight_compute.proto import CLASSES
 from arrowprof.formats.nsight_compute.recognition import MAGIC
 from arrowprof.formats.nsight_compute.tables import LAUNCHES, METRICS, MOST_METRICS, REPORTS
@@ -29,6 +32,7 @@ from arrowprof.lake.write.sink import Sink
 VERSION = 7
 LARGEST_MESSAGE_BYTES = 2**28
 LONGEST_NAME = 1024
+BATCH_BYTES = 2**20
 _LENGTH_BYTES = 4
 _RESULT_COUNTS = {
     "ProfileResult": "NumResults",
@@ -39,28 +43,29 @@ _RESULT_COUNTS = {
 """The kinds of result, in the order of a payload, each with its field of BlockHeader."""
 
 Message = Any
-Value = bytes | int | float | None
+
+
+class _Result(NamedTuple):
+    kind: str
+    message: Message
+    process: Message
+    offset: int
+
+    def error(self, cause: str) -> BadInput:
+        return BadInput(self.kind, self.offset, cause)
 
 
 def read_report(source: Source, sink: Sink) -> None:
     data = source.data.data
     names, session = _names_and_session(data)
     sink.write(REPORTS, _report(session, source.options["keep_arguments"]))
-    process, launches = CLASSES["ProcessInfo"](ProcessID=session.ProcessID), 0
-    for header, payload, start in _blocks(data):
-        process = header.Process if header.HasField("Process") else process
-        for kind, result, offset in _results(header, payload, start):
-            if len(metrics := result.MetricResults) > MOST_METRICS:
-                raise BadInput(kind, offset, f"more than the limit of {MOST_METRICS:,} metrics")
-            name_ids = np.array([metric.NameId for metric in metrics], np.uint32)
-            if len(name_ids) and name_ids.max() >= len(names):
-                cause = f"a metric has name {name_ids.max():,} of {len(names):,} (truncated file?)"
-                raise BadInput(kind, offset, cause)
-            numbered = {"launch_index": launches}
-            sink.write(LAUNCHES, numbered | {"id": launches} | _launch(kind, result, process))
-            if metrics:
-                sink.write(METRICS, numbered | {"name": names.take(name_ids)} | _values(metrics))
-            launches += 1
+    launches = 0
+    for _, group in groupby(_results(data, session), lambda result: result.offset // BATCH_BYTES):
+        results = list(group)
+        indexes = np.arange(launches, launches + len(results))
+        sink.write(LAUNCHES, {"launch_index": indexes, "id": indexes, **_launches(results)})
+        sink.write(METRICS, _metrics(results, indexes, names))
+        launches += len(results)
     if not launches:
         sink.diagnose(codes.NO_LAUNCHES, "no kernel was profiled")
 
@@ -94,17 +99,20 @@ def _blocks(data: memoryview) -> Iterator[tuple[Message, Cursor, int]]:
         yield header, file.part(header.PayloadSize), start
 
 
-def _results(header: Message, payload: Cursor, start: int) -> Iterator[tuple[str, Message, int]]:
-    payload.section = "SourceData"
-    for _ in range(header.NumSources):
-        payload.skip(payload.integer(_LENGTH_BYTES))
-    for kind, count in _RESULT_COUNTS.items():
-        for _ in range(getattr(header, count)):
-            offset = start + payload.position
-            yield kind, _message(payload, kind), offset
-    if payload.remaining:
-        payload.section = "payload"
-        payload.fail(f"{payload.remaining:,} bytes follow the results that its header counts")
+def _results(data: memoryview, session: Message) -> Iterator[_Result]:
+    process = CLASSES["ProcessInfo"](ProcessID=session.ProcessID)
+    for header, payload, start in _blocks(data):
+        process = header.Process if header.HasField("Process") else process
+        payload.section = "SourceData"
+        for _ in range(header.NumSources):
+            payload.skip(payload.integer(_LENGTH_BYTES))
+        for kind, count in _RESULT_COUNTS.items():
+            for _ in range(getattr(header, count)):
+                offset = start + payload.position
+                yield _Result(kind, _message(payload, kind), process, offset)
+        if payload.remaining:
+            payload.section = "payload"
+            payload.fail(f"{payload.remaining:,} bytes follow the results that its header counts")
 
 
 def _message(cursor: Cursor, kind: str) -> Message:
@@ -127,59 +135,43 @@ def _report(session: Message, keep_arguments: bool) -> dict[str, Any]:
     }
 
 
-def _launch(kind: str, result: Message, process: Message) -> dict[str, Any]:
+def _launches(results: list[_Result]) -> dict[str, pa.Array]:
+    launches = list(map(_launch, results))
+    names = set().union(*launches)
+    return typed_columns(LAUNCHES, {name: [each.get(name) for each in launches] for name in names})
+
+
+def _launch(result: _Result) -> dict[str, Any]:
+    kind, message, process, _ = result
     launch = {
         "process_id": process.ProcessID,
         "process_name": decode(process.ProcessName) or None,
-        "context": result.ContextID,
-        "stream": getattr(result, "StreamID", None),
+        "context": message.ContextID,
+        "stream": getattr(message, "StreamID", None),
     }
     if kind != "ProfileResult":
         return launch | {"kernel_name": kind.removesuffix("Result").lower()}
-    mangled, function = decode(result.KernelMangledName), decode(result.KernelFunctionName)
-    sizes = {"block_size": result.BlockSize, "grid_size": result.GridSize}
+    mangled, function = decode(message.KernelMangledName), decode(message.KernelFunctionName)
+    block, grid = message.BlockSize, message.GridSize
     return launch | {
-        "kernel_name": decode(result.KernelDemangledName) or demangle(mangled) or function,
+        "kernel_name": decode(message.KernelDemangledName) or demangle(mangled) or function,
         "function_name": function,
         "mangled_name": mangled,
-        **typed_columns(LAUNCHES, {name: [[s.X, s.Y, s.Z]] for name, s in sizes.items()}),
+        "block_size": [block.X, block.Y, block.Z],
+        "grid_size": [grid.X, grid.Y, grid.Z],
     }
 
 
-def _values(metrics: list[Message]) -> dict[str, Any]:
-    values = [_value(metric.MetricValue) for metric in metrics]
-    ids, numbers, strings = zip(*map(_instances, metrics), strict=True)
-    return {
-        "value": _numbers(values),
-        "integer_value": [value if type(value) is int else None for value in values],
-        "string_value": _strings(values),
-        "instance_ids": list(ids),
-        "instance_values": list(numbers),
-        "instance_strings": list(strings),
-    }
-
-
-def _instances(metric: Message) -> tuple[list[Any] | None, ...]:
-    """Their ids, and their values: as numbers, or else as text."""
-    if not (elements := metric.MetricValueList):
-        return None, None, None
-    ids = [_value(element.CorrelationId) for element in elements]
-    values = [_value(element.ElementValue) for element in elements]
-    texts = [decode(id) if type(id) is bytes else id if id is None else str(id) for id in ids]
-    if any(type(value) is bytes for value in values):
-        return texts, None, _strings(values)
-    return texts, _numbers(values), None
-
-
-def _value(message: Message) -> Value:
-    """Whichever of its fields is set."""
-    fields = message.ListFields()
-    return fields[0][1] if fields else None
-
-
-def _numbers(values: list[Value]) -> list[float | None]:
-    return [float(value) if isinstance(value, int | float) else None for value in values]
-
-
-def _strings(values: list[Value]) -> list[str | None]:
-    return [decode(value) if isinstance(value, bytes) else None for value in values]
+def _metrics(results: list[_Result], indexes: NDArray[Any], names: pa.Array) -> dict[str, Any]:
+    counts = [len(result.message.MetricResults) for result in results]
+    if max(counts) > MOST_METRICS:
+        raise results[np.argmax(counts)].error(f"more than the limit of {MOST_METRICS:,} metrics")
+    metrics = [metric for result in results for metric in result.message.MetricResults]
+    owners, name_ids = indexes.repeat(counts), np.array([m.NameId for m in metrics], np.uint32)
+    if metrics and name_ids.max() >= len(names):
+        cause = f"a metric has name {name_ids.max():,} of {len(names):,} (truncated file?)"
+        raise results[owners[name_ids.argmax()] - indexes[0]].error(cause)
+    try:
+        return {"launch_index": owners, "name": names.take(name_ids), **value_columns(metrics)}
+    except DecodeError:
+        raise results[0].error("a metric's value, here or soon after, is not well-formed") from None

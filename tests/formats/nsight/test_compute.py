@@ -7,7 +7,7 @@ import re
 import pytest
 
 from arrowprof.core.errors import BadInput
-from arrowprof.formats.nsight_compute import csv_reader
+from arrowprof.formats.nsight_compute import csv_reader, report_reader
 from arrowprof.formats.nsight_compute.quantities import power_of
 from tests.formats.nsight import reading
 from tests.formats.nsight.writer import (
@@ -54,7 +54,9 @@ def one_value(text, **dialect):
     return page([DETAILS[0], [*DETAILS[1][: VALUE - 1], "ns", text]], **dialect)
 
 
-def test_a_report(read):
+@pytest.mark.parametrize("batch_bytes", [1, 2**20])
+def test_a_report(read, batch_bytes, monkeypatch):
+    monkeypatch.setattr(report_reader, "BATCH_BYTES", batch_bytes)
     expected = {(i, k): v for i, each in enumerate(LAUNCHES) for k, v in each.metrics.items()}
     tables = read(report(*LAUNCHES))
     assert values(tables) == expected == values(read(page(RAW)))
@@ -160,6 +162,14 @@ def test_sorted_rows_joined_files_and_the_columns_of_old_versions(read):
     assert values(read(page(old).replace(b"Compute (SM) Throughput", b"SM [%]"))) == expected
 
 
+def test_other_tables_within_a_page_and_instances(read):
+    numa = [["GPU ID", "GPU Name"], ["0", "A"], ["1", "B"]]
+    tables = read(page([*DETAILS[:3], *numa, *DETAILS[3:]]))
+    assert (values(tables), tables.codes) == (values(read(page(DETAILS))), ["stray_lines"])
+    assert values(read(one_value("3 (1; 2)"))) == {(0, DURATION): 3}
+    assert values(read(one_value("(16 (+0): 1; 32 (+16): 2)"))) == {}
+
+
 @pytest.mark.parametrize(
     ("text", "value"),
     [("1,234", 1234), ("1.234", 1234), ("12,34,567", 1234567), ("0,125", 0.125), ("1.5E+3", 1500)],
@@ -183,10 +193,11 @@ def test_a_page_that_is_cut_short_keeps_its_whole_rows(read):
         (page([RAW[0], *RAW[2:]]), "line 2.*row of units"),
         (page([*RAW[:2], RAW[2][:-1], RAW[3]]), "line 3.*cells"),
         (page([row[:-5] + row[-4:] for row in DETAILS[:1]]), "lacks Metric Unit"),
+        (page([row[1:] for row in RAW]), "lacks Id"),
         (page([[*HEADER[1:], "Invocations"]]), "without --print-summary"),
         (report(version=8), "version is 8.*--page raw"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_cannot_be_read_has_its_cause(read, content, cause):
     with pytest.raises(BadInput, match=cause):
