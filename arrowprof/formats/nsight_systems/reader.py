@@ -95,7 +95,7 @@ class _Export:
             raise BadInput("SQLite export", None, f"it lacks the table {STRINGS}")
 
     def columns(self, name: str) -> set[str]:
-        """None for a view, whose query need not end."""
+        """A view, whose query need not end, counts as missing."""
         if name not in self._tables:
             return set()
         rows = self._database.execute("SELECT name FROM pragma_table_info(?)", (name,))
