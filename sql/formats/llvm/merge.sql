@@ -107,22 +107,23 @@ CREATE MACRO _llvm_scaled(count, weight, divisor) AS
 -- As most files have one segment, these keys are dense, and DuckDB joins on them by array lookup.
 CREATE MACRO _llvm_segment_key(source_id, segment) AS _llvm_paired(segment, source_id);
 
--- The counters that are not 0. The many rows are added up first, by a small key and unweighted.
+-- The many counters, added up by a small key. The table named has each segment's key and cohort.
+CREATE MACRO _llvm_cohort_counters(members) AS TABLE
+SELECT cohort, record, counter, sum(count) AS count
+FROM (SELECT *, _llvm_segment_key(source_id, segment) AS key FROM llvm_nonzero_counters)
+JOIN query_table(members) USING (key)
+GROUP BY ALL;
+
+-- The counters that are not 0. They are weighted only once they are few.
 CREATE MACRO _llvm_merge_counters(segments, plan, functions) AS TABLE
 WITH members AS (
     SELECT *, dense_rank() OVER (ORDER BY layout_id, weight)::UINTEGER AS cohort,
            _llvm_segment_key(source_id, segment) AS key
     FROM query_table(segments)
 ),
-by_cohort AS (
-    SELECT cohort, record, counter, sum(count) AS count
-    FROM (SELECT *, _llvm_segment_key(source_id, segment) AS key FROM llvm_nonzero_counters)
-    JOIN members USING (key)
-    GROUP BY ALL
-),
 totals AS (
     SELECT name_ref, func_hash, counter, sum(_llvm_scaled(count, cohorts.weight, divisor)) AS total
-    FROM by_cohort
+    FROM _llvm_cohort_counters('members')
     JOIN (SELECT DISTINCT cohort, layout_id, weight FROM members) AS cohorts USING (cohort)
     JOIN query_table(plan) USING (layout_id, record)
     WHERE adds_counters

@@ -71,19 +71,13 @@ SELECT * EXCLUDE (first), first = (is_unused, mapping_id, function) AS is_first,
        dense_rank() OVER (ORDER BY program, first[2], first[3])::UINTEGER AS function_key
 FROM copies;
 
--- The expressions that are not 0 in each group. Counters are first added up by a small key.
+-- The expressions that are not 0 in each group.
 CREATE MACRO _llvm_expression_counts(members, functions) AS TABLE
 WITH segments AS (
     SELECT *, dense_rank() OVER (ORDER BY group_id, layout_id, mappings)::UINTEGER AS cohort
     FROM (SELECT group_id, program, layout_id, _llvm_segment_key(source_id, segment) AS key,
                  list_sort(list(mapping_id)) AS mappings
           FROM query_table(members) GROUP BY ALL)
-),
-by_cohort AS (
-    SELECT cohort, record, counter, sum(count) AS count
-    FROM (SELECT *, _llvm_segment_key(source_id, segment) AS key FROM llvm_nonzero_counters)
-    JOIN segments USING (key)
-    GROUP BY ALL
 ),
 cohorts AS (
     SELECT *, dense_rank() OVER (ORDER BY program, layout_id, mappings)::UINTEGER AS module
@@ -98,7 +92,8 @@ records AS (
 ),
 counters AS (
     SELECT group_id, function_key, counter, sum(count) AS count
-    FROM by_cohort JOIN cohorts USING (cohort) JOIN records USING (module, record)
+    FROM _llvm_cohort_counters('segments')
+    JOIN cohorts USING (cohort) JOIN records USING (module, record)
     GROUP BY ALL
 )
 SELECT group_id, function_key, _llvm_counter_expression(counter) AS expression,
