@@ -18,6 +18,8 @@ class IngestSummary:
     added_bytes: int = 0
     partial: int = 0
     """How many of the new sources were cut short."""
+    repeats: int = 0
+    """How many of them figures leave out, as other sources hold the same measurements."""
     superseded: int = 0
     """Earlier sources that left the lake for new ones."""
     unchanged: int = 0

@@ -1,6 +1,7 @@
 """The formats that arrowprof reads."""
 
 from arrowprof.formats import (
+    autofdo,
     eu_stall,
     iree,
     llvm,
@@ -9,10 +10,22 @@ from arrowprof.formats import (
     perf,
     pprof,
     rocprof,
+    sample_profile,
 )
 from arrowprof.formats.base import Format
 
 # Probes run in this order: signatures first, then the formats that search text.
-_PACKAGES = (iree, perf, llvm, nsight_systems, nsight_compute, rocprof, pprof, eu_stall)
+_PACKAGES = (
+    iree,
+    perf,
+    llvm,
+    nsight_systems,
+    nsight_compute,
+    rocprof,
+    pprof,
+    sample_profile,
+    autofdo,
+    eu_stall,
+)
 
 FORMATS: dict[str, Format] = {package.FORMAT.name: package.FORMAT for package in _PACKAGES}

@@ -17,8 +17,9 @@ CALL_TARGETS = Model(
         Column(
             "kind",
             TEXT,
-            "indirect_call or vtable if instrumented, sampled if from branch records, and stack if "
-            "from call stacks. Counts of different kinds do not add up.",
+            "indirect_call or vtable if instrumented, sampled if from branch records, stack if "
+            "from call stacks, and sample_profile if from such a profile. "
+            "Counts of different kinds do not add up.",
         ),
         Column("caller", TEXT, "The calling function, as the compiler names it."),
         Column("caller_hash", U64, "Tells apart instrumented functions of one name."),

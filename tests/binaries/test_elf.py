@@ -14,10 +14,10 @@ from arrowprof.binaries.tables import ADDRESS_SPANS, UNITS
 from arrowprof.core.errors import BadInput, QueryError
 from benchmarks.symbolizer import disagreements
 from tests.binaries.support import read_build, recording_of
-from tests.support import DATA, cli, require, rows, run, tool
+from tests.support import DATA, ROOT, cli, require, rows, run, tool
 
 PERF = DATA / "perf"
-SHAPES, EXPECTED = PERF / "shapes.perf.data", PERF / "expected" / "shapes.autofdo.txt"
+SHAPES, EXPECTED = PERF / "shapes.perf.data", ROOT / "tests/feedback/expected/shapes.autofdo.txt"
 
 
 def exported(lake, **options):

@@ -29,8 +29,9 @@ from arrowprof.ingest.inputs import Input
 from arrowprof.lake.write.columns import join_pieces, make_piece
 from arrowprof.lake.write.sink import Sink
 from arrowprof.registry import INGEST_OPTIONS
-from tests.formats.nsight import fuzz as nsight_fuzz
+from tests.feedback import fuzz as feedback_fuzz
 from tests.formats.llvm.coverage import fuzz as coverage_fuzz
+from tests.formats.nsight import fuzz as nsight_fuzz
 from tests.formats.pprof import fuzz as pprof_fuzz
 from tests.formats.rocprof import writer as rocprof_writer
 from tests.fuzz import binaries, pc_samples, perf, trace_targets
@@ -163,6 +164,10 @@ TARGETS = {
         for name, (parse, seeds) in binaries.PARSERS.items()
     },
     "pprof": Target(partial(profile, "pprof", "p"), pprof_fuzz.seeds),
+    "sample-text": Target(partial(profile, "sample_profile", "p"), feedback_fuzz.text_seeds),
+    "sample-binary": Target(partial(profile, "sample_profile", "p"), feedback_fuzz.binary_seeds),
+    "text-ranges": Target(partial(profile, "autofdo", "p"), feedback_fuzz.range_seeds),
+    "pseudo-probes": Target(feedback_fuzz.probes, feedback_fuzz.probe_seeds),
     "perf-stacks": Target(perf.recording, perf.recording_seeds),
     "call-frames": Target(perf.call_frames, perf.call_frame_seeds),
     "rocprof-csv": named("rocprof", "p.csv", "rocprof*/**/*collection.csv", "**/pmc_perf.csv"),

@@ -93,7 +93,7 @@ def test_the_changelog_names_every_column_that_changed():
 
 def test_its_sources_still_export_as_the_vendors_tools_would(released, tmp_path):
     released.export("sample-text", tmp_path / "profile", binary=DATA / "perf/bin/threads")
-    expected = (DATA / "perf/expected/threads.autofdo.txt").read_text()
+    expected = (ROOT / "tests/feedback/expected/threads.autofdo.txt").read_text()
     assert sorted((tmp_path / "profile").read_text().split()) == sorted(expected.split())
 
 

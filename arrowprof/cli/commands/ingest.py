@@ -108,6 +108,7 @@ def _closing(summary: IngestSummary, lake: Lake) -> Iterator[str]:
         added += f" ({formats}; {megabytes(summary.added_bytes)})"
     others = {
         "partial": summary.partial,
+        "not counted, as a repeat of another": summary.repeats,
         "superseded": summary.superseded,
         "already in the lake": summary.unchanged,
         "given new labels": summary.labelled,

@@ -9,7 +9,7 @@ from arrowprof.binaries import attach
 from arrowprof.core.errors import QueryError
 from arrowprof.formats.perf import Frame, as_text, fold_counts
 from tests.formats.perf import writer as w
-from tests.support import DATA, cli, require, rows, run, tool
+from tests.support import DATA, ROOT, cli, require, rows, run, tool
 
 PERF = DATA / "perf"
 
@@ -32,7 +32,7 @@ def both(tmp_path_factory):
 )
 def test_profile_is_autofdos(both, tmp_path, arguments, expected, said):
     assert said in cli(both, "export", *arguments.split(), "-o", tmp_path / "out").stderr
-    assert (tmp_path / "out").read_bytes() == (PERF / "expected" / expected).read_bytes()
+    assert (tmp_path / "out").read_bytes() == (ROOT / "tests/feedback/expected" / expected).read_bytes()
 
 
 def test_unknown_names_are_usage_errors(both, tmp_path):
