@@ -74,3 +74,14 @@ FROM (
         ON binary_id = block_binary_id AND _perf_block(address) = block
             AND address >= start_address AND address < end_address
 ) LEFT JOIN perf_address_spans USING (binary_id, start_address);
+
+-- One row per mapped file and reason why some of its DWARF is not in the lake.
+CREATE VIEW _perf_unread_dwarf AS
+SELECT DISTINCT source_id, binary_id, format('no lines from {}: {}', debug_path, problem) AS message
+FROM perf_file_binaries JOIN perf_binaries USING (binary_id) JOIN (
+    SELECT source_id, binary_id, dwarf_problem AS problem
+    FROM perf_file_binaries JOIN perf_binaries USING (binary_id)
+    UNION ALL
+    SELECT source_id, binary_id, problem FROM shared_sets JOIN perf_units ON share_id = unit_id
+) USING (source_id, binary_id)
+WHERE problem IS NOT NULL;

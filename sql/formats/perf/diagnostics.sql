@@ -20,17 +20,6 @@ JOIN perf_recordings USING (source_id)
 GROUP BY source_id, samples
 HAVING 100 * max(lost) > max(lost) + samples;
 
--- One row per mapped file and reason why some of its DWARF is not in the lake.
-CREATE VIEW _perf_unread_dwarf AS
-SELECT DISTINCT source_id, binary_id, format('no lines from {}: {}', debug_path, problem) AS message
-FROM perf_file_binaries JOIN perf_binaries USING (binary_id) JOIN (
-    SELECT source_id, binary_id, dwarf_problem AS problem
-    FROM perf_file_binaries JOIN perf_binaries USING (binary_id)
-    UNION ALL
-    SELECT source_id, binary_id, problem FROM shared_sets JOIN perf_units ON share_id = unit_id
-) USING (source_id, binary_id)
-WHERE problem IS NOT NULL;
-
 -- What an ingest's summary repeats.
 CREATE VIEW _perf_warnings AS
 FROM _perf_losses
