@@ -9,6 +9,7 @@ from duckdb import DuckDBPyRelation
 from arrowprof.analysis.redaction import without_folders
 from arrowprof.lake.catalog.definitions import SQL_FOLDER
 from arrowprof.lake.connection import Connection
+from arrowprof.lake.engine import run_frugally
 
 BATCH_ROWS = 32_768
 
@@ -19,7 +20,8 @@ def run_script(connection: Connection, name: str, **variables: Any) -> None:
     """Make a script's temporary tables and views. It reads `variables` with `getvariable`."""
     for variable, value in variables.items():
         connection.fetch(f"SET VARIABLE {variable} = $value", value=value)
-    connection.database.execute((SQL_FOLDER / "viewers" / f"{name}.sql").read_text("utf-8"))
+    script = (SQL_FOLDER / "viewers" / f"{name}.sql").read_text("utf-8")
+    run_frugally(connection.database, script, {})
 
 
 def load_frames(connection: Connection, inline: bool = False) -> None:

@@ -3,7 +3,7 @@
 
 -- An aggregate: the ids, by position. Sorting a list of integers is far quicker than ORDER BY.
 CREATE OR REPLACE TEMP MACRO _viewer_in_order(position, id) AS list_transform(
-    list_sort(list((position::BIGINT << 32) + id)), lambda entry: entry % (1::BIGINT << 32));
+    list_sort(list((position::BIGINT << 32) + id)), lambda entry: (entry & 4294967295)::INTEGER);
 
 CREATE OR REPLACE TEMP TABLE _viewer_sites AS
 SELECT *, dense_rank() OVER (ORDER BY symbol, mangled_name, "binary", file, line) AS site_id

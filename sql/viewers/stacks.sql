@@ -11,5 +11,5 @@ FROM (
     JOIN (SELECT location_id, place_id FROM _viewer_places WHERE source_id = 0) USING (location_id)
     WHERE NOT has_stacks
 )
-WHERE metric IN (SELECT unnest(getvariable('metrics')))
+WHERE list_contains(getvariable('metrics'), metric)
 GROUP BY ALL;
