@@ -30,6 +30,8 @@ class Finder:
         self.names_in = cache(_names_in)
         self._elf = cache(lambda path: next(read_elves([path]), None))
         self._builds: dict[tuple[str, str], Build] = {}
+        self._searched: set[tuple[tuple[str, str], Build, Path | None]] = set()
+        """The recordings' folders in which a build's other files were looked for."""
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Finder:
@@ -75,6 +77,7 @@ class Finder:
     def _gather(self, file: MappedFile, identity: str, known: Elf | None = None) -> Build | None:
         """Thousands of recordings may have one build, so only their own folders are tried anew."""
         key = (padded(identity), file.path)
+        folder = file.recording.folder
         if (build := self._builds.get(key)) is None or (known and not build.files):
             files = self.given.files_of(identity) or filter(None, [known])
             build = Build(tuple(elf for elf in files if elf.segments))
@@ -85,7 +88,8 @@ class Finder:
             for kind, part in (("debuginfo", build.debug), ("executable", build.code)):
                 if not part and (file.build_id or (known and known.build_id)):
                     build = self._completed(build, identity, self.debuginfod.fetch(identity, kind))
-        elif not (build.code and build.debug):
+        elif not (build.code and build.debug) and (key, build, folder) not in self._searched:
+            self._searched.add((key, build, folder))
             build = self._completed(build, identity, self._beside(file, identity, build))
         self._builds[key] = build
         return build if build.files else None

@@ -195,8 +195,11 @@ def _distinct_ids(records: Records, section: str, batches: list[Numbers]) -> Num
 
 
 def _require_known(ids: Numbers, what: str, known: Numbers, owners: Batch) -> None:
-    """`known` is sorted, and `owners` has an offset for each of `ids`."""
-    is_unknown = known.searchsorted(ids) == known.searchsorted(ids, "right")
+    """`known` is from `_distinct_ids`, and `owners` has an offset for each of `ids`."""
+    if not len(known) or known[-1] == len(known):  # Most writers count from 1.
+        is_unknown = (ids == 0) | (ids > len(known))
+    else:
+        is_unknown = known.take(known.searchsorted(ids), mode="clip") != ids
     if len(bad := np.flatnonzero(is_unknown)):
         cause = f"it names {what} {ids[bad[0]]}, which the profile lacks"
         raise BadInput(owners.section, owners.offsets[bad[0]], cause)
