@@ -22,6 +22,7 @@ _ATTRIBUTE = structure(
     ((at, field.name, field.type.alias) for at, field in ATTRIBUTE_FIELDS.items()),
     PERF_ATTR_SIZE_VER4,
 )
+_SAMPLE_STACK_USER = slice(88, 92)
 _GENERIC_NAMES = {
     PERF_TYPE_HARDWARE: (
         "cycles",
@@ -146,6 +147,10 @@ class Event:
     def dumps_stacks(self) -> bool:
         """Whether it was recorded with `--call-graph dwarf`."""
         return {Field.CALLCHAIN, Field.REGS_USER, Field.STACK_USER}.issubset(self.fields)
+
+    @property
+    def dump_bytes(self) -> int:
+        return int.from_bytes(self.attr[_SAMPLE_STACK_USER], "little")
 
     @property
     def defers_chains(self) -> bool:

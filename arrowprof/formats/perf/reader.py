@@ -45,6 +45,8 @@ FEW_SAMPLES = 1000
 """These take less time than starting a thread for them."""
 DUMP_BATCH_SCALE = 4
 """Stack dumps are not copied, and each step of unwinding should take thousands of them."""
+SMALL_DUMP_BYTES = 2048
+"""A batch of the usual size already has thousands of these."""
 
 _SIMPLEPERF_STACKS = (
     RecordType.SIMPLE_PERF_RECORD_UNWINDING_RESULT,
@@ -144,7 +146,8 @@ class _Decoder:
     def late_samples(self) -> Iterator[Samples]:
         """Once more, those of the events that need a second pass."""
         events = self._description.events
-        scale = DUMP_BATCH_SCALE if self._description.has_stack_dumps else 1
+        sizes = (event.dump_bytes for event in events if event.dumps_stacks)
+        scale = DUMP_BATCH_SCALE if min(sizes, default=0) > SMALL_DUMP_BYTES else 1
         streams = (RecordStream(*stream).batches(scale) for stream in self._streams)
         for batch in chain.from_iterable(streams):
             if samples := batch.of_type(RecordType.SAMPLE):
