@@ -5,7 +5,6 @@ from arrowprof.core.schema import BOOL, DELTA, TEXT, U64, Column, Derived, Table
 from arrowprof.formats.perf.tables import (
     BRANCH_STACKS,
     COUNTER_PERIODS,
-    EVENT,
     EVENT_INDEX,
     PID,
     PROCESS_RECORDS,
@@ -32,7 +31,7 @@ SAMPLE_STACKS = Table(
     (
         SAMPLE_INDEX,
         EVENT_INDEX,
-        EVENT,
+        Column("metric", TEXT, "The event's name, as a whole recording would have it."),
         Column("period", U64, "The events that the sample stands for."),
         Column("unit", TEXT, "What a period counts: ns for a clock, otherwise events."),
         Column("time_ns", U64, "When.", "ns", encoding=DELTA),

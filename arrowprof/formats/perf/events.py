@@ -164,7 +164,7 @@ class Event:
 
     @property
     def name(self) -> str:
-        """What the recording calls it or, failing that, what `perf record -e` would take."""
+        """What the recording calls it or, failing that, what perf would."""
         if self.given_name:
             return self.given_name
         if self.tracepoint:
@@ -180,9 +180,7 @@ class Event:
             name = f"type {kind} config {config:#x}"
         precision = "p" * (self.values["flags"] >> Flag.PRECISE_IP & 3)
         levels = self._included(k=Flag.EXCLUDE_KERNEL, u=Flag.EXCLUDE_USER, h=Flag.EXCLUDE_HV)
-        # perf leaves guests out unasked, and a whole recording's name for the event has no H.
-        machines = self._included(H=Flag.EXCLUDE_HOST, G=Flag.EXCLUDE_GUEST).removeprefix("H")
-        modifiers = levels + precision + machines
+        modifiers = levels + precision + self._included(H=Flag.EXCLUDE_HOST, G=Flag.EXCLUDE_GUEST)
         return f"{name}:{modifiers}" if modifiers else name
 
     def _included(self, **exclusion_bits: int) -> str:

@@ -1,7 +1,7 @@
 -- What perf feeds the stack model.
 
 CREATE VIEW _perf_stack_samples AS
-SELECT source_id, stack_id, time_ns, pid, tid, event AS metric, period AS value, unit,
+SELECT source_id, stack_id, time_ns, pid, tid, metric, period AS value, unit,
        1 AS samples, thread, process
 FROM perf_sample_stacks;
 
@@ -69,7 +69,7 @@ named AS (
 ),
 totals AS (
     SELECT source_id, stack_id, event, thread, unit, count(*) AS samples, sum(period) AS period
-    FROM perf_sample_stacks
+    FROM perf_sample_stacks JOIN perf_events USING (source_id, event_index)
     GROUP BY ALL
 )
 SELECT source_id, event, thread AS comm, frames, sum(samples) AS samples, sum(period) AS period,

@@ -1,8 +1,14 @@
--- What each event's period counts. A clock's is in nanoseconds.
-CREATE VIEW _perf_event_units AS
-SELECT source_id, event, if(bool_and(_perf_is_clock(type, config)), 'ns', 'events') AS unit
-FROM perf_events
-GROUP BY ALL;
+-- Each event's metric, and what its period counts. A clock's is in nanoseconds.
+--
+-- perf leaves guests out unasked, so a name that is made up for want of the recorded one ends in H.
+-- Without the H, a cut or killed recording adds up with a whole one.
+CREATE VIEW _perf_event_metrics AS
+SELECT source_id, event_index, event,
+       if(source_id IN (SELECT source_id FROM perf_features WHERE name = 'event_desc'), event,
+          regexp_replace(event, ':H$|(:[kuhp]+)H$', '\1')) AS metric,
+       if(bool_and(_perf_is_clock(type, config)) OVER (PARTITION BY source_id, event),
+          'ns', 'events') AS unit
+FROM perf_events;
 
 -- The steps that fill perf_sample_stacks, perf_address_tallies and perf_stack_locations, in that
 -- order. Each takes the records from `first` to `last`.
@@ -43,15 +49,11 @@ samples AS MATERIALIZED (
         LEFT JOIN (SELECT * RENAME tid AS pid FROM last_namings) AS main USING (source_id, pid)
 ),
 stacks AS (SELECT source_id, stack, min(record_index) AS stack_id FROM samples GROUP BY ALL),
-threads AS MATERIALIZED (SELECT DISTINCT source_id, pid, tid, moment FROM samples),
-events AS (
-    SELECT source_id, event_index, event, unit
-    FROM perf_events JOIN _perf_event_units USING (source_id, event)
-)
-SELECT * EXCLUDE (stack, moment)
+threads AS MATERIALIZED (SELECT DISTINCT source_id, pid, tid, moment FROM samples)
+SELECT * EXCLUDE (stack, moment, event)
 FROM samples
     JOIN stacks USING (source_id, stack)
-    JOIN events USING (source_id, event_index)
+    JOIN _perf_event_metrics USING (source_id, event_index)
     LEFT JOIN _perf_name_threads('threads') USING (source_id, pid, tid, moment);
 
 -- A call chain's addresses. One that follows no context marker is a return address, which may be on

@@ -4,17 +4,15 @@ import re
 import struct
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from arrowprof import Lake
 from arrowprof.core.errors import BadInput, UsageError
-from arrowprof.formats.perf.events import PERF_TYPE_SOFTWARE, Event, Flag
 from arrowprof.io import leb128
 from tests.formats.perf import writer as w
 from tests.formats.perf.reading import Reading
 from tests.formats.perf.test_reader import compressed
-from tests.support import corpus, rows
+from tests.support import DATA, corpus, rows
 
 TRACEPOINT, GROUP_WITH_IDS = 2, 0b1100
 TRACING_DATA, SPLIT, SPLIT_END, EVENT_ID, SIMPLEPERF_TRACING_DATA = 66, 32772, 32773, 32774, 32777
@@ -231,15 +229,8 @@ def test_simpleperf_names_events_and_adds_ids_as_it_goes(tmp_path):
     assert (reading.rows("perf_samples", "event"), reading.messages) == ([("instructions",)], {})
 
 
-@pytest.mark.parametrize(
-    ("excluded", "name"),
-    [
-        ([Flag.EXCLUDE_GUEST], "cpu-clock"),
-        ([Flag.EXCLUDE_GUEST, Flag.EXCLUDE_KERNEL, Flag.EXCLUDE_HV], "cpu-clock:u"),
-        ([Flag.EXCLUDE_HOST], "cpu-clock:G"),
-    ],
-)
-def test_event_without_its_name_is_called_as_in_a_whole_recording(excluded, name):
-    flags = sum(1 << bit for bit in excluded)
-    attr = struct.pack("<II", PERF_TYPE_SOFTWARE, 64) + w.words(0, 0, 0, 0, flags)
-    assert Event(0, attr, np.zeros(0, np.uint64)).name == name
+def test_cut_recording_has_the_metric_of_a_whole_one(lake, tmp_path):
+    whole = (DATA / "perf" / "threads.perf.data").read_bytes()
+    lake.ingest(w.save(tmp_path / "in", [whole[: len(whole) // 2]]), jobs=1)
+    assert rows(lake, "SELECT event FROM perf_events") == [("cpu-clock:uH",)]
+    assert rows(lake, "SELECT DISTINCT metric FROM hotspots") == [("cpu-clock:u",)]
