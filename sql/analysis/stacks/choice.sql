@@ -33,7 +33,16 @@ WHERE (since IS NULL OR time_ns >= since_ns) AND (until IS NULL OR time_ns <= un
 CREATE MACRO _without_parameters(symbol) AS regexp_replace(
     symbol, '\(([^()]|\(([^()]|\(([^()]|\([^()]*\))*\))*\))*\)[ a-z&]*( \(\.[^()]*\))?$', '');
 
--- Whether a user means this function: by a glob, by its mangled name, or without its parameters.
+-- The same, and without a version, as in malloc@@GLIBC_2.2.5.
+CREATE MACRO _short_name(symbol) AS _without_parameters(regexp_replace(symbol, '@@.*', ''));
+
+-- A C++ template and a Java method start with their return type. A thunk's or an operator's first
+-- words are none.
+CREATE MACRO _follows_return_type(name, pattern) AS ends_with(name, ' ' || pattern)
+    AND NOT regexp_matches(name[:-len(pattern) - 1], '\b(to|for|operator) $');
+
+-- Whether a user means this function: by a glob, by its mangled name, or by its short name.
 CREATE MACRO _is_function(symbol, mangled_name, pattern) AS
     mangled_name = pattern::VARCHAR OR matches_glob(symbol, pattern::VARCHAR)
-    OR matches_glob(_without_parameters(symbol), pattern::VARCHAR);
+    OR matches_glob(_short_name(symbol), pattern::VARCHAR)
+    OR _follows_return_type(_short_name(symbol), pattern::VARCHAR);

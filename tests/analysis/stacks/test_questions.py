@@ -130,6 +130,23 @@ def test_a_name_is_split_by_binary_only_if_one_source_has_it_in_two(lake):
         assert values(session.annotate("load"), "symbol") == {LOAD: 4}
 
 
+@pytest.mark.parametrize(
+    ("symbol", "pattern", "is_meant"),
+    [
+        ("unsigned long rec<long>(int)", "rec<long>", True),
+        ("void J.main(java.lang.String[])", "J.main", True),
+        ("__libc_start_main@@GLIBC_2.34", "__libc_start_main", True),
+        ("malloc@plt", "malloc", False),
+        ("void prec<long>(int)", "rec<long>", False),
+        ("non-virtual thunk to A::f()", "A::f", False),
+        ("operator new(unsigned long)", "new", False),
+    ],
+)
+def test_a_function_is_known_by_the_name_that_perf_shows(session, symbol, pattern, is_meant):
+    found = session.sql("SELECT _is_function($symbol, '', $name)", symbol=symbol, name=pattern)
+    assert found.fetchall() == [(is_meant,)]
+
+
 def test_annotate_lists_the_source(lake, tmp_path):
     def annotate(text):
         (tmp_path / "main.c").write_bytes(text)
