@@ -49,14 +49,17 @@ CREATE MACRO top_samples(
     in_symbol := NULL, in_binary := NULL, in_thread := NULL, in_process := NULL,
     since := NULL, until := NULL) AS TABLE
 WITH stacks AS MATERIALIZED (
-    SELECT source_id, stack_id, metric, unit,
-           if('pid' IN keys, pid, NULL) AS pid,
-           if(list_has_any(keys, ['pid', 'process']), process, NULL) AS process,
-           if('tid' IN keys, tid, NULL) AS tid,
-           if(list_has_any(keys, ['tid', 'thread']), thread, NULL) AS thread,
-           sum(value) AS value, sum(samples) AS samples
-    FROM _chosen_samples(in_thread, in_process, since, until)
-    GROUP BY ALL
+    SELECT *, dense_rank() OVER (
+        ORDER BY source_id, metric, unit, pid, process, tid, thread)::UINTEGER AS context_id
+    FROM (
+        SELECT source_id, stack_id, metric, unit,
+               if('pid' IN keys, pid, NULL) AS pid,
+               if(list_has_any(keys, ['pid', 'process']), process, NULL) AS process,
+               if('tid' IN keys, tid, NULL) AS tid,
+               if(list_has_any(keys, ['tid', 'thread']), thread, NULL) AS thread,
+               sum(value) AS value, sum(samples) AS samples
+        FROM _chosen_samples(in_thread, in_process, since, until)
+        GROUP BY ALL)
 ),
 -- Entries of stacks are many, so they are matched with numbers, and names come back at the end.
 frames AS MATERIALIZED (
@@ -77,17 +80,18 @@ members AS (
     GROUP BY ALL
 ),
 sums AS (
-    SELECT source_id, place_id, metric, unit, pid, process, tid, thread, is_self,
-           sum(value) AS value, sum(samples) AS samples
+    SELECT context_id, place_id, is_self, sum(value) AS value, sum(samples) AS samples
     FROM (
-        SELECT stacks.*, is_self, unnest(place_ids) AS place_id
+        SELECT context_id, value, samples, is_self, unnest(place_ids) AS place_id
         FROM (SELECT *, true AS is_self FROM leaves UNION ALL SELECT *, false FROM members)
         JOIN stacks USING (source_id, stack_id))
     GROUP BY ALL
 ),
 places AS (SELECT place_id, place, bool_and(is_inlined) AS is_inlined FROM frames GROUP BY ALL),
+contexts AS (SELECT DISTINCT * EXCLUDE (stack_id, value, samples) FROM stacks),
 costs AS MATERIALIZED (
-    SELECT sums.*, place.*, is_inlined FROM sums JOIN places USING (place_id)
+    SELECT sums.* EXCLUDE (context_id), contexts.*, place.*, is_inlined
+    FROM sums JOIN contexts USING (context_id) JOIN places USING (place_id)
 ),
 source_labels AS MATERIALIZED (FROM _label_values(by_label)),
 totals AS (
