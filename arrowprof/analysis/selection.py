@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
 
 
-def require_label_key(connection: Connection, key: str | None) -> None:
+def require_label_key(connection: Connection, key: str | None, or_property: bool = False) -> None:
     if key is None:
         return
-    keys = [known for (known,) in connection.fetch("SELECT DISTINCT key FROM labels ORDER BY 1")]
+    properties = "UNION SELECT key FROM _source_properties" if or_property else ""
+    found = connection.fetch(f"SELECT DISTINCT key FROM labels {properties} ORDER BY 1")
+    keys = [known for (known,) in found]
     if key not in keys:
         raise QueryError(f"no source has a label with the key {key!r}.{choices_hint(key, keys)}")
 

@@ -61,7 +61,7 @@ def top(
     if limit < 0:
         raise UsageError("--limit takes a number of symbols, or 0 for all")
     keys, samples = _keys(rows), Samples.of(thread, process, time)
-    require_label_key(connection, by)
+    require_label_key(connection, by, or_property=True)
     if keys == ["symbol"] and inline and not inclusive and in_binary is None and samples.are_all:
         return _top_symbols(connection, by, as_list(metrics), filter, limit)
 

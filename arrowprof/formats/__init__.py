@@ -9,6 +9,7 @@ from arrowprof.formats import (
     nsight_systems,
     perf,
     pprof,
+    pytorch,
     rocprof,
     sample_profile,
 )
@@ -23,6 +24,7 @@ _PACKAGES = (
     nsight_compute,
     rocprof,
     pprof,
+    pytorch,
     sample_profile,
     autofdo,
     eu_stall,

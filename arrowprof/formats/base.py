@@ -158,6 +158,8 @@ class Format(ABC):
     """A regular expression for names that only its profiler gives. Such a file is never skipped."""
     runs_can_be_identical: ClassVar[bool] = False
     """Whether two runs can leave the same bytes, so that those alone do not make a copy."""
+    slots_are_ranks: ClassVar[bool] = False
+    """Whether the sources of a run are recorded side by side, where passes follow each other."""
     rewritten_header_bytes: ClassVar[int] = 0
     """How much of the start of an unfinished file its writer may still change."""
 

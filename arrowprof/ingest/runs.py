@@ -11,14 +11,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from arrowprof.formats import FORMATS
 from arrowprof.ingest.facts import Facts
 from arrowprof.ingest.plan import Command
 
 LONGEST_PAUSE_NS = 3600 * 10**9
 """Between the passes of one run. What comes later than that is another run's."""
+LONGEST_SKEW_NS = 60 * 10**9
+"""Between the ranks of one job, whose hosts' clocks may differ."""
 
 
 @dataclass(eq=False)
@@ -209,11 +212,26 @@ def _pair(runs: list[_Run], open_runs: list[_Run]) -> dict[_Run, _Run]:
     for side, members in enumerate((runs, open_runs)):
         for run in members:
             by_work[run.launches][side].append(run)
+    are_ranks = all(FORMATS[run.sources[0].format].slots_are_ranks for run in runs)
     for alike in by_work.values():
-        pairs |= _pair_in_time(*alike)
+        pairs |= _pair_ranks(*alike) if are_ranks else _pair_in_time(*alike)
     taken = set(pairs.values())
     others = [run for run in runs if run not in pairs], [r for r in open_runs if r not in taken]
-    return pairs | _pair_in_time(*others)
+    return pairs if are_ranks else pairs | _pair_in_time(*others)
+
+
+def _pair_ranks(runs: list[_Run], open_runs: list[_Run]) -> dict[_Run, _Run]:
+    """Each rank joins the job that ran at its time: of neighbours in time, the closest go first."""
+    spans = {run: span for run in (*open_runs, *runs) if (span := run.span)}
+    pairs: dict[_Run, _Run] = {}
+    new, taken = set(runs), set[_Run]()
+    neighbours = pairwise(sorted(spans, key=spans.__getitem__))
+    for one, other in sorted(neighbours, key=lambda pair: _pause(*pair)):
+        if (one in new) != (other in new) and taken.isdisjoint((one, other)):
+            taken.update((one, other))
+            if _pause(one, other) <= LONGEST_SKEW_NS:
+                pairs |= {one: other} if one in new else {other: one}
+    return pairs
 
 
 def _pair_in_time(runs: list[_Run], open_runs: list[_Run]) -> dict[_Run, _Run]:

@@ -1,6 +1,16 @@
 """The tables that formats feed, and that analyses and viewers read. Declarations only."""
 
-from arrowprof.models import addresses, costs, counters, diagnostics, runs, spans, stacks, stalls
+from arrowprof.models import (
+    addresses,
+    costs,
+    counters,
+    diagnostics,
+    operators,
+    runs,
+    spans,
+    stacks,
+    stalls,
+)
 
 MODULES = (
     runs.MODULE,
@@ -10,5 +20,6 @@ MODULES = (
     addresses.MODULE,
     stacks.MODULE,
     spans.MODULE,
+    operators.MODULE,
     stalls.MODULE,
 )

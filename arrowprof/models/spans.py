@@ -34,6 +34,7 @@ SPAN_RECORDS = Model(
         Column("size_bytes", U64, "For a copy, its size, if known.", "bytes"),
         Column("is_fill", BOOL, "For a copy, whether it only sets memory to a value."),
         Column("input_shapes", TEXT, "For an operator, the shapes of its inputs, if known."),
+        Column("step", U64, "For a range that is one step of the program's loop, its number."),
     ),
     key=("span_index",),
 )

@@ -1,7 +1,9 @@
--- Each source with its values of one label: a single row with NULL if it has none.
+-- Each source with its values of one label, or else of a property such as its rank: a single row
+-- with NULL if it has none.
 CREATE MACRO _label_values(label_key) AS TABLE
-SELECT source_id, run_id, format, value AS label
-FROM sources LEFT JOIN (FROM labels WHERE key = label_key) USING (source_id);
+SELECT source_id, run_id, format, coalesce(given.value, property.value) AS label
+FROM sources LEFT JOIN (FROM labels WHERE key = label_key) AS given USING (source_id)
+LEFT JOIN (FROM _source_properties WHERE key = label_key) AS property USING (source_id);
 
 -- Whether text matches one of a list of globs.
 CREATE MACRO _matches_any(text, patterns) AS coalesce(

@@ -1,5 +1,10 @@
 CREATE MACRO _span_id(source_id, span_index) AS source_id::UBIGINT << 32 | span_index;
 
+-- How much of a span is later than all that started before it, of which the last ends at reach_ns.
+-- Over spans in the order of their starts, this adds up to the length of their union.
+CREATE MACRO _new_time(start_ns, end_ns, reach_ns) AS
+    greatest(end_ns - greatest(start_ns, reach_ns), 0);
+
 -- The kernels of NCCL, RCCL and MSCCL.
 CREATE MACRO _is_communication(kernel) AS regexp_matches(kernel, '[nr]ccl|mscclKernel');
 
@@ -17,7 +22,7 @@ SELECT run_id, source_id, _span_id(source_id, span_index) AS span_id, kind, cate
            WHEN 'kernel' THEN if(_is_communication(name), 'communication', 'compute')
            WHEN 'copy' THEN if(is_fill, 'compute', 'copy')
        END AS activity,
-       dispatch_id, size_bytes, input_shapes
+       dispatch_id, size_bytes, input_shapes, step
 FROM _span_records JOIN (SELECT source_id, run_id FROM sources) USING (source_id);
 
 CREATE VIEW _host_spans AS FROM _spans WHERE executor IS NULL AND end_ns IS NOT NULL;

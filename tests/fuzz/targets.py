@@ -33,6 +33,7 @@ from tests.feedback import fuzz as feedback_fuzz
 from tests.formats.llvm.coverage import fuzz as coverage_fuzz
 from tests.formats.nsight import fuzz as nsight_fuzz
 from tests.formats.pprof import fuzz as pprof_fuzz
+from tests.formats.pytorch import writer as pytorch_writer
 from tests.formats.rocprof import writer as rocprof_writer
 from tests.fuzz import binaries, pc_samples, perf, trace_targets
 from tests.support import CORPUS, DATA, ROOT
@@ -187,6 +188,7 @@ TARGETS = {
     "ncu-rep": Target(partial(profile, "nsight_compute", "p"), nsight_fuzz.report_seeds),
     "ncu-csv": Target(partial(profile, "nsight_compute", "p"), nsight_fuzz.csv_seeds),
     "nsys-sqlite": named("nsight_systems", "p", "nsight/*.sqlite"),
+    "pytorch": Target(partial(profile, "pytorch", "p"), pytorch_writer.seeds),
     "expression": Target(
         expression,
         lambda: [b"100*reduce(select(A,[DIMENSION_XCC=[0,1]]),sum)/(B-.5)", b"sum(C,4)-D[1]"],

@@ -101,6 +101,40 @@ def peak_memory(connection: Connection) -> DuckDBPyRelation:
     return _explained(connection, connection.compute("FROM peak_memory"), why)
 
 
+def operators(connection: Connection, by_shape: bool, all: bool, filter: str) -> DuckDBPyRelation:
+    """The GPU time of the work that each operator launched, and its time on the host.
+
+    \b
+    Example:
+      arrowprof report operators --by-shape --filter 'aten::*mm'
+    """
+    view = f"""(SELECT * {"" if by_shape else "EXCLUDE (input_shapes)"}
+                FROM operator_times({by_shape}) WHERE calls > 0 OR {all})"""
+    return _matching(connection, view, filter, "no trace has a framework's operators")
+
+
+def steps(connection: Connection) -> DuckDBPyRelation:
+    """The time of each step of each rank on the host, and how its GPU work divides.
+
+    \b
+    Example:
+      arrowprof report steps --select rank=0
+    """
+    why = "no trace has steps, which PyTorch marks if the profiler has a schedule"
+    return _explained(connection, connection.compute("FROM step_times"), why)
+
+
+def ranks(connection: Connection) -> DuckDBPyRelation:
+    """Which rank of each job keeps the others waiting.
+
+    \b
+    Example:
+      arrowprof report ranks
+    """
+    why = "no trace of a distributed job has GPU work"
+    return _explained(connection, connection.compute("FROM rank_times"), why)
+
+
 def _matching(connection: Connection, view: str, pattern: str, why_none: str) -> DuckDBPyRelation:
     query = f"FROM {view} WHERE $pattern = '*' OR matches_glob(name, $pattern)"
     if pattern != "*":
@@ -144,11 +178,16 @@ _ROWS = click.Option(
 _LIMIT = click.Option(
     ["--limit"], type=click.IntRange(0), default=10, show_default=True, help="Rows; 0 for all."
 )
+_BY_SHAPE = click.Option(["--by-shape"], is_flag=True, help="A row for each shape of the inputs.")
+_ALL = click.Option(["--all"], is_flag=True, help="Also the operators that launched nothing.")
 
 MODULE = Module(
     "timeline",
-    needs=("spans",),
-    sql=[f"analysis/timeline/{name}" for name in ("statistics", "devices", "launches")],
+    needs=("spans", "operators"),
+    sql=[
+        f"analysis/timeline/{name}"
+        for name in ("statistics", "devices", "launches", "operators", "steps")
+    ],
 )
 REPORTS = (
     Report("span-stats", span_stats, (_ROWS, _KIND, _FILTER)),
@@ -157,4 +196,7 @@ REPORTS = (
     Report("launch-latency", launch_latency, (_FILTER,)),
     Report("range-times", range_times, (_FILTER,)),
     Report("peak-memory", peak_memory),
+    Report("operators", operators, (_BY_SHAPE, _ALL, _FILTER)),
+    Report("steps", steps),
+    Report("ranks", ranks),
 )

@@ -3,13 +3,8 @@
 CREATE VIEW _device_work AS
 FROM _spans WHERE kind IN ('kernel', 'copy') AND device IS NOT NULL AND end_ns IS NOT NULL;
 
--- How much of a span is later than all that started before it, of which the last ends at reach_ns.
--- Over spans in the order of their starts, this adds up to the length of their union.
-CREATE MACRO _new_time(start_ns, end_ns, reach_ns) AS
-    greatest(end_ns - greatest(start_ns, reach_ns), 0);
-
--- One row per run and device: how its time divides, over all of its queues. compute_ns and the two
--- exposed times add up to busy_ns.
+-- How the time of some work divides. The table named has the columns of _device_work, and a `part`
+-- by which to group it further.
 --   span_ns: From the start of its first kernel or copy to the end of its last.
 --   busy_ns: The time in which any of them ran.
 --   idle_ns: The rest of span_ns.
@@ -19,33 +14,38 @@ CREATE MACRO _new_time(start_ns, end_ns, reach_ns) AS
 --   busy_percent: busy_ns as a part of span_ns, 0 to 100.
 --   kernels: How many kernels ran.
 --   copies: How many copies and fills.
-CREATE VIEW gpu_timeline AS
+CREATE MACRO _timelines(work) AS TABLE
 WITH reached AS (
-    SELECT run_id, rank, device, kind = 'kernel' AS is_kernel, start_ns, end_ns,
+    SELECT run_id, rank, part, device, kind = 'kernel' AS is_kernel, start_ns, end_ns,
            activity <> 'copy' AS is_code, activity = 'compute' AS is_compute,
            max(end_ns) OVER earlier AS reach_ns,
            max(if(is_code, end_ns, NULL)) OVER earlier AS code_reach_ns,
            max(if(is_compute, end_ns, NULL)) OVER earlier AS compute_reach_ns
-    FROM _device_work
+    FROM query_table(work)
     WINDOW earlier AS (
-        PARTITION BY run_id, rank, device ORDER BY start_ns
+        PARTITION BY run_id, rank, part, device ORDER BY start_ns
         ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ),
 unions AS (
-    SELECT run_id, rank, device, max(end_ns) - min(start_ns) AS span_ns,
+    SELECT run_id, rank, part, device, max(end_ns) - min(start_ns) AS span_ns,
            sum(_new_time(start_ns, end_ns, reach_ns))::BIGINT AS busy_ns,
            sum(if(is_code, _new_time(start_ns, end_ns, code_reach_ns), 0))::BIGINT AS code_ns,
            sum(if(is_compute, _new_time(start_ns, end_ns, compute_reach_ns), 0))::BIGINT
                AS compute_ns,
            count(*) FILTER (is_kernel) AS kernels, count(*) - kernels AS copies
     FROM reached
-    GROUP BY run_id, rank, device
+    GROUP BY run_id, rank, part, device
 )
-SELECT run_id, rank, device, span_ns, busy_ns, span_ns - busy_ns AS idle_ns, compute_ns,
+SELECT run_id, rank, part, device, span_ns, busy_ns, span_ns - busy_ns AS idle_ns, compute_ns,
        busy_ns - code_ns AS exposed_copy_ns, code_ns - compute_ns AS exposed_communication_ns,
        100 * busy_ns / nullif(span_ns, 0) AS busy_percent, kernels, copies
-FROM unions
-ORDER BY run_id, rank, device;
+FROM unions;
+
+-- One row per run and device: how its time divides, over all of its queues. compute_ns and the two
+-- exposed times add up to busy_ns.
+CREATE VIEW gpu_timeline AS
+WITH work AS (SELECT *, 0 AS part FROM _device_work)
+SELECT * EXCLUDE (part) FROM _timelines('work') ORDER BY run_id, rank, device;
 
 -- The times of all runs on one line. A join on these alone sorts, where one on run_id too would
 -- try every pair within a run.
