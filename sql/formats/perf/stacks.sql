@@ -56,20 +56,6 @@ FROM samples
     JOIN _perf_event_metrics USING (source_id, event_index)
     LEFT JOIN _perf_name_threads('threads') USING (source_id, pid, tid, moment);
 
--- A call chain's addresses. One that follows no context marker is a return address, which may be on
--- another line or in another function than the call, so the byte before it stands for the call.
-CREATE MACRO _perf_call_sites(ips) AS list_filter(
-    list_transform(ips, lambda ip, i: CASE
-        WHEN perf_is_context_marker(ip) THEN NULL
-        WHEN i = 1 OR ip = 0 OR perf_is_context_marker(ips[i - 1]) THEN ip
-        ELSE ip - 1 END),
-    lambda ip: ip IS NOT NULL);
-
--- The addresses of a sample's stack. A chain starts with the ip, or a little past it if the ip is
--- precise, but the user's part alone does not have the kernel's ip.
-CREATE MACRO _perf_stack_addresses(ip, cpu_mode, ips) AS list_prepend(ip, _perf_call_sites(ips)[
-    if(_perf_is_kernel(cpu_mode) AND ips[1] = _perf_context_user(), 1, 2):]);
-
 -- One row per stack and event, with its totals, and the ip of its samples.
 CREATE MACRO _perf_stack_totals(first, last) AS TABLE
 SELECT totals.*, coalesce(ip, _perf_u64_max())::UBIGINT AS ip, cpu_mode
@@ -82,18 +68,36 @@ FROM (
     JOIN (FROM perf_samples WHERE record_index BETWEEN first AND last)
         USING (source_id, record_index);
 
--- One row per stack of `totals` and address in it. The leaf has position 1.
+-- How many entries at the start of a call chain only repeat the sample's ip: a marker and the ip,
+-- or a little past it if the ip is precise. The user's part alone does not have the kernel's ip.
+CREATE MACRO _perf_leaf_entries(cpu_mode, first_entry) AS CASE
+    WHEN _perf_is_kernel(cpu_mode) AND first_entry = _perf_context_user() THEN 0
+    WHEN perf_is_context_marker(first_entry) THEN 2
+    ELSE 1 END;
+
+-- One row per stack of `totals` and address in it. The leaf has position 0.
+--
+-- An entry that follows no context marker is a return address, which may be on another line or in
+-- another function than the call, so the byte before it stands for the call.
 CREATE MACRO _perf_stack_entries(totals, first, last) AS TABLE
-WITH stacks AS (
-    SELECT source_id, record_index AS stack_id, space, step, code_time_ns,
-           _perf_stack_addresses(ip, cpu_mode, ips) AS addresses
-    FROM (SELECT DISTINCT * EXCLUDE (event_index, samples, period) FROM query_table(totals))
-        LEFT JOIN (FROM perf_whole_callchains WHERE record_index BETWEEN first AND last)
-            USING (source_id, record_index)
+WITH stacks AS MATERIALIZED (
+    SELECT DISTINCT * EXCLUDE (event_index, samples, period) FROM query_table(totals)
+),
+entries AS (
+    SELECT stacks.*, _perf_leaf_entries(cpu_mode, ips[1]) AS leaf_entries,
+           unnest(ips[2:]) AS entry, unnest(ips) AS previous,
+           generate_subscripts(ips, 1) AS position
+    FROM stacks JOIN (FROM perf_whole_callchains WHERE record_index BETWEEN first AND last)
+        USING (source_id, record_index)
 )
-SELECT * EXCLUDE (addresses), unnest(addresses) AS address,
-       generate_subscripts(addresses, 1) AS position, position = 1 AS is_leaf
-FROM stacks;
+SELECT source_id, record_index AS stack_id, space, step, code_time_ns, ip AS address,
+       0 AS position, true AS is_leaf
+FROM stacks
+UNION ALL
+SELECT source_id, record_index, space, step, code_time_ns,
+       entry - (entry > 0 AND NOT perf_is_context_marker(previous))::UBIGINT, position, false
+FROM entries
+WHERE position >= leaf_entries AND NOT perf_is_context_marker(entry);
 
 -- A location's id is its number within a slice of records, after that slice's first record_index.
 CREATE MACRO _perf_location_id(first, number) AS (first::UBIGINT << 32) + number::UBIGINT;
