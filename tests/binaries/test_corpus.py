@@ -76,7 +76,10 @@ def ingested(tmp_path_factory):
 def ask(ingested):
     """Rows of the one source whose path has these words."""
     with ingested[0]._opened() as connection:
-        sources = connection.fetch("SELECT path, source_id FROM sources")
+        # Some folders also hold the sample profile that is expected of their recording.
+        sources = connection.fetch(
+            "SELECT path, source_id FROM sources WHERE path NOT LIKE '%.txt'"
+        )
 
         def ask(words, query):
             (source_id,) = (source_id for path, source_id in sources if words in path)
