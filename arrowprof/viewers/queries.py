@@ -21,7 +21,8 @@ def run_script(connection: Connection, name: str, **variables: Any) -> None:
     for variable, value in variables.items():
         connection.fetch(f"SET VARIABLE {variable} = $value", value=value)
     script = (SQL_FOLDER / "viewers" / f"{name}.sql").read_text("utf-8")
-    run_frugally(connection.database, script, {})
+    for statement in connection.database.extract_statements(script):
+        run_frugally(connection.database, statement.query, {})
 
 
 def load_frames(connection: Connection, inline: bool = False) -> None:

@@ -62,60 +62,73 @@ FROM _viewer_runs SEMI JOIN query_table(relation) USING (run_id)
 ORDER BY run_id DESC
 LIMIT getvariable('panels');
 
+CREATE OR REPLACE TEMP TABLE _page_timed_runs AS FROM _page_latest_runs('_viewer_spans');
+
 -- Kernels and copies have a lane for each queue, and the host's spans one for each thread and
 -- category. The two sides each have their own limits, so that neither crowds out the other.
 CREATE OR REPLACE TEMP VIEW _page_spans AS
 SELECT run_id, span_id, name, track.on_device AS on_device, kind = 'kernel' AS is_kernel,
-       (track, if(on_device, NULL, category)) AS lane,
-       if(on_device, concat(_viewer_group_name(track), ', ', _viewer_track_name(track)),
-          concat('rank ' || track.rank || ', ', _viewer_track_name(track), ', ', category))
-           AS lane_name,
+       {track: track, category: if(on_device, NULL, category)} AS lane,
        start_ns::HUGEINT - origin_ns AS start_ns, end_ns::HUGEINT - origin_ns AS end_ns
-FROM _viewer_spans JOIN _page_latest_runs('_viewer_spans') USING (run_id)
+FROM _viewer_spans JOIN _page_timed_runs USING (run_id)
 WHERE NOT track.is_around_work;
+
+CREATE OR REPLACE TEMP TABLE _page_totals AS
+SELECT run_id, on_device, lane, if(on_device, name, NULL) AS name, count(*) AS spans,
+       count_if(is_kernel) AS kernels, sum(end_ns - start_ns) AS busy_ns,
+       max(start_ns) AS last_start_ns
+FROM _page_spans
+GROUP BY 1, 2, 3, 4;
+
+CREATE OR REPLACE TEMP TABLE _page_lanes AS
+SELECT run_id, on_device, lane, row_number() OVER (ORDER BY run_id, lane) AS lane_id,
+       if(on_device, concat(_viewer_group_name(lane.track), ', ', _viewer_track_name(lane.track)),
+          concat('rank ' || lane.track.rank || ', ', _viewer_track_name(lane.track), ', ',
+                 lane.category)) AS lane_name
+FROM _page_totals
+GROUP BY run_id, on_device, lane
+QUALIFY row_number() OVER (PARTITION BY run_id, on_device ORDER BY sum(busy_ns) DESC, lane)
+    <= getvariable('queues');
 
 -- A bar for each span if there are few. Otherwise time is cut into steps of step_ns, and a bar
 -- stands for the spans that start in one step in one lane.
-CREATE OR REPLACE TEMP VIEW _page_timelines AS
-WITH lanes AS MATERIALIZED (
-    SELECT run_id, lane, row_number() OVER (
-        PARTITION BY run_id, on_device ORDER BY sum(end_ns - start_ns) DESC, lane) AS rank
-    FROM _page_spans
-    GROUP BY run_id, on_device, lane
-    QUALIFY rank <= getvariable('queues')
-),
-kernels AS (
-    SELECT run_id, name, true AS on_device, row_number() OVER (
-        PARTITION BY run_id ORDER BY sum(end_ns - start_ns) DESC, name) AS kernel_rank
-    FROM _page_spans
+CREATE OR REPLACE TEMP TABLE _page_sides AS
+SELECT run_id, on_device, sum(kernels) AS kernels,
+       greatest(count(DISTINCT lane) - getvariable('queues'), 0) AS hidden_lanes,
+       getvariable('bars') // (count(DISTINCT lane) - hidden_lanes) AS steps,
+       if(sum(spans) > getvariable('bars'), max(last_start_ns) // steps + 1, NULL) AS step_ns
+FROM _page_totals
+GROUP BY run_id, on_device;
+
+-- Only a bar that is one span has an arrow.
+CREATE OR REPLACE TEMP TABLE _page_launches AS
+WITH drawn AS MATERIALIZED (
+    SELECT span_id
+    FROM _page_spans SEMI JOIN (FROM _page_sides WHERE step_ns IS NULL) USING (run_id, on_device)
+)
+SELECT launch.span_id, {queue: lane_name, start_ns: start_ns} AS launch
+FROM (FROM _launches SEMI JOIN drawn USING (span_id) WHERE is_call) AS launch
+JOIN _page_spans AS call ON call.span_id = origin_id
+JOIN _page_lanes USING (run_id, lane);
+
+CREATE OR REPLACE TEMP TABLE _page_timelines AS
+WITH kernels AS (
+    SELECT run_id, name, on_device,
+           row_number() OVER (PARTITION BY run_id ORDER BY sum(busy_ns) DESC, name) AS kernel_rank
+    FROM _page_totals
     WHERE on_device
-    GROUP BY run_id, name
-),
-sides AS MATERIALIZED (
-    SELECT run_id, on_device, count(*) AS spans, count_if(is_kernel) AS kernels,
-           greatest(count(DISTINCT lane) - getvariable('queues'), 0) AS hidden_lanes,
-           getvariable('bars') // (count(DISTINCT lane) - hidden_lanes) AS steps,
-           if(count(*) > getvariable('bars'), max(start_ns) // steps + 1, NULL) AS step_ns
-    FROM _page_spans
-    GROUP BY run_id, on_device
-),
-launches AS (
-    SELECT launch.span_id, {queue: lane_name, start_ns: start_ns} AS launch
-    FROM _launches AS launch JOIN _page_spans AS call ON call.span_id = origin_id
-    SEMI JOIN lanes USING (run_id, lane)
-    WHERE is_call
+    GROUP BY run_id, name, on_device
 ),
 parts AS (
-    SELECT run_id, on_device, lane, lane_name, coalesce(start_ns // step_ns, span_id) AS step, name,
+    SELECT lane_id, coalesce(start_ns // step_ns, span_id) AS step, name,
            min(start_ns) AS first_ns, max(end_ns) AS last_ns,
-           count(*) AS spans, sum(end_ns - start_ns) AS busy_ns,
-           any_value(launch) FILTER (step_ns IS NULL) AS launch
-    FROM _page_spans SEMI JOIN lanes USING (run_id, lane) JOIN sides USING (run_id, on_device)
-    LEFT JOIN launches USING (span_id)
+           count(*) AS spans, sum(end_ns - start_ns) AS busy_ns
+    FROM _page_spans JOIN _page_lanes USING (run_id, on_device, lane)
+    JOIN _page_sides USING (run_id, on_device)
     GROUP BY ALL
 ),
 bars AS (
-    SELECT run_id, lane, step, {
+    SELECT run_id, lane_id, step, {
         queue: lane_name,
         kernel: first(coalesce(name, '') ORDER BY busy_ns DESC, name),
         kernel_rank: first(kernel_rank ORDER BY busy_ns DESC, name),
@@ -123,14 +136,16 @@ bars AS (
         dispatches: sum(spans), busy_ns: sum(busy_ns),
         busy_share: round(least(sum(busy_ns) / greatest(max(last_ns) - min(first_ns), 1), 1), 2)
     } AS bar
-    FROM parts LEFT JOIN kernels USING (run_id, name, on_device)
-    GROUP BY run_id, lane, lane_name, step
+    FROM parts JOIN _page_lanes USING (lane_id) JOIN _page_sides USING (run_id, on_device)
+    LEFT JOIN kernels USING (run_id, name, on_device)
+    LEFT JOIN _page_launches ON span_id = if(step_ns IS NULL, step, NULL)
+    GROUP BY run_id, lane_id, lane_name, step
 ),
 charts AS (
     SELECT run_id, sum(kernels) AS dispatches, sum(hidden_lanes) AS hidden_lanes,
            max(step_ns) FILTER (on_device) AS step_ns,
            max(step_ns) FILTER (NOT on_device) AS host_step_ns
-    FROM sides
+    FROM _page_sides
     GROUP BY run_id
 ),
 devices AS (
@@ -140,8 +155,8 @@ devices AS (
     WHERE busy_percent IS NOT NULL
     GROUP BY run_id
 )
-FROM (SELECT run_id, list(bar ORDER BY lane, step) AS bars FROM bars GROUP BY run_id)
-JOIN charts USING (run_id) JOIN _page_latest_runs('_viewer_spans') USING (run_id)
+FROM (SELECT run_id, list(bar ORDER BY lane_id, step) AS bars FROM bars GROUP BY run_id)
+JOIN charts USING (run_id) JOIN _page_timed_runs USING (run_id)
 LEFT JOIN devices USING (run_id) LEFT JOIN _viewer_untimed USING (run_id)
 ORDER BY run_id DESC;
 

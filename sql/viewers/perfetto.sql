@@ -21,20 +21,26 @@ SELECT span.* EXCLUDE (track) REPLACE (
 FROM _viewer_spans AS span
 JOIN _trace_origins USING (run_id) JOIN _trace_rows USING (run_id, track);
 
-CREATE OR REPLACE TEMP VIEW _trace_nestable AS
-SELECT *, NULL AS rank, NULL AS pid, row_id AS tid, end_ns - start_ns AS duration_ns
+-- A span that ends before the next starts, and starts after all earlier ones end, crosses none.
+CREATE OR REPLACE TEMP TABLE _trace_nestable AS
+SELECT run_id, NULL AS rank, NULL AS pid, row_id AS tid, span_id, kind, start_ns, end_ns,
+       end_ns - start_ns AS duration_ns
 FROM _trace_placed
-WHERE may_nest;
+WHERE may_nest
+WINDOW in_order AS (PARTITION BY row_id ORDER BY start_ns, span_id)
+QUALIFY lead(start_ns) OVER in_order < end_ns
+    OR max(end_ns) OVER (in_order ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) > start_ns;
+
+CREATE OR REPLACE TEMP TABLE _trace_crossing AS
+SELECT span_id FROM _starts_within('_trace_nestable', '_trace_nestable')
+WHERE is_later AND NOT ends_within;
 
 -- Slices on one track must nest, as nearly all of a thread's do. For the others a row has more
 -- tracks of its name, its lanes, which Perfetto shows as one. If no slice is still open when the
 -- n-th after it starts, then n lanes taken in turn never clash.
 CREATE OR REPLACE TEMP TABLE _trace_spans AS
-WITH marked AS (
-    SELECT *, may_nest AND span_id NOT IN (
-        SELECT span_id FROM _starts_within('_trace_nestable', '_trace_nestable')
-        WHERE is_later AND NOT ends_within) AS nests
-    FROM _trace_placed
+WITH marked AS NOT MATERIALIZED (
+    SELECT *, may_nest AND span_id NOT IN (FROM _trace_crossing) AS nests FROM _trace_placed
 ),
 counted AS (
     SELECT *, row_number() OVER (PARTITION BY row_id ORDER BY start_ns, span_id) AS turn,
@@ -110,7 +116,7 @@ CREATE OR REPLACE TEMP TABLE _trace_names AS
 SELECT name, row_number() OVER (ORDER BY name) AS iid FROM _trace_spans GROUP BY name;
 
 -- Of nested slices that start together, the outer comes first.
-CREATE OR REPLACE TEMP VIEW _trace_slices AS
+CREATE OR REPLACE TEMP TABLE _trace_slices AS
 SELECT uuid, iid, dispatch_id, size_bytes, start_ns, end_ns, coalesce(arrows_out, []) AS arrows_out,
        arrow.span_id AS arrow_in
 FROM _trace_spans AS span

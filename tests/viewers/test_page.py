@@ -124,7 +124,7 @@ def test_the_diff_has_both_sides_and_its_warnings(page):
     assert same in cells(panel(page, "diff", "other figure"))
     text = page.inner_text("#diff")
     assert "Base: set=base (1 run). Head: set=head (1 run)." in text
-    assert "the noise between runs is unknown" in text
+    assert "its noise is unknown" in text
 
 
 def test_a_diff_needs_both_sides(lake, tmp_path):

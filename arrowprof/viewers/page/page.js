@@ -6,6 +6,7 @@ const COLOURS = [
 ];
 const GREY = "#a9aeb8";
 const HOST_COLOUR = "#c9b99b";
+const HOST_EDGE = "#7d6d4f";
 const LETTER_PIXELS = 6.8;
 const TIME_UNITS = [["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]];
 
@@ -53,6 +54,9 @@ const CHARTS = {
       const own = bars.filter((bar) => colourOf(bar) === index);
       const [rest, restColour] = own[0].kernel_rank ? ["other kernels", GREY] : ["host", HOST_COLOUR];
       const color = COLOURS[index] ?? restColour;
+      // The host's spans nest, so the shorter go on top, and each has an edge.
+      const nests = !own[0].kernel_rank && own.every((bar) => bar.dispatches === 1);
+      if (nests) own.sort((a, b) => b.busy_ns - a.busy_ns);
       return {
         type: "bar",
         orientation: "h",
@@ -62,7 +66,11 @@ const CHARTS = {
         x: own.map((bar) => (bar.end_ns - bar.start_ns) / unit),
         width: 0.7,
         // The outline keeps a bar in sight when it is narrower than a pixel.
-        marker: { color, line: { color, width: 0.5 }, opacity: own.map((bar) => 0.25 + 0.75 * bar.busy_share) },
+        marker: {
+          color,
+          line: { color: nests ? HOST_EDGE : color, width: 0.5 },
+          opacity: own.map((bar) => 0.25 + 0.75 * bar.busy_share),
+        },
         hovertext: own.map((bar) => bar.dispatches === 1
           ? tip(bar.kernel, duration(bar.busy_ns))
           : tip(bar.kernel, `ran longest of ${count(bar.dispatches)}, ${duration(bar.busy_ns)} in all`)),
