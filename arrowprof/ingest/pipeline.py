@@ -25,7 +25,7 @@ from arrowprof.ingest.known import related_sources
 from arrowprof.ingest.plan import Command, New, plan, questions
 from arrowprof.ingest.progress import progress_bar
 from arrowprof.ingest.request import Request
-from arrowprof.ingest.summary import stored_warnings, summarize
+from arrowprof.ingest.summary import count_repeats, stored_warnings, summarize
 from arrowprof.ingest.unchanged import drop_unchanged
 from arrowprof.ingest.workers import Workers, new_scratch, start_workers
 from arrowprof.lake.connection import Connection
@@ -58,7 +58,9 @@ def ingest(
         require_all_listed(connection.store, connection.definitions)
     with take_lease(connection.store) as lease:
         outcomes = list(_take_in(connection, lease, inputs, unreadable, request))
+    connection.refresh()  # This also mends a catalog that a killed ingest left stale.
     summary = summarize(outcomes, request)
+    summary.repeats = count_repeats(connection, outcomes)
     for finding in _finish(connection, outcomes, request, is_for_all=not paths):
         (summary.failures if isinstance(finding, Refusal) else summary.warnings).append(finding)
     is_any_met = any(outcome.entered or outcome.failures for outcome in outcomes)
@@ -189,7 +191,6 @@ def _finish(
     connection: Connection, outcomes: list[Outcome], request: Request, is_for_all: bool
 ) -> Iterator[Finding]:
     """Give the runs that were met their binaries' names, and gather what queries find in them."""
-    connection.refresh()  # This also mends a catalog that a killed ingest left stale.
     met = [source for outcome in outcomes for _, source in outcome.entered]
     binaries = any(request.options[str(option.name)] for option in BINARY_OPTIONS)
     if met:

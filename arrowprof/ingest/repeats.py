@@ -116,30 +116,40 @@ def _stops_before(cut: Facts, whole: Facts) -> bool:
 
 def _match_parts(known: Sequence[Facts], new: Sequence[Facts], repeats: Repeats) -> None:
     """A CSV has one kind of the records in a database, and a statistics file their totals."""
-    sources = [source for source in (*known, *new) if source not in repeats.doubts]
+    sources = [s for s in (*known, *new) if s.evidence.parts and s not in repeats.doubts]
     holders: dict[str, list[Facts]] = defaultdict(list)
     for source in sources:
-        is_repeat = source.original_ids or source in repeats.originals
-        if source.evidence.began_ns is not None and not is_repeat:
+        if not (source.original_ids or source in repeats.originals):
             for part in source.evidence.parts:
                 holders[part].append(source)
     arriving = set(new)
     for source in sources:
-        candidates = min((holders[part] for part in source.evidence.parts), key=len, default=[])
-        wholes = [w for w in candidates if arriving & {source, w} and _holds(w, source)]
-        if wholes:
+        by_part = [holders[part] for part in source.evidence.parts]
+        if source.evidence.began_ns is None:  # Totals by category may be of several files.
+            by_part = [[w for w in files if _says_more(w, source)] for files in by_part]
+            wholes = list(chain.from_iterable(by_part)) if all(by_part) else []
+        else:
+            wholes = [whole for whole in min(by_part, key=len) if _holds(whole, source)]
+        if met := [whole for whole in wholes if arriving & {source, whole}]:
             repeats.originals[source].update(wholes)
-            whole = min(wholes, key=lambda w: (w.collection != source.collection, _fullness(w)))
+            whole = min(met, key=lambda w: (w.collection != source.collection, _fullness(w)))
             repeats.same_run.append((source, whole) if source in arriving else (whole, source))
 
 
 def _holds(whole: Facts, source: Facts) -> bool:
     ours, theirs = source.evidence, whole.evidence
-    if not ours.parts <= theirs.parts or ours.captures & theirs.captures:
-        return False
-    if ours.began_ns is None:  # Without timestamps, another run's file may agree by chance.
-        return _folder(source) == _folder(whole) and source.agrees_with(whole)
-    return _fullness(source) < _fullness(whole)
+    has_all = ours.parts <= theirs.parts and not ours.captures & theirs.captures
+    return has_all and _fullness(source) < _fullness(whole)
+
+
+def _says_more(other: Facts, totals: Facts) -> bool:
+    """Whether a file with the same totals says more. A distant one may agree by chance."""
+
+    def rank(source: Facts) -> tuple[bool, int, int]:
+        return source.evidence.began_ns is not None, source.evidence.detail, -source.source_id
+
+    is_near = _is_beside(other, totals) or _is_beside(totals, other)
+    return is_near and totals.agrees_with(other) and rank(totals) < rank(other)
 
 
 def _fullness(source: Facts) -> tuple[int, int, int]:
@@ -286,8 +296,9 @@ def _doubt(merge: Facts, suspects: list[Facts], arriving: set[Facts], repeats: R
         repeats.doubts[source] = f"it may be counted already in the merged {merge.path}. {advice}"
 
 
-def _is_beside(source: Facts, merge: Facts) -> bool:
-    return source.path.startswith(_folder(merge))
+def _is_beside(source: Facts, other: Facts) -> bool:
+    """In its folder, or below that."""
+    return source.path.startswith(_folder(other))
 
 
 def _folder(source: Facts) -> str:

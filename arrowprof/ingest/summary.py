@@ -70,6 +70,13 @@ def _remarks(outcomes: Sequence[Outcome], request: Request) -> list[Finding]:
     return remarks
 
 
+def count_repeats(connection: Connection, outcomes: Sequence[Outcome]) -> int:
+    """Of the new sources. Only a query says which of the files of one capture counts."""
+    new = {added.source.source_id for outcome in outcomes for added in outcome.added}
+    repeats = connection.fetch("SELECT source_id FROM _repeated_sources") if new else []
+    return sum(source_id in new for (source_id,) in repeats)
+
+
 def stored_warnings(
     connection: Connection, options: Collection[tuple[str, object]]
 ) -> list[Finding]:

@@ -31,6 +31,7 @@ class Rocprof(Format):
     sql = (
         "identity",
         "contents",
+        "statistics",
         "dispatches",
         "gpus",
         "counters",

@@ -13,6 +13,16 @@ REUSED_DISPATCH_IDS = Code(
     "warning",
     "One process uses an id again for another agent, kernel or grid: that is another dispatch.",
 )
+SHORTER_TRACE = Code(
+    "shorter_trace",
+    "warning",
+    "A trace lacks calls that the statistics file beside it counts. Totals have them from there.",
+)
+STATISTICS_DIFFER = Code(
+    "statistics_differ",
+    "warning",
+    "A statistics file contradicts the trace or counters of its run, and figures leave it out.",
+)
 UNKNOWN_AGENT = Code(
     "unknown_agent", "warning", "Dispatches name a GPU that the agent or system file lacks."
 )

@@ -12,6 +12,8 @@ SYSTEM_FILE = "sysinfo.csv"
 ROOFS_FILE = "roofline.csv"
 
 _ANSWER_FILE = re.compile(r"pmc_(kernel_top|dispatch_info)\.csv")
+_KERNELS_FILE = "pmc_kernel_top.csv"
+_COUNTER_FILES = "*pmc_perf*.csv*"
 _ANSWER_FOLDER = "saved_analysis"
 _FIRST_HEADING = b"---\n0. Top Stat"
 """Of what `analyze` prints."""
@@ -43,6 +45,8 @@ def recognize_other(candidate: Candidate) -> Skip | None:
     file = candidate.file
     if file.name == ROOFS_FILE and header.find_header(candidate.head, is_roofs):
         return Skip(f"roofs, which go in as part of the counter files beside their {SYSTEM_FILE}")
+    if file.name == _KERNELS_FILE and not any(file.parent.glob(_COUNTER_FILES)):
+        return None  # It is all that is left of the workload.
     is_answer = file.parent.name == _ANSWER_FOLDER and file.suffix == ".csv"
     if is_answer or _ANSWER_FILE.fullmatch(file.name) or _FIRST_HEADING in candidate.head:
         return Skip("rocprofiler-compute's summaries, which repeat its workload's counter files")

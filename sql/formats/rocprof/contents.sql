@@ -10,77 +10,39 @@ CREATE MACRO _rocprof_allocation_category(operation) AS
 CREATE MACRO _rocprof_duration(start, "end") AS
     CASE WHEN start > 0 AND "end" >= start THEN "end" - start END;
 
+CREATE VIEW _rocprof_timed_records AS
+SELECT source_id, guid, 'KERNEL_DISPATCH' AS category, kernel_name AS name, start_timestamp,
+       end_timestamp
+FROM _rocprof_records
+WHERE execution = 1 AND NOT is_repeat
+UNION ALL
+SELECT source_id, guid, _rocprof_api_category(domain), function, start_timestamp, end_timestamp
+FROM rocprof_regions
+UNION ALL
+SELECT source_id, guid, 'MEMORY_COPY', direction, start_timestamp, end_timestamp
+FROM rocprof_memory_copies
+UNION ALL
+SELECT source_id, guid, _rocprof_allocation_category(operation), operation, start_timestamp,
+       end_timestamp
+FROM rocprof_memory_allocations
+UNION ALL
+SELECT source_id, guid, 'PC_SAMPLING', NULL, sample_timestamp, sample_timestamp
+FROM rocprof_pc_samples;
+
 -- The rows of rocprof_contents. Digests are stored, so they are MD5s, which no release changes.
 CREATE VIEW _rocprof_contents AS
-WITH timed AS (
-    SELECT source_id, guid, 'KERNEL_DISPATCH' AS category, start_timestamp, end_timestamp
-    FROM _rocprof_records
-    WHERE execution = 1 AND NOT is_repeat
-    UNION ALL
-    SELECT source_id, guid, _rocprof_api_category(domain), start_timestamp, end_timestamp
-    FROM rocprof_regions
-    UNION ALL
-    SELECT source_id, guid, 'MEMORY_COPY', start_timestamp, end_timestamp
-    FROM rocprof_memory_copies
-    UNION ALL
-    SELECT source_id, guid, _rocprof_allocation_category(operation), start_timestamp, end_timestamp
-    FROM rocprof_memory_allocations
-    UNION ALL
-    SELECT source_id, guid, 'PC_SAMPLING', sample_timestamp, sample_timestamp
-    FROM rocprof_pc_samples
-)
 SELECT source_id, category, count(*) AS records,
        sum(_rocprof_duration(start_timestamp, end_timestamp)) AS total_ns,
        min(nullif(start_timestamp, 0)) AS began_ns, max(nullif(end_timestamp, 0)) AS ended_ns,
        if(began_ns IS NULL, NULL,
           md5(concat_ws(' ', category, records, sum(start_timestamp), sum(end_timestamp))))
            AS digest
-FROM timed
+FROM _rocprof_timed_records
 GROUP BY source_id, guid, category
 UNION ALL BY NAME
 SELECT source_id, 'COUNTER_COLLECTION' AS category, count(*) AS records
 FROM rocprof_value_records
 GROUP BY source_id;
-
--- The lines of statistics files, each with its category. A file that was renamed has only the
--- names in it to tell by. A line for a whole category has no name.
-CREATE VIEW _rocprof_statistics AS
-WITH lines AS (
-    SELECT *, coalesce(domain, CASE
-        WHEN bool_and(regexp_full_match(
-            name, 'KERNEL_DISPATCH|MEMORY_(COPY|ALLOCATION)|SCRATCH_MEMORY|[A-Z]+_API')) OVER file
-            THEN 'DOMAIN'
-        WHEN bool_and(regexp_full_match(name, '_*hip[A-Z]\w*')) OVER file THEN 'HIP_API'
-        WHEN bool_and(regexp_full_match(name, 'hsa_\w+')) OVER file THEN 'HSA_API'
-        WHEN bool_and(regexp_full_match(name, 'MEMORY_COPY_\w+|async-copy|Copy\w+To\w+')) OVER file
-            THEN 'MEMORY_COPY'
-        ELSE 'KERNEL_DISPATCH'
-    END) AS subject
-    FROM (
-        -- Less a row of totals that somebody added.
-        FROM rocprof_statistics
-        QUALIFY NOT coalesce(
-            name ILIKE '%total%' AND calls::HUGEINT * 2 = sum(calls) OVER (PARTITION BY source_id)
-                AND total_duration_ns::HUGEINT * 2
-                    = sum(total_duration_ns) OVER (PARTITION BY source_id), false)
-    )
-    WINDOW file AS (PARTITION BY source_id)
-)
-SELECT * REPLACE (if(subject = 'DOMAIN', NULL, name) AS name),
-       if(subject = 'DOMAIN', upper(name), subject) AS category
-FROM lines
-WHERE calls > 0 AND total_duration_ns IS NOT NULL;
-
--- Those that nothing else in their run says in more detail. Of passes, one has the statistics.
-CREATE VIEW _rocprof_lone_statistics AS
-WITH traced AS (
-    SELECT run_id, category FROM rocprof_contents JOIN sources USING (source_id)
-    WHERE began_ns IS NOT NULL
-)
-SELECT line.*
-FROM _rocprof_statistics AS line JOIN counted_sources USING (source_id)
-ANTI JOIN traced USING (run_id, category)
-QUALIFY rank() OVER (PARTITION BY run_id, category ORDER BY name IS NULL, source_id) = 1;
 
 -- See in_execution in recognition.py. A file that has no collection is whole.
 CREATE MACRO _rocprof_execution(source_id, collection, slot) AS
@@ -94,7 +56,7 @@ CREATE MACRO _rocprof_execution(source_id, collection, slot) AS
 CREATE VIEW _rocprof_sources AS
 WITH contents AS (
     SELECT source_id, bool_or(category = 'KERNEL_DISPATCH') AS has_kernels,
-           bool_or(category = 'COUNTER_COLLECTION') AS has_counters,
+           bool_or(category = 'COUNTER_COLLECTION') AS has_counters, list(category) AS categories,
            min(began_ns) AS began_ns, max(ended_ns) AS ended_ns
     FROM rocprof_contents
     GROUP BY source_id

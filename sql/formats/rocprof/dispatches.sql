@@ -1,11 +1,3 @@
--- A kernel's name without the ending that rocprof v1 and v2 leave on it. The test in front spares
--- most names the regular expression.
-CREATE MACRO _rocprof_kernel(name) AS CASE
-    WHEN suffix(name, '.kd') OR suffix(name, '.kd]') OR suffix(name, '.kd)')
-        THEN regexp_replace(name, '( \[clone \.kd\]| \(\.kd\)|\.kd)$', '')
-    ELSE coalesce(name, 'unattributed')
-END;
-
 -- rocprofv3's CSV gives the LDS that a kernel declares, in whole blocks of 512 bytes.
 CREATE MACRO _rocprof_lds_blocks(size) AS try((size + 511) // 512 * 512);
 
@@ -66,10 +58,12 @@ SELECT source_id, unique_id, kernel, passes, has_counters, is_timed_elsewhere,
 FROM _rocprof_first_executions JOIN _rocprof_passes USING (source_id)
 WINDOW same_dispatch AS (PARTITION BY run_id, unique_id, kernel, grid_size, device);
 
+-- A workload's own trace, as of its PC sampling, adds no dispatches to those of its passes.
 CREATE VIEW _rocprof_model_dispatches AS
 WITH executions AS (
     SELECT run.* REPLACE (if(is_timed_elsewhere, NULL, duration_ns) AS duration_ns), first_source_id
     FROM _rocprof_first_executions AS run LEFT JOIN _rocprof_matches USING (source_id, unique_id)
+    WHERE (is_timed_elsewhere AND NOT has_counters AND first_source_id = source_id) IS NOT TRUE
 )
 SELECT source_id, unique_id AS dispatch_id, executions.dispatch_id AS recorded_id, kernel,
        'device' AS executor, device, queue_id AS queue,
@@ -108,8 +102,8 @@ FROM _rocprof_model_dispatches
 WHERE first_source_id = source_id AND duration_ns IS NOT NULL
 GROUP BY ALL
 UNION ALL
-SELECT source_id, _rocprof_kernel(name), 'device_time', 'ns', sum(total_duration_ns)
-FROM _rocprof_lone_statistics
+SELECT source_id, name, 'device_time', 'ns', sum(total_ns)
+FROM _rocprof_untraced_statistics
 WHERE category = 'KERNEL_DISPATCH' AND name IS NOT NULL
 GROUP BY ALL;
 
@@ -127,4 +121,6 @@ SELECT DISTINCT source_id, 'warning', 'reused_dispatch_ids',
        'some dispatch ids come again in one process with another agent, kernel or grid. Those '
        || 'count as other dispatches'
 FROM rocprof_identities
-WHERE is_reused_in_process;
+WHERE is_reused_in_process
+UNION ALL
+FROM _rocprof_statistics_warnings;

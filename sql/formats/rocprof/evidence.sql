@@ -91,13 +91,16 @@ parts AS (
     GROUP BY source_id
 ),
 -- A database has the instances and the other records that a CSV lacks, and JSON their coordinates
--- and PC samples too. Only JSON has symbols without a guid.
+-- and PC samples too. Only JSON has symbols without a guid. Statistics by name say more than
+-- those by category.
 details AS (
     SELECT source_id, max(detail) AS detail
     FROM (
         SELECT source_id, if(dimensions IS NULL, 1, 2) AS detail FROM rocprof_counters
         UNION ALL
         SELECT source_id, if(guid IS NULL, 2, 1) FROM rocprof_kernel_symbols
+        UNION ALL
+        SELECT source_id, 1 FROM _rocprof_statistics WHERE name IS NOT NULL
         UNION ALL
         SELECT source_id, 1 FROM rocprof_contents
         WHERE category <> 'COUNTER_COLLECTION'

@@ -6,6 +6,14 @@
 CREATE MACRO _rocprof_process(guid, process_id) AS
     if(process_id IS NULL, '', concat(process_id, ' ', guid));
 
+-- A kernel's name without the ending that rocprof v1 and v2 leave on it. The test in front spares
+-- most names the regular expression.
+CREATE MACRO _rocprof_kernel(name) AS CASE
+    WHEN suffix(name, '.kd') OR suffix(name, '.kd]') OR suffix(name, '.kd)')
+        THEN regexp_replace(name, '( \[clone \.kd\]| \(\.kd\)|\.kd)$', '')
+    ELSE coalesce(name, 'unattributed')
+END;
+
 CREATE MACRO _rocprof_volume(x, y, z) AS try(x::UBIGINT * y * z);
 
 -- The models' id for a dispatch, after `reuse` others of its source have had the recorded one.

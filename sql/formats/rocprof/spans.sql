@@ -1,12 +1,18 @@
 -- AMD's part of spans. A run's timeline is that of one execution: the kernels of the source that
 -- has its times, and what was traced with them.
 
+-- Names say which execution a file is of. For one that was renamed, its times do.
 CREATE VIEW _rocprof_timeline_sources AS
 SELECT source_id, run_id, has_kernels
-FROM _rocprof_sources
-WINDOW run AS (PARTITION BY run_id)
-QUALIFY precedence = 1
-    OR (NOT has_kernels AND execution_key = arg_min(execution_key, precedence) OVER run);
+FROM (
+    SELECT *, arg_min({execution_key: execution_key, categories: categories, began_ns: began_ns,
+                       ended_ns: ended_ns}, precedence) OVER (PARTITION BY run_id) AS leader
+    FROM _rocprof_sources
+)
+WHERE precedence = 1 OR NOT has_kernels AND (
+    execution_key = leader.execution_key
+    OR began_ns <= leader.ended_ns AND leader.began_ns <= ended_ns
+        AND NOT list_has_any(categories, leader.categories));
 
 CREATE VIEW _rocprof_timeline_kernels AS
 FROM _rocprof_first_executions JOIN _rocprof_timeline_sources USING (source_id)
@@ -107,10 +113,8 @@ SELECT source_id,
            WHEN category IN ('MEMORY_ALLOCATION', 'SCRATCH_MEMORY') THEN 'allocation'
            ELSE 'api'
        END AS kind,
-       category, if(kind = 'kernel' AND name IS NOT NULL, _rocprof_kernel(name), name) AS name,
-       calls, total_duration_ns AS total_ns, try_cast(min_ns AS BIGINT) AS min_ns,
-       try_cast(max_ns AS BIGINT) AS max_ns, std_dev AS stddev_ns
-FROM _rocprof_lone_statistics
+       category, name, calls, total_ns, min_ns, max_ns, stddev_ns
+FROM _rocprof_untraced_statistics
 UNION ALL BY NAME
 SELECT source_id, 'allocation' AS kind, _rocprof_allocation_category(operation) AS category,
        operation AS name, count(*) AS calls, sum(duration_ns) AS total_ns,

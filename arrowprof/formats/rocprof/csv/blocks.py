@@ -60,7 +60,9 @@ def convert(chunk: Chunk, columns: header.Columns) -> Block:
     _drop_empty_values(block)
     for name, column in columns.fields.items():
         try:
-            if type := columns.table.types.get(name):
+            if columns.unit_ns and name.endswith("_ns"):
+                block.records[name] = _nanoseconds(name, text[column], columns, chunk)
+            elif type := columns.table.types.get(name):
                 values = block.records[name] = _field(name, type, text[column], block)
                 if name == columns.id_field and values.null_count:
                     first = pc.index(values.is_null(), True).as_py()
@@ -125,7 +127,8 @@ def _types(columns: header.Columns) -> dict[int, pa.DataType]:
     for name, column in columns.fields.items():
         type = columns.table.types.get(name, TEXT)
         # A fraction's spelling depends on the separator.
-        types[column] = (TEXT if name.endswith(_WRITTEN_AS_TEXT) or type is F64 else type).arrow
+        has_fractions = type is F64 or (columns.unit_ns and name.endswith("_ns"))
+        types[column] = (TEXT if name.endswith(_WRITTEN_AS_TEXT) or has_fractions else type).arrow
     return types
 
 
@@ -221,6 +224,12 @@ def _field(name: str, type: Type, text: pa.Array, block: Block) -> pa.Array:
     elif not is_plain:
         _note_rounding(text, block)
     return numbers.integers(text, type.arrow)
+
+
+def _nanoseconds(name: str, text: pa.Array, columns: header.Columns, chunk: Chunk) -> pa.Array:
+    times = pc.multiply(numbers.reals(text, chunk.header.separator), columns.unit_ns)
+    type = columns.table.types[name]
+    return times if type is F64 else numbers.whole(pc.round(times), type.arrow)
 
 
 def _agent_numbers(text: pa.Array, block: Block) -> pa.Array:

@@ -83,6 +83,8 @@ class Columns(NamedTuple):
     table: Table = DISPATCH_RECORDS
     """Where the fields go."""
     text_field: str = "kernel_name"
+    unit_ns: int | None = None
+    """The unit of its durations, if they are not whole nanoseconds."""
     is_of_counters: bool = True
     """Whether its layout is one that can hold counters, though it may have none."""
 

@@ -30,6 +30,8 @@ class Layout(NamedTuple):
     """The field that every row has, and in which the writer did not escape quotes."""
     aliases: Mapping[str, str] = {}
     """Fields, by the other names that their columns have."""
+    unit_ns: int | None = None
+    """The unit of its durations, if they are not whole nanoseconds."""
 
     def accepts(self, names: Collection[str]) -> bool:
         return all(plain(name) in names for name in self.signature)
@@ -44,7 +46,17 @@ class Layout(NamedTuple):
                 fields.setdefault(field, column)
             elif plain(name) not in _UNUSED:
                 unknown.append(name)
-        return Columns(fields, [], unknown, self.table, self.text_field, is_of_counters=False)
+        return Columns(
+            fields, [], unknown, self.table, self.text_field, self.unit_ns, is_of_counters=False
+        )
+
+
+def _kernel_top(unit: str, unit_ns: int) -> Layout:
+    """rocprofiler-compute's pmc_kernel_top.csv, in one of the units of its --time-unit."""
+    total = f"Sum({unit})"
+    aliases = {"Kernel_Name": "name", "Count": "calls", total: "total_duration_ns"}
+    aliases |= {f"Mean({unit})": "average_ns", "Pct": "percentage"}
+    return Layout(STATISTICS, ("Kernel_Name", "Count", total), "name", aliases, unit_ns)
 
 
 LAYOUTS = (
@@ -58,6 +70,7 @@ LAYOUTS = (
     Layout(MEMORY_COPIES, ("Direction", "Source_Agent_Id", *_TIMES), "direction"),
     Layout(MEMORY_ALLOCATIONS, ("Operation", "Agent_Id", *_TIMES), "operation"),
     Layout(STATISTICS, ("Name", "Calls", "TotalDurationNs"), "name"),
+    *map(_kernel_top, ("ns", "us", "ms", "s"), (1, 10**3, 10**6, 10**9)),
     Layout(PC_SAMPLES, ("Sample_Timestamp", "Exec_Mask", "Instruction"), "instruction"),
     Layout(THREAD_TRACE_STATS, ("Vaddr", "Instruction", "Hitcount", "Latency"), "instruction"),
 )

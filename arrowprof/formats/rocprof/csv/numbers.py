@@ -21,10 +21,14 @@ def integers(cells: pa.Array, type: pa.DataType) -> pa.Array:
         text = _without_grouping(_present(cells))
         if (has_exponent := _matches(text, r"^[\d.]+e\+?\d{1,2}$")).true_count:
             floats = _cast(pc.if_else(has_exponent, text, None), pa.float64(), _NOT_WHOLE)
-            text = pc.coalesce(_cast(floats, type, _NOT_WHOLE).cast(pa.string()), text)
+            text = pc.coalesce(whole(floats, type).cast(pa.string()), text)
         # pandas writes a column that has gaps as floats.
         text = pc.replace_substring_regex(text, r"^\+|[.,]0*$", "")
-        return _cast(text, type, _NOT_WHOLE)
+        return whole(text, type)
+
+
+def whole(values: pa.Array, type: pa.DataType) -> pa.Array:
+    return _cast(values, type, _NOT_WHOLE)
 
 
 def reals(cells: pa.Array, separator: str) -> pa.Array:
