@@ -83,11 +83,11 @@ def _decode(
     document = b"".join((opening, text, closing))
     try:
         try:
-            return msgspec.json.decode(document, type=type)
+            return msgspec.json.decode(document, type=type, strict=False)
         except msgspec.ValidationError:
             raise
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            decoded = msgspec.json.decode(flaws.mended(document), type=type)
+            decoded = msgspec.json.decode(flaws.mended(document), type=type, strict=False)
             offset, cause = _explained(error, start - len(opening), start)
             sink.diagnose(codes.INVALID_JSON, f"the JSON was mended: {cause}", offset)
             return decoded

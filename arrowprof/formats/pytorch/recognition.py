@@ -18,7 +18,7 @@ _SIGNS = [
     )
 ]
 _RANK = re.compile(
-    rb'"distributedInfo"\s*:\s*\{(?:[^{}]|\{[^{}]*\}){0,65536}?"rank"\s*:\s*(\d{1,9})'
+    rb'"distributedInfo"\s*:\s*\{(?:[^{}]|\{[^{}]*\}){0,65536}?"rank"\s*:\s*"?(\d{1,9})'
 )
 _MEMBERS_FOLDER = re.compile(r"(?:global_?|local_?)?(?:rank|node|worker)[-_=]?\d+", re.IGNORECASE)
 
