@@ -8,7 +8,14 @@ from arrowprof import ArrowprofError
 from tests.fuzz.targets import TARGETS, CheckingWriter
 
 FOUND = Path(__file__).parent / "found"
-WITHOUT_ROWS = {"archive", "call-frames", "definitions", "expression", "perf-stacks"}
+WITHOUT_ROWS = {
+    "archive",
+    "call-frames",
+    "definitions",
+    "expression",
+    "perf-stacks",
+    "pseudo-probes",
+}
 
 
 @pytest.mark.parametrize("name", TARGETS)

@@ -116,7 +116,11 @@ gated AS (
                    bool_or(is_over AND symbol = '(new and vanished symbols)') OVER one_series
                    AND NOT bool_or(verdict = 'improved' AND symbol = '(all symbols)')
                        OVER one_series
-               ELSE true END AS fails_gate
+               ELSE true END AS fails_gate,
+           coalesce(sum(abs(base) + abs(head)) FILTER (verdict IN ('new', 'vanished') AND NOT is_total)
+                        OVER one_series
+                    > sum(abs(base) + abs(head)) FILTER (NOT is_total) OVER one_series / 2, false)
+               AS is_renamed
     FROM judged
     WINDOW one_series AS (PARTITION BY label, format, kind, metric, unit)
 )
@@ -140,7 +144,11 @@ WHERE CASE WHEN is_total THEN totals OR fails_gate OR starts_with(pattern, '(')
                OR metrics <> ['*'] OR worse IS NOT NULL
            ELSE true END
     AND (pattern = '*' OR matches_glob(symbol, pattern) OR matches_glob(base_symbol, pattern))
-ORDER BY is_total, is_significant DESC, kind <> 'cost', abs(impact_percent) DESC NULLS LAST,
+-- Between two vendors' GPUs nearly all kernels are new or gone, so costs whose names match lead.
+ORDER BY is_total,
+         NOT (fail_above IS NULL AND kind = 'cost' AND NOT is_renamed
+              AND bool_or(kind = 'cost' AND is_renamed) OVER (PARTITION BY label, format)),
+         is_significant DESC, kind <> 'cost', abs(impact_percent) DESC NULLS LAST,
          label, metric, symbol, kind, format;
 
 -- One row per symbol and metric, comparing the runs that meet base_labels with those that meet
