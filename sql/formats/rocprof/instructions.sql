@@ -1,7 +1,7 @@
 -- AMD's part of instruction_samples.
 
--- A PC sample names only its dispatch. The kernel is in the same file or, for a CSV, in another part
--- of the same execution, even one that repeats a database.
+-- A PC sample names only its dispatch. The kernel is in the same file or, for a CSV, in another
+-- part of the same execution, even one that repeats a database.
 CREATE VIEW _rocprof_sampled_kernels AS
 WITH executions AS (
     SELECT source_id, run_id, _rocprof_execution(source_id, collection, slot) AS execution
@@ -36,7 +36,8 @@ WITH lines AS (
     SELECT *, starts_with(instruction, ';') AS is_function FROM rocprof_thread_trace_stats
 ),
 functions AS (
-    SELECT source_id, codeobj, vaddr, coalesce(nullif(source, ''), trim(instruction, '; ')) AS kernel
+    SELECT source_id, codeobj, vaddr,
+           coalesce(nullif(source, ''), trim(instruction, '; ')) AS kernel
     FROM lines
     WHERE is_function
 )
