@@ -63,11 +63,21 @@ FROM query_table(counts)
     JOIN entries USING (binary_id, far_address)
 WHERE kind = 'branch';
 
+-- The compiler cannot find a call that had no probe, whose index is 0. What was inlined there
+-- counts for the callee itself.
+CREATE MACRO _fdo_probe_paths(nodes) AS TABLE
+SELECT binary_id, node, checksum, coalesce(callees[cut], function) AS function,
+       list_transform(callees, lambda callee, i: (call_indexes[i], 0::UINTEGER, callee))[cut + 1:]
+           AS path
+FROM (
+    SELECT *, coalesce(len(callees) + 1 - list_position(list_reverse(call_indexes), 0), 0) AS cut
+    FROM query_table(nodes));
+
 -- Every unit has functions of these names, so one profile would do for none of them.
 CREATE MACRO _fdo_is_ambiguous(name) AS regexp_matches(name, '^(__cxx_global_var_init|__tls_init)');
 
--- Rows for SampleProfile.add_rows. The copies of a probe add up, and one of a call counts no less
--- than its targets together, which does not change the totals.
+-- Rows for SampleProfile.add_rows. The copies of a probe add up, and that of a call in no inlined
+-- function counts no less than its targets together, which does not change the totals.
 CREATE MACRO _fdo_probe_profile(counts, kept, probes, nodes, use_branches) AS TABLE
 WITH in_parts AS MATERIALIZED (
     SELECT probe.*, part
@@ -75,11 +85,7 @@ WITH in_parts AS MATERIALIZED (
         ON probe.binary_id = own.binary_id AND address >= part
     WHERE address < part_end
 ),
-named AS MATERIALIZED (
-    SELECT binary_id, node, function, checksum,
-           list_transform(callees, lambda callee, i: (call_indexes[i], 0::UINTEGER, callee)) AS path
-    FROM query_table(nodes)
-),
+named AS MATERIALIZED (FROM _fdo_probe_paths(nodes)),
 items AS MATERIALIZED (
     SELECT function, path, index, discriminator, target, sum(count) AS count
     FROM (
@@ -95,7 +101,8 @@ bodies AS (
            sum(count) FILTER (target IS NULL) AS own_total,
            sum(count) FILTER (target IS NULL AND index = 1) AS head
     FROM (
-        SELECT *, greatest(count, if(target IS NULL, sum(count) FILTER (target IS NOT NULL)
+        SELECT *, greatest(count, if(target IS NULL AND len(path) = 0,
+               sum(count) FILTER (target IS NOT NULL)
                    OVER (PARTITION BY function, path, index, discriminator), 0)) AS raised
         FROM items)
     GROUP BY function, path
