@@ -85,7 +85,13 @@ WITH in_parts AS MATERIALIZED (
         ON probe.binary_id = own.binary_id AND address >= part
     WHERE address < part_end
 ),
-named AS MATERIALIZED (FROM _fdo_probe_paths(nodes)),
+-- A probe that lost its inline stack seems to be in its own function, which may never have run.
+ran AS (
+    SELECT split_part(name, '.', 1) AS stem FROM perf_symbols AS symbol
+    SEMI JOIN query_table(kept) AS own ON symbol.binary_id = own.binary_id AND address = part
+),
+rooted AS (FROM query_table(nodes) WHERE split_part(function, '.', 1) IN (FROM ran)),
+named AS MATERIALIZED (FROM _fdo_probe_paths('rooted')),
 items AS MATERIALIZED (
     SELECT function, path, index, discriminator, target, sum(count) AS count
     FROM (

@@ -15,7 +15,7 @@ from arrowprof.core.errors import QueryError, UsageError
 from arrowprof.io.cursor import Cursor
 from tests.feedback import fuzz
 from tests.formats.perf import writer as w
-from tests.support import ROOT, corpus, require, run, tool
+from tests.support import ROOT, corpus, require, rows, run, tool
 
 SOURCE = Path(__file__).with_name("work.cc")
 LINES = ("-gline-tables-only", "-fdebug-info-for-profiling", "-funique-internal-linkage-names")
@@ -80,6 +80,14 @@ def test_probe_profile_is_llvm_profgens(programs):
     profgen = [tool("llvm-profgen-22"), "--binary", binary, "--perfdata", f"{binary}.data"]
     run(*profgen, "--format=text", "-o", expected, cwd=programs.folder)
     assert programs.export("sample-text", "probes").read_text() == expected.read_text()
+
+
+def test_a_call_without_a_probe_cuts_the_inline_stack(programs):
+    query = """WITH nodes AS (
+        SELECT 1 AS binary_id, 1 AS node, 1 AS checksum, 'main' AS function,
+               [3, 0, 2, 0, 7] AS call_indexes, ['a', 'b', 'c', 'd', 'e'] AS callees)
+        SELECT function, path FROM _fdo_probe_paths('nodes')"""
+    assert rows(programs.lake, query) == [("d", [(7, 0, "e")])]
 
 
 def test_probes_count_from_a_split_part_or_from_their_own_address():

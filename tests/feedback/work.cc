@@ -15,11 +15,13 @@ __attribute__((noinline)) static unsigned hot_static(unsigned x) {
 
 __attribute__((noinline)) unsigned even(unsigned x) { return x / 2 + weigh<3>(weigh<7>(x)); }
 
+static inline unsigned twice(unsigned x) { return even(x) + even(x + 1); }
+
 __attribute__((noinline)) unsigned choose(unsigned x) {
   switch (x % 7) {
     case 0: sink = 11; break;
     case 1: sink = sink + x; break;
-    case 2: sink = even(x); break;
+    case 2: sink = twice(x); break;
     case 3: sink = sink ^ 5; break;
     case 4: return hot_static(x + 1);
     case 5: sink = sink * x; break;
