@@ -44,10 +44,11 @@ def make_profile(
     else:
         mode = "flow_sensitive" if kind.is_flow_sensitive else discriminators
         nodes = _line_nodes(connection, choice, mode, call_counts, allow_incomplete)
+    # Made in either case, so that recordings that give nothing are refused.
     profile = _profile(connection, choice, kind, nodes)
-    if inputs == "all":
-        return merging.merge(connection, allow_incomplete, (kind, nodes))
-    return profile
+    return (
+        merging.merge(connection, allow_incomplete, (kind, nodes)) if inputs == "all" else profile
+    )
 
 
 def make_gcc_profile(
