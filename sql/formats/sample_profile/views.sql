@@ -31,7 +31,8 @@ SELECT source_id, function,
 FROM sample_profile_nodes;
 
 CREATE VIEW _sample_profile_listed_symbols AS
-SELECT source_id, names FROM sample_profile_headers JOIN sample_profile_symbol_lists USING (list_id);
+SELECT source_id, names
+FROM sample_profile_headers JOIN sample_profile_symbol_lists USING (list_id);
 
 -- A total weighs each sample by the code that it stands for, so it is no number of samples taken.
 CREATE VIEW _sample_profile_hotspots AS
