@@ -32,7 +32,8 @@ def both(tmp_path_factory):
 )
 def test_profile_is_autofdos(both, tmp_path, arguments, expected, said):
     assert said in cli(both, "export", *arguments.split(), "-o", tmp_path / "out").stderr
-    assert (tmp_path / "out").read_bytes() == (ROOT / "tests/feedback/expected" / expected).read_bytes()
+    theirs = ROOT / "tests/feedback/expected" / expected
+    assert (tmp_path / "out").read_bytes() == theirs.read_bytes()
 
 
 def test_unknown_names_are_usage_errors(both, tmp_path):
