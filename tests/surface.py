@@ -111,8 +111,8 @@ def _catalog(connection):
 
 def _reports(connection):
     for name, report in REPORTS.items():
-        if name == "perf-tracepoint":  # Its columns are a recording's own fields.
-            continue
+        if name == "perf-tracepoint" or any(option.required for option in report.options):
+            continue  # Without data, these have no columns.
         kinds = next((it.type.choices for it in report.options if it.name == "rows"), [None])
         for kind in kinds:
             options = resolve(report.options, {"rows": kind} if kind else {}, name)
