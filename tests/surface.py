@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import logging
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -111,15 +112,13 @@ def _catalog(connection):
 
 def _reports(connection):
     for name, report in REPORTS.items():
-        if name == "perf-tracepoint" or any(option.required for option in report.options):
-            continue  # Without data, these have no columns.
         kinds = next((it.type.choices for it in report.options if it.name == "rows"), [None])
         for kind in kinds:
-            options = resolve(report.options, {"rows": kind} if kind else {}, name)
             command = f"{name} --rows {kind}" if kind else name
-            yield from (
-                f"report {command}: {it}" for it in report.run(connection, **options).columns
-            )
+            with suppress(arrowprof.ArrowprofError):  # Some have no columns without data.
+                options = resolve(report.options, {"rows": kind} if kind else {}, name)
+                columns = report.run(connection, **options).columns
+                yield from (f"report {command}: {column}" for column in columns)
 
 
 if __name__ == "__main__":

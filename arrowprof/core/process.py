@@ -40,6 +40,8 @@ def tune() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator keeps freed blocks per thread, so that a long ingest creeps upward.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Where pandas is installed, pyarrow imports it to rule out its types, which takes 0.25 s.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     if limit := memory_limit():
         _reserve_little(limit)
     else:
