@@ -14,6 +14,14 @@ _BYTES_PER_THREAD = 2**29
 """Under a memory limit. Each library has a pool, and each thread a stack and buffers."""
 
 
+class _WithoutPandas:
+    """Where pandas is installed, pyarrow imports it to rule out its types, which takes 0.25 s."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
+
 def require_supported_platform() -> None:
     if os.name != "posix" or sys.platform in _WITHOUT_FILE_LOCKS:
         raise ArrowprofError(
@@ -40,8 +48,7 @@ def tune() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator keeps freed blocks per thread, so that a long ingest creeps upward.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    # Where pandas is installed, pyarrow imports it to rule out its types, which takes 0.25 s.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WithoutPandas())
     if limit := memory_limit():
         _reserve_little(limit)
     else:
