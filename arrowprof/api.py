@@ -135,7 +135,6 @@ class Lake:
         """
         from arrowprof.ingest.pipeline import ingest
         from arrowprof.ingest.request import Request
-        from arrowprof.ingest.workers import default_jobs
         from arrowprof.lake.connection import reporting_query_errors
 
         if jobs is not None and jobs < 1:
@@ -143,7 +142,7 @@ class Lake:
         request = Request(
             labels=label_syntax.parse(labels),
             layout=Layout(layout) if layout else None,
-            jobs=jobs or default_jobs(),
+            jobs=jobs,
             scheduler=scheduler,
             replace=replace,
             run=run,
@@ -155,7 +154,7 @@ class Lake:
             return ingest(self._create, path_list(*paths), request)
 
     def _create(self) -> Connection:
-        self._store.initialize(Manifest(derived=DEFINITIONS.versions))
+        self._store.initialize(lambda: Manifest(derived=DEFINITIONS.versions))
         return self._connect()[0]
 
     def _connect(self) -> tuple[Connection, Manifest]:

@@ -2,21 +2,18 @@
 
 import csv
 import io
-import os
 import shutil
 import subprocess
 
 import numpy as np
 
-from benchmarks.harness import Bench, measure, show, verdict
-from benchmarks.workloads.gate_cases import CASES, FIRST_KERNEL_NS, KERNELS
-from benchmarks.workloads.write_runs import write_samples, write_trace
+from benchmarks.harness import Bench, measure, verdict
+from benchmarks.workloads.gate_cases import CASES, KERNELS
+from benchmarks.workloads.write_runs import RUN_NS, write_commit, write_samples, write_trace
 
 SEED = 1
 TRIALS, HISTORIES = 200, 50
 MOST_WRONG = 0.02
-RUN_NS = 10**11
-"""From the start of one run to that of the next."""
 
 
 def run(bench: Bench) -> None:
@@ -39,14 +36,6 @@ def run(bench: Bench) -> None:
         f"changes names the commit of a 6% step, and no other, in {right} of {HISTORIES} histories"
     )
 
-    _start_afresh(bench)
-    commits = 1000 * bench.scale
-    _write_history(bench, rng, 0, commits, kernels=200)
-    measure(bench.arrowprof("ingest", bench.folder / "in", "--layout", "{trial}/{commit}/**"))
-    print(f"{commits:,} commits of three runs and 200 kernels")
-    for command in (["changes"], ["trend", "kernel_7"]):
-        show(command[0], bench.time(bench.arrowprof(*command, "--along", "commit")))
-
 
 def _gate(bench, case, rng):
     """How many trials fail. With --by, each is a comparison of its own."""
@@ -68,14 +57,9 @@ def _write_history(bench, rng, trial, commits, kernels):
     names = [f"{number:010x}" for number in rng.choice(2**40, commits, replace=False)]
     step = rng.integers(2, commits - 2)
     for index, commit in enumerate(names):
-        usual = FIRST_KERNEL_NS / np.arange(1, kernels + 1)
-        usual[0] *= 1.06 if index >= step else 1
-        for number in range(3):
-            times = (usual * rng.lognormal(0, 0.01, kernels))[:, None].repeat(3, axis=1)
-            started = 10**15 + ((trial * commits + index) * 3 + number) * RUN_NS
-            run = {f"kernel_{rank}": own for rank, own in enumerate(times, 1)}
-            file = write_trace(bench.folder / f"in/{trial}/{commit}/{number}", run, started)
-            os.utime(file, ns=(started, started))
+        first = (trial * commits + index) * 3
+        folder, factor = bench.folder / f"in/{trial}/{commit}", 1.06 if index >= step else 1
+        write_commit(folder, rng, kernels, range(first, first + 3), factor)
     return names[step]
 
 

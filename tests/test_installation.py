@@ -27,6 +27,7 @@ def test_the_wheel_ingests_and_the_plain_shell_answers(tmp_path):
     shutil.copytree(DATA, tmp_path / "data")
     elsewhere = {"cwd": tmp_path, "env": os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}}
     run(programs / "arrowprof", "ingest", "data", **elsewhere)
+    assert not list(tmp_path.glob("cache/arrowprof/*.duckdb")), "the wheel's catalog was not used"
     query = (
         "SELECT total_samples, matched_samples FROM iree_counter_summary('SQ_*') WHERE counters > 0"
     )

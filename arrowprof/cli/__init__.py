@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from arrowprof.cli import commands, lifetime
+from arrowprof.cli import commands, lifetime, limits
 from arrowprof.core.errors import ArrowprofError
 
 HELP_OPTIONS = ("-h", "--help")
@@ -20,11 +20,14 @@ class _Notes(logging.Handler):
         click.echo(prefix + record.getMessage(), err=True)
 
 
-def _with_whole_summaries(command: click.Command) -> click.Command:
-    """In a list of commands, click would cut each one's first sentence off at the line's end."""
+def _completed(command: click.Command) -> click.Command:
+    """With the options of every command, and a summary that click does not cut off."""
     command.short_help = command.get_short_help_str(limit=sys.maxsize)
-    for subcommand in getattr(command, "commands", {}).values():
-        _with_whole_summaries(subcommand)
+    if isinstance(command, click.Group):
+        for subcommand in command.commands.values():
+            _completed(subcommand)
+    else:
+        command.params += [option for option in limits.OPTIONS if option not in command.params]
     return command
 
 
@@ -36,7 +39,7 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = getattr(import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
-        return _with_whole_summaries(command)
+        return _completed(command)
 
     def invoke(self, ctx: click.Context) -> Any:
         logger, notes = logging.getLogger("arrowprof"), _Notes()

@@ -84,7 +84,7 @@ def _in_one_line(error: BaseException) -> str:
 def _out_of_memory() -> str:
     if limit := process.memory_limit():
         return f"out of memory, under a limit of {megabytes(limit)}. Raise ulimit -v or -d."
-    return "out of memory. Take fewer sources at a time, or fewer --jobs."
+    return "out of memory. Give --memory a size below what is free."
 
 
 def _continue_in_a_child() -> None:

@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 
+from arrowprof.core import limits
 from arrowprof.core.errors import ArrowprofError
 
 # From glibc's malloc.h.
@@ -38,8 +39,7 @@ def memory_limit() -> int | None:
 
 
 def threads_within(limit: int) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, min(cores or 1, limit // _BYTES_PER_THREAD))
+    return max(1, min(limits.cores(), limit // _BYTES_PER_THREAD))
 
 
 def tune() -> None:
@@ -63,7 +63,7 @@ def tune() -> None:
 def _reserve_little(limit: int) -> None:
     threads = threads_within(limit)
     _mallopt(_M_ARENA_MAX, threads)  # Each but the first reserves 64 MiB.
-    for pool in ("OMP_NUM_THREADS", "POLARS_MAX_THREADS"):  # Arrow goes by the first.
+    for pool in limits.POOL_VARIABLES:
         os.environ.setdefault(pool, str(threads))
 
 

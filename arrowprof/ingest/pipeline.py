@@ -27,8 +27,9 @@ from arrowprof.ingest.progress import progress_bar
 from arrowprof.ingest.request import Request
 from arrowprof.ingest.summary import count_repeats, stored_warnings, summarize
 from arrowprof.ingest.unchanged import drop_unchanged
-from arrowprof.ingest.workers import Workers, new_scratch, start_workers
+from arrowprof.ingest.workers import Workers, default_jobs, new_scratch, start_workers
 from arrowprof.lake.connection import Connection
+from arrowprof.lake.engine import allowance
 from arrowprof.lake.store.lease import Lease, take_lease
 from arrowprof.lake.tables import EXPIRED
 from arrowprof.lake.upkeep.unlisted import require_all_listed
@@ -86,8 +87,9 @@ def _take_in(
         yield outcome.noted_in(command)
     if not (inputs or failures):
         return
+    worker_count = request.jobs or default_jobs(allowance(connection.database))
     with (
-        start_workers(request.jobs, request.scheduler) as workers,
+        start_workers(worker_count, request.scheduler) as workers,
         progress_bar(sum(input.size for input in inputs), request.progress) as advance,
     ):
         for wave in _waves(inputs, workers):

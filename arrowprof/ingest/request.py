@@ -16,7 +16,7 @@ from arrowprof.io.paths import path_text
 class Request:
     labels: tuple[Label, ...]
     layout: Layout | None
-    jobs: int
+    jobs: int | None
     scheduler: str | None
     replace: bool
     run: str | None

@@ -7,7 +7,7 @@ import threading
 import time
 from pathlib import Path
 
-from arrowprof.core import process
+from arrowprof.core import limits, process
 
 LOG = "stderr"
 _WATCH_SECONDS = 0.2
@@ -22,6 +22,8 @@ def serve(parent: int, folder: Path) -> None:
     with (folder / LOG).open("ab") as log:
         os.dup2(log.fileno(), 2)
     tempfile.tempdir = os.environ["TMPDIR"] = str(folder)
+    if limits.memory():
+        os.environ[limits.MEMORY_VARIABLE] = f"{limits.WORKER_BYTES // 10**6}MB"
     process.tune()
 
     def watch() -> None:

@@ -16,11 +16,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from arrowprof.core import limits
 from arrowprof.core.errors import ArrowprofError, missing_extra
 from arrowprof.ingest import worker_process
 from arrowprof.ingest.fetch import Scratch
 from arrowprof.ingest.identify import Contents, IdentifyTask
 from arrowprof.io.scratch import ScratchFolder
+from arrowprof.lake.engine import Allowance
 from arrowprof.lake.store.base import QUIET_WAIT_SECONDS
 
 log = logging.getLogger(__name__)
@@ -40,9 +42,12 @@ _KEEPS_DYING = (
 )
 
 
-def default_jobs() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def default_jobs(allowed: Allowance) -> int:
+    """As many workers as there are cores, and memory for, beside the command's own process."""
+    wanted = limits.jobs() or min(limits.cores(), allowed.threads)
+    if limits.jobs() and not limits.memory():
+        return wanted
+    return max(1, min(wanted, allowed.memory_bytes // limits.WORKER_BYTES))
 
 
 class Workers(ABC):

@@ -20,7 +20,7 @@ from arrowprof.io.paths import utf8_name
 from arrowprof.io.scratch import ScratchFolder
 from arrowprof.lake.catalog.build import SEARCH_PATH, Catalog
 from arrowprof.lake.catalog.definitions import Definitions
-from arrowprof.lake.engine import new_database, run_frugally
+from arrowprof.lake.engine import bounds, new_database, run_frugally
 from arrowprof.lake.selection import NothingSelected, meeting_sources, recent_labels
 from arrowprof.lake.store.base import BATCHES, CATALOG, Store, reporting_write_errors
 from arrowprof.lake.store.manifest import Manifest
@@ -54,7 +54,9 @@ class Connection:
         self.scratch = self._scratch_folder.path
         self.database = new_database(threads)
         self.catalog = Catalog(definitions, self.database, self.scratch)
-        self._settings: dict[str, str] = {}
+        self._settings = {
+            name: f"SET {name} = {literal(str(value))}" for name, value in bounds().items()
+        }
         self._serial = count()
         self._set("temp_directory", literal(str(self.scratch)))
         self._set("VARIABLE lake_root", literal(utf8_name(store.root)))

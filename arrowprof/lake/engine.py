@@ -2,29 +2,51 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from arrowprof.core import process
+from arrowprof.core import limits, process
 
 if TYPE_CHECKING:
     import duckdb
 
-_SHARE_OF_LIMIT = 3
+_SHARE_OF_ULIMIT = 3
 """The libraries' code, stacks and Arrow's batches take the rest."""
-_FRUGAL_MB_PER_THREAD = 250
+_FRUGAL_BYTES_PER_THREAD = 250 * 10**6
+_LEAST_BYTES_PER_THREAD = 150 * 10**6
+"""With less, operators run out of memory before they can spill."""
+
+
+class Allowance(NamedTuple):
+    threads: int
+    memory_bytes: int
 
 
 def new_database(threads: int | None = None) -> duckdb.DuckDBPyConnection:
     import duckdb
 
-    config: dict[str, Any] = {"autoinstall_known_extensions": False}
-    if limit := process.memory_limit():
-        # DuckDB heeds a container's limit but no ulimit, and would fail where it could spill.
-        threads = threads or process.threads_within(limit)
-        config |= {"memory_limit": f"{limit // _SHARE_OF_LIMIT}B", "async_threads": threads}
-    if threads:
-        config["threads"] = threads
-    return duckdb.connect(config=config)
+    return duckdb.connect(config={"autoinstall_known_extensions": False, **bounds(threads)})
+
+
+def bounds(threads: int | None = None) -> dict[str, Any]:
+    """The settings for limits that DuckDB does not heed by itself, as it does a container's."""
+    threads = threads or limits.jobs()
+    settings: dict[str, Any] = {}
+    sizes = []
+    if ulimit := process.memory_limit():
+        settings["async_threads"] = threads = threads or process.threads_within(ulimit)
+        sizes.append(ulimit // _SHARE_OF_ULIMIT)
+    if memory := limits.memory():
+        sizes.append(memory - limits.PROCESS_BYTES)
+        threads = min(threads or limits.cores(), sizes[-1] // _LEAST_BYTES_PER_THREAD)
+    if sizes:
+        settings["memory_limit"] = f"{min(sizes)}B"
+    return settings | ({"threads": threads} if threads else {})
+
+
+def allowance(database: duckdb.DuckDBPyConnection) -> Allowance:
+    query = """SELECT current_setting('threads'),
+                      parse_formatted_bytes(current_setting('memory_limit'))"""
+    return Allowance._make(database.execute(query).fetchall()[0])
 
 
 def run_frugally(
@@ -36,13 +58,11 @@ def run_frugally(
     """
     import duckdb
 
-    query = """SELECT current_setting('threads'),
-                      parse_formatted_bytes(current_setting('memory_limit')) // 1_000_000"""
-    [(threads, allowed_mb)] = database.execute(query).fetchall()
-    frugal_mb = _FRUGAL_MB_PER_THREAD * max(2, threads)
-    if frugal_mb < allowed_mb and not process.memory_limit():
+    threads, allowed = allowance(database)
+    frugal = _FRUGAL_BYTES_PER_THREAD * max(2, threads)
+    if frugal < allowed and "memory_limit" not in bounds():
         try:
-            database.execute(f"SET memory_limit = '{frugal_mb}MB'")
+            database.execute(f"SET memory_limit = '{frugal}B'")
             database.execute(statement, parameters or None)
             return
         except duckdb.OutOfMemoryException:

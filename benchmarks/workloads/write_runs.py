@@ -1,5 +1,7 @@
 """Synthetic runs, from what each kernel or function took. Each goes into a folder of its own."""
 
+import os
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -8,6 +10,20 @@ from arrowprof.formats.pprof.proto import profile_class
 
 GAP_NS = 2000
 PERIOD_NS = 10**6
+FIRST_KERNEL_NS = 2e6
+RUN_NS = 10**11
+"""From the start of one run to that of the next."""
+
+
+def write_commit(folder, rng, kernels, run_numbers, top_kernel_factor=1):
+    """Traces with 1% noise, in which kernel k takes 1/k of the first one's time, three times."""
+    usual = FIRST_KERNEL_NS / np.arange(1, kernels + 1)
+    usual[0] *= top_kernel_factor
+    for number in run_numbers:
+        times = (usual * rng.lognormal(0, 0.01, kernels))[:, None].repeat(3, axis=1)
+        started = 10**15 + number * RUN_NS
+        run = {f"kernel_{rank}": own for rank, own in enumerate(times, 1)}
+        os.utime(write_trace(folder / str(number), run, started), ns=(started, started))
 
 
 def write_trace(folder, kernels, start_ns):

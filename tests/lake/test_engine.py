@@ -2,7 +2,7 @@ from arrowprof.lake import engine
 
 
 def test_a_query_that_cannot_spill_gets_all_the_memory_and_leaves_it_so(monkeypatch):
-    monkeypatch.setattr(engine, "_FRUGAL_MB_PER_THREAD", 1)
+    monkeypatch.setattr(engine, "_FRUGAL_BYTES_PER_THREAD", 10**6)
     database, limit = engine.new_database(), "SELECT current_setting('memory_limit')"
     before = database.execute(limit).fetchall()
     engine.run_frugally(

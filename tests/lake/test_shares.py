@@ -17,7 +17,7 @@ DEFINITIONS = Definitions(tables.MODULE, Module("names", tables=[NAMES]))
 
 def test_shared_rows_are_stored_once_and_leave_with_their_last_user(tmp_path):
     store = FolderStore(str(tmp_path))
-    store.initialize(Manifest())
+    store.initialize(Manifest)
     connection = Connection(store, DEFINITIONS)
 
     def use(sink, binary):

@@ -31,7 +31,6 @@ WARNINGS_SHOWN_PER_CODE = 5
     "--layout", metavar="PATTERN", help="Read labels off each path, as in '{branch}/{commit}/**'."
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Convert on this Dask cluster.")
-@click.option("--jobs", "-j", type=click.IntRange(1), metavar="N", help="Default: the cores.")
 @click.option(
     "--replace",
     is_flag=True,

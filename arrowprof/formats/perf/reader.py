@@ -15,6 +15,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import chain
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from arrowprof.core.errors import BadInput
@@ -60,7 +61,7 @@ _GROUP_OF_TYPE = np.array(
 
 
 def read_recording(source: Source, sink: Sink) -> None:
-    with ThreadPoolExecutor(THREADS) as pool:
+    with ThreadPoolExecutor(min(THREADS, pa.cpu_count())) as pool:
         _read(source, sink, pool)
 
 

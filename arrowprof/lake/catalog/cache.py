@@ -1,37 +1,53 @@
-"""The catalog of an empty lake, which takes seconds to build, kept in the user's cache."""
+"""The catalog of an empty lake, which takes seconds to build. A wheel has one for its own SQL."""
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from uuid import uuid4
 
 import duckdb
 import xxhash
-from platformdirs import user_cache_path
 
+SHIPPED = Path(__file__).parent
 CATALOGS_KEPT = 16
-"""Each version of arrowprof, of sql/ or of DuckDB has its own, of about 1 MB."""
+"""In the user's cache. Each version of sql/ or of DuckDB has its own, of about 4 MB."""
 
 
 def cached(fingerprint: str, build: Callable[[], bytes]) -> bytes:
-    """A file's name ends in the digest of its content, so a damaged one is built again."""
-    folder, stem = user_cache_path("arrowprof"), f"{fingerprint}-{duckdb.__version__}"
-    with suppress(OSError):
-        for file in folder.glob(f"{stem}-*.duckdb"):
-            content = file.read_bytes()
-            if file.name == _name(stem, content):
-                return content
-            file.unlink()
+    if content := _read(SHIPPED, fingerprint):
+        return content
+    from platformdirs import user_cache_path
+
+    folder = user_cache_path("arrowprof")
+    if content := _read(folder, fingerprint):
+        return content
     content = build()
     with suppress(OSError):  # A home that is read-only or full costs time, and nothing else.
         folder.mkdir(parents=True, exist_ok=True)
         aside = folder / f"{uuid4().hex}.duckdb"
         aside.write_bytes(content)
-        aside.replace(folder / _name(stem, content))
+        aside.replace(folder / file_name(fingerprint, content))
         newest_first = sorted(folder.glob("*.duckdb"), key=lambda file: -file.stat().st_mtime)
         for old in newest_first[CATALOGS_KEPT:]:
             old.unlink()
     return content
 
 
-def _name(stem: str, content: bytes) -> str:
-    return f"{stem}-{xxhash.xxh3_64_hexdigest(content)}.duckdb"
+def file_name(fingerprint: str, content: bytes) -> str:
+    """It ends in the digest of the content, so a damaged file is built again."""
+    return f"{_stem(fingerprint)}-{xxhash.xxh3_64_hexdigest(content)}.duckdb"
+
+
+def _stem(fingerprint: str) -> str:
+    """DuckDB's storage changes only between minor versions."""
+    major, minor, *_ = duckdb.__version__.split(".")
+    return f"{fingerprint}-{major}.{minor}"
+
+
+def _read(folder: Path, fingerprint: str) -> bytes | None:
+    with suppress(OSError):
+        for file in folder.glob(f"{_stem(fingerprint)}-*.duckdb"):
+            content = file.read_bytes()
+            if file.name == file_name(fingerprint, content):
+                return content
+    return None

@@ -17,7 +17,7 @@ import re
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from graphlib import TopologicalSorter
 from itertools import chain
 from pathlib import Path
@@ -145,9 +145,10 @@ class Definitions:
         used: set[str] = set()
         pending = [query]
         while pending:
-            for name in (names_read_by(pending.pop()) & self._code.keys()) - used:
-                used.add(name)
-                pending.append(self._code[name])
+            for name in names_read_by(pending.pop()) - used:
+                if name in self._code:
+                    used.add(name)
+                    pending.append(self._code[name])
         return sorted(used)
 
     @cached_property
@@ -197,9 +198,10 @@ class Definitions:
         return [entry for entry in entries if entry.name[0] != "_" and entry.name not in storage]
 
 
-def names_read_by(query: str) -> set[str]:
+@cache
+def names_read_by(query: str) -> frozenset[str]:
     """A column or a CTE may have any name, so only what is read, called or quoted counts."""
-    return set(map("".join, _READ.findall(query))).difference(_CTE.findall(query))
+    return frozenset(map("".join, _READ.findall(query))).difference(_CTE.findall(query))
 
 
 def _declared(table: Table, module: Module) -> Entry:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import xxhash
@@ -88,13 +89,17 @@ def changes(
 
 @cache
 def fingerprint(definitions: Definitions) -> str:
-    declared = (*definitions.tables.values(), *definitions.models)
-    comments = [f"{table.comment}{table.is_storage}" for table in declared]
-    comments += [column.comment for table in declared for column in table.columns]
-    queries = [derived.query for derived in definitions.derived]
-    queries += [view for feeds in definitions.models.values() for view in feeds.values()]
-    queries += [str(index.version) for index in definitions.indexes]
-    return xxhash.xxh3_64_hexdigest("".join((*_scripts(definitions), *comments, *queries)).encode())
+    """A digest of all that goes into a catalog. Every command takes it, so no SQL is generated."""
+    parts = [Path(__file__).read_text("utf-8")]
+    parts += [script for module in definitions.modules for script in module.scripts]
+    for table in (*definitions.tables.values(), *definitions.models):
+        parts += table.name, table.comment, str(table.is_storage)
+        parts += [f"{column.name}{column.type.sql}{column.comment}" for column in table.columns]
+    for model, feeds in definitions.models.items():
+        parts += str(model.counts_once), *feeds.values()
+    parts += [derived.query for derived in definitions.derived]
+    parts += [str(index.version) for index in definitions.indexes]
+    return xxhash.xxh3_64_hexdigest("".join(parts).encode())
 
 
 def _scripts(definitions: Definitions) -> Iterator[str]:

@@ -13,7 +13,7 @@ from __future__ import annotations
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -129,7 +129,7 @@ class Store(ABC):
             "or name another with --lake."
         )
 
-    def initialize(self, empty: Manifest) -> None:
+    def initialize(self, empty: Callable[[], Manifest]) -> None:
         """Make an empty lake, unless there is one. Never takes over a folder of other files."""
         with reporting_write_errors(self):
             others = set(self.names()) - {COMMIT_LOCK, ASIDE, "lost+found"}
@@ -143,7 +143,7 @@ class Store(ABC):
                 )
             with self.lock():
                 if MANIFEST not in self.names():
-                    self.replace(MANIFEST, empty.encode())
+                    self.replace(MANIFEST, empty().encode())
 
     def _refuse_lost_manifest(self) -> None:
         names = self.names()

@@ -24,7 +24,7 @@ class Overlay(FolderStore):
         self._written: dict[str, str] = {}
         self.refusal: CannotWrite | None = None
         """Once set, what further changes meet: they would be lost with the folder."""
-        self.initialize(manifest)
+        self.initialize(lambda: manifest)
 
     def open(self, path: str) -> pa.NativeFile:
         return super().open(path) if path in self._written else self._lake.open(path)

@@ -52,7 +52,9 @@ class Transaction(Draft):
             return
         if history.bypassed.keys() - self.repaired:
             after.removed = sorted({*before.removed, *self.removed})
-        after.derived, after.fingerprint = self.definitions.versions, fingerprint(self.definitions)
+        after.fingerprint = fingerprint(self.definitions)
+        is_same_sql = after.fingerprint == before.fingerprint
+        after.derived = before.derived if is_same_sql else self.definitions.versions
         last_ids = (file.last_source or 0 for file in after.files(SOURCES.name))
         after.next_source_id = max(history.next_source_id, max(last_ids, default=0) + 1)
         # The catalog is built first, as that can fail. Once the manifest is in place, a catalog

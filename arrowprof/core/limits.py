@@ -1,0 +1,40 @@
+"""What `--jobs` and `--memory` allow. The environment carries both, to libraries and workers."""
+
+import os
+import re
+
+from arrowprof.core.errors import UsageError
+
+JOBS_VARIABLE, MEMORY_VARIABLE = "ARROWPROF_JOBS", "ARROWPROF_MEMORY"
+POOL_VARIABLES = ("OMP_NUM_THREADS", "POLARS_MAX_THREADS")
+"""Arrow and Polars read these as they load."""
+PROCESS_BYTES = 250 * 10**6
+"""What a process takes beside its queries: the libraries, and batches on their way."""
+WORKER_BYTES = 600 * 10**6
+LEAST_BYTES = 400 * 10**6
+
+_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([MGT])(i?)B?", re.IGNORECASE)
+
+
+def jobs() -> int | None:
+    if not (text := os.environ.get(JOBS_VARIABLE)):
+        return None
+    if not (text.isdecimal() and int(text)):
+        raise UsageError(f"{JOBS_VARIABLE} takes a number from 1 up, and not {text!r}")
+    return int(text)
+
+
+def memory() -> int | None:
+    """In bytes."""
+    if not (text := os.environ.get(MEMORY_VARIABLE)):
+        return None
+    if parts := _SIZE.fullmatch(text.strip()):
+        power = "MGT".index(parts[2].upper()) + 2
+        if (size := int(float(parts[1]) * (1024 if parts[3] else 1000) ** power)) >= LEAST_BYTES:
+            return size
+    raise UsageError(f"--memory takes a size from 400MB up, such as 2GB, and not {text!r}")
+
+
+def cores() -> int:
+    """Those that this process may run on. A container's quota may allow less."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
