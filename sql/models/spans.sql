@@ -5,8 +5,9 @@ CREATE MACRO _span_id(source_id, span_index) AS source_id::UBIGINT << 32 | span_
 CREATE MACRO _new_time(start_ns, end_ns, reach_ns) AS
     greatest(end_ns - greatest(start_ns, reach_ns), 0);
 
--- The kernels of NCCL, RCCL and MSCCL.
-CREATE MACRO _is_communication(kernel) AS regexp_matches(kernel, '[nr]ccl|mscclKernel');
+-- The kernels of NCCL, RCCL and MSCCL, and the all-reduce that vLLM and SGLang use instead.
+CREATE MACRO _is_communication(kernel) AS
+    regexp_matches(kernel, '[nr]ccl|mscclKernel|cross_device_reduce');
 
 -- As much of spans as needs no other span.
 --   run_id: The run; see runs.

@@ -86,18 +86,18 @@ def test_graphs_and_work_without_a_call(lake, tmp_path):
         operator("aten::argmax", 200, 300),  # As long as its caller, as whole microseconds can be.
         call(6, 200, 300),
         kernel(6, "argmax", 500, 520),
+        kernel(5, "void vllm::cross_device_reduce_1stage<__nv_bfloat16, 2>", 410, 440),
     ]
     ingest(lake, tmp_path / "in", {"a.json": writer.trace(events)})
     assert picked(lake.report("operators"), "name", "calls", "device_time_ns", "kernels") == [
-        ("cudaGraphLaunch", 1, 210, 2),
+        ("cudaGraphLaunch", 1, 240, 3),
         ("(no operator)", 1, 50, 1),
         ("aten::argmax", 1, 20, 1),
     ]
-    assert picked(lake.report("gpu-timeline"), "span_ns", "busy_ns", "compute_ns") == [
-        (520, 280, 280)
-    ]
+    columns = "span_ns", "busy_ns", "compute_ns", "exposed_communication_ns"
+    assert picked(lake.report("gpu-timeline"), *columns) == [(520, 310, 280, 30)]
     costs = lake.top(metrics="operator_device_time")
-    assert picked(costs, "symbol", "value") == [("(no operator)", 260), ("aten::argmax", 20)]
+    assert picked(costs, "symbol", "value") == [("(no operator)", 290), ("aten::argmax", 20)]
     parents = "SELECT a.name, b.name FROM spans a JOIN spans b ON b.span_id = a.parent_id"
     assert {("argmax", "aten::argmax"), ("aten::argmax", "vllm::sample")} < set(rows(lake, parents))
 
