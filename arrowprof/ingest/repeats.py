@@ -125,7 +125,8 @@ def _match_parts(known: Sequence[Facts], new: Sequence[Facts], repeats: Repeats)
     arriving = set(new)
     for source in sources:
         by_part = [holders[part] for part in source.evidence.parts]
-        if source.evidence.began_ns is None:  # Totals by category may be of several files.
+        if source.evidence.began_ns is None and not source.evidence.captures:
+            # Totals by category may be of several files.
             by_part = [[w for w in files if _says_more(w, source)] for files in by_part]
             wholes = list(chain.from_iterable(by_part)) if all(by_part) else []
         else:

@@ -33,6 +33,10 @@ EVENTS = (
 )
 
 
+def only(launch, *names):
+    return launch._replace(metrics={name: launch.metrics[name] for name in names})
+
+
 @pytest.fixture(scope="module")
 def ingested(tmp_path_factory):
     folder = tmp_path_factory.mktemp("nsight")
@@ -42,7 +46,19 @@ def ingested(tmp_path_factory):
     again = writer.write_export(folder / "again", *EVENTS, ("META_DATA_EXPORT", {"name": "later"}))
     slow = [launch(LAUNCHES[0].kernel, 140_928 + 32 * n, dram=45.0) for n in range(2)]
     only_counts = [writer.Launch("f", {"smsp__inst_executed.sum": n}) for n in (1000, 2000)]
+    full = [launch(f"k{n % 2}", 3200 + 32 * n, dram=50.0 + n) for n in range(4)]
+    timed = [only(each, writer.DURATION, "dram__bytes.sum.per_second") for each in full]
+    rerun = timed[0]._replace(metrics=timed[0].metrics | {"dram__bytes.sum.per_second": 1e9})
+    plain = [only(launch(f"k{n % 2}", 6400 + 32 * n), *timed[0].metrics) for n in range(4)]
     files = {
+        "parts/full.ncu-rep": writer.report(*full),
+        "parts/exports/skipped.csv": writer.page(writer.details_rows(*full[2:])),
+        "parts/exports/cut.csv": writer.page(writer.details_rows(*full[1:3])[:13])[:-1] + b'\n"1',
+        "parts/exports/metrics.csv": writer.page(writer.raw_rows(*timed[:3])),
+        "parts/rerun.csv": writer.page(writer.raw_rows(rerun)),
+        "parts/plain.ncu-rep": writer.report(*plain),
+        "parts/exports/kernel.csv": writer.page(writer.raw_rows(*plain[1::2])),
+        "counts/next night.ncu-rep": writer.report(only_counts[0], created=1_750_086_400),
         "events/a.nsys-rep": REPORT,
         "events/b.sqlite.gz": gzip.compress(again.read_bytes()),
         "events/b.nsys-rep": REPORT + b"b",
@@ -83,7 +99,8 @@ def test_each_capture_counts_once(lake):
         "data": ["kernels.ncu-rep", "steps.sqlite"],
         "events": ["a.sqlite"],
         "slow": ["kernels.csv"],
-        "counts": ["a.ncu-rep", "b.csv"],
+        "counts": ["a.ncu-rep", "b.csv", "next night.ncu-rep"],
+        "parts": ["full.ncu-rep", "plain.ncu-rep", "rerun.csv"],
     }
 
 

@@ -108,12 +108,12 @@ LAUNCHES = [
 ]
 
 
-def report(*launches, version=7, pid=4242):
+def report(*launches, version=7, pid=4242, created=1_750_000_000):
     """A block per launch. The last block brings the names."""
     used = dict.fromkeys(name for each in launches for name in each.metrics)
     names = {name: index for index, name in enumerate(used)}
     settings = message({1: "./app", 3: f"--token {SECRET}", 4: f"TOKEN={SECRET}"})
-    session = message({1: pid, 2: 1_750_000_000, 9: settings, 11: f"ncu ./app --token {SECRET}"})
+    session = message({1: pid, 2: created, 9: settings, 11: f"ncu ./app --token {SECRET}"})
     blocks = [sized(message({3: session}))]
     for each in launches:
         payload = sized(message({1: 1, 2: "source"})) + sized(_result(each, names))
