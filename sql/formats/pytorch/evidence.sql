@@ -7,6 +7,7 @@ WITH contents AS (
     FROM (
         SELECT source_id, ts_ns, dur_ns FROM pytorch_operators
         UNION ALL SELECT source_id, ts_ns, dur_ns FROM pytorch_annotations
+        UNION ALL SELECT source_id, ts_ns, dur_ns FROM pytorch_python_functions
         UNION ALL SELECT source_id, ts_ns, dur_ns FROM pytorch_api_calls
         UNION ALL SELECT source_id, ts_ns, dur_ns FROM pytorch_kernels
     )

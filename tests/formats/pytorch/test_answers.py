@@ -133,7 +133,8 @@ def test_every_time_is_exact(real):
 
 
 def test_diff_compares_two_vendors_by_operator(real):
-    changes = real.diff(*map(label, WITH_OPERATORS), metrics="operator_device_time")
+    changes = real.diff(*map(label, WITH_OPERATORS)).slice(0, 10)
+    assert set(changes["metric"].to_pylist()) == {"operator_device_time"}
     figures = {symbol: rest for symbol, *rest in picked(changes, "symbol", "base", "head")}
     assert figures["aten::_flash_attention_forward"] == [37_408, 113_656]
     assert figures["aten::addmm"] == [197_598, 174_130]

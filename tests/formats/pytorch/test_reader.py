@@ -90,6 +90,9 @@ def test_times_are_exact(text, ns):
         (b"123.5", b"", "abc"),
         (b"abc", b'say "a\\d"', 'say "a\\d"'),
         (b"abc", b"a\tb", "a b"),
+        (b"abc", b'f("a", "b")\n(1): <module>', 'f("a", "b") (1): <module>'),
+        (b"abc", rb"torch\nn\init.py(9): f", r"torch\nn\init.py(9): f"),
+        (b'"baseTime', rb'"traceName": ".\log\new\a.json", "baseTime', "abc"),
         (b"abc", b"a\xffb", "a\ufffdb"),
     ],
 )
