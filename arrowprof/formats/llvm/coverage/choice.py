@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 ALL_RUNS = "SELECT 0 AS group_id, * EXCLUDE (run_id) FROM cov_chosen"
-EACH_RUN = "SELECT * RENAME (run_id AS group_id) FROM cov_chosen"
 _NO_PROFILES = (
     "none of these sources is a profile of source coverage. Build with clang "
     "-fprofile-instr-generate -fcoverage-mapping, or rustc -C instrument-coverage"

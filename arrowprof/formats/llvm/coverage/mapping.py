@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 NAMES, UNUSED_NAMES = "__llvm_prf_names", "__llvm_covnames"
 BATCH_BYTES = 2**19
 """Of records. Decoding takes about a hundred times as much memory."""
+MOST_THREADS = 4
 
 
 def lack_of(elf: Elf) -> str | None:
@@ -58,9 +59,13 @@ class Mapping:
         is_named = np.isin(headers["name_ref"], self.name_refs)
         require(is_named, COVFUN, starts, lambda _: f"a function has no name in {NAMES}")
         self.functions, self._starts = headers, starts
+        self._sizes = headers["size"].astype(np.int64)
 
     def tables(self) -> dict[Table, dict[str, Any]]:
-        parts = zip(*self._batches(), strict=True)
+        (edges,) = np.diff(self._sizes.cumsum() // BATCH_BYTES).nonzero()
+        batches = np.split(np.arange(len(self._sizes)), edges + 1)
+        with ThreadPoolExecutor(min(MOST_THREADS, pa.cpu_count())) as pool:
+            parts = zip(*pool.map(self._decode, batches), strict=True)
         functions, regions, terms = (
             {name: np.concatenate([batch[name] for batch in part]) for name in part[0]}
             for part in parts
@@ -84,22 +89,20 @@ class Mapping:
             tables.TERMS: terms,
         }
 
-    def _batches(self) -> Iterator[tuple[dict[str, NDArray[Any]], ...]]:
-        sizes = self.functions["size"].astype(np.int64)
-        (edges,) = np.diff(sizes.cumsum() // BATCH_BYTES).nonzero()
-        for batch in np.split(np.arange(len(sizes)), edges + 1):
-            starts = self._starts[batch]
-            regions, expressions = decode_regions(self._covfun, starts, sizes[batch])
-            owners = regions["function"]
-            units = self.functions["unit_ref"][batch][owners]
-            regions["file"] = self._units.look_up(units, regions["file"], starts[owners])
-            used = np.concatenate([regions["expression"], regions["false_expression"]])
-            terms = flatten(expressions, np.tile(owners, 2), used)
-            yield (
-                _stored(tables.FUNCTIONS, _functions(regions), batch),
-                _stored(tables.REGIONS, regions, batch),
-                _stored(tables.TERMS, terms, batch),
-            )
+    def _decode(self, batch: Offsets) -> tuple[dict[str, NDArray[Any]], ...]:
+        """The rows of some functions, of their regions and of their terms."""
+        starts = self._starts[batch]
+        regions, expressions = decode_regions(self._covfun, starts, self._sizes[batch])
+        owners = regions["function"]
+        units = self.functions["unit_ref"][batch][owners]
+        regions["file"] = self._units.look_up(units, regions["file"], starts[owners])
+        used = np.concatenate([regions["expression"], regions["false_expression"]])
+        terms = flatten(expressions, np.tile(owners, 2), used)
+        return (
+            _stored(tables.FUNCTIONS, _functions(regions), batch),
+            _stored(tables.REGIONS, regions, batch),
+            _stored(tables.TERMS, terms, batch),
+        )
 
 
 def _functions(regions: Columns) -> Columns:

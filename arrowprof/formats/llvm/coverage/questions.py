@@ -13,7 +13,7 @@ import click
 from arrowprof.core.errors import QueryError, UsageError
 from arrowprof.formats.base import Export, Report
 from arrowprof.formats.llvm.coverage import choice, steps
-from arrowprof.formats.llvm.merge import keep
+from arrowprof.formats.llvm.coverage.steps import keep
 from arrowprof.formats.llvm.sides import ALLOW_INCOMPLETE, SIDES, side_sources
 from arrowprof.lake.completeness import require_complete_inputs
 
@@ -102,7 +102,7 @@ def covering_runs(connection: Connection, line: str, **options: Any) -> DuckDBPy
         raise UsageError(f"a line is FILE:LINE or FILE:FIRST-LAST, and {line!r} is not")
     file, first, last = match[1], int(match[2]), int(match[3] or match[2])
     _choose(connection, **options)
-    steps.count_regions(connection, choice.EACH_RUN, [file])
+    steps.count_regions_by_run(connection, [file], every_run=True)
     steps.lay_out_files(connection)
     connection.fetch(f"DELETE FROM cov_line_areas WHERE line NOT BETWEEN {first} AND {last}")
     if not connection.fetch("FROM cov_line_areas LIMIT 1"):
@@ -136,7 +136,7 @@ def unique_coverage(
         steps.count_regions(connection, links, filter)
         query = "SELECT file, line, count FROM alone WHERE group_id = 1"
     else:
-        steps.count_regions(connection, choice.EACH_RUN, filter, every_group=False)
+        steps.count_regions_by_run(connection, filter, every_run=False)
         query = f"""SELECT file, line, group_id AS run_id, count, profile, labels
                     FROM alone JOIN {_RUNS} USING (group_id)"""
     steps.lay_out_files(connection)

@@ -7,22 +7,50 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arrowprof.core.errors import QueryError, did_you_mean
-from arrowprof.formats.llvm.merge import keep
+from arrowprof.lake.engine import run_frugally
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
 
+BATCH_COUNTERS = 2**20
 HIT_LINES = "FROM _llvm_hit_lines('cov_line_areas', 'cov_area_counts')"
 ALL_LINES = "FROM _llvm_all_lines('cov_scopes', 'cov_line_areas', 'cov_area_counts')"
 
 
-def count_regions(
-    connection: Connection, links: str, globs: Sequence[str], every_group: bool = True
-) -> None:
-    """Make the tables that all questions need. `cov_wanted` has the files that the globs match.
+def count_regions(connection: Connection, links: str, globs: Sequence[str]) -> None:
+    """Make the tables that all questions need. `cov_wanted` has the files that the globs match."""
+    _find_regions(connection, links, globs)
+    keep(connection, "cov_counts", "FROM _llvm_expression_counts('cov_members', 'cov_functions')")
 
-    Without `every_group`, `cov_counts` has only enough groups to tell what one alone ran.
+
+def count_regions_by_run(connection: Connection, globs: Sequence[str], every_run: bool) -> None:
+    """The same with a group for each run, a batch of runs at a time.
+
+    Without `every_run`, an expression is not evaluated again once two runs have reached it.
     """
+    _find_regions(connection, "SELECT * RENAME (run_id AS group_id) FROM cov_chosen", globs)
+    keep(connection, "cov_terms", "FROM _llvm_function_terms('cov_functions')")
+    counts = """WITH batch AS (FROM cov_members SEMI JOIN sources USING (source_id))
+                FROM _llvm_evaluate('batch', 'cov_functions', 'cov_terms')"""
+    keep(connection, "cov_counts", f"{counts} LIMIT 0")
+    for (ids,) in connection.fetch(f"FROM _llvm_source_batches('cov_members', {BATCH_COUNTERS})"):
+        with connection.narrowed(ids):
+            run_frugally(connection.database, f"INSERT INTO cov_counts {counts}", {})
+        if not every_run:
+            keep(connection, "cov_counts", "FROM _llvm_first_and_last_groups('cov_counts')")
+            connection.fetch(
+                """DELETE FROM cov_terms WHERE (function_key, expression) IN (
+                       SELECT function_key, expression FROM cov_counts
+                       GROUP BY ALL HAVING count(*) > 1)"""
+            )
+
+
+def keep(connection: Connection, name: str, query: str, **parameters: object) -> None:
+    """Spills early, as these tables grow with the program."""
+    run_frugally(connection.database, f"CREATE OR REPLACE TEMP TABLE {name} AS {query}", parameters)
+
+
+def _find_regions(connection: Connection, links: str, globs: Sequence[str]) -> None:
     keep(connection, "cov_members", f"WITH links AS ({links}) FROM _llvm_members('links')")
     keep(connection, "cov_files", "FROM _llvm_source_files('cov_members')")
     functions = "FROM _llvm_source_functions('cov_members', 'cov_files')"
@@ -35,10 +63,6 @@ def count_regions(
             SELECT function_key FROM llvm_mapping_regions JOIN cov_wanted USING (mapping_id, file)
             JOIN _llvm_source_functions('cov_members', 'cov_files') USING (mapping_id, function))"""
     keep(connection, "cov_functions", functions)
-    counts = "FROM _llvm_expression_counts('cov_members', 'cov_functions')"
-    if not every_group:
-        counts = f"WITH counts AS ({counts}) FROM _llvm_first_and_last_groups('counts')"
-    keep(connection, "cov_counts", counts)
     keep(connection, "cov_regions", "FROM _llvm_source_regions('cov_files', 'cov_functions')")
 
 

@@ -13,13 +13,12 @@
 -- The table named has regions, with their scope. Areas are numbered outer before inner. Of the
 -- kinds in an area only the first counts, or a macro that is just another would count twice.
 CREATE MACRO _llvm_areas(scoped) AS TABLE
-SELECT scope, start, stop, min(kind) AS kind,
-       _llvm_paired(scope, row_number() OVER in_order) AS area,
+SELECT scope, start, stop, kind, _llvm_paired(scope, row_number() OVER in_order) AS area,
        lead(start) OVER in_order AS next_start
 FROM query_table(scoped)
 WHERE kind < _llvm_kind('branch')
-GROUP BY scope, start, stop
-WINDOW in_order AS (PARTITION BY scope ORDER BY start, stop DESC);
+WINDOW in_order AS (PARTITION BY scope ORDER BY start, stop DESC, kind DESC)
+QUALIFY next_start IS DISTINCT FROM start OR lead(stop) OVER in_order <> stop;
 
 -- The areas that each group ran.
 CREATE MACRO _llvm_area_counts(scoped, areas, counts) AS TABLE

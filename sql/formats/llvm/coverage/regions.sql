@@ -71,8 +71,13 @@ SELECT * EXCLUDE (first), first = (is_unused, mapping_id, function) AS is_first,
        dense_rank() OVER (ORDER BY program, first[2], first[3])::UINTEGER AS function_key
 FROM copies;
 
--- The expressions that are not 0 in each group.
-CREATE MACRO _llvm_expression_counts(members, functions) AS TABLE
+CREATE MACRO _llvm_function_terms(functions) AS TABLE
+SELECT function_key, llvm_mapping_terms.expression, counter, factor
+FROM llvm_mapping_terms
+JOIN (FROM query_table(functions) WHERE is_first) USING (mapping_id, function);
+
+-- The counters, and the expressions with those terms, that are not 0 in each group.
+CREATE MACRO _llvm_evaluate(members, functions, terms) AS TABLE
 WITH segments AS (
     SELECT *, dense_rank() OVER (ORDER BY group_id, layout_id, mappings)::UINTEGER AS cohort
     FROM (SELECT group_id, program, layout_id, _llvm_segment_key(source_id, segment) AS key,
@@ -100,12 +105,25 @@ SELECT group_id, function_key, _llvm_counter_expression(counter) AS expression,
        _llvm_as_count(count) AS count
 FROM counters
 UNION ALL
-SELECT group_id, function_key, terms.expression, _llvm_as_count(sum(factor * count))
-FROM llvm_mapping_terms AS terms
-JOIN (FROM query_table(functions) WHERE is_first) USING (mapping_id, function)
-JOIN counters USING (function_key, counter)
+SELECT group_id, function_key, expression, _llvm_as_count(sum(factor * count))
+FROM query_table(terms) JOIN counters USING (function_key, counter)
 GROUP BY ALL
 HAVING sum(factor * count) > 0;
+
+CREATE MACRO _llvm_expression_counts(members, functions) AS TABLE
+WITH all_terms AS (FROM _llvm_function_terms(functions))
+FROM _llvm_evaluate(members, functions, 'all_terms');
+
+-- The sources of whole groups, in batches of about `size` counters.
+CREATE MACRO _llvm_source_batches(members, size) AS TABLE
+WITH groups AS (
+    SELECT list(source_id) AS source_ids, sum(sum(counters)) OVER (ORDER BY group_id) AS so_far
+    FROM (SELECT DISTINCT group_id, source_id FROM query_table(members))
+    JOIN (SELECT source_id, count(*) AS counters FROM llvm_nonzero_counters GROUP BY ALL)
+        USING (source_id)
+    GROUP BY group_id
+)
+SELECT flatten(list(source_ids)) AS source_ids FROM groups GROUP BY so_far // size;
 
 -- Two groups of each expression are enough to tell the lines that only one group ran.
 CREATE MACRO _llvm_first_and_last_groups(counts) AS TABLE

@@ -6,6 +6,7 @@ import pytest
 
 from arrowprof import Lake
 from arrowprof.core.errors import QueryError
+from arrowprof.formats.llvm.coverage import steps
 from tests.formats.llvm.coverage.reference import llvm_cov_lcov, our_lcov
 from tests.support import cli, json_lines, rows, run, tool
 
@@ -120,7 +121,8 @@ def test_which_runs_cover_a_line(commits):
             session.report("covering-runs", line="ap.cc:2")
 
 
-def test_what_only_some_runs_cover(commits):
+def test_what_only_some_runs_cover(commits, monkeypatch):
+    monkeypatch.setattr(steps, "BATCH_COUNTERS", 1)
     alone = lines_and_tests(commits.report("unique-coverage", select="commit=old"))
     assert alone == [("app.cc", 11, "large"), ("lib.h", 3, "large"), ("app.cc", 5, "negative")]
     positive = commits.report(
