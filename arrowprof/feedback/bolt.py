@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from arrowprof.lake.connection import Connection
 LEAST_SHARE_AT_BRANCHES = 0.5
 """Of the taken branches in a binary. The rest, in the right one, are interrupts."""
 _NO_WAY_ON = (Flow.JUMP, Flow.RETURN, Flow.TRAP)
+_FRAGMENT_SUFFIX = re.compile(r"(\.cold(\.\d+)?)?(/\d+)?$")
 
 
 class Function(NamedTuple):
@@ -59,8 +61,8 @@ def make_fdata(
     choice = choose(connection, binary, event, allow_incomplete)
     code, symbols = _files(choice)
     try:
-        functions = {function.start: function for function in _functions(code, symbols)}
-        _register(connection, "_bolt_functions", [*functions.values()], _FUNCTION)
+        functions = [*_functions(code, symbols)]
+        _register(connection, "_bolt_functions", functions, _FUNCTION)
         if choice.use_branches:
             header, noun, lines = [], "edge", _edges(connection, choice, code, functions)
         else:
@@ -126,9 +128,7 @@ def _functions(code: Elf, symbols: Elf) -> Iterator[Function]:
         )
 
 
-def _edges(
-    connection: Connection, choice: Choice, code: Elf, functions: dict[int, Function]
-) -> str:
+def _edges(connection: Connection, choice: Choice, code: Elf, functions: list[Function]) -> str:
     """The query for the lines of a profile with branches."""
     if code.machine not in control_flow.MACHINES:
         raise QueryError(f"branches are exported only for x86-64 and AArch64, not {code.machine}")
@@ -141,22 +141,42 @@ def _edges(
             FROM (SELECT *, unnest([from_start, to_start]) AS start FROM {branches})
             WHERE start IS NOT NULL GROUP BY start"""
     )
+    jumps_in = dict(hit)
     rows: list[tuple[object, ...]] = []
-    for start, jumps in hit:
-        content = code.code_at(start, functions[start].code_stop - start)
-        body = [*control_flow.instructions(code.machine, content, start)]
-        rows += _instruction_rows(functions[start], body, jumps or ())
+    for fragments in _by_parent(functions):
+        if any(own.start in jumps_in for own in fragments):
+            bodies = {own: _disassemble(code, own) for own in fragments}
+            # A cold part that never ran still starts a block where it would jump back.
+            targets = {own.target for body in bodies.values() for own in body}
+            for function, body in bodies.items():
+                rows += _instruction_rows(function, body, targets, jumps_in.get(function.start))
     _register(connection, "_bolt_instructions", rows, _INSTRUCTION)
     _require_fit(connection, branches, code)
     return f"FROM _fdo_bolt_edges('{branches}', '_bolt_functions', '_bolt_instructions')"
 
 
+def _by_parent(functions: Iterable[Function]) -> Iterable[list[Function]]:
+    """Each function together with the cold parts that the compiler split off it."""
+    fragments = defaultdict(list)
+    for function in functions:
+        fragments[_FRAGMENT_SUFFIX.sub("", function.name)].append(function)
+    return fragments.values()
+
+
+def _disassemble(code: Elf, function: Function) -> list[Instruction]:
+    content = code.code_at(function.start, function.code_stop - function.start)
+    return [*control_flow.instructions(code.machine, content, function.start)]
+
+
 def _instruction_rows(
-    function: Function, body: list[Instruction], jumps: Collection[tuple[int, int]]
+    function: Function,
+    body: list[Instruction],
+    targets: set[int | None],
+    jumps: Collection[tuple[int, int]] | None,
 ) -> Iterator[tuple[object, ...]]:
     """Of those instructions that branch, start a block or follow a call."""
     indirect = {own.address for own in body if own.flow is Flow.JUMP and own.target is None}
-    targets = {own.target for own in body} | {to for origin, to in jumps if origin in indirect}
+    cases = {to for origin, to in jumps or () if origin in indirect}
     stretch = last = function.start
     before, was_local = Flow.JUMP, False
     for address, _, flow, target in body:
@@ -165,7 +185,7 @@ def _instruction_rows(
         is_local = target is not None and function.start < target < function.code_stop
         # BOLT keeps a conditional jump and a plain one after it in one block, unless either leaves.
         is_paired = was_local and is_local and flow is Flow.JUMP
-        starts_block = address in targets or address == stretch
+        starts_block = address in targets or address in cases or address == stretch
         starts_block |= before is Flow.CONDITIONAL and not is_paired
         is_branch = flow not in (Flow.NEXT, Flow.NOP)
         if starts_block or is_branch or before is Flow.CALL:

@@ -24,7 +24,7 @@ BUILDS = {
     "lines": ("clang++-22", *LINES),
     "sections": ("clang++-22", *LINES, "-fbasic-block-sections=all"),
     "probes": ("clang++-22", *PROBES),
-    "gcc": ("g++", "-g", "-fno-reorder-blocks-and-partition"),
+    "gcc": ("g++", "-g"),
 }
 HW_INDEX = 1 << 17
 
@@ -152,7 +152,7 @@ def test_bolt_profile_is_perf2bolts_and_llvm_bolt_uses_it(programs, build):
     assert sorted_lines(ours) == sorted_lines(expected)
     options = ["-data", ours, "-reorder-blocks=ext-tsp", "-o", programs.folder / "bolted"]
     said = run(tool("llvm-bolt-22"), binary, *options)
-    assert "4 out of 4 functions in the binary (100.0%) have non-empty execution profile" in said
+    assert re.search("4 out of [56] functions in the binary .* have non-empty execution", said)
     assert re.search("modified layout of [1-4] functions", said)
     assert "invalid" not in said
 

@@ -1,5 +1,5 @@
-// A small program with inlining, static functions, indirect calls and a jump table. It needs no
-// library, so that single-stepping it is quick.
+// A small program with inlining, static functions, indirect calls, a jump table and a cold part. It
+// needs no library, so that single-stepping it is quick.
 static volatile unsigned sink;
 
 template <unsigned N> static inline unsigned weigh(unsigned x) {
@@ -7,10 +7,12 @@ template <unsigned N> static inline unsigned weigh(unsigned x) {
   return x + 1;
 }
 
+__attribute__((cold, noinline)) unsigned never(unsigned x) { return sink = x; }
+
 __attribute__((noinline)) static unsigned hot_static(unsigned x) {
   for (unsigned i = 0; i < x % 4; i++)
     sink = weigh<5>(x + i);
-  return 3 * x + 1;
+  return sink = x == 9999 ? never(x) : 3 * x + sink;
 }
 
 __attribute__((noinline)) unsigned even(unsigned x) { return x / 2 + weigh<3>(weigh<7>(x)); }
