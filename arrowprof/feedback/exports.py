@@ -78,7 +78,9 @@ _RECORDINGS = (
         "that the lake has. Default: the only program with DWARF.",
     ),
     click.Option(
-        ["--event"], metavar="NAME", help="The event to use. Default: each recording's first."
+        ["--event"],
+        metavar="NAME",
+        help="The event to use. Default: cycles, a clock or instructions, or else the first.",
     ),
 )
 _LLVM = (

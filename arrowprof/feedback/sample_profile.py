@@ -11,6 +11,9 @@ from arrowprof.core.errors import QueryError
 
 T = TypeVar("T", "Line", "Node")
 
+# ContextAttributeMask. The counts of a duplicated call are in its callee's own profile too.
+CONTEXT_SHOULD_BE_INLINED, CONTEXT_DUPLICATED_INTO_BASE = 2, 4
+
 Location = tuple[int, int]
 """The line's offset from its function's first, modulo 65536, and a discriminator."""
 
@@ -92,8 +95,13 @@ class SampleProfile:
 
     def histogram(self) -> list[tuple[int, int]]:
         """Each count of a line and how many lines have it, the largest first."""
-        nodes = (node for name, root in self.functions.items() for *_, node in root.walk(name))
-        counts = Counter(line.count for node in nodes for line in node.lines.values())
+        counts: Counter[int] = Counter()
+        pending = [*self.functions.values()]
+        while pending:
+            node = pending.pop()
+            counts.update(line.count for line in node.lines.values())
+            calls = node.inlined.values()
+            pending += (own for own in calls if not own.attributes & CONTEXT_DUPLICATED_INTO_BASE)
         return sorted(counts.items(), reverse=True)
 
 

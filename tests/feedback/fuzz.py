@@ -16,7 +16,7 @@ main:2959:0
  6.2: _ZL5weighj.__uniq.3229:908
   1: 300
   !CFGChecksum: 72617220756
-  !Attributes: 2
+  !Attributes: 6
  !CFGChecksum: 563106061330489
 even:1624:411
  1: 411

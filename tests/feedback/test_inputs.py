@@ -101,6 +101,15 @@ def test_merge_is_llvm_profdatas(folder, case):
         assert profdata("--text", export(folder, case, "sample-extbinary"), "-o", "-") == expected
 
 
+def test_summary_counts_once_what_is_both_inlined_and_in_its_own_function(folder):
+    def summary(file):
+        shown = run(tool("llvm-profdata-22"), "show", "--sample", "--detailed-summary", file)
+        return shown[shown.index("Total functions") :]
+
+    profdata(*(folder / "in/probes").iterdir(), "--extbinary", "-o", folder / "theirs")
+    assert summary(export(folder, "probes", "sample-extbinary")) == summary(folder / "theirs")
+
+
 def test_hashed_names_flags_and_symbol_lists_are_kept(folder):
     def shown(file):
         show = [tool("llvm-profdata-22"), "show", "--sample", file]

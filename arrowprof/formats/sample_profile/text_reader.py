@@ -11,14 +11,12 @@ import re
 from collections.abc import Iterator
 
 from arrowprof.feedback.extbinary import UNIQUE_SUFFIX
-from arrowprof.feedback.sample_profile import Kind
+from arrowprof.feedback.sample_profile import CONTEXT_SHOULD_BE_INLINED, Kind
 from arrowprof.formats.base import Source
 from arrowprof.formats.sample_profile.nodes import Node, NodeWriter, location_problem
 from arrowprof.formats.sample_profile.tables import HEADERS
 from arrowprof.io.text import Line, numbered_lines
 from arrowprof.lake.write.sink import Sink
-
-CONTEXT_SHOULD_BE_INLINED = 2
 
 _NUMBER = "([0-9]{1,20})"
 _INDENT = re.compile(rb"[ \t]*+")
