@@ -178,12 +178,16 @@ class Lake:
         return connection
 
     @contextmanager
-    def session(self, select: Labels = None) -> Iterator[Session]:
-        """For several questions about one commit, or for rows too many to hold at once."""
+    def session(self, select: Labels = None, *, wide_sums: bool = False) -> Iterator[Session]:
+        """For several questions about one commit, or for rows too many to hold at once.
+
+        A column of sums is int64 if all of it fits, which takes a pass over the rows to learn.
+        With `wide_sums` it stays DuckDB's HUGEINT.
+        """
         from arrowprof.lake.connection import reporting_query_errors
 
         with reporting_query_errors():
-            yield Session(partial(self._open, conditions.parse(select)))
+            yield Session(partial(self._open, conditions.parse(select)), wide_sums)
 
     @contextmanager
     def _opened(self, select: Labels = None) -> Iterator[Connection]:

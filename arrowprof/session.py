@@ -16,6 +16,7 @@ from arrowprof.core import conditions
 from arrowprof.core.errors import UsageError, choices_hint
 from arrowprof.core.labels import Labels
 from arrowprof.core.options import Constants, PathLike, Paths, resolve
+from arrowprof.core.sums import held, narrowed
 from arrowprof.io.output import save
 from arrowprof.registry import EXPORTS, REPORTS
 
@@ -45,14 +46,27 @@ def _method(
     return method
 
 
+def _rows_method(
+    analysis: Callable[Concatenate[Connection, P], DuckDBPyRelation],
+) -> Callable[Concatenate[Session, P], DuckDBPyRelation]:
+    """For an analysis that has computed its rows, so that they are cheap to read twice."""
+
+    @wraps(analysis)
+    def method(session: Session, /, *arguments: P.args, **options: P.kwargs) -> DuckDBPyRelation:
+        rows = analysis(session._connection, *arguments, **options)
+        return rows if session._wide_sums else narrowed(rows)
+
+    return method
+
+
 class Session:
     """One DuckDB on the selected sources, as they were when its first question was asked.
 
     `Lake.session` makes one. Rows are DuckDB relations, to be read within the `with` block.
     """
 
-    def __init__(self, connect: Callable[[], Connection]) -> None:
-        self._connect = connect
+    def __init__(self, connect: Callable[[], Connection], wide_sums: bool = False) -> None:
+        self._connect, self._wide_sums = connect, wide_sums
 
     @cached_property
     def _connection(self) -> Connection:
@@ -65,11 +79,13 @@ class Session:
 
     def sql(self, query: str, /, **parameters: object) -> DuckDBPyRelation | None:
         """Run DuckDB SQL, with keyword arguments as its `$name` parameters."""
-        return self._connection.sql(query, **parameters)
+        rows = self._connection.sql(query, **parameters)
+        return rows if rows is None or self._wide_sums else narrowed(held(rows))
 
     def table(self, name: str) -> DuckDBPyRelation:
         """A whole table or view."""
-        return self._connection.relation(name)
+        rows = self._connection.relation(name)
+        return rows if self._wide_sums else narrowed(rows)
 
     def scan(self, name: str) -> pl.LazyFrame:
         """A table or view, to query with Polars."""
@@ -89,19 +105,20 @@ class Session:
         return [f"{entry.usage} ({entry.kind}): {entry.meaning}" for entry in entries]
 
     runs = _method(runs.runs)
-    top = _method(top.top)
-    callers = _method(calls.callers)
-    callees = _method(calls.callees)
-    annotate = _method(annotate.annotate)
+    top = _rows_method(top.top)
+    callers = _rows_method(calls.callers)
+    callees = _rows_method(calls.callees)
+    annotate = _rows_method(annotate.annotate)
     diff = _method(diff.compare)
-    changes = _method(trend.changes)
-    trend = _method(trend.trend)
+    changes = _rows_method(trend.changes)
+    trend = _rows_method(trend.trend)
 
     def report(self, /, name: str, **options: object) -> DuckDBPyRelation:
         """A report's rows. Its options are those of the command line, with `_` for `-`."""
         report = _choose(REPORTS, name, "report")
         values = resolve(report.options, options, name)
-        return report.run(self._connection, **values)
+        rows = report.run(self._connection, **values)
+        return rows if self._wide_sums else narrowed(held(rows))
 
     def metrics(
         self,

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import io
 import json
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from shutil import get_terminal_size
@@ -16,7 +15,8 @@ from typing import TYPE_CHECKING
 from arrowprof.cli import spreadsheets
 from arrowprof.core.errors import UsageError
 from arrowprof.core.quoting import identifier, literal
-from arrowprof.core.text import counted
+from arrowprof.core.sums import for_parquet, held
+from arrowprof.core.text import listed
 from arrowprof.io.output import Pieces, save, write_to_stdout
 from arrowprof.io.scratch import ScratchFolder
 
@@ -26,9 +26,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-ROW_FORMATS = ("table", "csv", "jsonl", "parquet", "spreadsheet")
-TABLE_ROWS = 10_000
-"""A table is for reading, so it stops here and says so. The other formats have no limit."""
+TABLE_FORMATS = ("table", "wide")
+ROW_FORMATS = (*TABLE_FORMATS, "csv", "jsonl", "parquet", "spreadsheet")
+DEFAULT_WIDTH = 100
+"""Of a table that goes to a file, a pipe or a job's log, unless $COLUMNS says otherwise."""
 _COPY_OPTIONS = {
     "csv": "csv, HEADER",
     "spreadsheet": "csv, HEADER",
@@ -36,9 +37,24 @@ _COPY_OPTIONS = {
     "parquet": "parquet, COMPRESSION zstd",
 }
 _GUARDS = {"csv": spreadsheets.guarded_for_csv, "spreadsheet": spreadsheets.guarded_for_spreadsheet}
-_NARROWEST_FOLD = 22
-"""Room for any 64-bit number, which should stay on one line."""
-_UNLIMITED = 2**30
+_UNLIMITED = 2**20
+
+
+@dataclass(frozen=True)
+class Look:
+    """How rows are shown as a table. The formats for programs take no notice of it."""
+
+    columns: Sequence[str] = ()
+    """Those to show, the most needed first; without any, all."""
+    headings: Sequence[str] = ()
+    """Rows that agree in these columns are a table of their own, under those values."""
+    is_verbatim: bool = False
+    """Whether every digit and letter is kept, with no units."""
+    conclusions: Sequence[str] = ()
+    """Sentences that follow the table."""
+
+
+VERBATIM = Look(is_verbatim=True)
 
 
 def chosen_format(row_format: str | None, output: Path | None) -> str:
@@ -47,16 +63,23 @@ def chosen_format(row_format: str | None, output: Path | None) -> str:
     return row_format or (suffix if suffix in ROW_FORMATS else "table")
 
 
+def screen_width() -> int:
+    return get_terminal_size((DEFAULT_WIDTH, 0)).columns
+
+
 def print_rows(
-    rows: DuckDBPyRelation, row_format: str | None, output: Path | None, brief: Sequence[str] = ()
+    rows: DuckDBPyRelation, row_format: str | None, output: Path | None, look: Look
 ) -> None:
-    """`brief` names the columns that the table format keeps to."""
     row_format = chosen_format(row_format, output)
     is_terminal = not output and sys.stdout is not None and sys.stdout.isatty()
     if row_format == "parquet" and is_terminal:
         raise UsageError("Parquet is not for a terminal: name a file with -o")
-    width = get_terminal_size().columns if is_terminal else _UNLIMITED
-    pieces = _table(rows, brief, width) if row_format == "table" else _copy(rows, row_format)
+    if row_format == "table":
+        pieces = _table(rows, look, screen_width(), is_terminal)
+    elif row_format == "wide":
+        pieces = _table(rows, replace(look, columns=()), _UNLIMITED, is_terminal)
+    else:
+        pieces = _copy(rows, row_format)
     write(pieces, output)
 
 
@@ -67,41 +90,31 @@ def write(pieces: Pieces, output: Path | None) -> None:
         write_to_stdout(pieces)
 
 
-def print_table(
-    table: pa.Table, row_format: str | None, output: Path | None, brief: Sequence[str] = ()
-) -> None:
+def print_table(table: pa.Table, row_format: str | None, output: Path | None, look: Look) -> None:
     """`print_rows` for what a method of `Lake` returns."""
     import duckdb
 
-    print_rows(duckdb.from_arrow(table), row_format, output, brief)
+    print_rows(duckdb.from_arrow(table), row_format, output, look)
 
 
-def _table(rows: DuckDBPyRelation, brief: Sequence[str], width: int) -> Iterator[bytes]:
-    hidden = [name for name in rows.columns if brief and name not in brief]
-    if hidden:
-        rows = rows.project(", ".join(identifier(name) for name in brief if name in rows.columns))
-    # DuckDB folds long text to fit, but where that is not enough it leaves out text or columns.
-    box = _box(rows, width)
-    overflows = width < _UNLIMITED and "…" in box
-    yield (_box(rows, _UNLIMITED) if overflows else box).encode()
-    if overflows:
-        log.info("To scroll a table that is wider than the terminal, pipe it to `less -S`.")
-    if hidden:
-        more = counted(len(hidden), "more column")
-        log.info("--format csv, jsonl and parquet have %s.", more)
+def _table(rows: DuckDBPyRelation, look: Look, width: int, is_terminal: bool) -> Iterator[bytes]:
+    from arrowprof.cli.table import Canvas
 
-
-def _box(rows: DuckDBPyRelation, width: int) -> str:
-    with redirect_stdout(io.StringIO()) as text:
-        rows.show(max_rows=TABLE_ROWS, max_width=width, max_col_width=_NARROWEST_FOLD)
-    return text.getvalue().rstrip() + "\n"
+    canvas = Canvas(width, is_terminal)
+    canvas.draw(rows, look)
+    for sentence in ("", *look.conclusions) if look.conclusions else ():
+        canvas.say(sentence)
+    yield str(canvas).encode()
+    if canvas.hidden:
+        hidden = [name for name in rows.columns if name in canvas.hidden]
+        log.info("--format wide also shows %s", listed(hidden))
 
 
 def _copy(rows: DuckDBPyRelation, row_format: str) -> Iterator[bytes]:
     if row_format == "jsonl":
         columns = _json_object(rows.project("*"))  # Which numbers the names that repeat.
     elif row_format == "parquet":
-        columns = _adapted(rows, rows.columns, _exact_in_parquet)
+        rows, columns = for_parquet(held(rows)), "*"
     else:
         headers = map(spreadsheets.guarded_header, rows.columns)
         columns = _adapted(rows, headers, _GUARDS[row_format])
@@ -128,9 +141,3 @@ def _json_object(rows: DuckDBPyRelation) -> str:
         value = f"#{at}" if str(kind).endswith(("INT", "INTEGER")) else f"to_json(#{at})"
         parts += literal(opening), f"coalesce({value}::VARCHAR, 'null')"
     return f"concat({', '.join(parts)}, '}}')"
-
-
-def _exact_in_parquet(column: str, kind: str) -> str:
-    """DuckDB would write 128-bit integers, which every sum is, as doubles."""
-    exact = kind.replace("UHUGEINT", "HUGEINT").replace("HUGEINT", "DECIMAL(38, 0)")
-    return column if exact == kind else f"{column}::{exact}"

@@ -4,6 +4,7 @@ _SCALES = {
     "ns": (("s", 1e9), ("ms", 1e6), ("µs", 1e3), ("ns", 1)),
     "bytes": (("GB", 1e9), ("MB", 1e6), ("kB", 1e3), ("B", 1)),
 }
+SCALED_UNITS = tuple(_SCALES)
 
 
 def quantity(value: float | None, unit: str | None = None) -> str:

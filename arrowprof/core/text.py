@@ -14,6 +14,13 @@ def megabytes(size_bytes: int) -> str:
     return f"{size_bytes / 1e6:,.1f} MB" if size_bytes >= 1e5 else f"{size_bytes / 1e3:.1f} kB"
 
 
+def printable(text: str, keep: str = "") -> str:
+    """Anyone's text, with an escape such as `\\x1b` for each character that steers a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+
+
 def listed(names: Iterable[str], total: int | None = None) -> str:
     """The first few distinct names, and an ellipsis if there are more, or `total` says so."""
     distinct = list(dict.fromkeys(names))

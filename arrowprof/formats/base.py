@@ -99,7 +99,7 @@ class Screen:
     """A report as people read it."""
 
     table: DuckDBPyRelation
-    conclusions: list[str]
+    conclusions: tuple[str, ...] = ()
     """Lines that follow the table."""
 
 
@@ -115,7 +115,9 @@ class Report:
     run: Callable[..., DuckDBPyRelation]
     options: tuple[click.Option, ...] = ()
     brief: tuple[str, ...] = ()
-    """The columns to show on a screen, if all of them would not fit."""
+    """The columns that matter on a screen, the most needed first; without any, all."""
+    headings: tuple[str, ...] = ()
+    """On a screen, rows that agree in these columns are a table of their own."""
     on_screen: Callable[[DuckDBPyRelation], Screen] | None = None
     """What to show in the table format, where `brief` is not enough."""
 

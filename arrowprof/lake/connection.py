@@ -16,6 +16,7 @@ from arrowprof.core.conditions import Conditions
 from arrowprof.core.errors import LakeError, QueryError, UsageError, did_you_mean
 from arrowprof.core.quoting import identifier, literal
 from arrowprof.core.schema import SOURCE_ID
+from arrowprof.core.sums import narrowed
 from arrowprof.io.paths import utf8_name
 from arrowprof.io.scratch import ScratchFolder
 from arrowprof.lake.catalog.build import SEARCH_PATH, Catalog
@@ -125,9 +126,9 @@ class Connection:
         files = [self.store.locate(file.path) for file in self.manifest.files(name)]
         is_plain = table is not None and (table.owner is SOURCE_ID or table.is_shared)
         if self.store.elsewhere():  # Those files go with this connection.
-            return cast(pl.LazyFrame, self.relation(name).pl().lazy())
+            return cast(pl.LazyFrame, narrowed(self.relation(name)).pl().lazy())
         if not (table and is_plain and files and self.store.folder):
-            return cast(pl.LazyFrame, self.relation(name).pl(lazy=True))
+            return cast(pl.LazyFrame, narrowed(self.relation(name)).pl(lazy=True))
         rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
         if self.source_ids is None or table.is_shared:
             return rows

@@ -101,12 +101,33 @@ _OF_COUNTERS = (
 _OF_INSTRUCTIONS = (_FILTER, _rows(*instructions.KEYS), _limit(20, "Rows per run; 0 for all."))
 
 REPORTS = (
-    Report("speed-of-light", _speed_of_light, _OF_COUNTERS, on_screen=screens.speed_of_light),
-    Report("roofline", _roofline, _OF_COUNTERS, on_screen=screens.roofline),
+    Report(
+        "speed-of-light",
+        _speed_of_light,
+        _OF_COUNTERS,
+        brief=("metric", "value", "unit", "peak", "percent"),
+        headings=("kernel", "run_id", "dispatch_id"),
+        on_screen=screens.with_verdicts,
+    ),
+    Report(
+        "roofline",
+        _roofline,
+        _OF_COUNTERS,
+        brief=(
+            *("run_id", "dispatch_id", "kernel", "gflops", "percent", "roof", "bound"),
+            *("ai_hbm", "ai_l2", "ai_l1", "roof_gflops"),
+        ),
+        on_screen=screens.with_verdicts,
+    ),
     Report(
         "instruction-costs",
         instructions.instruction_costs,
         _OF_INSTRUCTIONS,
-        on_screen=screens.instruction_costs,
+        brief=(
+            *("kernel", "offset", "instruction", "file", "line", "samples", "percent"),
+            *("reason", "reason_percent", "stalled"),
+        ),
+        headings=("run_id", "unit"),
+        on_screen=screens.with_file_names,
     ),
 )

@@ -7,7 +7,7 @@ from arrowprof.api import Lake
 from arrowprof.cli.figures import metric_option
 from arrowprof.cli.listing import listing
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.output import chosen_format, print_rows, write
+from arrowprof.cli.output import Look, chosen_format, print_rows, write
 from arrowprof.cli.samples import sample_options
 
 
@@ -42,4 +42,4 @@ def annotate(
         if chosen_format(row_format, output) == "table":
             write(listing(rows), output)
         else:
-            print_rows(rows, row_format, output)
+            print_rows(rows, row_format, output, Look())

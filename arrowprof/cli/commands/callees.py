@@ -6,7 +6,8 @@ import click
 from arrowprof.api import Lake
 from arrowprof.cli.figures import metric_option
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.samples import inline_option, print_costs, sample_options
+from arrowprof.cli.output import print_rows
+from arrowprof.cli.samples import CALLS, inline_option, sample_options
 
 
 @click.command()
@@ -30,4 +31,4 @@ def callees(
       arrowprof callees main --select branch=main
     """
     with lake.session(select) as session:
-        print_costs(session.callees(**options), row_format, output)
+        print_rows(session.callees(**options), row_format, output, CALLS)

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from arrowprof.api import Lake
-from arrowprof.cli.figures import history_options, print_figures, telling
+from arrowprof.cli.figures import history_options
 from arrowprof.cli.options import (
     default_of,
     format_option,
@@ -12,16 +12,11 @@ from arrowprof.cli.options import (
     output_option,
     select_option,
 )
+from arrowprof.cli.output import Look, print_rows
 
-_BRIEF = (
-    "label",
-    "symbol",
-    "metric",
-    "unit",
-    "before",
-    "after",
-    "change_percent",
-    "previous_label",
+_LOOK = Look(
+    ("label", "symbol", "before", "after", "change_percent", "previous_label"),
+    ("workload", "metric", "unit"),
 )
 
 
@@ -58,5 +53,4 @@ def changes(
       arrowprof changes --along commit --select branch=main
     """
     with lake.session(select) as session:
-        rows = session.changes(**options)
-        print_figures(rows, row_format, output, [*_BRIEF, *telling(rows, "workload")])
+        print_rows(session.changes(**options), row_format, output, _LOOK)

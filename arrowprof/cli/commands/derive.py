@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -9,13 +8,14 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.output import chosen_format, print_rows, write
+from arrowprof.cli.output import VERBATIM, Look, chosen_format, print_rows, write
 from arrowprof.core.errors import QueryError
 
 if TYPE_CHECKING:
     import polars as pl
 
-LIST_ON_SCREEN = ("sources", "arch", "metric", "basis", "reason")
+_VALUES = Look()
+_LISTING = Look(("sources", "arch", "metric", "basis", "reason"), is_verbatim=True)
 
 
 @click.command()
@@ -93,22 +93,22 @@ def derive(
     with lake.session(select) as session:
         asked = session.metrics(*metrics, **options)
 
-        def show(rows: pl.DataFrame, brief: Sequence[str] = ()) -> None:
+        def show(rows: pl.DataFrame, look: Look) -> None:
             if output and chosen_format(row_format, output) == "parquet":
                 _save_as_parquet(rows, output)
             else:
-                print_rows(session.database.from_arrow(rows), row_format, output, brief)
+                print_rows(session.database.from_arrow(rows), row_format, output, look)
 
         if dump:
             click.echo("\n".join(asked.dump(dump)))
         elif listing:
-            show(asked.availability(), LIST_ON_SCREEN)
+            show(asked.availability(), _LISTING)
         elif explain:
-            show(asked.explain())
+            show(asked.explain(), VERBATIM)
         else:
             rows, refusals = asked.derive(by_kernel=by_kernel, save=save)
             if len(rows) or output or not refusals:
-                show(rows)
+                show(rows, _VALUES)
             if refusals:
                 raise QueryError("\nerror: ".join(refusals))
 

@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from arrowprof.api import Lake
-from arrowprof.cli.figures import by_option, metric_option, pool_option, print_figures, telling
+from arrowprof.cli.figures import by_option, metric_option, pool_option
 from arrowprof.cli.options import default_of, lake_option, output_option, select_option
-from arrowprof.cli.output import ROW_FORMATS, chosen_format, write
+from arrowprof.cli.output import ROW_FORMATS, TABLE_FORMATS, Look, chosen_format, print_rows, write
 from arrowprof.core.errors import GATE_FAILED
 from arrowprof.session import Comparison, InconclusiveGate
 
@@ -15,19 +15,12 @@ log = logging.getLogger(__name__)
 
 TABLE_ROWS = 25
 COMMENT_ROWS = 10
-_BRIEF = (
-    "symbol",
-    "metric",
-    "unit",
-    "base",
-    "head",
-    "change_percent",
-    "change_low_percent",
-    "change_high_percent",
-    "base_runs",
-    "head_runs",
-    "verdict",
-)
+_COLUMNS = ("symbol", "base", "head", "change_percent", "verdict", "95% interval")
+_HEADINGS = ("label", "metric", "unit")
+_ON_SCREEN = """* EXCLUDE (change_low_percent, change_high_percent, fails_gate, why)
+    REPLACE (verdict || if(fails_gate, ', fails', '') AS verdict),
+    printf('%+.0f%% to %+.0f%%', change_low_percent, change_high_percent) AS "95% interval" """
+_REASONS = "concat_ws(' of ', metric, left(symbol, 60), label) || ': ' || why"
 
 
 @click.command()
@@ -125,11 +118,15 @@ def diff(
             rows = shown = comparison.rows
             if limit:
                 shown = rows.limit(limit)
-            elif limit is None and shown_as == "table":
+            elif limit is None and shown_as in TABLE_FORMATS:
                 symbols = rows.filter("NOT is_total").limit(TABLE_ROWS)
                 shown = symbols.union(rows.filter("is_total"))
-            brief = [*telling(shown, "label"), *_BRIEF, *telling(shown, "fails_gate", "why")]
-            print_figures(shown, row_format, output, brief)
+            if shown_as == "table":
+                reasons = shown.project(_REASONS).fetchall()
+                look = Look(_COLUMNS, _HEADINGS, conclusions=[why for (why,) in reasons if why])
+                print_rows(shown.project(_ON_SCREEN), row_format, output, look)
+            else:
+                print_rows(shown, row_format, output, Look())
             if len(shown) < len(rows):
                 log.info("These are %d of %d rows; --limit 0 gives all.", len(shown), len(rows))
         log.info("%s. Base: %s. Head: %s.", comparison.outcome, comparison.base, comparison.head)

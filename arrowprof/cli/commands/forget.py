@@ -13,7 +13,7 @@ from arrowprof.cli.options import (
     select_option,
     source_option,
 )
-from arrowprof.cli.output import print_table
+from arrowprof.cli.output import VERBATIM, print_table
 from arrowprof.core.text import counted
 
 
@@ -45,7 +45,7 @@ def forget(
       arrowprof forget --select branch=experiment --dry-run
     """
     forgotten = lake.forget(paths, **options)
-    print_table(forgotten, row_format, output)
+    print_table(forgotten, row_format, output, VERBATIM)
     inputs, hours = counted(len(forgotten), "input"), options["keep_hours"]
     if options["dry_run"]:
         click.echo(f"Would forget {inputs}.", err=True)

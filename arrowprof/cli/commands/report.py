@@ -5,9 +5,9 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.output import chosen_format, print_rows, write
+from arrowprof.cli.output import TABLE_FORMATS, Look, chosen_format, print_rows
 from arrowprof.core.errors import GATE_FAILED
-from arrowprof.formats.base import Report
+from arrowprof.formats.base import Report, Screen
 from arrowprof.registry import REPORTS
 
 
@@ -24,14 +24,13 @@ def _command(report: Report) -> click.Command:
         lake: Lake,
         **options: Any,
     ) -> None:
-        with lake.session(select) as session:
+        with lake.session(select, wide_sums=True) as session:
             rows = session.report(report.name, **options)
-            if report.on_screen and not output and chosen_format(row_format, output) == "table":
+            screen = Screen(rows)
+            if report.on_screen and chosen_format(row_format, output) in TABLE_FORMATS:
                 screen = report.on_screen(rows)
-                print_rows(screen.table, row_format, output)
-                write((f"{line}\n".encode() for line in screen.conclusions), output)
-            else:
-                print_rows(rows, row_format, output, report.brief)
+            look = Look(report.brief, report.headings, conclusions=screen.conclusions)
+            print_rows(screen.table, row_format, output, look)
             if "fails_gate" in rows.columns and len(rows.filter("fails_gate")):
                 raise click.exceptions.Exit(GATE_FAILED)
 

@@ -4,9 +4,9 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.output import print_rows
+from arrowprof.cli.output import Look, print_rows
 
-_BRIEF = ("run_id", "recorded_at", "formats", "labels", "status", "path")
+_LOOK = Look(("run_id", "recorded_at", "formats", "status", "labels", "path"))
 
 
 @click.command()
@@ -24,4 +24,4 @@ def runs(select: tuple[str, ...], row_format: str | None, output: Path | None, l
       arrowprof runs --select branch=main
     """
     with lake.session(select) as session:
-        print_rows(session.runs(), row_format, output, _BRIEF)
+        print_rows(session.runs(), row_format, output, _LOOK)

@@ -5,7 +5,7 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.output import print_rows
+from arrowprof.cli.output import VERBATIM, print_rows
 
 
 @click.command()
@@ -25,7 +25,7 @@ def sql(
     Example:
       arrowprof sql "SELECT format, count(*) FROM sources GROUP BY ALL"
     """
-    with lake.session(select) as session:
+    with lake.session(select, wide_sums=True) as session:
         rows = session.sql(sys.stdin.read() if query == "-" else query)
         if rows is not None:
-            print_rows(rows, row_format, output)
+            print_rows(rows, row_format, output, VERBATIM)

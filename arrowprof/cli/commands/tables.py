@@ -5,7 +5,7 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.output import print_rows, write
+from arrowprof.cli.output import VERBATIM, print_rows, write
 
 
 @click.command()
@@ -39,7 +39,7 @@ def tables(
     with lake.session(select) as session:
         rows = session.tables(name, all=everything)
         if row_format or output:
-            print_rows(rows, row_format, output)
+            print_rows(rows, row_format, output, VERBATIM)
             return
         # Meanings are sentences, which read better wrapped, as in a help page, than in a box.
         page = click.HelpFormatter(width=get_terminal_size((120, 0)).columns - 1)

@@ -12,7 +12,12 @@ from arrowprof.cli.options import (
     output_option,
     select_option,
 )
-from arrowprof.cli.samples import inline_option, print_costs, sample_options
+from arrowprof.cli.output import Look, print_rows
+from arrowprof.cli.samples import inline_option, sample_options
+
+_KEYS = ("symbol", "file", "line", "address", "tid", "thread", "pid", "process")
+_FIGURES = ("value", "percent", "self", "namesake", "binary", "is_inlined", "samples")
+_LOOK = Look(("rank", *_KEYS, *_FIGURES, "unit", "runs", "format"), ("label", "metric", "unit"))
 
 
 @click.command()
@@ -56,5 +61,4 @@ def top(
       arrowprof top --inclusive --thread worker --time +1,+2
     """
     with lake.session(select) as session:
-        rows = session.top(**options)
-        print_costs(rows, row_format, output, is_labelled=bool(options["by"]))
+        print_rows(session.top(**options), row_format, output, _LOOK)

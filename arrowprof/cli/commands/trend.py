@@ -4,10 +4,14 @@ from typing import Any
 import click
 
 from arrowprof.api import Lake
-from arrowprof.cli.figures import history_options, metric_option, print_figures, telling
+from arrowprof.cli.figures import history_options, metric_option
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
+from arrowprof.cli.output import Look, print_rows
 
-_BRIEF = ("symbol", "metric", "unit", "label", "runs", "median", "stddev", "change_percent")
+_LOOK = Look(
+    ("label", "median", "change_percent", "stddev", "runs", "with_counters", "iteration_ratio"),
+    ("symbol", "workload", "metric", "unit"),
+)
 
 
 @click.command()
@@ -28,6 +32,4 @@ def trend(
       arrowprof trend '*matmul*' --along commit --select branch=main
     """
     with lake.session(select) as session:
-        rows = session.trend(**options)
-        brief = [*_BRIEF, *telling(rows, "workload", "with_counters", "iteration_ratio")]
-        print_figures(rows, row_format, output, brief)
+        print_rows(session.trend(**options), row_format, output, _LOOK)
