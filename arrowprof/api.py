@@ -26,8 +26,10 @@ from arrowprof.core.errors import MetricsRefused, UsageError
 from arrowprof.core.labels import Labels, Layout
 from arrowprof.core.options import Constants, PathLike, Paths, Texts, as_list, path_list, resolve
 from arrowprof.core.process import require_supported_platform
+from arrowprof.core.project import default_lake
 from arrowprof.core.results import Checkup, Compaction, IngestSummary, Relabelled
 from arrowprof.io import s3
+from arrowprof.io.scratch import ScratchFolder
 from arrowprof.lake.catalog.statements import is_current
 from arrowprof.lake.store.folder import FolderStore
 from arrowprof.lake.store.manifest import RETENTION_HOURS, Manifest
@@ -43,9 +45,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from arrowprof.lake.connection import Connection
-
-DEFAULT_LAKE = "profiles.lake"
-LAKE_VARIABLE = "ARROWPROF_LAKE"
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -94,7 +93,9 @@ def _as_it_is(answer: T) -> T:
 
 
 class Lake:
-    """A folder of Parquet tables: `location`, else $ARROWPROF_LAKE, else profiles.lake.
+    """A folder of Parquet tables: `location`, else $ARROWPROF_LAKE, else the project's.
+
+    That is the nearest profiles.lake, or the `lake` of an arrowprof.toml, in this folder or above.
 
     Each call sees the lake's latest commit. `select` keeps to the sources that meet its
     conditions, such as `branch=main` and `recorded_at>30d`. Warnings go to the `arrowprof` logger.
@@ -102,11 +103,18 @@ class Lake:
 
     def __init__(self, location: PathLike | None = None) -> None:
         require_supported_platform()
-        location = os.fspath(location or os.environ.get(LAKE_VARIABLE) or DEFAULT_LAKE)
+        location = os.fspath(location or default_lake())
         is_remote = location.startswith(s3.SCHEME)
         if "://" in location and not is_remote:
             raise UsageError(f"a lake is a folder or an s3:// URL, and {location} is neither")
         self._store = S3Store(location) if is_remote else FolderStore(location)
+
+    @classmethod
+    @contextmanager
+    def temporary(cls) -> Iterator[Lake]:
+        """An empty lake that goes when the block ends, for a look at some files."""
+        with ScratchFolder() as folder:
+            yield cls(folder / "lake")
 
     def __repr__(self) -> str:
         return f"Lake({self.location!r})"

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, TypeVar
 
 from arrowprof.analysis import diff, runs, top, trend
 from arrowprof.analysis.diff import Comparison, InconclusiveGate
+from arrowprof.analysis.label_columns import with_labels
 from arrowprof.analysis.stacks import annotate, calls
 from arrowprof.core import conditions
 from arrowprof.core.errors import UsageError, choices_hint
 from arrowprof.core.labels import Labels
-from arrowprof.core.options import Constants, PathLike, Paths, resolve
+from arrowprof.core.options import Constants, PathLike, Paths, Texts, as_list, resolve
 from arrowprof.core.sums import held, narrowed
+from arrowprof.formats.base import FolderExport
 from arrowprof.io.output import save
 from arrowprof.registry import EXPORTS, REPORTS
 
@@ -82,17 +84,22 @@ class Session:
         rows = self._connection.sql(query, **parameters)
         return rows if rows is None or self._wide_sums else narrowed(held(rows))
 
-    def table(self, name: str) -> DuckDBPyRelation:
-        """A whole table or view."""
-        rows = self._connection.relation(name)
+    def table(self, name: str, *, labels: Texts = ()) -> DuckDBPyRelation:
+        """A whole table or view, with a column for each key in `labels`."""
+        rows = with_labels(self._connection, name, as_list(labels))
         return rows if self._wide_sums else narrowed(rows)
 
-    def scan(self, name: str) -> pl.LazyFrame:
-        """A table or view, to query with Polars."""
-        return self._connection.scan(name)
+    def scan(self, name: str, *, labels: Texts = ()) -> pl.LazyFrame:
+        """A table or view to query with Polars, with a column for each key in `labels`."""
+        if not (keys := as_list(labels)):
+            return self._connection.scan(name)
+        return self._connection.lazily(with_labels(self._connection, name, keys))
 
     def tables(self, name: str | None = None, *, all: bool = False) -> DuckDBPyRelation:
-        """The tables, views and macros that have something to show, or one's columns."""
+        """The tables, views and macros that have something to show, or one's columns.
+
+        A `name` with `*` or `?` is a glob, and lists those that match.
+        """
         from arrowprof.lake.catalog.describe import describe
 
         return describe(self._connection, name, all)
@@ -141,7 +148,10 @@ class Session:
         """
         export = _choose(EXPORTS, kind, "export")
         values = resolve(export.options, options, kind)
-        save(Path(output), export.run(self._connection, **values))
+        if isinstance(export, FolderExport):
+            export.run(self._connection, Path(output), **values)
+        else:
+            save(Path(output), export.run(self._connection, **values))
 
     def html(self, output: PathLike, *, base: Labels = None, head: Labels = None) -> None:
         """Write one page that needs no network. Given `base` and `head`, it has their diff."""
@@ -155,7 +165,8 @@ class Session:
         """The statements that give a DuckDB shell what this session sees, while it lasts."""
         if not self._connection.store.folder:
             log.info("On S3 the shell needs DuckDB's httpfs and a secret; see docs/batch-etl.md.")
-        return self._connection.script()
+        shown = self.tables().filter("kind <> 'macro'").project("name, meaning").fetchall()
+        return self._connection.script(dict(shown))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import click
 
 from arrowprof.cli import commands, lifetime, limits
 from arrowprof.core.errors import ArrowprofError
+from arrowprof.core.text import printable
 
 HELP_OPTIONS = ("-h", "--help")
 
@@ -17,7 +18,7 @@ HELP_OPTIONS = ("-h", "--help")
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        click.echo(prefix + record.getMessage(), err=True)
+        click.echo(prefix + printable(record.getMessage(), keep="\n"), err=True)
 
 
 def _completed(command: click.Command) -> click.Command:
@@ -48,7 +49,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except ArrowprofError as error:
-            click.echo(f"error: {error}", err=True)
+            click.echo(printable(f"error: {error}", keep="\n"), err=True)
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)

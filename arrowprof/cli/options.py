@@ -7,8 +7,9 @@ from pathlib import Path
 
 import click
 
-from arrowprof.api import DEFAULT_LAKE, LAKE_VARIABLE, Lake
+from arrowprof.api import Lake
 from arrowprof.cli.output import ROW_FORMATS
+from arrowprof.core.project import DEFAULT_LAKE, LAKE_VARIABLE
 from arrowprof.io.output import descriptor_at
 
 
@@ -24,11 +25,16 @@ def _checked_output(context: click.Context, _: click.Parameter, file: Path | Non
     return file
 
 
+ANY_PATH = click.Path(readable=False)
+"""Checks nothing, as it may be a glob or a URL, but has the shell complete file names."""
+LAYOUT_OPTION = click.Option(
+    ["--layout"], metavar="PATTERN", help="Read labels off each path, as in '{branch}/{commit}/**'."
+)
 lake_option = click.option(
     "--lake",
     metavar="FOLDER|s3://URL",
     callback=lambda context, option, location: Lake(location),
-    help=f"The lake. Default: ${LAKE_VARIABLE}, else {DEFAULT_LAKE}.",
+    help=f"The lake. Default: ${LAKE_VARIABLE}, else the nearest {DEFAULT_LAKE}, here or above.",
 )
 select_option = click.option(
     "--select",
@@ -57,16 +63,15 @@ format_option = click.option(
     "--format",
     "row_format",
     type=click.Choice(ROW_FORMATS, case_sensitive=False),
-    help="How to write the rows. Default: by the suffix of -o, else table. spreadsheet is CSV "
-    "with an apostrophe before all text that starts as a formula does, and before integers that "
-    "would be rounded.",
+    help="How to write the rows. Default: by the suffix of -o, else table. wide is a table "
+    "with every column and whole names. spreadsheet is CSV with an apostrophe before all text that "
+    "starts as a formula does, and before integers that would be rounded.",
 )
-_output = partial(
+file_option = partial(
     click.option,
     "-o",
     "--output",
     type=click.Path(dir_okay=False, readable=False, path_type=Path),
     callback=_checked_output,
 )
-output_option = _output(help="Write to this file instead of standard output.")
-required_output_option = partial(_output, required=True)
+output_option = file_option(help="Write to this file instead of standard output.")

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from os.path import commonprefix
 
 from rich.cells import cell_len, set_cell_size
+
+from arrowprof.core.text import common_start
 
 _LEAD = 4
 """Characters kept before the first that tells two names apart."""
@@ -17,8 +18,12 @@ def shortened(names: Sequence[str], width: int) -> list[str]:
         alike[text].append(name)
     for group in (group for group in alike.values() if len(group) > 1):
         # Instances of one template have the same two ends, so each keeps where it differs.
-        for name in (name for name in group if cell_len(name) > width):
-            shared = max(len(commonprefix([name, other])) for other in group if other != name)
+        group.sort()
+        for at, name in enumerate(group):
+            if cell_len(name) <= width:
+                continue
+            neighbours = group[max(at - 1, 0) : at + 2]
+            shared = max(len(common_start([name, other])) for other in neighbours if other != name)
             start = _start(name, width // 2) + "…"
             rest = name[max(shared - _LEAD, len(start) - 1) :]
             room = width - cell_len(start)

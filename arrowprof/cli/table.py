@@ -151,7 +151,7 @@ class Canvas:
 
         shown = [column.name for column in columns]
         columns = [replace(c, title=printable(cells.title(c.name, shown))) for c in columns]
-        if len(rows) == 1 and not self._fits(columns):
+        if len(rows) == 1 and not look.headings and not self._fits(columns):
             self._draw_lists(columns, 1)
             return
         if name := next((name for name in shown if name in _WHOLES), None):
@@ -175,7 +175,7 @@ class Canvas:
         def cell(column: _Column) -> str:
             return shortened(column.cells[:1], self._width * 2 // 3)[0]
 
-        words = [cell(column) for column in heading if not column.is_number]
+        words = dict.fromkeys(cell(column) for column in heading if not column.is_number)
         details = [f"{c.name}={cell(c)}" for c in (*heading, *context) if c.is_number]
         details += [f"{c.name}={cell(c)}" for c in context if not c.is_number]
         parts = (Text(" · ".join(words), "bold cyan"), Text(" ".join(details), "dim"))
@@ -183,7 +183,7 @@ class Canvas:
             self._console.print(line)
 
     def _least_widths(self, columns: Sequence[_Column]) -> list[int]:
-        texts = (column for column in columns if not column.is_number)
+        texts = (column for column in columns if not (column.is_number or column.name == "path"))
         longest = max(texts, key=lambda column: column.width, default=None)
 
         def least(column: _Column) -> int:

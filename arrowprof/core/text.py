@@ -1,6 +1,7 @@
 """Numbers and lists in messages."""
 
 from collections.abc import Iterable, Sequence
+from os.path import commonprefix
 from typing import Any
 
 MOST_LISTED = 5
@@ -12,6 +13,10 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 def megabytes(size_bytes: int) -> str:
     return f"{size_bytes / 1e6:,.1f} MB" if size_bytes >= 1e5 else f"{size_bytes / 1e3:.1f} kB"
+
+
+def common_start(texts: Sequence[str]) -> str:
+    return commonprefix(texts)  # noqa: RUF071 - These are no paths.
 
 
 def printable(text: str, keep: str = "") -> str:

@@ -134,6 +134,15 @@ class Export:
     options: tuple[click.Option, ...] = ()
 
 
+@dataclass(frozen=True)
+class FolderExport:
+    """An `Export` of several files: `run(connection, folder, **options)` writes them itself."""
+
+    name: str
+    run: Callable[..., None]
+    options: tuple[click.Option, ...] = ()
+
+
 class Format(ABC):
     """A family of profile files.
 

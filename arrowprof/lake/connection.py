@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count
@@ -125,14 +125,18 @@ class Connection:
         table = self.definitions.tables.get(name)
         files = [self.store.locate(file.path) for file in self.manifest.files(name)]
         is_plain = table is not None and (table.owner is SOURCE_ID or table.is_shared)
-        if self.store.elsewhere():  # Those files go with this connection.
-            return cast(pl.LazyFrame, narrowed(self.relation(name)).pl().lazy())
-        if not (table and is_plain and files and self.store.folder):
-            return cast(pl.LazyFrame, narrowed(self.relation(name)).pl(lazy=True))
+        if self.store.elsewhere() or not (table and is_plain and files and self.store.folder):
+            return self.lazily(self.relation(name))
         rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
         if self.source_ids is None or table.is_shared:
             return rows
         return rows.filter(pl.col(SOURCE_ID.name).is_in(self.source_ids))
+
+    def lazily(self, rows: duckdb.DuckDBPyRelation) -> pl.LazyFrame:
+        rows = narrowed(rows)
+        # Files that are elsewhere go with this connection.
+        frame = rows.pl().lazy() if self.store.elsewhere() else rows.pl(lazy=True)
+        return cast("pl.LazyFrame", frame)
 
     def relation(self, name: str) -> duckdb.DuckDBPyRelation:
         names = {entry.name for entry in self.definitions.entries if entry.kind != "macro"}
@@ -201,10 +205,19 @@ class Connection:
             yield change
         self.refresh()
 
-    def script(self) -> str:
-        """The statements that set up another DuckDB as this one is, for as long as this lives."""
-        attachment = f"ATTACH {literal(str(self.catalog.copy()))} AS lake (TYPE duckdb, READ_ONLY)"
-        return "".join(f"{line};\n" for line in (*self._settings.values(), attachment, SEARCH_PATH))
+    def script(self, shown: Mapping[str, str]) -> str:
+        """The statements that set up another DuckDB as this one is, for as long as this lives.
+
+        All can be queried there, but only the views that `shown` has, with their comments, are
+        listed.
+        """
+        file = literal(str(self.catalog.copy()))
+        lines = [*self._settings.values()]
+        lines += f"ATTACH {file} AS lake (TYPE duckdb, READ_ONLY, HIDDEN true)", SEARCH_PATH
+        for name, comment in shown.items():
+            lines.append(f"CREATE VIEW {name} WITH (DEFER_BINDING) AS FROM lake.main.{name}")
+            lines.append(f"COMMENT ON VIEW {name} IS {literal(comment)}")
+        return "".join(f"{line};\n" for line in lines)
 
     def _set(self, name: str, value: str) -> None:
         self._settings[name] = f"SET {name} = {value}"

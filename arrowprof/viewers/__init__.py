@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from arrowprof.formats.base import Export
+from arrowprof.formats.base import Export, FolderExport
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
@@ -55,6 +56,18 @@ def _perfetto(
     return trace(connection, counters, recorded_times)
 
 
+def _parquet(connection: Connection, folder: Path, table: Sequence[str]) -> None:
+    """A folder of Parquet for each table and view, for pandas, Spark and other engines.
+
+    \b
+    Example:
+      arrowprof export parquet -o tables --table hotspots --table '*labels'
+    """
+    from arrowprof.viewers.parquet import write_folders
+
+    write_folders(connection, folder, table)
+
+
 def _metric_option(default: str) -> click.Option:
     return click.Option(
         ["--metric"],
@@ -83,7 +96,14 @@ _PERFETTO_OPTIONS = (
         "run starts at 0.",
     ),
 )
+_TABLE = click.Option(
+    ["--table"],
+    metavar="GLOB",
+    multiple=True,
+    help="Keep to these tables and views. Default: all that `arrowprof tables '*'` lists.",
+)
 EXPORTS = (
+    FolderExport("parquet", _parquet, (_TABLE,)),
     Export("pprof", _pprof, (_metric_option("all"), _INLINE)),
     Export(
         "folded",

@@ -17,7 +17,7 @@ GROUP BY run_id;
 --   sources: How many sources it has.
 --   path: Where the first of them was.
 CREATE VIEW runs AS
-WITH run_labels AS (
+WITH spelled_labels AS (
     SELECT run_id, list_sort(list(DISTINCT key || '=' || value)) AS labels
     FROM labels JOIN sources USING (source_id)
     GROUP BY run_id
@@ -29,7 +29,7 @@ SELECT run_id, recorded_at, ingested_at, list_sort(list(DISTINCT format)) AS for
 FROM sources
 JOIN _run_times USING (run_id)
 LEFT JOIN _repeated_sources USING (source_id)
-LEFT JOIN run_labels USING (run_id)
+LEFT JOIN spelled_labels USING (run_id)
 GROUP BY run_id, recorded_at, ingested_at
 -- A merge of several runs that are all here is none of its own.
 HAVING bool_or(original_id IS NULL);

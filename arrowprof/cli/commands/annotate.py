@@ -5,12 +5,14 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.figures import metric_option
+from arrowprof.cli.files import or_files
 from arrowprof.cli.listing import listing
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
 from arrowprof.cli.output import Look, chosen_format, print_rows, write
 from arrowprof.cli.samples import sample_options
 
 
+@or_files()
 @click.command()
 @click.argument("symbol")
 @metric_option
@@ -31,7 +33,8 @@ def annotate(
 ) -> None:
     """Show a function's source, with the cost of each line.
 
-    SYMBOL is a name, with or without its parameters, a mangled name or a glob.
+    SYMBOL is a name, with or without its parameters, a mangled name or a glob. Given paths of
+    profiles, it reads those and needs no lake.
 
     \b
     Example:

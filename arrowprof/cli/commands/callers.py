@@ -5,11 +5,13 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.figures import metric_option
+from arrowprof.cli.files import or_files
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
 from arrowprof.cli.output import print_rows
 from arrowprof.cli.samples import CALLS, inline_option, sample_options
 
 
+@or_files()
 @click.command()
 @click.argument("symbol")
 @metric_option
@@ -24,7 +26,8 @@ def callers(
 ) -> None:
     """Show what calls a function, by the cost within each call.
 
-    SYMBOL is a name, with or without its parameters, a mangled name or a glob.
+    SYMBOL is a name, with or without its parameters, a mangled name or a glob. Given paths of
+    profiles, it reads those and needs no lake.
 
     \b
     Example:

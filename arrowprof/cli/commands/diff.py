@@ -1,15 +1,23 @@
+from __future__ import annotations
+
 import logging
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.figures import by_option, metric_option, pool_option
+from arrowprof.cli.files import Files, or_files
 from arrowprof.cli.options import default_of, lake_option, output_option, select_option
 from arrowprof.cli.output import ROW_FORMATS, TABLE_FORMATS, Look, chosen_format, print_rows, write
+from arrowprof.cli.settings import Configured, is_from_settings
 from arrowprof.core.errors import GATE_FAILED
+from arrowprof.core.text import printable
 from arrowprof.session import Comparison, InconclusiveGate
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
 
 log = logging.getLogger(__name__)
 
@@ -19,17 +27,41 @@ _COLUMNS = ("symbol", "base", "head", "change_percent", "verdict", "95% interval
 _HEADINGS = ("label", "metric", "unit")
 _ON_SCREEN = """* EXCLUDE (change_low_percent, change_high_percent, fails_gate, why)
     REPLACE (verdict || if(fails_gate, ', fails', '') AS verdict),
-    printf('%+.0f%% to %+.0f%%', change_low_percent, change_high_percent) AS "95% interval" """
+    if(verdict <> 'vanished' AND change_low_percent < change_high_percent,
+       printf('%+.0f%% to %+.0f%%', change_low_percent, change_high_percent), NULL)
+        AS "95% interval" """
 _REASONS = "concat_ws(' of ', metric, left(symbol, 60), label) || ': ' || why"
 
 
-@click.command()
-@click.option(
-    "--base", metavar="KEY=VALUE", multiple=True, required=True, help="The runs to compare with."
-)
-@click.option(
-    "--head", metavar="KEY=VALUE", multiple=True, required=True, help="The runs to judge."
-)
+def _worth_reading(rows: DuckDBPyRelation, are_chosen: bool) -> DuckDBPyRelation:
+    """Beside costs, only the figures that changed, unless the user has chosen the metrics."""
+    symbols = rows.filter("NOT is_total")
+    if not are_chosen and len(rows.filter("kind = 'cost'")):
+        symbols = symbols.filter("kind = 'cost' OR is_significant")
+    return symbols.limit(TABLE_ROWS).union(rows.filter("is_total"))
+
+
+def _ingest_sides(files: Files, options: dict[str, Any]) -> None:
+    """A file that both sides have is one run, which can take a key from each but only one value.
+
+    `side` keeps a file of the head from superseding one of the base that it seems to continue.
+    """
+    context = click.get_current_context()
+    for name in ("base", "by", "latest", "pool"):  # These name labels of the project's lake.
+        if is_from_settings(context, name):
+            options[name] = None if name == "by" else ()
+    if len(files.paths) != 2 or options["base"] or options["head"]:
+        raise click.UsageError("Give two paths, BASE and HEAD, or else --base and --head.")
+    for side, path in zip(("base", "head"), files.paths, strict=True):
+        options[side] = {side: printable(path)}
+        files.ingest([path], options[side] | {"side": side})
+    options["pool"] += ("side",)
+
+
+@or_files("[BASE HEAD]", _ingest_sides)
+@click.command(cls=Configured)
+@click.option("--base", metavar="KEY=VALUE", multiple=True, help="The runs to compare with.")
+@click.option("--head", metavar="KEY=VALUE", multiple=True, help="The runs to judge.")
 @by_option
 @click.option(
     "--latest",
@@ -78,8 +110,8 @@ _REASONS = "concat_ws(' of ', metric, left(symbol, 60), label) || ': ' || why"
     "--limit",
     metavar="N",
     type=click.IntRange(0),
-    help=f"Rows to print; 0 for all. Default: {TABLE_ROWS} and the totals in a table, "
-    f"{COMMENT_ROWS} in Markdown, else all.",
+    help=f"Rows to print; 0 for all. Default: in a table, {TABLE_ROWS} of the costs and other "
+    f"changes, and the totals; {COMMENT_ROWS} in Markdown; else all.",
 )
 @select_option
 @click.option(
@@ -103,10 +135,15 @@ def diff(
     --base and --head take conditions, as --select does. Each side keeps to its newest commit, and
     workloads are compared like with like, per iteration.
 
+    Given two files, folders or archives instead, it compares those and needs no lake.
+
     \b
     Example:
+      arrowprof diff before/ after/
       arrowprof diff --base branch=main --head branch=fix --fail-above 10
     """
+    if missing := [f"--{side}" for side in ("base", "head") if not options[side]]:
+        raise click.UsageError(f"Give {' and '.join(missing)}, or else two paths.")
     if not row_format and output and output.suffix.lower() == ".md":
         row_format = "markdown"
     shown_as = chosen_format(row_format, output)
@@ -119,8 +156,7 @@ def diff(
             if limit:
                 shown = rows.limit(limit)
             elif limit is None and shown_as in TABLE_FORMATS:
-                symbols = rows.filter("NOT is_total").limit(TABLE_ROWS)
-                shown = symbols.union(rows.filter("is_total"))
+                shown = _worth_reading(rows, are_chosen=bool(options["metrics"]))
             if shown_as == "table":
                 reasons = shown.project(_REASONS).fetchall()
                 look = Look(_COLUMNS, _HEADINGS, conclusions=[why for (why,) in reasons if why])

@@ -1,24 +1,22 @@
 import os
 import sys
 from codecs import BOM_UTF8
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import click
 
 from arrowprof.api import Lake
-from arrowprof.cli.options import lake_option
-from arrowprof.core.diagnostics import Finding
+from arrowprof.cli.findings import print_findings
+from arrowprof.cli.options import ANY_PATH, LAYOUT_OPTION, lake_option
+from arrowprof.cli.settings import Configured
 from arrowprof.core.results import IngestSummary
 from arrowprof.core.text import counted, megabytes
 from arrowprof.registry import INGEST_OPTIONS
 
-WARNINGS_SHOWN_PER_CODE = 5
 
-
-@click.command(params=list(INGEST_OPTIONS))
-@click.argument("paths", nargs=-1, metavar="PATH...")
+@click.command(cls=Configured, params=[*INGEST_OPTIONS, LAYOUT_OPTION])
+@click.argument("paths", nargs=-1, metavar="PATH...", type=ANY_PATH)
 @click.option(
     "--from-file",
     "listing",
@@ -27,9 +25,6 @@ WARNINGS_SHOWN_PER_CODE = 5
     "separated by NULs.",
 )
 @click.option("--label", "labels", metavar="KEY=VALUE", multiple=True, help="Label the sources.")
-@click.option(
-    "--layout", metavar="PATTERN", help="Read labels off each path, as in '{branch}/{commit}/**'."
-)
 @click.option("--scheduler", metavar="ADDRESS", help="Convert on this Dask cluster.")
 @click.option(
     "--replace",
@@ -68,8 +63,8 @@ def ingest(
     elif not paths and not any(options[str(option.name)] for option in INGEST_OPTIONS):
         raise click.UsageError("Missing argument 'PATH...'.")
     summary = lake.ingest(paths, progress=sys.stderr.isatty(), **options)
-    errors = (f"error: {failure}" for failure in summary.failures)
-    for line in (*_warnings(summary.warnings), *errors, *_closing(summary, lake)):
+    print_findings(summary.warnings, summary.failures)
+    for line in _closing(summary, lake):
         click.echo(line, err=True)
     if as_json:
         click.echo(summary.as_json())
@@ -83,17 +78,6 @@ def _listed_paths(listing: bytes) -> tuple[str, ...]:
         listing.split(b"\0") if b"\0" in listing else listing.removeprefix(BOM_UTF8).splitlines()
     )
     return tuple(os.fsdecode(line) for line in lines if line.strip())
-
-
-def _warnings(warnings: Iterable[Finding]) -> Iterator[str]:
-    seen: Counter[str] = Counter()
-    for warning in warnings:
-        seen[warning.code] += 1
-        if seen[warning.code] <= WARNINGS_SHOWN_PER_CODE:
-            yield f"warning: {warning}"
-    for code, count in seen.items():
-        if (more := count - WARNINGS_SHOWN_PER_CODE) > 0:
-            yield f"warning: and {more} more with the code {code}; --json lists them"
 
 
 def _closing(summary: IngestSummary, lake: Lake) -> Iterator[str]:

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from arrowprof.api import Lake
+from arrowprof.cli.files import or_files
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
 from arrowprof.cli.output import TABLE_FORMATS, Look, chosen_format, print_rows
 from arrowprof.core.errors import GATE_FAILED
@@ -12,6 +13,7 @@ from arrowprof.registry import REPORTS
 
 
 def _command(report: Report) -> click.Command:
+    @or_files()
     @click.command(report.name, help=report.run.__doc__, params=list(report.options))
     @select_option
     @format_option
@@ -40,6 +42,8 @@ def _command(report: Report) -> click.Command:
 @click.group(commands=[_command(report) for report in REPORTS.values()], subcommand_metavar="NAME")
 def report() -> None:
     """Print what a vendor's tool would, for every source.
+
+    Given paths of profiles, a report reads those and needs no lake.
 
     \b
     Example:

@@ -8,6 +8,10 @@ from arrowprof.api import Lake
 from arrowprof.cli.options import lake_option, select_option
 from arrowprof.io.scratch import ScratchFolder
 
+_HINT = """\
+DuckDB on {lake}. `.tables` lists what it holds, and Ctrl-D leaves. Try:
+  FROM runs;    DESCRIBE hotspots;    FROM top() WHERE rank <= 5;"""
+
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("duckdb_arguments", nargs=-1, type=click.UNPROCESSED)
@@ -27,6 +31,8 @@ def shell(duckdb_arguments: tuple[str, ...], select: tuple[str, ...], lake: Lake
         script = scratch / "lake.sql"
         script.write_text(session.shell_script(), "utf-8")
         command = [sys.executable, "-m", "duckdb_cli", "-cmd", f".read '{script}'"]
+        if not duckdb_arguments:
+            click.echo(_HINT.format(lake=lake.location), err=True)
         with subprocess.Popen([*command, *duckdb_arguments]) as process:
             handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the shell's now.
             status = process.wait()

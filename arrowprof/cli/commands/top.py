@@ -5,6 +5,7 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.figures import by_option, metric_option
+from arrowprof.cli.files import or_files
 from arrowprof.cli.options import (
     default_of,
     format_option,
@@ -20,6 +21,7 @@ _FIGURES = ("value", "percent", "self", "namesake", "binary", "is_inlined", "sam
 _LOOK = Look(("rank", *_KEYS, *_FIGURES, "unit", "runs", "format"), ("label", "metric", "unit"))
 
 
+@or_files()
 @click.command()
 @by_option
 @metric_option
@@ -53,10 +55,13 @@ def top(
 ) -> None:
     """Rank functions and kernels by cost, each metric apart.
 
+    Given paths of profiles, it reads those and needs no lake.
+
     The options from --inclusive to --time are for CPU and heap profiles, and leave out the rest.
 
     \b
     Example:
+      arrowprof top perf.data
       arrowprof top --by branch --metric device_time
       arrowprof top --inclusive --thread worker --time +1,+2
     """

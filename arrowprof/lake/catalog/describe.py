@@ -1,23 +1,27 @@
 """What a lake holds, as rows."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import starmap
 
 from duckdb import DuckDBPyRelation
 
 from arrowprof.core.errors import UsageError, did_you_mean
-from arrowprof.core.quoting import identifier
-from arrowprof.lake.catalog.definitions import Entry
+from arrowprof.core.quoting import identifier, literal
+from arrowprof.core.text import common_start
+from arrowprof.lake.catalog.definitions import Definitions, Entry, Module
 from arrowprof.lake.connection import Connection
+
+MODELS, ANALYSES = "models", "analyses"
+"""The groups that are common to all formats. Each other group is a glob, such as `iree_*`."""
 
 
 def describe(connection: Connection, name: str | None, everything: bool) -> DuckDBPyRelation:
-    """The columns of what has this name or, without one, the tables, views and macros."""
-    if name:
-        rows = columns_of(connection, entries_named(connection, name)[0])
-        return _relation(connection, rows, column="VARCHAR", type="VARCHAR", meaning="VARCHAR")
-    types = {"name": "VARCHAR", "kind": "VARCHAR", "rows": "UBIGINT", "meaning": "VARCHAR"}
-    return _relation(connection, _listing(connection, everything), **types, parameters="VARCHAR")
+    """The columns of what has this name or, for a glob or none, the tables, views and macros."""
+    if not name or "*" in name or "?" in name:
+        return listing(connection, name or "*", everything)
+    rows = columns_of(connection, entries_named(connection, name)[0])
+    return _relation(connection, rows, column="VARCHAR", type="VARCHAR", meaning="VARCHAR")
 
 
 def entries_named(connection: Connection, name: str) -> list[Entry]:
@@ -38,26 +42,55 @@ def columns_of(connection: Connection, entry: Entry) -> list[tuple[str, str, str
     return [(name, type, entry.meaning_of(name)) for name, type, *_ in described]
 
 
-def _listing(connection: Connection, everything: bool) -> list[tuple[object, ...]]:
-    """What is common to all formats comes first."""
+def listing(connection: Connection, glob: str, everything: bool) -> DuckDBPyRelation:
+    """The models come first, then the analyses, and then what each format has."""
     definitions = connection.definitions
     counts = {name: _count(connection, name) for name in definitions.tables}
-    filled = {
-        module.name
-        for module in definitions.modules
-        if any(counts[table.name] for table in module.tables)
-    }
-    feeders = {module.name for module in definitions.modules if module.feeds and module.tables}
-    absent = {module.name for module in definitions.modules if module.tables} - filled - {"core"}
-    empty = {name for name, count in counts.items() if not count} | {
-        model.name
-        for model, feeds in definitions.models.items()
-        if all(module.name in absent for module in feeds)
-    }
+    entries = definitions.entries if everything else _held(definitions, counts)
+    groups = {module.name: _group(definitions, module) for module in definitions.modules}
+    places = {MODELS: "0", ANALYSES: "1"}
+    rows = [
+        (entry.name, entry.kind, counts.get(entry.name), entry.meaning, entry.parameters, group)
+        for group in sorted(set(groups.values()), key=lambda group: places.get(group, group))
+        for entry in entries
+        if groups[entry.module] == group
+    ]
+    types = {"name": "VARCHAR", "kind": "VARCHAR", "rows": "UBIGINT", "meaning": "VARCHAR"}
+    every = _relation(connection, rows, **types, parameters="VARCHAR", group="VARCHAR")
+    return every.filter(f"matches_glob(name, {literal(glob)})")
+
+
+def _group(definitions: Definitions, module: Module) -> str:
+    if module.name == "core" or not module.tables:
+        return MODELS if module.models or module.tables else ANALYSES
+    names = [entry.name for entry in definitions.entries if entry.module == module.name]
+    return f"{common_start(names).rpartition('_')[0]}_*"
+
+
+def _held(definitions: Definitions, counts: Mapping[str, int]) -> list[Entry]:
+    """What may have rows, as far as can be told without running a view."""
+    storing = {module for module in definitions.modules if module.tables and module.name != "core"}
+    absent = {m.name for m in storing if not any(counts[table.name] for table in m.tables)}
+    models = {model.name for model in definitions.models if model.name[0] != "_"}
+    empty = {name for name, count in counts.items() if not count}
+
+    def is_void(module: Module, name: str) -> bool:
+        """A module that stores nothing has only what it makes of the models."""
+        if module.tables:
+            return module.name in absent
+        used = models.intersection(definitions.names_used_by(f"FROM {name}"))
+        return bool(used) and used <= empty
+
+    for module in definitions.modules:  # Each follows those that feed it.
+        for model in module.models:
+            if all(starmap(is_void, definitions.models[model].items())):
+                empty.add(model.name)
+    modules = {module.name: module for module in definitions.modules}
     return [
-        (entry.name, entry.kind, counts.get(entry.name), entry.meaning, entry.parameters)
-        for entry in sorted(definitions.entries, key=lambda entry: entry.module in feeders)
-        if everything or (entry.has_rows and entry.name not in empty and entry.module not in absent)
+        entry
+        for entry in definitions.entries
+        if entry.has_rows and entry.name not in empty
+        if not is_void(modules[entry.module], entry.name)
     ]
 
 
