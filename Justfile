@@ -7,20 +7,24 @@ export PATH := justfile_directory() / ".venv/bin:" + env("PATH")
 unexport PYTHONDONTWRITEBYTECODE
 
 in_parallel := "--numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder"
+captures := "tests/analysis/captures/iree"
 
 # List the recipes.
 default:
     @just --list
 
-# Ingest the profiles in data/, and ask each format a question.
+# Find what costs most in a small model, and what a change to it made slower.
 demo $ARROWPROF_LAKE="demo.lake":
-    arrowprof ingest data --binary data/perf/bin --layout '{kind}/**'
-    arrowprof report iree-dispatch --filter '*matmul*_f32'
-    arrowprof report call-targets --filter 'measure*'
-    arrowprof sql 'SELECT event, function, samples FROM perf_hot_functions LIMIT 5'
-    arrowprof derive L2HitPercent --definitions data/rocprof/definitions.yaml --select kind=rocprof --save -o /dev/null
-    arrowprof sql 'SELECT dispatch_id, left(kernel, 60) AS kernel, metric, value FROM derived_metrics LIMIT 4'
-    arrowprof report eu-stall-summary --limit 1
+    @printf '\n1. Ingest five runs of a model on main, and five on a branch.\n\n'
+    arrowprof ingest {{ captures }}/base --label branch=main
+    arrowprof ingest {{ captures }}/slow --label branch=wider
+    @printf '\n2. What costs most on main?\n\n'
+    arrowprof top --select branch=main
+    @printf '\n3. What did the branch make slower, and why?\n\n'
+    arrowprof diff --base branch=main --head branch=wider
+    @printf '\n4. All of that on one page, with the timeline.\n\n'
+    arrowprof html --base branch=main --head branch=wider -o "$ARROWPROF_LAKE.html"
+    @printf '\nFiles need no lake. Try: .venv/bin/arrowprof top data/perf\n'
 
 # Run the tests; arguments go to pytest.
 test *arguments:

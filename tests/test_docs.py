@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 from functools import cache
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 from arrowprof import Lake
 from docs import write_reference
 from tests import manual
-from tests.support import DATA, ROOT, named_commands, run, tool
+from tests.support import DATA, ROOT, named_commands, tool
 
 CAPTURES = Path(__file__).parent / "analysis" / "captures" / "iree"
 NIGHTLIES = {"main/4f2a9c1": "again", "main/77d0e3b": "base", "fix/c81b5fe": "slow"}
@@ -81,16 +82,13 @@ def test_schema_pages_are_current():
     assert written == pages, "run `just reference`"
 
 
-def test_the_demo_shows_every_format(tmp_path):
-    shown = run(tool("just"), "demo", tmp_path / "demo.lake", cwd=ROOT)
-    for answer in (
-        "main_dispatch_0_matmul",
-        "Circle::area()",
-        "geo::total",
-        "L2HitPercent",
-        "SyncStall",
-    ):
-        assert answer in shown
+def test_the_demo_finds_the_regression_with_no_warning(tmp_path):
+    command = (tool("just"), "demo", tmp_path / "demo.lake")
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
+    assert re.search(r"main_dispatch_1_elementwise_D_f32 .* \+165.3% +regressed", done.stdout)
+    assert "grid_size 8 → 24" in done.stdout
+    assert "warning" not in done.stderr
+    assert (tmp_path / "demo.lake.html").is_file()
 
 
 class TestCookbook:

@@ -44,5 +44,6 @@ CALL_TARGETS_REPORT = Report(
     "call-targets",
     call_targets,
     (click.Option(["--filter"], metavar="GLOB", default="*", help="Keep to these callers."),),
-    brief=("kind", "caller_demangled", "site", "target_demangled", "count", "share"),
+    brief=("site", "target_demangled", "count", "share"),
+    headings=("caller_demangled", "kind"),
 )

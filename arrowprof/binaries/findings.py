@@ -30,7 +30,7 @@ def report(matcher: Matcher, hit: Sequence[HitFile], named: set[HitFile]) -> Non
     if wanted := next((_wanted_file(file) for file in lacking if file.path == busiest), None):
         log.info(
             "The busiest file, %s, was not found, so its samples have no names. "
-            "Give it with `arrowprof ingest --binary FILE`.",
+            "Give it with --binary FILE, which `arrowprof ingest` also takes alone.",
             wanted,
         )
 

@@ -87,6 +87,6 @@ _SPELLINGS: tuple[tuple[str, Callable[[Any], str]], ...] = (
     (r"(change|impact).*_percent", "{:+,.1f}%".format),
     (r"(.*_)?percent", _percent),
     (r"(.*_)?share", lambda share: _percent(100 * share)),
-    (r"address|offset|ip", "{:#x}".format),
+    (r"address|offset|ip|.*_affinity", "{:#x}".format),
     (r"(.*_)?(id|ordinal|index|hash|line|pid|tid|rank|step|flags|tick)", str),
 )

@@ -39,9 +39,9 @@ _BAR = "bar"
 _BAR_WIDTH = 10
 _WHOLES = {"percent": 100, "busy_percent": 100, "share": 1, "stall_share": 1}
 """The columns that get a bar, and the value that fills it."""
-_NAME_SHARE = 0.36
+_NAME_SHARE = 0.3
 """Of the width, what the longest text is sure of. Other text is sure of `_LEAST_TEXT`."""
-_LEAST_TEXT = 18
+_LEAST_TEXT = 16
 _CONTEXT = re.compile(r".*_(id|ordinal)|format|binary|runs|unit|kind|category|device")
 """Columns that go above the table if all of its rows agree on them."""
 _PROSE = ("labels",)
@@ -69,7 +69,7 @@ class _Column:
 
     @cached_property
     def title_words(self) -> list[str]:
-        return re.findall(r"[^_ ]+[_ ]*|[_ ]+", self.title)
+        return re.split(r"(?<=[_ ])(?=.)|(?<=[a-z])(?=[A-Z])", self.title)
 
     def text(self, cell: str) -> Text:
         if self.name in ("verdict", "status"):
@@ -154,8 +154,8 @@ class Canvas:
         if len(rows) == 1 and not look.headings and not self._fits(columns):
             self._draw_lists(columns, 1)
             return
-        if name := next((name for name in shown if name in _WHOLES), None):
-            bars = [_bar((value or 0) / _WHOLES[name]) for value in values[name]]
+        if name := next((c.name for c in columns if c.is_number and c.name in _WHOLES), None):
+            bars = [_bar(float(value or 0) / _WHOLES[name]) for value in values[name]]
             after = shown.index(name) + 1
             barred = [*columns[:after], _Column(_BAR, "", bars), *columns[after:]]
             columns = barred if self._fits(barred) else columns
@@ -189,8 +189,8 @@ class Canvas:
         def least(column: _Column) -> int:
             share = int(self._width * _NAME_SHARE) if column is longest else 0
             sure = column.width if column.is_number else max(share, _LEAST_TEXT)
-            word = min(max(map(cell_len, column.title_words), default=1), _LEAST_TEXT)
-            return max(min(column.width, sure), word)
+            word = min(max(map(cell_len, column.title_words)), _LEAST_TEXT)
+            return max(min(column.width, sure), word, 1)
 
         return list(map(least, columns))
 
@@ -203,11 +203,15 @@ class Canvas:
     def _widths(self, columns: Sequence[_Column]) -> list[int]:
         """What is spare goes to the narrowest text that is cut, and then to folded titles."""
         widths = self._least_widths(columns)
-        for wanted in ([c.width for c in columns], [cell_len(c.title) for c in columns]):
-            for _ in range(self._spare(widths)):
-                if not (short := [at for at, width in enumerate(widths) if width < wanted[at]]):
-                    break
-                widths[min(short, key=widths.__getitem__)] += 1
+        places = range(len(columns))
+        for _ in range(self._spare(widths)):
+            if not (cut := [at for at in places if widths[at] < columns[at].width]):
+                break
+            widths[min(cut, key=widths.__getitem__)] += 1
+        lacking = [cell_len(c.title) - width for c, width in zip(columns, widths, strict=True)]
+        for at in sorted(places, key=lacking.__getitem__):
+            if 0 < lacking[at] <= self._spare(widths):
+                widths[at] += lacking[at]
         return [min(width, self._width) for width in widths]
 
     def _draw_grid(self, columns: Sequence[_Column]) -> None:

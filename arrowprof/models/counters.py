@@ -30,7 +30,7 @@ ARCH = Column("arch", TEXT, "The architecture, such as gfx942; NULL if the sourc
 
 DISPATCHES = Model(
     "dispatches",
-    "One row per kernel run, from IREE and AMD sources alike.",
+    "One row per kernel run, from every GPU format.",
     (
         DISPATCH_ID.named("dispatch_id", "Unique in its source, as recorded_id need not be."),
         Column("recorded_id", U64, "The id in the file, which may repeat: for IREE, event_id."),
@@ -59,7 +59,7 @@ DISPATCHES = Model(
 )
 COUNTER_VALUES = Model(
     "counter_values",
-    "One row per dispatch, pass and counter, from IREE and AMD sources alike.",
+    "One row per dispatch, pass and counter, from every GPU format.",
     (DISPATCH_ID, PASS, COUNTER, TOTAL, INSTANCES, VALUES),
 )
 DISPATCH_DEVICES = Model(

@@ -3,6 +3,7 @@ import io
 import json
 import os
 import pty
+import re
 import subprocess
 import termios
 from decimal import Decimal
@@ -15,7 +16,6 @@ import pytest
 from arrowprof import Lake, UsageError
 from arrowprof.cli.output import ROW_FORMATS
 from arrowprof.core.quoting import literal
-from arrowprof.registry import REPORTS
 from tests.samples import DAMAGED, write
 from tests.support import COMMAND, DATA, cli, json_lines, run
 
@@ -104,12 +104,56 @@ def test_rows_go_to_standard_output_and_notes_to_standard_error(demo):
     assert result.stderr.startswith("warning: ")
 
 
-def test_a_table_says_when_it_leaves_columns_out(demo):
-    result = cli(demo, "report", "iree-dispatch", "--select", "device=gpu")
-    assert "total_ns" in result.stdout
-    assert "stddev_ns" not in result.stdout
-    hidden = len(demo.report("iree-dispatch").column_names) - len(REPORTS["iree-dispatch"].brief)
-    assert f"have {hidden} more columns" in result.stderr
+def test_a_table_has_units_and_says_what_it_leaves_out(demo):
+    words = ("report", "iree-dispatch", "--select", "device=gpu")
+    result = cli(demo, *words)
+    assert re.search(r"matmul_32x128x64_f32 +20 +16.55 ms", result.stdout)
+    assert "stddev" not in result.stdout
+    assert "--format wide also shows executable_id, " in result.stderr
+    assert "551.33 µs" in cli(demo, *words, "--format", "wide").stdout
+
+
+def test_sums_divide_in_every_way_to_python(demo, tmp_path):
+    query = "SELECT sum(n) AS value, [value] AS listed FROM unnest([3, 1]) AS _(n) GROUP BY n"
+    cli(demo, "sql", query, "-o", tmp_path / "sums.parquet")
+    with demo.session() as session:
+        frames = [session.sql(query).pl(), pl.read_parquet(tmp_path / "sums.parquet")]
+        for frame in (*frames, pl.from_arrow(demo.sql(query))):
+            assert sorted(frame["value"] / frame["value"].sum()) == [0.25, 0.75]
+            assert frame.schema["listed"] == pl.List(pl.Int64)
+        assert session.top().pl().schema["value"] == pl.Int64
+        assert session.table("hotspots").pl().schema["value"] == pl.Int64
+        assert session.scan("hotspots").collect_schema()["value"] == pl.Int64
+        assert session.report("iree-counter").pl().schema["samples"] == pl.Int64
+        session.sql("CREATE SEQUENCE asked")
+        assert session.sql("SELECT sum(nextval('asked'))").fetchall() == [(1,)]
+
+
+def test_labels_are_columns(demo):
+    query = """SELECT label.device, count(*) AS n FROM sources JOIN source_labels USING (source_id)
+               GROUP BY ALL ORDER BY n"""
+    assert demo.sql(query).to_pydict() == {"device": ["gpu", None], "n": [1, 3]}
+    assert demo.table("runs", labels="device")["device"].drop_null().to_pylist() == ["gpu"]
+    dispatches = demo.scan("iree_dispatch_events", labels="device")
+    assert dispatches.filter(device="gpu").select(pl.len()).collect().item() == 60
+
+
+def test_a_folder_of_parquet_for_each_table(demo, tmp_path):
+    write(tmp_path / "runs", {"_notes": b"mine"})
+    tables = ("--table=runs", "--table=hotspots", "--table=iree_dispatch_event?")
+    cli(demo, "export", "parquet", "-o", tmp_path, *tables)
+    assert pq.read_table(tmp_path / "hotspots").schema == demo.table("hotspots").schema
+    assert pq.read_table(tmp_path / "iree_dispatch_events").num_rows == 204
+
+    demo.export("parquet", tmp_path, table=["runs", "iree_dispatch_event?"], select="device=gpu")
+    assert pq.read_table(tmp_path / "runs").num_rows == 1
+    assert (tmp_path / "runs/_notes").read_text() == "mine"
+    write(tmp_path / "iree_counters", {"arrowprof.parquet": b"of a lake that had counters"})
+    demo.export("parquet", tmp_path, table="iree_counter?", select="device=gpu")
+    assert {it.name for it in tmp_path.iterdir()} == {"runs", "hotspots", "iree_dispatch_events"}
+    assert (
+        "no table" in cli(demo, "export", "parquet", "-o", tmp_path, "--table=x", status=2).stderr
+    )
 
 
 def test_tables_lists_counts_and_meanings(demo):
@@ -122,7 +166,13 @@ def test_tables_lists_counts_and_meanings(demo):
     assert demo.tables(select="device=gpu").to_pylist()[0]["rows"] == 1
     columns = {row["column"]: row for row in demo.tables("iree_dispatches").to_pylist()}
     assert columns["start_tick"]["meaning"].endswith("Unit: device ticks.")
-    assert "sources (4 rows)" in cli(demo, "tables").stdout
+    lines = cli(demo, "tables").stdout.splitlines()
+    assert lines[0].startswith("sources (4 rows)")
+    assert len(lines) <= 50
+    assert max(map(len, lines)) <= 100
+    assert not {"stack_samples", "perf_samples"} & {line.partition(" ")[0] for line in lines}
+    globbed = cli(demo, "tables", "iree_dispatch_e*").stdout
+    assert globbed.startswith("iree_dispatch_events (204 rows)")
     assert "Did you mean sources" in cli(demo, "tables", "Source", status=2).stderr
 
 
@@ -150,8 +200,9 @@ def test_polars_scans_tables_and_views_alike(demo):
 
 def test_the_shell_has_everything_loaded_and_room_to_work(demo):
     script = "CREATE VIEW v AS FROM iree_dispatch_groups('*soft*'); SELECT count FROM v;"
+    script += "SELECT name FROM (SHOW ALL TABLES) WHERE name SIMILAR TO '_.*|arrivals|runs|perf.*';"
     arguments = ("--lake", demo.location, "--select", "device=gpu", "-csv", "-noheader")
-    assert run(*COMMAND, "shell", *arguments, input=script) == "20\n"
+    assert run(*COMMAND, "shell", *arguments, input=script) == "20\nruns\n"
 
 
 def test_errors_are_one_message_and_a_status(demo, tmp_path):

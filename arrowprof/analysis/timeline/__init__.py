@@ -190,13 +190,21 @@ MODULE = Module(
     ],
 )
 REPORTS = (
-    Report("span-stats", span_stats, (_ROWS, _KIND, _FILTER)),
+    Report("span-stats", span_stats, (_ROWS, _KIND, _FILTER), headings=("kind", "run_id")),
     Report("gpu-timeline", gpu_timeline),
-    Report("idle-gaps", idle_gaps, (_LIMIT,)),
-    Report("launch-latency", launch_latency, (_FILTER,)),
+    Report(
+        "idle-gaps",
+        idle_gaps,
+        (_LIMIT,),
+        brief=(
+            *("run_id", "rank", "device", "start_ns", "idle_ns", "host_wait_ns", "host_call"),
+            *("next", "previous", "host_range"),
+        ),
+    ),
+    Report("launch-latency", launch_latency, (_FILTER,), headings=("call",)),
     Report("range-times", range_times, (_FILTER,)),
     Report("peak-memory", peak_memory),
     Report("operators", operators, (_BY_SHAPE, _ALL, _FILTER)),
-    Report("steps", steps),
+    Report("steps", steps, headings=("run_id", "device")),
     Report("ranks", ranks),
 )

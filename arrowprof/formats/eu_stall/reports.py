@@ -178,7 +178,33 @@ _LIMIT = click.Option(
 )
 
 REPORTS = (
-    Report("eu-stall", calculate, (_METRICS, _SCOPE, _TIME_WINDOW)),
-    Report("eu-stall-kernels", kernels, (_METRICS, _TIME_WINDOW)),
-    Report("eu-stall-summary", summary, (_ROWS, _FILTER, _LIMIT, _TIME_WINDOW)),
+    Report(
+        "eu-stall",
+        calculate,
+        (_METRICS, _SCOPE, _TIME_WINDOW),
+        headings=("source_id", "sub_device"),
+    ),
+    Report(
+        "eu-stall-kernels",
+        kernels,
+        (_METRICS, _TIME_WINDOW),
+        headings=("kernel", "source_id", "device"),
+    ),
+    Report(
+        "eu-stall-summary",
+        summary,
+        (_ROWS, _FILTER, _LIMIT, _TIME_WINDOW),
+        brief=(
+            *(
+                "kernel",
+                "offset_hex",
+                "samples",
+                "stall_share",
+                "leading_reason",
+                "leading_share",
+            ),
+            *("instruction", "source_location"),
+        ),
+        headings=("source_id", "device"),
+    ),
 )

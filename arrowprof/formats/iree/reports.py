@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from arrowprof.formats.base import Report
+from arrowprof.formats.base import Report, Screen
 from arrowprof.formats.iree import listings
 from arrowprof.formats.iree.listings import Listing, list_rows
 from arrowprof.lake.completeness import warn_of_findings
@@ -155,43 +156,42 @@ _FILTERS = (
         help="Keep to this id.",
     ),
 )
-_TIMES = ("source_id", "physical_device_ordinal", "key", "count", "min_ns", "max_ns", "total_ns")
+_TIMES = ("key", "count", "total_ns", "avg_ns", "min_ns", "max_ns")
 _SPANS = ("dispatches", "span_ns", "total_dispatch_ns", "total_dispatch_ticks")
 _MATCHED = ("matched_dispatches", "matched_host_dispatches")
+_PLACE = ("source_id", "physical_device_ordinal")
 
+
+def _on_screen(rows: DuckDBPyRelation) -> Screen:
+    """An event's `host_time_ns` is when it happened, and would be rounded as a duration is."""
+    has_time = "host_time_ns" in rows.columns
+    return Screen(rows.project("* RENAME (host_time_ns AS at_ns)") if has_time else rows)
+
+
+_report = partial(Report, headings=_PLACE, on_screen=_on_screen)
 REPORTS = (
-    Report(
+    _report(
         "iree-counter",
         counter,
         _FILTERS,
-        brief=(
-            "source_id",
-            "physical_device_ordinal",
-            "queue_ordinal",
-            "command_buffer_id",
-            "key",
-            "counter",
-            "samples",
-            "min",
-            "max",
-            "sum",
-        ),
+        brief=("counter", "samples", "sum", "avg", "min", "max"),
+        headings=("key", *_PLACE, "queue_ordinal", "command_buffer_id"),
     ),
-    Report("iree-dispatch", dispatch, _FILTERS, brief=(*_TIMES, "total_ticks")),
-    Report("iree-host-dispatch", host_dispatch, _FILTERS, brief=_TIMES),
-    Report(
+    _report("iree-dispatch", dispatch, _FILTERS, brief=(*_TIMES, "total_ticks")),
+    _report("iree-host-dispatch", host_dispatch, _FILTERS, brief=_TIMES),
+    _report(
         "iree-summary",
         summary,
         (_rows(listings.SUMMARY),),
+        headings=(),
         brief=(
-            "source_id",
+            *_PLACE,
             "dispatch_event_records",
             "host_execution_event_records",
             "queue_event_records",
             "memory_event_records",
             "counter_sample_records",
             "dropped_records",
-            "physical_device_ordinal",
             "queues",
             "ns_per_tick",
             "dispatches",
@@ -199,13 +199,11 @@ REPORTS = (
             "total_dispatch_ns",
         ),
     ),
-    Report(
+    _report(
         "iree-executable",
         executable,
         (_rows(listings.EXECUTABLE), *_FILTERS),
         brief=(
-            "source_id",
-            "physical_device_ordinal",
             "executable_id",
             "function_ordinal",
             "key",
@@ -214,28 +212,26 @@ REPORTS = (
             "function_count",
             "code_object_hash",
             "dispatches",
-            "min_ns",
-            "max_ns",
             "total_ns",
             "total_ticks",
+            "min_ns",
+            "max_ns",
             "executables",
             "functions",
             *_MATCHED,
         ),
     ),
-    Report(
+    _report(
         "iree-command",
         command,
         (_rows(listings.COMMAND), *_FILTERS),
         brief=(
-            "source_id",
             "command_buffer_id",
             "command_index",
             "op",
             "key",
             "workgroup_count",
             "length",
-            "physical_device_ordinal",
             "mode",
             "command_categories",
             "queue_affinity",
@@ -248,17 +244,15 @@ REPORTS = (
             *_MATCHED,
         ),
     ),
-    Report(
+    _report(
         "iree-queue",
         queue,
         (_rows(listings.QUEUE), *_FILTERS),
         brief=(
-            "source_id",
-            "physical_device_ordinal",
             "queue_ordinal",
             "submission_id",
             "op",
-            "host_time_ns",
+            "at_ns",
             "payload_length",
             "duration_ticks",
             "duration_ns",
@@ -271,18 +265,16 @@ REPORTS = (
             "dropped_records",
         ),
     ),
-    Report(
+    _report(
         "iree-memory",
         memory,
         (_rows(listings.MEMORY), *_FILTERS),
         brief=(
-            "source_id",
-            "physical_device_ordinal",
             "kind",
             "event_type",
             "pool_id",
             "allocation_id",
-            "host_time_ns",
+            "at_ns",
             "length",
             "duration_ns",
             "high_water_bytes",
@@ -302,14 +294,11 @@ REPORTS = (
             "open_allocation_lifecycles",
         ),
     ),
-    Report(
+    _report(
         "iree-statistics",
         statistics,
         (_rows(listings.STATISTICS),),
         brief=(
-            "source_id",
-            "row_type",
-            "physical_device_ordinal",
             "event_name",
             "command_buffer_id",
             "command_index",
@@ -320,5 +309,6 @@ REPORTS = (
             "row_count",
             "dropped_record_count",
         ),
+        headings=("row_type", *_PLACE),
     ),
 )

@@ -113,7 +113,7 @@ REPORT = Report(
         ALLOW_INCOMPLETE,
     ),
     brief=(
-        *("status", "overlap_percent", "discarded_percent", "lost_overlap_percent", "base_percent"),
-        *("head_percent", "changed_functions", "most_to_blame", "function"),
+        *("function", "status", "overlap_percent", "discarded_percent", "lost_overlap_percent"),
+        *("base_percent", "head_percent", "changed_functions", "most_to_blame"),
     ),
 )

@@ -134,8 +134,8 @@ def test_the_command_line_and_python_agree(captures, command, options, column, v
 def test_a_killed_run_is_reported_as_far_as_it_got(captures):
     result = cli(captures, "report", "iree-memory", "--select", "name=mlp_cpu_killed")
     assert "mlp_cpu_killed.ireeprof (cut short)" in result.stderr
-    assert "high_water_bytes" in result.stdout
-    assert "67584" in result.stdout
+    assert "high_water" in result.stdout
+    assert "67.58 kB" in result.stdout
 
 
 def test_a_filter_that_does_not_apply_is_said_not_to(captures, caplog):
