@@ -195,15 +195,8 @@ REPORTS = (
         summary,
         (_ROWS, _FILTER, _LIMIT, _TIME_WINDOW),
         brief=(
-            *(
-                "kernel",
-                "offset_hex",
-                "samples",
-                "stall_share",
-                "leading_reason",
-                "leading_share",
-            ),
-            *("instruction", "source_location"),
+            *("kernel", "offset_hex", "samples", "stall_share", "leading_reason"),
+            *("leading_share", "instruction", "source_location"),
         ),
         headings=("source_id", "device"),
     ),
