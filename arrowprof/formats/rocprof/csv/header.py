@@ -53,6 +53,7 @@ LINE = re.compile(rb"[^\r\n]+")
 _REPEAT = re.compile(r"(.+)[_.](\d{1,4})")
 
 
+@lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """A column's name without what varies between files."""
     return re.sub(r"[^a-z0-9]", "", name.lower())

@@ -1,6 +1,7 @@
 """The CSV files that have a row per record and no counters: traces and statistics."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from arrowprof.core.schema import Table
@@ -78,9 +79,13 @@ LAYOUTS = (
 
 def find_columns(head: bytes) -> tuple[Header, Columns] | None:
     """The header of a counter file, or else of one of the `LAYOUTS`, and what its columns hold."""
-    if found := header.find_header(head, header.is_counters):
-        return found, header.classify(found.names)
-    for layout in LAYOUTS:
-        if found := header.find_header(head, layout.accepts):
-            return found, layout.classify(found.names)
-    return None
+    found = header.find_header(head, lambda names: bool(_classifier(frozenset(names))))
+    classify = found and _classifier(frozenset(map(plain, found.names)))
+    return (found, classify(found.names)) if found and classify else None
+
+
+@lru_cache(maxsize=64)
+def _classifier(names: frozenset[str]) -> Callable[[tuple[str, ...]], Columns] | None:
+    if header.is_counters(names):
+        return header.classify
+    return next((cache(layout.classify) for layout in LAYOUTS if layout.accepts(names)), None)
