@@ -11,6 +11,7 @@ from arrowprof.formats import FORMATS
 from arrowprof.lake.catalog.definitions import names_read_by
 from arrowprof.lake.catalog.describe import columns_of
 from arrowprof.lake.tables import READER_DIAGNOSTICS, SHARED_SETS
+from arrowprof.models.counters import DISPATCHES, KERNEL_SUMS
 from arrowprof.registry import DEFINITIONS
 from tests.support import DATA, ROOT, named_commands, run
 
@@ -137,6 +138,10 @@ def test_a_derived_table_reads_only_what_a_workers_batch_has(derived):
     late = {table for name in ("core", "binaries", "metrics") for table in MODULES[name].tables}
     assert reached & DEFINITIONS.tables.keys()
     assert not reached & {table.name for table in late - {READER_DIAGNOSTICS, SHARED_SETS}}
+
+
+def test_whatever_has_dispatches_has_their_sums():
+    assert DEFINITIONS.models[KERNEL_SUMS].keys() == DEFINITIONS.models[DISPATCHES].keys()
 
 
 def test_every_command_has_an_example():

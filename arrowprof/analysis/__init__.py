@@ -8,8 +8,8 @@ _STACKS = [f"stacks/{name}" for name in ("choice", "top", "calls")]
 _COMPARING = [
     f"comparing/{name}"
     for name in (
-        "figures", "runs", "pairing", "iterations", "series", "statistics", "stalls", "differences",
-        "explanations", "diff", "trend", "changes",
+        "figures", "runs", "pairing", "iterations", "narrowing", "series", "statistics", "stalls",
+        "differences", "explanations", "diff", "trend", "changes",
     )
 ]  # fmt: skip
 

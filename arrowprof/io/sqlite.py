@@ -42,14 +42,19 @@ def open_database(
             copy = stack.enter_context(ScratchFolder()) / "copy"
             shutil.copyfile(file, copy)
             shutil.copyfile(journal, f"{copy}{journal.name.removeprefix(file.name)}")
-            uri = copy.as_uri()
         else:
             _require_whole(file)
-            uri = f"{file.absolute().as_uri()}?mode=ro&immutable=1"
         try:
-            yield stack.enter_context(closing(sqlite3.connect(uri, uri=True)))
+            if journal:
+                with closing(sqlite3.connect(file := copy)) as database:
+                    database.execute("PRAGMA journal_mode = DELETE")
+            yield stack.enter_context(closing(sqlite3.connect(read_only_uri(file), uri=True)))
         except (sqlite3.Error, UnicodeDecodeError) as error:
             raise BadInput(section, None, str(error)) from error
+
+
+def read_only_uri(file: Path) -> str:
+    return f"{file.absolute().as_uri()}?mode=ro&immutable=1"
 
 
 def table_names(file: Path) -> set[str] | None:

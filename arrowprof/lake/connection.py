@@ -63,6 +63,8 @@ class Connection:
         self._set("VARIABLE lake_root", literal(utf8_name(store.root)))
         # DuckDB makes a nested loop of an ASOF join that it guesses is small, and guesses badly.
         self._set("asof_loop_join_threshold", "0")
+        # This pass takes a quarter of the time of a large query on little data, and gains nothing.
+        self._set("disabled_optimizers", "'projection_pullup'")
         store.open_to(self.database)
 
     @property

@@ -5,6 +5,7 @@ from arrowprof.core.schema import (
     DELTA,
     F64,
     I64,
+    I128,
     TEXT,
     U32,
     U64,
@@ -57,6 +58,19 @@ DISPATCHES = Model(
     ),
     key=("dispatch_id",),
 )
+KERNEL_SUMS = Model(
+    "_kernel_sums",
+    "One row per source and kernel, over the dispatches that count in it; see _sum_kernels.",
+    (
+        Column("kernel", TEXT, "The kernel's name."),
+        Column("dispatches", I64, "How often it ran."),
+        Column("timed", I64, "How many of those have a duration."),
+        Column("total_ns", I128, "The sum of their durations.", "ns"),
+        Column("first_ns", I64, "The first start.", "ns"),
+        Column("last_ns", I64, "The last end.", "ns"),
+        Column("has_counters", BOOL, "Whether its source collected counters."),
+    ),
+)
 COUNTER_VALUES = Model(
     "counter_values",
     "One row per dispatch, pass and counter, from every GPU format.",
@@ -91,5 +105,5 @@ COUNTER_DEFINITIONS = Model(
 MODULE = Module(
     "counters",
     needs=("core",),
-    models=(DISPATCHES, COUNTER_VALUES, DISPATCH_DEVICES, COUNTER_DEFINITIONS),
+    models=(DISPATCHES, KERNEL_SUMS, COUNTER_VALUES, DISPATCH_DEVICES, COUNTER_DEFINITIONS),
 )

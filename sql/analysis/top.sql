@@ -32,7 +32,7 @@ CREATE MACRO top(by_label := NULL) AS TABLE
 WITH own_costs AS MATERIALIZED (FROM hotspots),
 costs AS (
     SELECT label, metric, unit, symbol, namesake, format, _only_value("binary") AS "binary",
-           sum(value) AS value, count(DISTINCT run_id) AS runs
+           sum(value) AS value, list_unique(list(run_id))::BIGINT AS runs
     FROM own_costs JOIN _label_values(by_label) USING (source_id)
     GROUP BY label, metric, unit, symbol, namesake, format,
         if(symbol IN (FROM _shared_names('own_costs')), own_costs."binary", NULL)

@@ -10,7 +10,7 @@ from arrowprof.formats.iree.derived_tables import DERIVED, INDEXES
 from arrowprof.formats.iree.reports import REPORTS
 from arrowprof.formats.iree.tables import TABLES
 from arrowprof.models.costs import HOTSPOTS
-from arrowprof.models.counters import COUNTER_DEFINITIONS, COUNTER_VALUES, DISPATCHES
+from arrowprof.models.counters import COUNTER_DEFINITIONS, COUNTER_VALUES, DISPATCHES, KERNEL_SUMS
 from arrowprof.models.diagnostics import QUERY_DIAGNOSTICS, SUMMARY_WARNINGS
 from arrowprof.models.spans import LAUNCH_RECORDS, MEMORY_USAGE, SPAN_RECORDS
 
@@ -50,6 +50,7 @@ class Iree(Format):
         QUERY_DIAGNOSTICS: "_iree_diagnostics",
         HOTSPOTS: "_iree_hotspots",
         DISPATCHES: "_iree_model_dispatches",
+        KERNEL_SUMS: "_iree_kernel_sums",
         COUNTER_VALUES: "_iree_model_counter_values",
         COUNTER_DEFINITIONS: "_iree_model_counter_definitions",
         SPAN_RECORDS: "_iree_spans",

@@ -29,6 +29,7 @@ class NsightCompute(Format):
         HOTSPOTS: "_nsight_compute_hotspots",
         SPAN_RECORDS: "_nsight_compute_spans",
         counters.DISPATCHES: "_nsight_compute_dispatches",
+        counters.KERNEL_SUMS: "_nsight_compute_kernel_sums",
         counters.COUNTER_VALUES: "_nsight_compute_counter_values",
         counters.DISPATCH_DEVICES: "_nsight_compute_devices",
     }

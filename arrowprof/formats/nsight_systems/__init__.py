@@ -28,6 +28,7 @@ class NsightSystems(Format):
         FORMAT_EVIDENCE: "_nsight_systems_evidence",
         HOTSPOTS: "_nsight_systems_hotspots",
         counters.DISPATCHES: "_nsight_systems_dispatches",
+        counters.KERNEL_SUMS: "_nsight_systems_kernel_sums",
         counters.DISPATCH_DEVICES: "_nsight_systems_devices",
         spans.SPAN_RECORDS: "_nsight_systems_spans",
         spans.LAUNCH_RECORDS: "_nsight_systems_launches",

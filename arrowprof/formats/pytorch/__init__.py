@@ -30,6 +30,7 @@ class PyTorch(Format):
         operators.OPERATOR_SPANS: "_pytorch_spans",
         operators.OPERATOR_LAUNCHES: "_pytorch_launches",
         counters.DISPATCHES: "_pytorch_dispatches",
+        counters.KERNEL_SUMS: "_pytorch_kernel_sums",
         counters.DISPATCH_DEVICES: "_pytorch_dispatch_devices",
         spans.SPAN_RECORDS: "_pytorch_spans",
         spans.LAUNCH_RECORDS: "_pytorch_launches",

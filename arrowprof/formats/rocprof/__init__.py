@@ -50,6 +50,7 @@ class Rocprof(Format):
         HOTSPOTS: "_rocprof_hotspots",
         INSTRUCTION_SAMPLES: "_rocprof_instruction_samples",
         model.DISPATCHES: "_rocprof_model_dispatches",
+        model.KERNEL_SUMS: "_rocprof_kernel_sums",
         model.COUNTER_VALUES: "_rocprof_model_counter_values",
         model.DISPATCH_DEVICES: "_rocprof_model_devices",
         model.COUNTER_DEFINITIONS: "_rocprof_model_counter_definitions",

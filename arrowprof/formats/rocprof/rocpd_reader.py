@@ -10,7 +10,6 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -35,13 +34,15 @@ from arrowprof.formats.rocprof.recognition import DISPATCH_TABLE
 from arrowprof.formats.rocprof.rocpd_traces import EVENT, TRACES, agent_id, joined
 from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCH_RECORDS, FROM_SYMBOL, KERNEL_SYMBOLS
 from arrowprof.io.sqlite import column_batches, open_database
+from arrowprof.io.sqlite_arrow import arrow_batches
 from arrowprof.io.typed_columns import typed_columns
 from arrowprof.lake.write.sink import Sink
 
 SCHEMA_VERSION = "3"
-BATCH_VALUES = 500_000
 
-_VALUE = np.dtype([("event_id", np.int64), ("pmc_id", np.int64), ("value", np.float64)])
+_VALUE = pa.schema(
+    [("event_id", pa.int64()), pa.field("pmc_id", pa.int64(), False), ("value", pa.float64())]
+)
 _GUIDS = "SELECT guid FROM {info_agent} UNION SELECT guid FROM {kernel_dispatch}"
 _AGENTS = """SELECT id, coalesce(logical_index, id) AS number, type, name, extdata
     FROM {info_agent} WHERE guid IS ?"""
@@ -60,8 +61,7 @@ _DISPATCHES = f"""SELECT record.guid, dispatch_id, coalesce(event_id, -1) AS eve
 _REGIONS = """SELECT id, string FROM {string}
     WHERE guid IS ? AND id IN (SELECT region_name_id FROM {kernel_dispatch})"""
 _PROCESS = "SELECT * FROM {info_process} WHERE guid IS ?"
-# SQLite stores NaN as NULL, and NumPy turns that back.
-_VALUES = "SELECT coalesce(event_id, -2), pmc_id, value FROM {pmc_event} WHERE guid IS ?"
+_VALUES = "coalesce(event_id, -2), pmc_id, value"
 _SAMPLES = "SELECT count(sample_id) FROM {pmc_event} WHERE guid IS ?"
 _TABLES = (
     *("info_agent", "info_kernel_symbol", "info_pmc", "info_process", "string", "track"),
@@ -189,8 +189,9 @@ class _ProcessReader:
         by_event = np.argsort(events, kind="stable")
         sorted_events, orphans = events[by_event], 0
         for batch in self._value_batches():
-            places = _find(sorted_events, batch["event_id"])
-            which = _find(counter_ids, batch["pmc_id"])
+            # SQLite stores NaN as NULL, and NumPy turns that back.
+            event_ids, pmc_ids, values = (column.to_numpy() for column in batch.columns)
+            places, which = _find(sorted_events, event_ids), _find(counter_ids, pmc_ids)
             known = (places >= 0) & (which >= 0)
             orphans += len(batch) - int(known.sum())
             owners, which = by_event[places[known]], which[known]
@@ -201,7 +202,7 @@ class _ProcessReader:
             readings = Readings(
                 keys.at(owners),
                 pa.DictionaryArray.from_arrays(which, names),
-                pa.array(batch["value"][known]),
+                pa.array(values[known]),
                 None if replays is None else pa.array(self._capture.first_pass + replays),
             )
             self._capture.add_instances(readings)
@@ -209,15 +210,16 @@ class _ProcessReader:
             message = f"not kept: {counted(orphans, 'value')} of no known dispatch or counter"
             self._capture.sink.diagnose(codes.ORPHAN_VALUES, message)
 
-    def _value_batches(self) -> Iterator[NDArray[np.void]]:
+    def _value_batches(self) -> Iterator[pa.Table]:
         """Batches that end where an event does: the profiler inserts an event's rows together."""
-        rows = self._rows(f"{_VALUES} {self._without_samples()} ORDER BY id")
-        held = np.empty(0, _VALUE)
-        while len(fetched := _array(islice(rows, BATCH_VALUES), _VALUE, "rocpd_pmc_event")):
-            batch = np.concatenate([held, fetched])
-            is_last = batch["event_id"] == batch["event_id"][-1]
-            held = batch[is_last]
-            yield batch[~is_last]
+        [(guid,)] = self._rows("SELECT quote(?)")
+        table, own = self._tables["pmc_event"], f"guid IS {guid} {self._without_samples()}"
+        held = _VALUE.empty_table()
+        for fetched in filter(len, arrow_batches(self._database, table, _VALUES, own, _VALUE)):
+            batch = pa.concat_tables([held, fetched])
+            is_last = pc.equal(batch["event_id"], batch["event_id"][-1])
+            held = batch.filter(is_last)
+            yield batch.filter(pc.invert(is_last))
         yield held
 
     def _without_samples(self) -> str:

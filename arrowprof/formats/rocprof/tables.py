@@ -130,9 +130,25 @@ IDENTITIES = Table(
     key=("row_index",),
     is_storage=True,
 )
+KERNEL_TIMES = Table(
+    "rocprof_kernel_times",
+    "One row per source and kernel, so that questions about many runs need not read dispatches.",
+    (
+        Column("kernel", TEXT, "Its name, without a .kd ending."),
+        Column("dispatches", I64, "How often it ran."),
+        Column("timed", I64, "How many of those have a duration."),
+        Column("total_ns", U64, "The sum of their durations.", "ns"),
+        Column("first_ns", U64, "The first start.", "ns"),
+        Column("last_ns", U64, "The last end.", "ns"),
+    ),
+    is_storage=True,
+)
 
 # Each counts as one record, since a source cannot be identified a range at a time.
 _TO_IDENTIFY = "SELECT source_id, 1 FROM _rocprof_sources_to_identify"
 
 TABLES = (AGENTS, KERNEL_SYMBOLS, COUNTERS, DISPATCH_RECORDS, VALUE_RECORDS)
-DERIVED = (Derived(IDENTITIES, "FROM _rocprof_identities", sizes=_TO_IDENTIFY),)
+DERIVED = (
+    Derived(IDENTITIES, "FROM _rocprof_identities", sizes=_TO_IDENTIFY),
+    Derived(KERNEL_TIMES, "FROM _rocprof_kernel_times", requires=DISPATCH_RECORDS),
+)

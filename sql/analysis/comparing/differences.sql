@@ -12,7 +12,7 @@ WITH members AS MATERIALIZED (
 kernel_totals AS MATERIALIZED (FROM _kernel_totals SEMI JOIN members USING (run_id)),
 figures AS (
     SELECT figure.*, stalls.* EXCLUDE (run_id, format, symbol)
-    FROM (FROM _cost_figures
+    FROM (FROM _cost_figures('_run_costs')
           UNION ALL BY NAME FROM _dispatch_figures('kernel_totals')
           UNION ALL BY NAME FROM _detail_figures) AS figure
     LEFT JOIN (SELECT *, 'ns' AS unit FROM _kernel_stalls) AS stalls

@@ -4,11 +4,16 @@
 -- out if not. So totals have one scope, a mean has its kernel's, and a share has its call site's.
 -- weight is how many dispatches or calls a figure stands for.
 
-CREATE VIEW _cost_figures AS
+CREATE VIEW _run_costs AS
+SELECT run_id, format, metric, unit, symbol, value, samples
+FROM hotspots JOIN sources USING (source_id);
+
+-- The table named has the columns of _run_costs.
+CREATE MACRO _cost_figures(costs) AS TABLE
 SELECT run_id, format, 'cost' AS kind, metric, unit, '' AS scope, symbol,
        sum(value)::DOUBLE AS value, 1 AS weight,
        sum(value)::DOUBLE ** 2 / nullif(sum(samples), 0) AS sampling_variance
-FROM hotspots JOIN sources USING (source_id)
+FROM query_table(costs)
 GROUP BY ALL;
 
 -- Each dispatch once, with the time that counts for it.
@@ -19,11 +24,7 @@ WHERE first_source_id = source_id;
 
 -- One row per source and kernel. Sources may have different clocks, so their times are kept apart.
 CREATE VIEW _kernel_totals AS
-SELECT run_id, format, source_id, kernel, count(*) AS dispatches, count(duration_ns) AS timed,
-       sum(duration_ns) AS total_ns, min(start_ns) AS first_ns, max(end_ns) AS last_ns,
-       bool_or(has_counters) AS has_counters
-FROM _counted_dispatches
-GROUP BY ALL;
+SELECT run_id, format, _kernel_sums.* FROM _kernel_sums JOIN sources USING (source_id);
 
 -- The table named has the columns of _kernel_totals.
 CREATE MACRO _dispatch_figures(kernel_totals) AS TABLE
@@ -119,7 +120,7 @@ UNION ALL BY NAME FROM _call_target_figures;
 CREATE VIEW run_figures AS
 SELECT run_id, format, kind, metric, unit, symbol, value
 FROM (
-    FROM _cost_figures
+    FROM _cost_figures('_run_costs')
     UNION ALL BY NAME FROM _dispatch_figures('_kernel_totals')
     UNION ALL BY NAME FROM _detail_figures
 );

@@ -13,6 +13,8 @@ CREATE MACRO _without_hashes(name) AS name
     .regexp_replace('::h[0-9a-f]{16}\b|17h[0-9a-f]{16}E$', '', 'g')                     -- Rust
     .regexp_replace('(?i)([^0-9a-z])(0x[0-9a-f]{6,}|[0-9a-f]{8,})(\b|_)', '\1*', 'g');  -- JITs
 
+CREATE MACRO _stem(name) AS _without_numbering(_without_hashes(name));
+
 -- The names that do not stand for themselves, each with an identity that it shares with its other
 -- names. The table named has a row per label, format, side, run_id and symbol; sides are in order.
 --
@@ -22,8 +24,7 @@ CREATE MACRO _without_hashes(name) AS name
 -- The others are given identities that pair with nothing.
 CREATE MACRO _identities(names) AS TABLE
 WITH stems AS MATERIALIZED (
-    SELECT symbol, _without_numbering(_without_hashes(symbol)) AS stem,
-           stem <> _without_hashes(symbol) AS is_numbered
+    SELECT symbol, _stem(symbol) AS stem, stem <> _without_hashes(symbol) AS is_numbered
     FROM (SELECT DISTINCT symbol FROM query_table(names))
     QUALIFY count(*) OVER (PARTITION BY stem) > 1
 ),

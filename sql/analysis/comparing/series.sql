@@ -21,7 +21,7 @@ counts AS MATERIALIZED (
            sum(value) FILTER (NOT _counts_calls(kind, metric)) AS cost,
            bool_or(kind = 'dispatch') AS is_timed
     FROM paired
-    WHERE scope = '' AND sampling_variance IS NULL
+    WHERE scope = '' AND sampling_variance IS NULL AND symbol <> _other_symbols()
     GROUP BY ALL
     HAVING calls IS NOT NULL
 ),

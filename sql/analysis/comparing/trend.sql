@@ -33,17 +33,33 @@ CREATE MACRO _is_followed(kind, metric, metrics) AS CASE
     WHEN metrics = ['*'] THEN kind <> 'launch'
     ELSE _matches_any(metric, metrics) END;
 
--- One row per series and point at which some run has its symbol. There, the runs that lack the
--- symbol count as 0. The table named has the columns of _history_runs.
-CREATE MACRO _history(history_runs, metrics) AS TABLE
+-- One row per series and point at which some run has its symbol, for the symbols that match the
+-- glob and perhaps for others. There, the runs that lack the symbol count as 0. The table named has
+-- the columns of _history_runs.
+CREATE MACRO _history(history_runs, metrics, pattern) AS TABLE
 WITH members AS MATERIALIZED (
     SELECT label, side, run_id, is_reference FROM query_table(history_runs)
 ),
-kernel_totals AS MATERIALIZED (FROM _kernel_totals SEMI JOIN members USING (run_id)),
+all_costs AS MATERIALIZED (FROM _run_costs SEMI JOIN members USING (run_id)),
+all_kernels AS MATERIALIZED (FROM _kernel_totals SEMI JOIN members USING (run_id)),
+needed AS MATERIALIZED (FROM _needed_symbols('members', 'all_costs', 'all_kernels', pattern)),
+costs AS (
+    SELECT * REPLACE (if(symbol IN (FROM needed), symbol, _other_symbols()) AS symbol)
+    FROM all_costs
+),
+kernel_totals AS MATERIALIZED (
+    SELECT run_id, format, source_id, kernel,
+           sum(dispatches) AS dispatches, sum(timed) AS timed, sum(total_ns) AS total_ns,
+           min(first_ns) AS first_ns, max(last_ns) AS last_ns, bool_or(has_counters) AS has_counters
+    FROM (SELECT * REPLACE (if(kernel IN (FROM needed), kernel, _other_symbols()) AS kernel)
+          FROM all_kernels)
+    GROUP BY ALL
+),
 figures AS (
-    FROM (FROM _cost_figures
+    FROM (FROM _cost_figures('costs')
           UNION ALL BY NAME FROM _dispatch_figures('kernel_totals')
-          UNION ALL BY NAME FROM _detail_figures)
+          UNION ALL BY NAME FROM _detail_figures
+              WHERE kind = 'call_target' OR symbol IN (FROM needed))
     WHERE _counts_calls(kind, metric) OR _is_followed(kind, metric, metrics)
 ),
 comparable AS MATERIALIZED (
@@ -70,8 +86,9 @@ scopes AS (
 ),
 gathered AS (
     SELECT series, scope, side, is_total, identity, arg_max(symbol, run_id) AS symbol,
-           list(value) AS found, sum(sampling_variance) AS sampling_sum
+           list_sort(list(value)) AS found, sum(sampling_variance) AS sampling_sum
     FROM with_totals
+    WHERE symbol <> _other_symbols()
     GROUP BY ALL
 )
 SELECT series, side, is_total, identity, symbol, runs, iteration_ratio,
@@ -82,7 +99,7 @@ CREATE MACRO _points(history_runs) AS TABLE
 SELECT side, point, min(recorded_at) AS recorded_at FROM query_table(history_runs) GROUP BY ALL;
 
 CREATE MACRO _trend(history_runs, pattern, metrics) AS TABLE
-WITH history AS MATERIALIZED (FROM _history(history_runs, metrics)),
+WITH history AS MATERIALIZED (FROM _history(history_runs, metrics, pattern)),
 wanted AS (
     SELECT identity FROM (SELECT DISTINCT identity, symbol FROM history)
     WHERE symbol = pattern OR matches_glob(symbol, pattern)

@@ -71,6 +71,8 @@ FROM _iree_kernel_runs AS run
 LEFT JOIN (SELECT source_id, true AS has_counters FROM iree_counter_sets GROUP BY source_id)
     USING (source_id);
 
+CREATE VIEW _iree_kernel_sums AS FROM _sum_kernels('_iree_model_dispatches');
+
 CREATE VIEW _iree_model_counter_values AS
 SELECT source_id, dispatch_id, 1 AS pass, counter, value, instances, "values"
 FROM iree_counter_values

@@ -34,6 +34,12 @@ SELECT source_id, source_id AS first_source_id, launch_index, launch_index AS di
 FROM nsight_compute_launches AS launch
 LEFT JOIN _nsight_compute_attributes USING (source_id, launch_index);
 
+CREATE VIEW _nsight_compute_kernel_sums AS
+WITH launches AS (
+    SELECT *, NULL::BIGINT AS start_ns, NULL::BIGINT AS end_ns FROM _nsight_compute_dispatches
+)
+FROM _sum_kernels('launches');
+
 -- A metric is one number, whose name says how ncu reduced it. Replays leave no trace of their passes.
 -- Like NVIDIA's reader, this has 0 for a metric that has only instances.
 CREATE VIEW _nsight_compute_counter_values AS

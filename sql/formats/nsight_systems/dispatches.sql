@@ -47,6 +47,8 @@ FROM (
     FROM _nsight_systems_work('nsight_systems_graphs')
 );
 
+CREATE VIEW _nsight_systems_kernel_sums AS FROM _sum_kernels('_nsight_systems_dispatches');
+
 CREATE VIEW _nsight_systems_devices AS
 WITH used AS (SELECT DISTINCT source_id, device FROM _nsight_systems_dispatches),
 numbers AS (SELECT DISTINCT source_id, device, gpuId FROM _nsight_systems_device_numbers)

@@ -18,6 +18,8 @@ LEFT JOIN (
     GROUP BY source_id, link
 ) AS call ON call.source_id = kernel.source_id AND link = _pytorch_link(correlation, external_id);
 
+CREATE VIEW _pytorch_kernel_sums AS FROM _sum_kernels('_pytorch_dispatches');
+
 -- ROCm's kernels number their device among all HSA agents, the CPUs too, and deviceProperties does
 -- not. So a GPU is known there only if all are alike. Its gfx number is not in the trace.
 CREATE VIEW _pytorch_dispatch_devices AS

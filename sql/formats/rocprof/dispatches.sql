@@ -58,6 +58,11 @@ SELECT source_id, unique_id, kernel, passes, has_counters, is_timed_elsewhere,
 FROM _rocprof_first_executions JOIN _rocprof_passes USING (source_id)
 WINDOW same_dispatch AS (PARTITION BY run_id, unique_id, kernel, grid_size, device);
 
+CREATE VIEW _rocprof_counter_sources AS
+SELECT source_id, true AS has_counters FROM rocprof_contents
+WHERE category = 'COUNTER_COLLECTION'
+GROUP BY source_id;
+
 -- A workload's own trace, as of its PC sampling, adds no dispatches to those of its passes.
 CREATE VIEW _rocprof_model_dispatches AS
 WITH executions AS (
@@ -74,11 +79,27 @@ SELECT source_id, unique_id AS dispatch_id, executions.dispatch_id AS recorded_i
        vgpr_count + coalesce(accum_vgpr_count, 0)::UBIGINT AS vector_registers,
        sgpr_count AS scalar_registers, lds_block_size AS shared_memory_bytes,
        scratch_size AS scratch_bytes, coalesce(has_counters, false) AS has_counters
-FROM executions LEFT JOIN (
-    SELECT source_id, true AS has_counters FROM rocprof_contents
-    WHERE category = 'COUNTER_COLLECTION'
-    GROUP BY source_id
-) USING (source_id);
+FROM executions LEFT JOIN _rocprof_counter_sources USING (source_id);
+
+-- The rows of rocprof_kernel_times. Only damage makes a sum of over 500 years.
+CREATE VIEW _rocprof_kernel_times AS
+SELECT source_id, kernel, count(*) AS dispatches, count(duration_ns) AS timed,
+       if(sum(duration_ns) >> 64 > 0, NULL, sum(duration_ns)) AS total_ns,
+       min(if(duration_ns IS NULL, NULL, start_timestamp)) AS first_ns,
+       max(if(duration_ns IS NULL, NULL, end_timestamp)) AS last_ns
+FROM _rocprof_first_executions
+GROUP BY ALL;
+
+-- Which of a pass's dispatches count depends on the other passes, so their sums cannot be stored.
+CREATE VIEW _rocprof_kernel_sums AS
+WITH passes AS MATERIALIZED (SELECT source_id FROM _rocprof_passes),
+of_passes AS (FROM _rocprof_model_dispatches SEMI JOIN passes USING (source_id))
+SELECT times.*, coalesce(has_counters, false) AS has_counters
+FROM rocprof_kernel_times AS times
+ANTI JOIN passes USING (source_id)
+LEFT JOIN _rocprof_counter_sources USING (source_id)
+UNION ALL
+FROM _sum_kernels('of_passes');
 
 -- One row per source and kernel that ran.
 --   kernel: Its name, without a .kd ending.
@@ -97,10 +118,9 @@ LEFT JOIN (
 GROUP BY source_id, kernel, kernel_id;
 
 CREATE VIEW _rocprof_hotspots AS
-SELECT source_id, kernel AS symbol, 'device_time' AS metric, 'ns' AS unit, sum(duration_ns) AS value
-FROM _rocprof_model_dispatches
-WHERE first_source_id = source_id AND duration_ns IS NOT NULL
-GROUP BY ALL
+SELECT source_id, kernel AS symbol, 'device_time' AS metric, 'ns' AS unit, total_ns AS value
+FROM _rocprof_kernel_sums
+WHERE timed > 0
 UNION ALL
 SELECT source_id, name, 'device_time', 'ns', sum(total_ns)
 FROM _rocprof_untraced_statistics

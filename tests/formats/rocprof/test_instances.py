@@ -7,7 +7,6 @@ from contextlib import closing
 
 import pytest
 
-from arrowprof.formats.rocprof import rocpd_reader
 from tests.formats.rocprof.writer import MI250X, UUID, counter, edited_database, process, write_json
 from tests.support import DATA, corpus, rows
 
@@ -21,7 +20,7 @@ TOTALS = """SELECT list(value ORDER BY dispatch_id, counter)
 
 @pytest.mark.parametrize("has_json", [False, True])
 def test_the_formats_of_one_capture_agree_and_count_once(lake, has_json, monkeypatch):
-    monkeypatch.setattr(rocpd_reader, "BATCH_VALUES", 500)
+    monkeypatch.setattr("arrowprof.io.sqlite_arrow.BATCH_ROWS", 500)
     lake.ingest(corpus("rocprofiler") / "synthetic" if has_json else DATA / "rocprof", jobs=1)
     first, *others = rows(lake, LAUNCHES)
     assert others == [first] * (1 + has_json)

@@ -1,10 +1,8 @@
 """CSV files. Counters come long, with a row per dispatch and counter, or wide, with a column per
 counter. Traces and statistics have a row per record."""
 
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -24,10 +22,9 @@ from arrowprof.formats.rocprof.csv.sidecars import add_roofs, read_agents
 from arrowprof.formats.rocprof.names import statistics_domain
 from arrowprof.formats.rocprof.tables import AGENTS, DISPATCH_RECORDS
 from arrowprof.formats.rocprof.trace_tables import STATISTICS
+from arrowprof.io.ahead import map_ahead
 from arrowprof.io.gather import Bytes
 from arrowprof.lake.write.sink import Sink
-
-MOST_THREADS = 4
 
 
 def read_csv(source: Source, sink: Sink) -> None:
@@ -59,7 +56,7 @@ def _checked_blocks(
     """The blocks that have rows. After the last, what is suspect in them is reported."""
     warnings: dict[Code, str] = {}
     has_rows = False
-    for block in _blocks(chunks, columns):
+    for block in map_ahead(partial(convert, columns=columns), chunks):
         if block.records:
             warnings, has_rows = block.warnings | warnings, True
             yield block
@@ -143,19 +140,3 @@ class _Numbering:
             begins[block.owners] = pc.equal(block.counters, self._first_counter)
         block.records["dispatch_id"] = pa.array(self._count + np.cumsum(begins))
         self._count += int(begins.sum())
-
-
-def _blocks(chunks: Iterator[Chunk], columns: header.Columns) -> Iterator[Block]:
-    """Convert in order, a few chunks ahead on other threads if there are several."""
-    first = list(islice(chunks, 2))
-    if len(first) < 2:
-        yield from (convert(chunk, columns) for chunk in first)
-        return
-    threads = min(pa.cpu_count(), MOST_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        waiting: deque[Future[Block]] = deque()
-        for chunk in chain(first, chunks):
-            waiting.append(pool.submit(convert, chunk, columns))
-            if len(waiting) > threads:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)

@@ -1,0 +1,64 @@
+"""Many numbers out of SQLite. `sqlite3` makes a tuple of each row, which takes far longer."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import adbc_driver_manager as adbc
+import adbc_driver_sqlite
+import pyarrow as pa
+
+from arrowprof.io.ahead import map_ahead
+from arrowprof.io.sqlite import read_only_uri
+
+BATCH_ROWS = 200_000
+
+
+def arrow_batches(
+    database: sqlite3.Connection, table: str, columns: str, condition: str, schema: pa.Schema
+) -> Iterator[pa.Table]:
+    """A table's rows in the order of its column `id`, fetched a range at a time."""
+    [(file,)] = database.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list LIMIT 1")
+    queries = (
+        f"SELECT {columns} FROM {table} WHERE {ids} AND {condition} ORDER BY id"
+        for ids in _ranges(database, table)
+    )
+    return map_ahead(partial(_fetch, read_only_uri(Path(os.fsdecode(file))), schema), queries)
+
+
+def _ranges(database: sqlite3.Connection, table: str) -> list[str]:
+    """Conditions of which each row meets one, whatever its id is."""
+    bounds: list[str] = []
+    later, skipping = "id IS NOT NULL", f"ORDER BY id LIMIT 1 OFFSET {BATCH_ROWS}"
+    while found := database.execute(
+        f"SELECT quote(id) FROM {table} WHERE {later} {skipping}"
+    ).fetchone():
+        bounds.append(found[0])
+        later = f"id > {found[0]}"
+    if not bounds:
+        return ["true"]
+    between = (f"id > {low} AND id <= {high}" for low, high in pairwise(bounds))
+    return ["id IS NULL", f"id <= {bounds[0]}", *between, later]
+
+
+def _fetch(uri: str, schema: pa.Schema, query: str) -> pa.Table:
+    """The driver takes a column's type from the first batch, so the result has only one."""
+    try:
+        with (
+            adbc_driver_sqlite.connect(uri) as database,
+            adbc.AdbcConnection(database) as connection,
+            adbc.AdbcStatement(connection) as statement,
+        ):
+            batch_rows = adbc_driver_sqlite.StatementOptions.BATCH_ROWS.value
+            statement.set_options(**{batch_rows: str(BATCH_ROWS + 2)})
+            statement.set_sql_query(query)
+            rows = pa.RecordBatchReader.from_stream(statement.execute_query()[0]).read_all()
+    except (adbc.Error, pa.ArrowException, OSError) as error:
+        raise sqlite3.DatabaseError(str(error)) from error
+    try:
+        return rows.rename_columns(schema.names).cast(schema)
+    except (pa.ArrowException, ValueError) as error:
+        raise sqlite3.DataError(f"something else stands for a number ({error})") from error

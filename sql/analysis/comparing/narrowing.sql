@@ -1,0 +1,51 @@
+-- Following a few symbols through a long history without carrying all the others along.
+
+-- Stands for the symbols that are only added up, as totals need them.
+CREATE MACRO _other_symbols() AS '(other symbols)';
+
+-- Whether some runs may have looped more often than others, which only all symbols' counts tell.
+-- The table named has the columns label, format, run_id, symbol and calls. Most runs have the same
+-- counts as another, so one of each kind is looked at.
+CREATE MACRO _may_have_looped(counts) AS TABLE
+WITH unlike_runs AS (
+    SELECT label, format, min(run_id) AS run_id
+    FROM (SELECT label, format, run_id, sum(calls::HUGEINT * (hash(symbol) >> 32)) AS digest
+          FROM query_table(counts) GROUP BY ALL)
+    GROUP BY label, format, digest
+),
+symbols AS (
+    SELECT label, format, symbol, min(calls) AS fewest, max(calls) AS most,
+           count(*) < any_value(runs) AS comes_and_goes
+    FROM (SELECT label, format, run_id, symbol, runs, sum(calls) AS calls
+          FROM query_table(counts)
+          JOIN (SELECT *, count(*) OVER (PARTITION BY label, format) AS runs FROM unlike_runs)
+              USING (label, format, run_id)
+          GROUP BY ALL)
+    GROUP BY label, format, symbol
+)
+SELECT true AS may_have_looped
+FROM symbols
+GROUP BY label, format, _stem(symbol)
+HAVING bool_or(fewest < most) OR (bool_or(comes_and_goes) AND min(fewest) < max(most))
+LIMIT 1;
+
+-- The symbols on which the figures of those that match a glob depend, by pairing or by scaling.
+-- The tables named have the columns of _history_runs, of _run_costs and of _kernel_totals.
+CREATE MACRO _needed_symbols(members, costs, kernel_totals, pattern) AS TABLE
+WITH counts AS NOT MATERIALIZED (
+    FROM (SELECT run_id, format, symbol, value AS calls FROM query_table(costs)
+          WHERE _counts_calls('cost', metric)
+          UNION ALL
+          SELECT run_id, format, kernel, dispatches FROM query_table(kernel_totals))
+    JOIN (SELECT DISTINCT label, run_id FROM query_table(members)) USING (run_id)
+),
+symbols AS (
+    SELECT symbol, count(*) OVER family > 1 AS has_kin,
+           bool_or(symbol = pattern OR matches_glob(symbol, pattern)) OVER family AS is_wanted
+    FROM (SELECT symbol FROM query_table(costs) UNION SELECT kernel FROM query_table(kernel_totals))
+    WINDOW family AS (PARTITION BY _stem(symbol))
+)
+SELECT symbol
+FROM symbols
+QUALIFY is_wanted OR (has_kin AND bool_or(is_wanted AND has_kin) OVER ())
+    OR matches_glob('(all symbols)', pattern) OR EXISTS (FROM _may_have_looped('counts'));
