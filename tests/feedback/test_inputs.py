@@ -10,6 +10,7 @@ from arrowprof import Lake
 from arrowprof.binaries.elf import Elf
 from arrowprof.core.errors import BadInput, QueryError
 from arrowprof.feedback.extbinary import COMPRESS, Section
+from arrowprof.formats.sample_profile import binary_nodes, nodes, text_reader
 from tests.feedback import fuzz
 from tests.fuzz.targets import profile as read
 from tests.support import DATA, corpus, rows, run, tool
@@ -83,7 +84,13 @@ def folder(tmp_path_factory):
     put("addresses/a", text_ranges(0x1000))
     put("both/a", "// Please split this file.\n" + fuzz.RANGES + "\n" + text_ranges(0))
     put("both/b", "_ZNK3geo6Square4areaEl:1000:0\n 0: 100\n")
-    summary = Lake(folder / "lake").ingest(folder / "in", layout="{case}/*", binary=SHAPES, jobs=1)
+    with pytest.MonkeyPatch.context() as patch:
+        # Some functions are larger than these batches, and some smaller.
+        patch.setattr(text_reader, "BATCH_BYTES", 300)
+        patch.setattr(binary_nodes, "BATCH_BYTES", 40)
+        patch.setattr(nodes, "BATCH_ITEMS", 10)
+        lake = Lake(folder / "lake")
+        summary = lake.ingest(folder / "in", layout="{case}/*", binary=SHAPES, jobs=1)
     assert summary.failures == []
     return folder
 
@@ -170,6 +177,10 @@ def test_autofdos_profiles_come_back_as_they_went_in(lake, tmp_path):
         assert (tmp_path / "out").read_bytes() == file.read_bytes()
 
 
+def with_profiles(content):
+    return fuzz.sectioned((Section.NAMES, 0, fuzz.NAMES), (Section.PROFILES, 0, content))
+
+
 DEEP = "f:1:0\n" + "".join(f"{' ' * depth}1: g:1\n" for depth in range(1, 300))
 BOMB = fuzz.sectioned((Section.NAMES, COMPRESS, fuzz.packed(bytes(10**7))))
 
@@ -177,12 +188,15 @@ BOMB = fuzz.sectioned((Section.NAMES, COMPRESS, fuzz.packed(bytes(10**7))))
 @pytest.mark.parametrize(
     ("format", "content", "cause"),
     [
-        ("sample_profile", "f:1:0\n 1: 2\n   1: 2\n", "line 3 .* indented by 3"),
+        ("sample_profile", "f:1:0\n 1: 2\n   1: 2\n", "line 3 .* indented too far"),
         ("sample_profile", "f:1:0\n 1: 2 g\n", "TARGET:COUNT is expected"),
         ("sample_profile", "f:1:0\n 65536: 2\n", "out of range"),
         ("sample_profile", f"f:1:0\n 1: {2**64}\n", "does not fit in 64 bits"),
         ("sample_profile", DEEP, "more than 256 deep"),
         ("sample_profile", (EXPECTED / "shapes.extbinary").read_bytes()[:-9], "truncated"),
+        ("sample_profile", with_profiles(fuzz.FUNCTION[:-1]), "a function does not end"),
+        ("sample_profile", with_profiles(fuzz.numbers(0, 2, 0, 0, 0)), "beyond the 2 listed"),
+        ("sample_profile", with_profiles(fuzz.numbers(2**64, 0, 0, 0, 0)), "fit in 64 bits"),
         ("sample_profile", BOMB, "over the limit"),
         ("autofdo", "3\n10-20:5\n", "1 of its 3 ranges follow"),
         ("autofdo", "1\n10-20:5\n0\n", "branches .* the file ends before them"),

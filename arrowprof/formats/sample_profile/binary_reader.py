@@ -1,18 +1,11 @@
-"""The extensible and the plain binary encodings. feedback/extbinary.py has their layout.
-
-    function:  head | node
-    node:      name | total | n | n x line | m | m x (offset | discriminator | node)
-    line:      offset | discriminator | count | n | n x (name | count)
-
-A name is an index into the table of names or, for a function, into that of calling contexts.
-"""
+"""The extensible and the plain binary encodings. feedback/extbinary.py has their layout."""
 
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterator
 from typing import NamedTuple
 
+import pyarrow as pa
 import xxhash
 
 from arrowprof.core.errors import BadInput
@@ -20,7 +13,8 @@ from arrowprof.feedback import extbinary as layout
 from arrowprof.feedback.extbinary import SECTION_ENTRY, Section
 from arrowprof.feedback.sample_profile import Kind
 from arrowprof.formats.base import Source
-from arrowprof.formats.sample_profile.nodes import Node, NodeWriter, Path, location_problem
+from arrowprof.formats.sample_profile.binary_nodes import Metadata, Names, Path, read_nodes
+from arrowprof.formats.sample_profile.nodes import DEEPEST_INLINING, TOO_DEEP, NodeWriter
 from arrowprof.formats.sample_profile.tables import HEADERS, SYMBOL_LISTS, UNKNOWN_SECTION
 from arrowprof.io.cursor import Cursor
 from arrowprof.io.gather import decode
@@ -30,14 +24,6 @@ MOST_INFLATION = 256
 LARGEST_SECTION_BYTES = 2**30
 LONGEST_CONTEXT = 2**16
 """In characters."""
-
-Metadata = dict[tuple[str, Path], tuple[int, int]]
-"""The checksum and the attributes of each node."""
-
-
-class _Names(NamedTuple):
-    plain: list[str]
-    functions: list[str]
 
 
 class _Section(NamedTuple):
@@ -58,7 +44,7 @@ def read_binary(source: Source, sink: Sink) -> None:
     cursor.section = "names"
     names = _name_table(cursor, 0)
     cursor.section = "profiles"
-    _write_nodes([cursor], _Names(names, names), {}, sink)
+    _write_nodes([cursor], _as_arrays(names, names), {}, sink)
     kind = Kind(has_unique_names=any(layout.UNIQUE_SUFFIX in name for name in names))
     sink.write(HEADERS, {"encoding": "binary", **kind._asdict()})
 
@@ -120,8 +106,7 @@ def _read_sections(sections: dict[int, list[_Section]], sink: Sink) -> None:
     functions = plain = _name_table(table.cursor, table.flags)
     if kind.is_context_sensitive:
         functions = _contexts(only(Section.CONTEXT_NAMES).cursor, plain)
-    names = _Names(plain, functions)
-    described = _metadata(metadata, names, kind)
+    names, described = _as_arrays(plain, functions), _metadata(metadata, kind)
     _write_nodes([own.cursor for own in sections[Section.PROFILES]], names, described, sink)
     list_id = _share_symbols(only(Section.SYMBOL_LIST), sink)
     sink.write(HEADERS, {"encoding": "extbinary", **kind._asdict(), "list_id": list_id})
@@ -144,7 +129,7 @@ def _contexts(cursor: Cursor, names: list[str]) -> list[str]:
     for _ in range(cursor.leb128()):
         text = ""
         for remaining in range(cursor.leb128(), 0, -1):
-            name, (offset, discriminator) = _name(cursor, names), _location(cursor, 0)
+            name, offset, discriminator = _name(cursor, names), cursor.leb128(), cursor.leb128()
             site = f":{offset}.{discriminator} @ " if discriminator else f":{offset} @ "
             if len(text := text + name + (site if remaining > 1 else "")) > LONGEST_CONTEXT:
                 cursor.fail(f"a context is longer than {LONGEST_CONTEXT:,} characters")
@@ -152,45 +137,33 @@ def _contexts(cursor: Cursor, names: list[str]) -> list[str]:
     return contexts
 
 
-def _metadata(section: _Section, names: _Names, kind: Kind) -> Metadata:
+def _metadata(section: _Section, kind: Kind) -> Metadata:
     flags, cursor = section
     found: Metadata = {}
 
-    def read(function: str, path: Path) -> None:
+    def read(path: Path) -> None:
+        if len(path) > 1 + DEEPEST_INLINING:
+            cursor.fail(TOO_DEEP)
         checksum = _number(cursor) if kind.is_probe_based else 0
         attributes = _number(cursor, bits=32) if flags & layout.HAS_ATTRIBUTE else 0
-        found[function, path] = checksum, attributes
+        found[path] = checksum, attributes
         for _ in range(0 if kind.is_context_sensitive else cursor.leb128()):
-            read(function, _one_deeper(cursor, path, names.plain))
+            read((*path, (cursor.leb128(), cursor.leb128(), cursor.leb128())))
 
     while cursor.remaining:
-        read(_name(cursor, names.functions), ())
+        read(((0, 0, cursor.leb128()),))
     return found
 
 
-def _write_nodes(cursors: list[Cursor], names: _Names, metadata: Metadata, sink: Sink) -> None:
+def _as_arrays(plain: list[str], functions: list[str]) -> Names:
+    return Names(pa.array(plain, pa.string()), pa.array(functions, pa.string()))
+
+
+def _write_nodes(cursors: list[Cursor], names: Names, metadata: Metadata, sink: Sink) -> None:
     writer = NodeWriter(sink)
     for cursor in cursors:
-        while cursor.remaining:
-            head = _number(cursor)
-            for node in _nodes(cursor, names.plain, _name(cursor, names.functions), (), head):
-                node.checksum, node.attributes = metadata.get((node.function, node.path), (0, 0))
-                writer.add(node)
+        read_nodes(cursor, names, metadata, writer)
     writer.close()
-
-
-def _nodes(
-    cursor: Cursor, names: list[str], function: str, path: Path, head: int = 0
-) -> Iterator[Node]:
-    node = Node(function, path, _number(cursor), head)
-    for _ in range(cursor.leb128()):
-        location = _location(cursor, len(path))
-        node.items.append((*location, None, _number(cursor)))
-        for _ in range(cursor.leb128()):
-            node.items.append((*location, _name(cursor, names), _number(cursor)))
-    yield node
-    for _ in range(cursor.leb128()):
-        yield from _nodes(cursor, names, function, _one_deeper(cursor, path, names))
 
 
 def _share_symbols(section: _Section, sink: Sink) -> int | None:
@@ -203,17 +176,6 @@ def _share_symbols(section: _Section, sink: Sink) -> int | None:
     list_id = xxhash.xxh3_64_intdigest(content)
     sink.share(list_id, lambda: {SYMBOL_LISTS: {"names": [decode(content).split("\0")]}})
     return list_id
-
-
-def _one_deeper(cursor: Cursor, path: Path, names: list[str]) -> Path:
-    return (*path, (*_location(cursor, len(path)), _name(cursor, names)))
-
-
-def _location(cursor: Cursor, depth: int) -> tuple[int, int]:
-    offset, discriminator = cursor.leb128(), cursor.leb128()
-    if problem := location_problem(offset, discriminator, depth):
-        cursor.fail(problem)
-    return offset, discriminator
 
 
 def _name(cursor: Cursor, names: list[str]) -> str:
