@@ -29,6 +29,9 @@ log = logging.getLogger(__name__)
 
 Schema = dict[str, type[pl.DataType]]
 
+SLICE_ROWS = 2**13
+"""How many dispatches get their own rows at a time. Each takes kilobytes meanwhile."""
+
 _KERNEL: Schema = {"run_id": pl.UInt32, "kernel": pl.String}
 _DISPATCH: Schema = {"source_id": pl.UInt32, "dispatch_id": pl.UInt64}
 _CONTEXT: Schema = {"dispatches": pl.UInt32, "total_ns": pl.Int64, "arch": pl.String}
@@ -66,11 +69,13 @@ def report(
         runs = pl.DataFrame(connection.sql("SELECT source_id, run_id FROM sources"))
         for kind, dispatches in _per_dispatch(evaluation, analysis):
             dispatches = dispatches.join(runs, "source_id", maintain_order="left")
-            parts.append(_summary(analysis, kind, dispatches, list(keys)).select(schema.keys()))
+            for some in dispatches.iter_slices(SLICE_ROWS) if rows == "dispatch" else [dispatches]:
+                parts.append(_summary(analysis, kind, some, list(keys)).select(schema.keys()))
     table = _longest_first(pl.concat(parts, how="vertical_relaxed"), list(keys), limit)
     if table.is_empty():
         log.warning("no rows: %s", _why_empty(connection, filter))
-    return connection.database.from_arrow(table.to_arrow())
+    # As string views, so that a kernel's name is not copied into each of its rows.
+    return connection.database.from_arrow(table.to_arrow(compat_level=pl.CompatLevel.newest()))
 
 
 def _evaluate(
@@ -134,13 +139,18 @@ def _summary(
         dispatches=pl.len(),
         total_ns=pl.when(duration.count() > 0).then(duration.sum().cast(pl.Int64)),
     )
-    return analysis.summarize(gpu, dispatches).join(context, "group", maintain_order="left")
+    summary = analysis.summarize(gpu, dispatches).sort("group", maintain_order=True)
+    return summary.join(context, "group", maintain_order="left")
 
 
 def _longest_first(table: pl.DataFrame, keys: list[str], limit: int) -> pl.DataFrame:
+    # A group's rows lie together, so only the groups are sorted, and the rows are copied once.
+    identity = pl.col(*keys, "arch")
+    is_last = pl.any_horizontal(identity.ne_missing(identity.shift(-1)))
+    groups = table.select(identity, "total_ns").with_row_index("end", 1).filter(is_last)
+    groups = groups.with_columns(start=pl.col("end").shift(fill_value=0))
     kernels = (
-        table.unique([*keys, "arch"])
-        .group_by(*_KERNEL)
+        groups.group_by(*_KERNEL)
         .agg(pl.col("total_ns").sum())
         .sort("run_id", "total_ns", "kernel", descending=[False, True, False])
         .select(*_KERNEL, rank=pl.int_range(pl.len()).over("run_id"))
@@ -148,8 +158,9 @@ def _longest_first(table: pl.DataFrame, keys: list[str], limit: int) -> pl.DataF
     if limit and not kernels.filter(pl.col("rank") >= limit).is_empty():
         log.info("Each run's kernels stop at --limit %d.", limit)
         kernels = kernels.filter(pl.col("rank") < limit)
-    ranked = table.join(kernels, list(_KERNEL), maintain_order="left")
-    return ranked.sort("run_id", "rank", *keys[1:], "arch", maintain_order=True).drop("rank")
+    ranked = groups.join(kernels, list(_KERNEL)).sort("run_id", "rank", *keys[1:], "arch")
+    places = pl.int_ranges("start", "end", dtype=pl.UInt32).explode()
+    return table[ranked.select(places).to_series()]
 
 
 def _why_empty(connection: Connection, filter: str) -> str:
