@@ -147,6 +147,8 @@ def _typed(values: list[Any], column: Column, table: Table, sink: Sink) -> pa.Ar
     limits = np.iinfo(column.type.alias)
     numbers = [_integer(value, limits.min, limits.max) for value in values]
     if numbers.count(None) > values.count(None):
+        if column.name == "pid":
+            raise ValueError("it is no number. If ranks were merged, ingest each one's own trace")
         sink.diagnose(
             codes.ODD_VALUES, f"some {column.name} of {table.name} is no {column.type.sql}"
         )

@@ -144,6 +144,7 @@ def test_other_producers_traces_are_not_taken(tmp_path, other):
         (lambda text: text.replace(b'"dur": 30.000,', b""), "bad dur"),
         (lambda text: text.replace(b'"aten::to"', b"5"), r"Expected `str`, got `int`"),
         (lambda text: text.replace(b"[[64, 512]]", b"[" * 10**5), "nested too deeply"),
+        (lambda text: text.replace(b'"pid": 0', b'"pid": "[TP00] 0"'), "If ranks were merged"),
         (lambda text: text.replace(b'"rank": 0', b'"rank": -1'), "a rank does not fit"),
     ],
 )
