@@ -27,7 +27,8 @@ nested AS (
     GROUP BY operator_id
 ),
 totals AS (
-    SELECT coalesce(name, '(no operator)') AS name, if(by_shape, input_shapes, NULL) AS input_shapes,
+    SELECT coalesce(name, '(no operator)') AS name,
+           if(by_shape, input_shapes, NULL) AS input_shapes,
            count(*) FILTER (launcher_id IS NOT NULL OR NOT has_work) AS calls,
            coalesce(sum(device_time_ns), 0) AS device_time_ns,
            coalesce(sum(summed_ns), 0) AS summed_ns,

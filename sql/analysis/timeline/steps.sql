@@ -26,8 +26,8 @@ SELECT steps.run_id, steps.rank, step, duration_ns AS host_time_ns,
 FROM steps LEFT JOIN _timelines('work') AS timeline ON part = step_id
 ORDER BY steps.run_id, step, steps.rank, start_ns, device;
 
--- One row per run and rank, the slowest rank of each run first. A collective ends when the last rank
--- has joined it, so all take equally long, and the slowest is the one that waits least.
+-- One row per run and rank, the slowest rank of each run first. A collective ends when the last
+-- rank has joined it, so all take equally long, and the slowest is the one that waits least.
 --   own_ns: span_ns less exposed_communication_ns: the time in which it did not wait for others.
 --     Of a rank with several devices, the figures are those of the device with the most.
 --   behind_ns: How much more that is than the median of the run's ranks.

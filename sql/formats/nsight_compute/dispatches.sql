@@ -40,7 +40,7 @@ WITH launches AS (
 )
 FROM _sum_kernels('launches');
 
--- A metric is one number, whose name says how ncu reduced it. Replays leave no trace of their passes.
+-- A metric is one number, whose name says how ncu reduced it. Its replays' passes are not known.
 -- Like NVIDIA's reader, this has 0 for a metric that has only instances.
 CREATE VIEW _nsight_compute_counter_values AS
 SELECT source_id, launch_index AS dispatch_id, name AS counter, coalesce(value, 0) AS value,

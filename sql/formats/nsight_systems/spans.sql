@@ -15,7 +15,8 @@ CREATE MACRO _nsight_systems_names_domain(type) AS type = 75;
 -- As with the vendor, a range that was never closed lasts until the last NVTX event.
 CREATE VIEW _nsight_systems_ranges AS
 WITH domains AS (
-    SELECT source_id, _nsight_systems_pid(globalTid) AS pid, domainId, arg_min(text, start) AS domain
+    SELECT source_id, _nsight_systems_pid(globalTid) AS pid, domainId,
+           arg_min(text, start) AS domain
     FROM nsight_systems_nvtx_events
     WHERE _nsight_systems_names_domain(eventType)
     GROUP BY ALL

@@ -53,7 +53,8 @@ SELECT source_id, span_index, 'range' AS kind, 'python_function' AS category, na
 FROM _pytorch_host_events('pytorch_python_functions');
 
 -- Early traces from ROCm have the correlation id only as `External id`.
-CREATE MACRO _pytorch_link(correlation, external_id) AS nullif(coalesce(correlation, external_id), 0);
+CREATE MACRO _pytorch_link(correlation, external_id) AS
+    nullif(coalesce(correlation, external_id), 0);
 
 CREATE VIEW _pytorch_linked_calls AS
 SELECT source_id, _pytorch_link(correlation, external_id) AS link, row_index, name, ts_ns
