@@ -40,13 +40,17 @@ class Candidate(NamedTuple):
     ranges: int
 
     @property
+    def is_kernel(self) -> bool:
+        return (self.path or "").startswith(KERNEL)
+
+    @property
     def name(self) -> str:
-        path = self.path or "[unknown]"
-        return "vmlinux" if path.startswith(KERNEL) else file_name(path)
+        return "vmlinux" if self.is_kernel else file_name(self.path or "[unknown]")
 
     @property
     def is_program(self) -> bool:
-        return not (self.path or "[").startswith("[") and not is_library(self.name)
+        is_module = "ko" in self.name.split(".")[1:]
+        return not ((self.path or "[").startswith("[") or is_library(self.name) or is_module)
 
     @property
     def rank(self) -> tuple[bool, ...]:
@@ -181,7 +185,11 @@ def _named(inputs: list[Candidate], given: _Given, words: list[str]) -> list[Can
 
 
 def _only_program(inputs: list[Candidate], given: _Given) -> list[Candidate]:
-    """Of the binaries in the folders given, if any. A library that was merely found is no guess."""
+    """Of the binaries in the folders given, if any. A library that was merely found is no guess.
+
+    Nor is the kernel, unless it is what was recorded.
+    """
+    is_of_kernel = inputs[0].is_kernel and not any(row.is_program for row in inputs)
     candidates = [
         row
         for row in inputs
@@ -189,7 +197,7 @@ def _only_program(inputs: list[Candidate], given: _Given) -> list[Candidate]:
         and (
             given.finder.given.has(row.identity)
             if given.finder
-            else row.was_given or row.is_program
+            else row.was_given or row.is_program or (row.is_kernel and is_of_kernel)
         )
     ]
     if not candidates:

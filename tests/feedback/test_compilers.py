@@ -218,7 +218,7 @@ def references(tmp_path_factory):
     lake = Lake(tmp_path_factory.mktemp("references") / "lake")
     summary = lake.ingest(
         [cpu / "rec/probe.data", cpu / "rec/gcc.data", kernel / "kernel.data", etm / "ranges.txt"],
-        binary=[cpu / "bin/probe", cpu / "bin/orders-gcc", kernel / "vmlinux", etm / "app"],
+        binary=[cpu / "bin/probe", cpu / "bin/orders-gcc", etm / "app"],  # vmlinux is found.
         jobs=1,
     )
     assert summary.failures == summary.warnings == []
@@ -255,14 +255,16 @@ def gcov_functions(file):
 
 
 @pytest.mark.parametrize(
-    ("case", "binary"), [("kernel-sample-profile", "vmlinux"), ("autofdo-text-ranges", "app")]
+    ("case", "file"),
+    [("kernel-sample-profile", "kernel.data"), ("autofdo-text-ranges", "ranges.txt")],
 )
-def test_kernel_and_text_ranges_give_the_expected_lines(references, tmp_path, case, binary):
+def test_kernel_and_text_ranges_give_the_expected_lines(references, tmp_path, case, file):
     def lines(profile):
         """The references count other bytes in their totals, and keep line 0 as an offset."""
         without_totals = re.sub(r"(?m)(?<=[a-z]):\d+(?=(:\d+)?$)", "", profile)
         return [line for line in without_totals.splitlines() if line and "655" not in line]
 
-    references.export("sample-text", tmp_path / "out", binary=binary)
+    [(own,)] = rows(references, "SELECT source_id FROM sources WHERE path LIKE $p", p=f"%/{file}")
+    references.export("sample-text", tmp_path / "out", select=f"source_id={own}")
     expected = (corpus("faults") / case / "EXPECTED.md").read_text().split("```")[1]
     assert lines((tmp_path / "out").read_text()) == lines(expected)

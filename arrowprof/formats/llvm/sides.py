@@ -47,6 +47,6 @@ def side_sources(
     if chosen := meeting_sources(connection, wanted).keys() & {id for (id,) in profiles}:
         return sorted(chosen)
     raise QueryError(
-        f"--{side}: no LLVM profile has the labels {', '.join(wanted)}. "
+        f"--{side}: no instrumented LLVM profile has the labels {', '.join(wanted)}. "
         f"Labels in the lake: {recent_labels(connection, wanted)}"
     )

@@ -59,6 +59,6 @@ def test_sides_that_cannot_be_compared_are_refused(lake, tmp_path):
     lake.ingest(save(tmp_path, "proftext", **kinds, cut=b":ir\nf\n1\n"), layout="{kind}.proftext")
     causes = {"fe": "front-end and IR", "idle": "all counts are 0", "cut": "1 incomplete input"}
     with lake.session() as session:
-        for kind, cause in {**causes, "none": "no LLVM profile has the labels"}.items():
+        for kind, cause in {**causes, "none": "LLVM profile has the labels"}.items():
             with pytest.raises(QueryError, match=cause):
                 session.report("overlap", base="kind=ir", head=f"kind={kind}")

@@ -22,7 +22,9 @@ from arrowprof.io.gather import Offsets, decode, require
 if TYPE_CHECKING:
     from arrowprof.binaries.elf import Elf
 
-NAMES, UNUSED_NAMES = "__llvm_prf_names", "__llvm_covnames"
+NAMES, COVNAMES, COVDATA = "__llvm_prf_names", "__llvm_covnames", "__llvm_covdata"
+"""COVNAMES has the names of unused functions, or all under -profile-correlate=binary, which is what
+makes COVDATA."""
 BATCH_BYTES = 2**19
 """Of records. Decoding takes about a hundred times as much memory."""
 MOST_THREADS = 4
@@ -35,7 +37,8 @@ def lack_of(elf: Elf) -> str | None:
             "it has no coverage mapping. Build with clang -fcoverage-mapping, "
             "rustc -C instrument-coverage or swiftc -profile-coverage-mapping"
         )
-    return None if elf.has(NAMES) else f"it lacks {NAMES}, as a separate debug file does"
+    has_names = elf.has(NAMES) or elf.has(COVDATA)
+    return None if has_names else f"it lacks {NAMES}, as a separate debug file does"
 
 
 class Mapping:
@@ -49,7 +52,7 @@ class Mapping:
             digest.update(section)
         self.mapping_id, self.names_size = digest.intdigest(), len(names)
         self._units, self._covfun = read_units(covmap), np.frombuffer(covfun, np.uint8)
-        all_names = np.frombuffer(names + elf.section(UNUSED_NAMES), np.uint8)
+        all_names = np.frombuffer(names + elf.section(COVNAMES), np.uint8)
         self._names = read_names(all_names, 0, NAMES).names
         self.name_refs = name_refs(self._names)
 

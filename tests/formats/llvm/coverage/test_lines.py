@@ -79,7 +79,10 @@ def test_a_difference_below_zero_is_zero_and_a_damaged_mapping_adds_nothing(lake
     def program(name, operand):
         regions = [Region([counter(0)], 1, 1, 1, 9), Region([difference(0)], 2, 1, 2, 9)]
         function = Function("f", [(1, regions)], [(counter(0), operand)])
-        return link(tmp_path / name, sections(["/src", "f.c"], [function]))
+        contents = sections(["/src", "f.c"], [function])
+        # As -profile-correlate=binary has the names.
+        contents |= {"__llvm_covnames": contents.pop("__llvm_prf_names"), "__llvm_covdata": b"\0"}
+        return link(tmp_path / name, contents)
 
     profiles = save(tmp_path, "proftext", raced=text("f 1 2 5 6", directive=":fe"))
     (failure,) = lake.ingest(profiles, binary=program("damaged", difference(0))).failures
