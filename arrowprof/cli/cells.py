@@ -18,7 +18,7 @@ NULL = "NULL"
 _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
 _UNIT_SUFFIX = re.compile(r"_(ns|bytes|percent|share)$")
 _IN_THE_ROWS_UNIT = re.compile(
-    r"value|self|base|head|before|after|peak|min|max|sum|avg|mean|median|stddev"
+    r"value|self|base|head|change|before|after|peak|min|max|sum|avg|mean|median|(.*_)?stddev"
 )
 
 

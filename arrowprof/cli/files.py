@@ -33,7 +33,7 @@ class Files:
     def ingest(self, paths: Sequence[str], labels: Labels = None) -> None:
         """A folder is searched for binaries too."""
         folders = [path for path in map(Path, paths) if path.is_dir()]
-        options = self.options | {"binary": [*self.options["binary"], *folders]}
+        options: dict[str, Any] = self.options | {"binary": [*self.options["binary"], *folders]}
         summary = self.lake.ingest(paths, labels=labels, progress=sys.stderr.isatty(), **options)
         warnings = (warning for warning in summary.warnings if warning.code != LABELS_KEPT.name)
         print_findings(warnings, summary.failures)

@@ -44,6 +44,7 @@ _NAME_SHARE = 0.3
 _LEAST_TEXT = 16
 _CONTEXT = re.compile(r".*_(id|ordinal)|format|binary|runs|unit|kind|category|device")
 """Columns that go above the table if all of its rows agree on them."""
+_BETWEEN_WORDS = re.compile(r"(?<=[_ ])(?<!^is_)(?!id$|$)|(?<=[a-z])(?=[A-Z])")
 _PROSE = ("labels",)
 _VERDICT_STYLES = {
     "regressed": "red",
@@ -69,7 +70,7 @@ class _Column:
 
     @cached_property
     def title_words(self) -> list[str]:
-        return re.split(r"(?<=[_ ])(?=.)|(?<=[a-z])(?=[A-Z])", self.title)
+        return _BETWEEN_WORDS.split(self.title)
 
     def text(self, cell: str) -> Text:
         if self.name in ("verdict", "status"):

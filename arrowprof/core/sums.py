@@ -40,7 +40,9 @@ def held(rows: DuckDBPyRelation) -> DuckDBPyRelation:
         return rows
     name = f"_held_{uuid4().hex}"
     rows.query(f"{name}_query", f"CREATE TEMP TABLE {name} AS FROM {name}_query")
-    return _cast(rows.query(f"{name}_query", f"FROM {name}"), kinds, rows.columns)
+    stored = rows.query(f"{name}_query", f"FROM {name}")
+    assert stored is not None
+    return _cast(stored, kinds, rows.columns)
 
 
 def for_parquet(rows: DuckDBPyRelation) -> DuckDBPyRelation:

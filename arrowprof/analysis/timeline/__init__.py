@@ -191,7 +191,14 @@ MODULE = Module(
 )
 REPORTS = (
     Report("span-stats", span_stats, (_ROWS, _KIND, _FILTER), headings=("kind", "run_id")),
-    Report("gpu-timeline", gpu_timeline),
+    Report(
+        "gpu-timeline",
+        gpu_timeline,
+        brief=(
+            *("run_id", "rank", "device", "span_ns", "busy_ns", "busy_percent", "idle_ns"),
+            *("compute_ns", "exposed_copy_ns", "exposed_communication_ns", "kernels", "copies"),
+        ),
+    ),
     Report(
         "idle-gaps",
         idle_gaps,

@@ -14,7 +14,8 @@ from arrowprof.core.errors import QueryError
 if TYPE_CHECKING:
     import polars as pl
 
-_VALUES = Look()
+_BY_DISPATCH = Look(headings=("metric", "source_id"))
+_BY_KERNEL = Look(headings=("kernel", "source_id"))
 _LISTING = Look(("sources", "arch", "metric", "basis", "reason"), is_verbatim=True)
 
 
@@ -108,7 +109,7 @@ def derive(
         else:
             rows, refusals = asked.derive(by_kernel=by_kernel, save=save)
             if len(rows) or output or not refusals:
-                show(rows, _VALUES)
+                show(rows, _BY_KERNEL if by_kernel else _BY_DISPATCH)
             if refusals:
                 raise QueryError("\nerror: ".join(refusals))
 
