@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import groupby
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -17,11 +18,16 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 """Names and code are anyone's text, and must not steer the terminal."""
 
 
-def listing(rows: DuckDBPyRelation) -> Iterator[bytes]:
+def listing(rows: DuckDBPyRelation, width: int) -> Iterator[bytes]:
     lines = rows.project(f"({_HEADING}), [{_CELLS}], code").fetchall()
     for (symbol, file, metric, unit, _, _), own in groupby(lines, lambda line: line[0]):
         table = [(_TITLES, ""), *(([c or "" for c in cells], code or "") for _, cells, code in own)]
         widths = [max(map(len, column)) for column in zip(*(c for c, _ in table), strict=True)]
         texts = [f"{symbol} in {file}: {metric} ({unit})"]
         texts += ["  ".join([*map(str.rjust, cells, widths), code]) for cells, code in table]
-        yield "".join(_CONTROL.sub(" ", text).rstrip() + "\n" for text in [*texts, ""]).encode()
+        margin = " " * min(sum(widths) + 2 * len(widths), width // 2)
+        folded = (
+            fill(_CONTROL.sub(" ", text), width, subsequent_indent=margin if number else "")
+            for number, text in enumerate(texts)
+        )
+        yield "\n".join([*folded, "\n"]).encode()

@@ -37,7 +37,7 @@ _COPY_OPTIONS = {
     "parquet": "parquet, COMPRESSION zstd",
 }
 _GUARDS = {"csv": spreadsheets.guarded_for_csv, "spreadsheet": spreadsheets.guarded_for_spreadsheet}
-_UNLIMITED = 2**20
+_NARROWEST, _UNLIMITED = 20, 2**20
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def chosen_format(row_format: str | None, output: Path | None) -> str:
 
 
 def screen_width() -> int:
-    return get_terminal_size((DEFAULT_WIDTH, 0)).columns
+    return max(get_terminal_size((DEFAULT_WIDTH, 0)).columns, _NARROWEST)
 
 
 def print_rows(

@@ -8,7 +8,7 @@ from arrowprof.cli.figures import metric_option
 from arrowprof.cli.files import or_files
 from arrowprof.cli.listing import listing
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.output import Look, chosen_format, print_rows, write
+from arrowprof.cli.output import Look, chosen_format, print_rows, screen_width, write
 from arrowprof.cli.samples import sample_options
 
 
@@ -43,6 +43,6 @@ def annotate(
     with lake.session(select) as session:
         rows = session.annotate(**options)
         if chosen_format(row_format, output) == "table":
-            write(listing(rows), output)
+            write(listing(rows, screen_width()), output)
         else:
             print_rows(rows, row_format, output, Look())

@@ -30,7 +30,7 @@ _ON_SCREEN = """* EXCLUDE (change_low_percent, change_high_percent, fails_gate, 
     if(verdict <> 'vanished' AND change_low_percent < change_high_percent,
        printf('%+.0f%% to %+.0f%%', change_low_percent, change_high_percent), NULL)
         AS "95% interval" """
-_REASONS = "concat_ws(' of ', metric, left(symbol, 60), label) || ': ' || why"
+_REASONS = "'Why: ' || left(symbol, 60) || ' (' || concat_ws(', ', label, metric) || '): ' || why"
 
 
 def _worth_reading(rows: DuckDBPyRelation, are_chosen: bool) -> DuckDBPyRelation:

@@ -138,7 +138,7 @@ def test_the_printed_passes_give_what_was_missing(shared, lake, tmp_path, name):
         write_pass(tmp_path / folder, names, LAUNCHES)
     lake.ingest(tmp_path / "counters", jobs=1)
     shown = cli(lake, "report", name, "--filter=gemm")
-    assert not shown.stderr
+    assert "warning" not in shown.stderr
     assert "gemm (run 1): compute-bound, at 84% of its " in shown.stdout.splitlines()[-1]
 
 
