@@ -1,13 +1,13 @@
-"""Many small mixed profiles. No other tool does this job, so the peers are our own other runs."""
+"""Many small mixed profiles. No other tool does this job, so the peer is our first release."""
 
 import shutil
 
 import arrowprof
-from benchmarks.harness import Bench, Cost, measure, show, verdict
+from benchmarks.harness import ROOT, Bench, Cost, measure, show, verdict
 from benchmarks.workloads.make_mixed import FILES_PER_FOLDER
 
 FILES = 10_000
-GOAL_FILES_PER_SECOND = 500
+RELEASE = "ed35d26"
 
 
 def run(bench: Bench) -> None:
@@ -15,12 +15,20 @@ def run(bench: Bench) -> None:
     bench.generate("make_mixed.py", inputs, "--files", count)
     ingest = bench.arrowprof("ingest", inputs)
 
-    first = bench.time(ingest, before=bench.remove_lake)
-    rate = count / first.seconds
-    goal = verdict(f"{GOAL_FILES_PER_SECOND}", rate >= GOAL_FILES_PER_SECOND)
-    print(f"{count:,} small mixed profiles: {rate:,.0f} files a second{goal}")
+    python, its_lake = bench.python_with(f"git+{ROOT.as_uri()}@{RELEASE}"), bench.folder / "old"
+    released = [python, "-I", "-m", "arrowprof", "ingest", "--lake", its_lake]
+    measure([*released, inputs / "job0000"])  # Its first command builds its catalog.
+    first = bench.compare(
+        f"{count:,} small mixed profiles",
+        [ingest],
+        "the first release",
+        [[*released, inputs]],
+        goal=1.5,
+        before=bench.remove_lake,
+        before_peer=lambda: shutil.rmtree(its_lake),
+    )
+    print(f"  {count / first.seconds:,.0f} files a second")
     assert len(arrowprof.Lake(bench.lake).table("sources")) == count
-    show("first ingest", first)
     bench.show_lake_size(inputs)
     print(f"  in {len(list(bench.lake.rglob('*.parquet')))} Parquet files")
 
@@ -31,12 +39,6 @@ def run(bench: Bench) -> None:
     show("second ingest", again)
 
     large = _add_one_of_each(bench, count)
-    if bench.scale > 1:
-        folders = sorted(inputs.iterdir())[: FILES // FILES_PER_FOLDER]
-        usual = bench.time(bench.arrowprof("ingest", *folders), before=bench.remove_lake)
-        growth = first.seconds / bench.scale / usual.seconds
-        print(f"A file among {count:,} costs {growth:.2f}x one among {FILES:,}")
-        show(f"{FILES:,} files", usual)
     bench.remove_lake()
     measure(bench.arrowprof("ingest", inputs / "job0000"))
     small = _add_one_of_each(bench, count)

@@ -16,7 +16,7 @@ def run(bench: Bench) -> None:
         [bench.arrowprof("ingest", stream, "--intel-gpu", "xe2")],
         PEER,
         [[loop, stream]],
-        goal=0.8,
+        goal=1.25,
         before=bench.remove_lake,
     )
     bench.show_lake_size(stream)

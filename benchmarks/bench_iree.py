@@ -1,8 +1,6 @@
 """IREE: ingest against `iree-profile export`, and a query against `iree-profile counter`."""
 
-import sys
-
-from benchmarks.harness import Bench, measure, peer, show
+from benchmarks.harness import Bench, measure, peer
 
 STORED_CAPTURES = 40
 
@@ -16,30 +14,22 @@ def run(bench: Bench) -> None:
         "iree-profile export",
         # Its JSON is thrown away, which spares it the disk.
         [[tool, "export", "--format=ireeperf-jsonl", "--output=/dev/null", bundle]],
-        goal=2,
+        goal=3,
         before=bench.remove_lake,
     )
     bench.show_lake_size(bundle)
-    bench.generate("make_ireeprof.py", bundle, "--dispatches", 3_200_000 * bench.scale)
-    larger = bench.time(bench.arrowprof("ingest", bundle), before=bench.remove_lake)
-    show("at ten times the size", larger)
     bundle.unlink()
     bench.remove_lake()
 
     captures = [bench.folder / f"{seed}.ireeprof" for seed in range(STORED_CAPTURES)]
+    each = 40_000 * bench.scale
     for seed, capture in enumerate(captures):
-        bench.generate("make_ireeprof.py", capture, "--dispatches", 40_000, "--seed", seed)
+        bench.generate("make_ireeprof.py", capture, "--dispatches", each, "--seed", seed)
     measure(bench.arrowprof("ingest", *captures))
     bench.compare(
         f"IREE counter report over {STORED_CAPTURES} stored captures",
         [bench.arrowprof("report", "iree-counter", "--filter", "SQ_WAVES", "--format", "jsonl")],
         "iree-profile counter",
-        [[tool, "counter", "--format=jsonl", "--filter=SQ_WAVES", it] for it in captures],
-        goal=3,
-    )
-    bench.compare(
-        "A small query on that lake",
-        [bench.arrowprof("sql", "SELECT 1")],
-        "starting DuckDB",
-        [[sys.executable, "-c", "import duckdb; duckdb.connect()"]],
+        [[tool, "counter", "--format=jsonl", "--filter=SQ_WAVES", file] for file in captures],
+        goal=3.44,
     )

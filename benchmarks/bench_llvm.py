@@ -17,7 +17,7 @@ def run(bench: Bench) -> None:
         [bench.arrowprof("ingest", fleet), export],
         name,
         [merge],
-        goal=2.5,
+        goal=3.3,
         before=bench.remove_lake,
     )
     bench.show_lake_size(fleet)

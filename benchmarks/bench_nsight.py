@@ -1,6 +1,5 @@
 """NVIDIA's files: from an export to `span-stats` against pandas, and a report to its roofline."""
 
-from benchmarks.bench_rocprof import python_with_pandas
 from benchmarks.harness import Bench, show
 from tests.formats.nsight import writer
 
@@ -21,7 +20,7 @@ for table, name in [("KERNEL", "demangledName"), ("RUNTIME", "nameId")]:
 
 
 def run(bench: Bench) -> None:
-    pandas, export = python_with_pandas(bench.folder / "peer"), bench.folder / "trace.sqlite"
+    pandas, export = bench.python_with("pandas"), bench.folder / "trace.sqlite"
     writer.write_export(export, *_events(KERNELS * bench.scale))
     ours = [bench.arrowprof("ingest", export), bench.arrowprof("report", "span-stats")]
     title, theirs = "Nsight Systems, ingest and span-stats", [[pandas, "-c", GROUP, export]]

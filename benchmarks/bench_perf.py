@@ -6,7 +6,7 @@ from arrowprof import Lake
 from arrowprof.binaries.elf import Elf
 from arrowprof.binaries.finder import Finder
 from arrowprof.binaries.sources import MappedFile
-from benchmarks.harness import WORKLOADS, Bench, Command, Missing, measure, peer, show
+from benchmarks.harness import WORKLOADS, Bench, Command, Missing, measure, peer
 from benchmarks.symbolizer import disagreements
 
 DATA = Path(__file__).parents[1] / "data" / "perf"
@@ -18,12 +18,7 @@ TRACED_SAMPLES, TRACED_PERIOD = 6000, 211
 
 def run(bench: Bench) -> None:
     recording, tiny = DATA / "shapes.perf.data", DATA / "bin" / "shapes"
-    _compare(bench, "a tiny binary", recording, tiny, goal=2)
-    large = _grow(bench, recording, 10 * MEGABYTES)
-    show(
-        "at ten times the size",
-        bench.time(*_commands(bench, large, tiny), before=bench.remove_lake),
-    )
+    _compare(bench, "a tiny binary", recording, tiny, goal=3)
 
     if not PYTHON.exists():
         raise Missing(PYTHON)
@@ -31,13 +26,11 @@ def run(bench: Bench) -> None:
     measure([peer("cc"), "-O2", "-o", tracer, WORKLOADS / "trace_lbr.c"])
     program = [PYTHON, "-S", "-I", "-c", "sum(i * i for i in range(2000))"]
     measure([tracer, "-o", traced, "-p", TRACED_PERIOD, "-n", TRACED_SAMPLES, "--", *program])
-    _compare(bench, PYTHON.name, traced, PYTHON)
+    _compare(bench, PYTHON.name, traced, PYTHON, goal=2.3)
     _check_frames(Lake(bench.lake))
 
 
-def _compare(
-    bench: Bench, name: str, recording: Path, binary: Path, goal: int | None = None
-) -> None:
+def _compare(bench: Bench, name: str, recording: Path, binary: Path, goal: float) -> None:
     large = _grow(bench, recording, MEGABYTES)
     profgen = [peer("llvm-profgen-22"), "--binary", binary, "--perfdata", large, "--format=text"]
     if debug := _separate_debug_file(binary):

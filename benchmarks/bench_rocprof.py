@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from arrowprof.analysis.metrics.definitions import installed_files
-from benchmarks.harness import Bench, measure, peer, show
+from benchmarks.harness import Bench, show
 
 DISPATCHES = 100_000
 DISPATCHES_WITH_INSTANCES = 5_000
@@ -29,10 +29,10 @@ LOAD_JSON = "import sys, json; json.load(open(sys.argv[1]))"
 
 
 def run(bench: Bench) -> None:
-    pandas = [python_with_pandas(bench.folder / "peer"), "-c"]
+    pandas = [bench.python_with("pandas"), "-c"]
     bench.generate("make_rocprof.py", bench.folder, "--dispatches", DISPATCHES * bench.scale)
     csv = bench.folder / "4242_counter_collection.csv"
-    ingest = _compare(bench, "CSV", csv, "pandas read and pivot", [*pandas, PIVOT], goal=2.5)
+    ingest = _compare(bench, "CSV", csv, "pandas read and pivot", [*pandas, PIVOT], goal=4)
 
     # AMD's definitions if ROCm is here, as they give more metrics than our examples.
     files = installed_files() or [OWN_DEFINITIONS]
@@ -48,19 +48,10 @@ def run(bench: Bench) -> None:
     fewer = ("--dispatches", DISPATCHES_WITH_INSTANCES * bench.scale)
     database, json = bench.folder / "4242_results.db", bench.folder / "4242_results.json"
     bench.generate("make_rocprof.py", bench.folder, *fewer, "--format", "rocpd")
-    _compare(bench, "rocpd", database, "SQLite summing it", [sys.executable, "-c", SUM_IN_SQLITE])
+    summing = [sys.executable, "-c", SUM_IN_SQLITE]
+    _compare(bench, "rocpd", database, "SQLite summing it", summing, goal=1.6)
     bench.generate("make_rocprof_json.py", json, *fewer)
     _compare(bench, "JSON", json, "json.load", [sys.executable, "-c", LOAD_JSON])
-
-
-def python_with_pandas(folder: Path) -> str:
-    """An environment of its own, as in ours pyarrow would import pandas in every command.
-
-    It is compiled ahead, so that the peer's time is not that of compiling pandas.
-    """
-    measure([peer("uv"), "venv", "--python", sys.executable, folder])
-    measure([peer("uv"), "pip", "install", "--python", folder, "--compile-bytecode", "pandas"])
-    return str(folder / "bin" / "python")
 
 
 def _compare(

@@ -2,7 +2,6 @@
 
 import shutil
 
-from benchmarks.bench_rocprof import python_with_pandas
 from benchmarks.harness import Bench, show, verdict
 
 KERNELS = 570_000
@@ -20,7 +19,7 @@ for file, name in zip(sys.argv[1:], ["Kernel_Name", "Function"]):
 
 
 def run(bench: Bench) -> None:
-    pandas, traces = python_with_pandas(bench.folder / "peer"), bench.folder / "traces"
+    pandas, traces = bench.python_with("pandas"), bench.folder / "traces"
     bench.generate("make_rocprof_trace.py", traces, "--kernels", KERNELS * bench.scale)
     files = [traces / f"4242_{part}_trace.csv" for part in ("kernel", "hip_api")]
     ours = [

@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 import psutil
 
-WORKLOADS = Path(__file__).parent / "workloads"
+ROOT = Path(__file__).parents[1]
+WORKLOADS = ROOT / "benchmarks" / "workloads"
 SAMPLE_SECONDS = 0.05
 SAMPLES_PER_SEARCH = 10
 """To find children is to read all of /proc, which takes time from what is being measured."""
@@ -54,6 +55,13 @@ class Bench:
     def generate(self, script: str, *arguments: object) -> None:
         measure([sys.executable, WORKLOADS / script, *arguments])
 
+    def python_with(self, *packages: object) -> Path:
+        """An environment of its own, compiled ahead, so that compiling is no part of a time."""
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        measure([peer("uv"), "venv", "--python", sys.executable, folder])
+        measure([peer("uv"), "pip", "install", "--python", folder, "--compile-bytecode", *packages])
+        return folder / "bin" / "python"
+
     def remove_lake(self) -> None:
         shutil.rmtree(self.lake, ignore_errors=True)
 
@@ -69,9 +77,10 @@ class Bench:
         peer: Sequence[Command],
         goal: float | None = None,
         before: Callable[[], object] = lambda: None,
+        before_peer: Callable[[], object] = lambda: None,
     ) -> Cost:
         """Time both sides in turns, so that a machine that drifts affects them alike."""
-        turns = [(_once(ours, before), _once(peer)) for _ in range(self.repeats)]
+        turns = [(_once(ours, before), _once(peer, before_peer)) for _ in range(self.repeats)]
         our_cost, peer_cost = (_typical(costs) for costs in zip(*turns, strict=True))
         ratio = peer_cost.seconds / our_cost.seconds
         outcome = verdict(f"{goal}x", ratio >= goal) if goal else ""
@@ -116,8 +125,8 @@ def measure(command: Command) -> Cost:
             with suppress(psutil.Error):
                 if sample % SAMPLES_PER_SEARCH == 0:
                     family = [root, *root.children(recursive=True)]
-                memory = [it.memory_info() for it in family]
-                peak = max(peak, sum(it.rss - it.shared for it in memory))
+                memory = [member.memory_info() for member in family]
+                peak = max(peak, sum(own.rss - own.shared for own in memory))
 
     with tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()

@@ -20,6 +20,7 @@ from arrowprof.binaries.sources import (
     Names,
     SymbolSource,
 )
+from arrowprof.binaries.spreading import Spread, read_on_workers
 from arrowprof.binaries.tables import FILE_BINARIES
 from arrowprof.core.diagnostics import Finding
 from arrowprof.core.errors import BadInput
@@ -41,14 +42,14 @@ _HITS = f"""
     WHERE file_offset >= base_offset"""
 
 
-def attach(connection: Connection, finder: Finder) -> list[Finding]:
+def attach(connection: Connection, finder: Finder, spread: Spread | None = None) -> list[Finding]:
     """Add what the files at hand can add. If that is nothing, the lake is not written to."""
     files, commit = hit_files(connection), connection.manifest.commit
     matcher = Matcher(finder, (file.mapped for file in files))
-    if readings := _read(connection, matcher, files):
+    if readings := _read(connection, matcher, files, spread):
         with connection.amend() as change:
             if connection.manifest.commit != commit:
-                readings = _read(connection, matcher, hit_files(connection))
+                readings = _read(connection, matcher, hit_files(connection), spread)
             _link(change, readings)
             _share(connection, change, readings)
     named = {file for reading in readings for file, _ in reading.files}
@@ -56,7 +57,9 @@ def attach(connection: Connection, finder: Finder) -> list[Finding]:
     return findings(matcher, files, named)
 
 
-def _read(connection: Connection, matcher: Matcher, files: list[HitFile]) -> list[_Reading]:
+def _read(
+    connection: Connection, matcher: Matcher, files: list[HitFile], spread: Spread | None
+) -> list[_Reading]:
     """The sources that have more to tell than the files have."""
     by_source: dict[SymbolSource, list[tuple[HitFile, Match]]] = defaultdict(list)
     files = [file for file in files if _may_gain(file, matcher)]
@@ -68,12 +71,13 @@ def _read(connection: Connection, matcher: Matcher, files: list[HitFile]) -> lis
         match = _match(matcher, file, own_symbols.get((file.source_id, file.file_id)))
         if match and _tells_more(match, file, matcher):
             by_source[match.source].append((file, match))
+    all_hits = dict(zip(by_source, _hits(connection, [*by_source.values()]), strict=True))
+    read_already = read_on_workers(all_hits, spread) if spread else {}
     readings = []
-    for (source, own), hits in zip(
-        by_source.items(), _hits(connection, [*by_source.values()]), strict=True
-    ):
+    for source, hits in all_hits.items():
+        own = by_source[source]
         try:
-            names = source.read(hits)
+            names = read_already.get(source) or source.read(hits)
         except (BadInput, OSError) as error:
             matcher.problems[source.path] = str(error)
             continue

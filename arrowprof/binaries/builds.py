@@ -92,7 +92,8 @@ class Binary:
         self, build: Build, segments: tuple[Segment, ...], supplements: Supplements
     ) -> None:
         self.build, self.supplements, self.detail = build, supplements, build.detail
-        self._segments = sorted(segment[:3] for segment in segments)
+        self.segments = segments
+        self._places = sorted(segment[:3] for segment in segments)
 
     @property
     def path(self) -> Path:
@@ -103,7 +104,7 @@ class Binary:
         debug = self._read_debug()
         parts = (self.detail.has_code, self.detail.has_symtab)
         # The same whether the DWARF is in the binary or in a file of its own.
-        binary_id = share_id(self.build.identity, self._segments, parts, debug.digest)
+        binary_id = share_id(self.build.identity, self._places, parts, debug.digest)
         rows = self._rows(debug.problem)
         shares: dict[int, Callable[[], Share]] = {binary_id: lambda: rows}
         numbers, inverse = np.unique(self._units_at(hits.offsets, debug), return_inverse=True)
@@ -127,7 +128,7 @@ class Binary:
             "dwarf_problem": dwarf_problem,
         }
         segments = {
-            column.name: [s[i] for s in self._segments] for i, column in enumerate(SEGMENTS.fields)
+            column.name: [s[i] for s in self._places] for i, column in enumerate(SEGMENTS.fields)
         }
         return {BINARIES: summary, SEGMENTS: segments, SYMBOLS: symbol_columns(self._symbols())}
 
@@ -174,7 +175,7 @@ class Binary:
 
     def _units_at(self, file_offsets: Addresses, debug: _Debug) -> NDArray[np.int64]:
         """The number of the DWARF unit at each offset, or `NOBODY`."""
-        starts, addresses, _ = np.array(self._segments, np.uint64).T
+        starts, addresses, _ = np.array(self._places, np.uint64).T
         places = np.searchsorted(starts, file_offsets, "right") - 1
         units = debug.unit_map.owners_of(file_offsets - starts[places] + addresses[places])
         return np.where(places < 0, NOBODY, units)

@@ -27,7 +27,7 @@ class Supplements:
         own = [elf.path for elf in build.files]
         own += [path.resolve() for path in own]
         self._finder = finder
-        self._folders = [*dict.fromkeys(chain((path.parent for path in own), folders))]
+        self.folders = [*dict.fromkeys(chain((path.parent for path in own), folders))]
         self._package_names = [*dict.fromkeys(f"{path.name}.dwp" for path in own)]
         self._packages = cache(self._read_packages)
         self.used: set[Path] = set()
@@ -68,10 +68,10 @@ class Supplements:
         """A build may have been moved whole, or its files gathered in one folder."""
         name = Path(paths[0]).name
         yield from self._finder.given.by_name.get(name, ())
-        yield from (folder / path for path in (*paths, name) for folder in self._folders)
+        yield from (folder / path for path in (*paths, name) for folder in self.folders)
 
     def _read_packages(self) -> dict[Path, SplitFile]:
-        near = read_elves(folder / name for folder in self._folders for name in self._package_names)
+        near = read_elves(folder / name for folder in self.folders for name in self._package_names)
         elves = chain(self._finder.given.elves.values(), near)
         return {elf.path: SplitFile(elf.section) for elf in elves if elf.has(".debug_cu_index")}
 

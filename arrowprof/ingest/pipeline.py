@@ -57,13 +57,16 @@ def ingest(
     connection = open_lake()
     if inputs:
         require_all_listed(connection.store, connection.definitions)
-    with take_lease(connection.store) as lease:
-        outcomes = list(_take_in(connection, lease, inputs, unreadable, request))
-    connection.refresh()  # This also mends a catalog that a killed ingest left stale.
-    summary = summarize(outcomes, request)
-    summary.repeats = count_repeats(connection, outcomes)
-    for finding in _finish(connection, outcomes, request, is_for_all=not paths):
-        (summary.failures if isinstance(finding, Refusal) else summary.warnings).append(finding)
+    worker_count = request.jobs or default_jobs(allowance(connection.database))
+    with start_workers(worker_count, request.scheduler) as workers:
+        with take_lease(connection.store) as lease:
+            outcomes = list(_take_in(connection, lease, workers, inputs, unreadable, request))
+        workers.rest()
+        connection.refresh()  # This also mends a catalog that a killed ingest left stale.
+        summary = summarize(outcomes, request)
+        summary.repeats = count_repeats(connection, outcomes)
+        for finding in _finish(connection, workers, outcomes, request, is_for_all=not paths):
+            (summary.failures if isinstance(finding, Refusal) else summary.warnings).append(finding)
     is_any_met = any(outcome.entered or outcome.failures for outcome in outcomes)
     if paths and not (is_any_met or expired.REASON in summary.skipped):
         message = f"found no profile in {', '.join(paths[:3])}. Formats: {', '.join(FORMATS)}"
@@ -75,6 +78,7 @@ def ingest(
 def _take_in(
     connection: Connection,
     lease: Lease,
+    workers: Workers,
     inputs: list[Input],
     failures: list[Failure],
     request: Request,
@@ -87,11 +91,7 @@ def _take_in(
         yield outcome.noted_in(command)
     if not (inputs or failures):
         return
-    worker_count = request.jobs or default_jobs(allowance(connection.database))
-    with (
-        start_workers(worker_count, request.scheduler) as workers,
-        progress_bar(sum(input.size for input in inputs), request.progress) as advance,
-    ):
+    with progress_bar(sum(input.size for input in inputs), request.progress) as advance:
         for wave in _waves(inputs, workers):
             with new_scratch() as scratch:
                 # Fetch and identify.
@@ -190,7 +190,11 @@ def _waves(inputs: list[Input], workers: Workers) -> Iterator[list[Input]]:
 
 
 def _finish(
-    connection: Connection, outcomes: list[Outcome], request: Request, is_for_all: bool
+    connection: Connection,
+    workers: Workers,
+    outcomes: list[Outcome],
+    request: Request,
+    is_for_all: bool,
 ) -> Iterator[Finding]:
     """Give the runs that were met their binaries' names, and gather what queries find in them."""
     met = [source for outcome in outcomes for _, source in outcome.entered]
@@ -212,5 +216,5 @@ def _finish(
     if binaries or any(WANTED_ADDRESSES in FORMATS[source.format].feeds for source in met):
         from arrowprof.binaries.attach import attach
 
-        yield from attach(connection, finder())
+        yield from attach(connection, finder(), workers.spread)
     yield from stored_warnings(connection, request.options.items())

@@ -54,6 +54,12 @@ class Workers(ABC):
     """Both methods give the tasks' results in order. A task may be run more than once."""
 
     count: int
+    spread: Callable[[Sequence[Task[Any]]], Iterator[Any]] | None = None
+    """Runs tasks on other machines, if there are any."""
+
+    @abstractmethod
+    def rest(self) -> None:
+        """Give back the memory that workers hold on this machine."""
 
     def would_run_here(self, tasks: int) -> bool:
         """Whether `convert` would run so many in the command's own process."""
@@ -124,10 +130,10 @@ class _Cores(Workers):
         return self.count == 1 or tasks <= 1
 
     def close(self) -> None:
-        self._stop_pool()
+        self.rest()
         self._folder.close()
 
-    def _stop_pool(self) -> None:
+    def rest(self) -> None:
         if self._pool:
             self._pool.shutdown(kill_workers=True)
         self._pool = None
@@ -136,7 +142,7 @@ class _Cores(Workers):
         from loky import BrokenProcessPool
 
         if self._pool_size < min(self.count, len(tasks)):
-            self._stop_pool()
+            self.rest()
             self._pool_size = min(self.count, len(tasks))
         deaths = 0
         while tasks:
@@ -151,7 +157,7 @@ class _Cores(Workers):
                     raise ArrowprofError(_KEEPS_DYING + self._last_words()) from error
             finally:
                 if tasks:
-                    self._stop_pool()
+                    self.rest()
 
     def _submit(self, tasks: Iterable[Task[T]], scratch: Path) -> list[Future[T]]:
         # Unlike multiprocessing, loky does not import the caller's script again in each worker.
@@ -177,11 +183,16 @@ class _Cluster(Workers):
     """Each task brings its inputs to a scratch folder of its own, on its worker."""
 
     def __init__(self, client: Any) -> None:
-        self._client = client
+        self._client, self.spread = client, self._run
         # An adaptive cluster starts empty, and grows only as far as it has tasks.
         self.count = self._threads() or EXPECTED_WORKERS
 
     def convert(self, tasks: Sequence[Task[T]], scratch: Scratch) -> Iterator[T]:
+        return self._run(tasks)
+
+    identify = convert
+
+    def _run(self, tasks: Sequence[Task[T]]) -> Iterator[T]:
         from distributed import KilledWorker
 
         futures = [self._client.submit(_run_alone, task, pure=False) for task in tasks]
@@ -196,7 +207,8 @@ class _Cluster(Workers):
         except (CancelledError, OSError) as error:
             raise ArrowprofError(f"the Dask cluster failed: {error!r}") from error
 
-    identify = convert
+    def rest(self) -> None:
+        """They hold none."""
 
     def _wait_for(self, future: Any) -> None:
         while not future.done():

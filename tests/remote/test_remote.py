@@ -92,7 +92,8 @@ def test_a_lake_on_s3_gives_the_same_answers(remote, local, command, tmp_path):
     assert (tmp_path / "remote").read_text().count("\n") > 5
 
 
-def test_a_cluster_with_a_shared_file_system(cluster, lake, local):
+def test_a_cluster_with_a_shared_file_system(cluster, lake, local, monkeypatch):
+    monkeypatch.delattr("arrowprof.binaries.builds.Binary.read")  # The workers must read them.
     options = (f"--{name}={value}" for name, value in HOW.items())
     cli(lake, "ingest", DATA, *options, "--scheduler", cluster.scheduler_address)
     assert contents(lake) == contents(local)

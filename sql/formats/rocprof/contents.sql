@@ -2,7 +2,12 @@
 -- tell how it relates to the others of its run.
 
 -- The categories of rocprofv3's domain statistics: HIP_API for HIP_RUNTIME_API_EXT, say.
-CREATE MACRO _rocprof_api_category(domain) AS upper(split_part(domain, '_', 1)) || '_API';
+-- The first two cases spare nearly every call the splitting.
+CREATE MACRO _rocprof_api_category(domain) AS CASE
+    WHEN prefix(domain, 'HIP_') THEN 'HIP_API'
+    WHEN prefix(domain, 'HSA_') THEN 'HSA_API'
+    ELSE upper(split_part(domain, '_', 1)) || '_API'
+END;
 CREATE MACRO _rocprof_allocation_category(operation) AS
     if(operation ILIKE 'SCRATCH%', 'SCRATCH_MEMORY', 'MEMORY_ALLOCATION');
 

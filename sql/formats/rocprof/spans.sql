@@ -22,7 +22,7 @@ WHERE duration_ns IS NOT NULL;
 CREATE VIEW _rocprof_timeline_regions AS
 FROM (
     SELECT * REPLACE (nullif(thread_id, 0) AS thread_id), _rocprof_api_category(domain) AS category,
-           if(domain ILIKE 'MARKER_CORE%', 'range', 'api') AS kind,
+           if(NOT prefix(domain, 'H') AND domain ILIKE 'MARKER_CORE%', 'range', 'api') AS kind,
            _rocprof_duration(start_timestamp, end_timestamp) AS duration_ns
     FROM rocprof_regions
 ) JOIN _rocprof_timeline_sources USING (source_id)
