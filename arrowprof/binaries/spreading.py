@@ -1,6 +1,6 @@
 """Reading binaries on a cluster's workers, where those see the same files as the command."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from arrowprof.binaries.builds import Binary, Build
 from arrowprof.binaries.elf import Elf, Segment
 from arrowprof.binaries.finder import Finder
-from arrowprof.binaries.sources import Detail, Hits, Names, SymbolSource
+from arrowprof.binaries.sources import Detail, Hits, Names, Share, SymbolSource
 from arrowprof.binaries.supplements import Supplements
+from arrowprof.binaries.tables import MODULE
 from arrowprof.core.errors import BadInput
 
 Spread = Callable[[Sequence[Callable[[Any], Any]]], Iterable[Any]]
@@ -40,7 +41,10 @@ class _ReadTask:
             supplements = Supplements(build, Finder(()), self.folders)
             names = Binary(build, self.segments, supplements).read(self.hits)
             if not names.lacks_files:
-                built = {id: partial(dict, rows()) for id, rows in names.shares.items()}
+                built = {
+                    id: partial(_declared, {table.name: own for table, own in rows().items()})
+                    for id, rows in names.shares.items()
+                }
                 return _Read(names._replace(shares=built), supplements.used)
         return None
 
@@ -64,6 +68,11 @@ def read_on_workers(hits: dict[SymbolSource, Hits], spread: Spread) -> dict[Symb
             names[binary] = read.names
             binary.supplements.used |= read.supplements
     return names
+
+
+def _declared(rows: Mapping[str, Any]) -> Share:
+    """Tables go by identity, so only their names can travel."""
+    return {table: rows[table.name] for table in MODULE.tables if table.name in rows}
 
 
 def _files_of(build: Build) -> list[tuple[Path, str]]:

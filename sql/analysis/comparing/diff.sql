@@ -52,7 +52,7 @@ measured AS (
     WINDOW one_series AS (PARTITION BY series)
 )
 SELECT unnest(series), identity, symbol, nullif(base_symbol, symbol) AS base_symbol, is_total,
-       is_matched, is_timed_unlike, is_in_base, is_in_head,
+       is_matched, is_timed_unlike, is_in_base, is_in_head, is_renamed,
        if(base_runs > 0, estimate.base, NULL) AS base,
        if(head_runs > 0, estimate.head, NULL) AS head,
        change, _percent_change(estimate.base, estimate.base + change) AS change_percent,
@@ -116,11 +116,7 @@ gated AS (
                    bool_or(is_over AND symbol = '(new and vanished symbols)') OVER one_series
                    AND NOT bool_or(verdict = 'improved' AND symbol = '(all symbols)')
                        OVER one_series
-               ELSE true END AS fails_gate,
-           coalesce(sum(abs(base) + abs(head)) FILTER (verdict IN ('new', 'vanished') AND NOT is_total)
-                        OVER one_series
-                    > sum(abs(base) + abs(head)) FILTER (NOT is_total) OVER one_series / 2, false)
-               AS is_renamed
+               ELSE true END AS fails_gate
     FROM judged
     WINDOW one_series AS (PARTITION BY label, format, kind, metric, unit)
 )
@@ -144,10 +140,10 @@ WHERE CASE WHEN is_total THEN totals OR fails_gate OR starts_with(pattern, '(')
                OR metrics <> ['*'] OR worse IS NOT NULL
            ELSE true END
     AND (pattern = '*' OR matches_glob(symbol, pattern) OR matches_glob(base_symbol, pattern))
--- Between two vendors' GPUs nearly all kernels are new or gone, so costs whose names match lead.
+-- Beside a cost whose symbols are mostly new or gone, those whose names match lead.
 ORDER BY is_total,
          NOT (fail_above IS NULL AND kind = 'cost' AND NOT is_renamed
-              AND bool_or(kind = 'cost' AND is_renamed) OVER (PARTITION BY label, format)),
+              AND bool_or(is_renamed) OVER (PARTITION BY label, format)),
          is_significant DESC, kind <> 'cost', abs(impact_percent) DESC NULLS LAST,
          label, metric, symbol, kind, format;
 

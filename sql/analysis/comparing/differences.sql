@@ -124,6 +124,7 @@ scopes AS (
 ),
 gathered AS (
     SELECT series, scope, identity, is_total, is_timed_unlike, avg(weight) AS weight,
+           sum(abs(value)) AS amount,
            arg_max(symbol, (side, run_id)) AS symbol,
            arg_max(symbol, run_id) FILTER (side = 'base') AS base_symbol,
            list((value, coalesce(steady, value), coalesce(steady, value) / slowness)
@@ -140,7 +141,11 @@ gathered AS (
 symbols AS MATERIALIZED (
     SELECT *, b IS NOT NULL AS is_in_base, h IS NOT NULL AS is_in_head,
            bool_or(is_in_base) OVER one_series AND bool_or(is_in_head) OVER one_series
-               AND NOT is_timed_unlike AS is_matched
+               AND NOT is_timed_unlike AS is_matched,
+           -- Between two vendors' GPUs nearly all kernels are new or gone.
+           series.kind = 'cost' AND is_matched AND coalesce(
+               sum(amount) FILTER (NOT (is_total OR is_in_base AND is_in_head)) OVER one_series
+               > sum(amount) FILTER (NOT is_total) OVER one_series / 2, false) AS is_renamed
     FROM gathered JOIN scopes USING (series, scope)
     WINDOW one_series AS (PARTITION BY series)
 ),
@@ -154,7 +159,11 @@ runs AS (
            sampling_sum / (base_runs + head_runs) AS sampling_variance,
            jitter_sum / (base_runs + head_runs) AS jitter_variance,
            _is_time(series.unit) AND sampling_sum IS NULL AND is_in_base AND is_in_head
-               AND NOT is_total AS has_neighbours,
+               AND NOT is_total
+               -- Where the code is another throughout, how the others changed is no noise.
+               AND NOT (base_runs + head_runs = 2 AND (series.label, series.format) IN (
+                   SELECT (series.label, series.format) FROM symbols WHERE is_renamed))
+               AS has_neighbours,
            basis = 'total' AND has_stalls IS TRUE AS holds_stalls
     FROM symbols, (VALUES ('total'), ('steady'), ('levelled')) AS _(basis)
     WHERE CASE basis WHEN 'steady' THEN has_stalls AND is_matched
