@@ -153,13 +153,24 @@ class Session:
         else:
             save(Path(output), export.run(self._connection, **values))
 
-    def html(self, output: PathLike, *, base: Labels = None, head: Labels = None) -> None:
-        """Write one page that needs no network. Given `base` and `head`, it has their diff."""
-        from arrowprof.viewers.page import render
+    def html(
+        self,
+        output: PathLike,
+        *,
+        base: Labels = None,
+        head: Labels = None,
+        along: str | None = None,
+        sort_labels: bool = False,
+        git: PathLike | None = None,
+    ) -> None:
+        """Write one page that needs no network. Given `base` and `head`, it has their diff.
 
-        save(
-            Path(output), [render(self._connection, conditions.parse(base), conditions.parse(head))]
-        )
+        Its trends follow the label `along`, or else commit, date or version, ordered as `trend`'s.
+        """
+        from arrowprof.viewers.page import Request, render
+
+        request = Request(conditions.parse(base), conditions.parse(head), along, sort_labels, git)
+        save(Path(output), render(self._connection, request))
 
     def shell_script(self) -> str:
         """The statements that give a DuckDB shell what this session sees, while it lasts."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from arrowprof.analysis.selection import require_label_key, require_metrics
 from arrowprof.core.errors import QueryError, UsageError
@@ -18,6 +18,16 @@ if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
 
 log = logging.getLogger(__name__)
+
+_MIN_CHANGE = 2.0
+
+
+class History(NamedTuple):
+    """The rows of the macros `_history_runs`, `_history_points` and `_steps`."""
+
+    runs: DuckDBPyRelation
+    points: DuckDBPyRelation
+    steps: DuckDBPyRelation
 
 
 def trend(
@@ -54,7 +64,7 @@ def changes(
     *,
     metrics: Texts = (),
     filter: str = "*",
-    min_change: float = 2.0,
+    min_change: float = _MIN_CHANGE,
     by: str | None = None,
     pool: Texts = (),
     sort_labels: bool = False,
@@ -64,6 +74,21 @@ def changes(
 
     Without `metrics` it looks at costs. The values of `along` are ordered as for `trend`.
     """
+    return follow(connection, along, metrics, filter, min_change, by, pool, sort_labels, git).steps
+
+
+def follow(
+    connection: Connection,
+    along: str,
+    metrics: Texts = (),
+    filter: str = "*",
+    min_change: float = _MIN_CHANGE,
+    by: str | None = None,
+    pool: Texts = (),
+    sort_labels: bool = False,
+    git: PathLike | None = None,
+) -> History:
+    """The steps of `changes`, with the figures in which they were found."""
     from arrowprof.analysis.steps import find_steps
 
     if not 0 <= min_change < math.inf:
@@ -91,7 +116,7 @@ def changes(
             counted(values, "value"),
             along,
         )
-    return rows
+    return History(runs, points, rows)
 
 
 def _history_runs(

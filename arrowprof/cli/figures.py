@@ -17,22 +17,21 @@ pool_option = click.option(
 )
 
 
+def order_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Those that order the values of --along."""
+    git = click.option(
+        "--git",
+        metavar="REPO",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="Order the values as this repository orders those commits, not by time.",
+    )
+    sort = click.option("--sort-labels", is_flag=True, help="Sort the values: v1.9 before v1.10.")
+    return git(sort(command))
+
+
 def history_options(command: Callable[..., None]) -> Callable[..., None]:
     """Those of the commands that follow figures along a label."""
-    options = (
-        click.option(
-            "--along", metavar="KEY", required=True, help="The label to follow, such as commit."
-        ),
-        click.option(
-            "--git",
-            metavar="REPO",
-            type=click.Path(file_okay=False, path_type=Path),
-            help="Order the values as this repository orders those commits, not by time.",
-        ),
-        click.option("--sort-labels", is_flag=True, help="Sort the values: v1.9 before v1.10."),
-        by_option,
-        pool_option,
+    along = click.option(
+        "--along", metavar="KEY", required=True, help="The label to follow, such as commit."
     )
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return along(order_options(by_option(pool_option(command))))

@@ -47,7 +47,9 @@ def trace(connection: Connection, counters: str, recorded_times: bool) -> Iterat
 
 
 def _check_what_is_timed(connection: Connection, recorded_times: bool, has_samples: bool) -> None:
-    [(untimed,)] = connection.fetch("SELECT coalesce(sum(untimed), 0) FROM _viewer_untimed")
+    [(untimed,)] = connection.fetch(
+        "SELECT count(*) FROM dispatches WHERE start_ns IS NULL AND first_source_id = source_id"
+    )
     [(earliest_ns,)] = connection.fetch("SELECT min(origin_ns) FROM _viewer_runs")
     without_times = f"{counted(untimed, 'dispatch', 'dispatches')} with no time on the host's clock"
     if earliest_ns is None and not has_samples:

@@ -36,7 +36,7 @@ def load_costs(connection: Connection, inline: bool = False) -> None:
     load_frames(connection, inline)
     run_script(connection, "metrics")
     _shorten_paths(connection, "_viewer_costs", "symbol")
-    for script in ("flat", "places", "call_stacks"):
+    for script in ("flat", "places", "placed_costs"):
         run_script(connection, script)
 
 

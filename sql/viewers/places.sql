@@ -6,7 +6,8 @@ CREATE OR REPLACE TEMP MACRO _viewer_in_order(position, id) AS list_transform(
     list_sort(list((position::BIGINT << 32) + id)), lambda entry: (entry & 4294967295)::INTEGER);
 
 CREATE OR REPLACE TEMP TABLE _viewer_sites AS
-SELECT *, dense_rank() OVER (ORDER BY symbol, mangled_name, "binary", file, line) AS site_id
+SELECT *,
+       dense_rank() OVER (ORDER BY symbol, mangled_name, "binary", file, line, namesake) AS site_id
 FROM _viewer_frames;
 
 CREATE OR REPLACE TEMP TABLE _viewer_places AS
@@ -31,8 +32,3 @@ CREATE OR REPLACE TEMP MACRO _viewer_site_ids(place_ids) AS list_reverse(flatten
     (SELECT list(site_ids ORDER BY place_id)
      FROM (SELECT DISTINCT place_id, site_ids FROM _viewer_places)),
     place_ids)));
-
-CREATE OR REPLACE TEMP MACRO _viewer_symbols(site_ids) AS list_select(
-    (SELECT list(symbol ORDER BY site_id)
-     FROM (SELECT DISTINCT site_id, symbol FROM _viewer_sites)),
-    site_ids);

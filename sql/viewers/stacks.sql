@@ -3,7 +3,7 @@
 CREATE OR REPLACE TEMP TABLE _viewer_stacks AS
 SELECT metric, thread, place_ids, sum(value) AS value
 FROM (
-    FROM _viewer_placed_costs()
+    SELECT metric, thread, place_ids, value FROM _viewer_placed_costs()
     UNION ALL
     SELECT metric, NULL, [place_id], value
     FROM _viewer_costs

@@ -3,17 +3,12 @@
 -- A span's track is its thread, or its queue. What only encloses a queue's work has its own.
 CREATE OR REPLACE TEMP TABLE _viewer_spans AS
 SELECT run_id, source_id, span_id, kind, category, name, dispatch_id, size_bytes, start_ns, end_ns,
+       activity,
        {on_device: executor IS NOT NULL, rank: rank, device: device, pid: pid, tid: tid,
         executor: executor, is_copy: queue IS NULL AND kind = 'copy', queue: queue,
         is_around_work: executor IS NOT NULL AND kind NOT IN ('kernel', 'copy')} AS track
 FROM _spans
 WHERE end_ns IS NOT NULL;
-
-CREATE OR REPLACE TEMP TABLE _viewer_untimed AS
-SELECT run_id, count(*) AS untimed
-FROM dispatches JOIN sources USING (source_id)
-WHERE start_ns IS NULL AND first_source_id = source_id
-GROUP BY run_id;
 
 CREATE OR REPLACE TEMP TABLE _viewer_memory AS
 SELECT run_id, source_id, {rank: rank, device: device} AS owner, pool, time_ns, sequence,
@@ -35,9 +30,8 @@ extents AS (
     FROM events
     GROUP BY run_id
 )
-SELECT run_id, origin_ns, span_ns,
-       concat(if(has_several, 'run ' || run_id, 'source ' || source_id), ': ', parse_filename(path))
-           AS title
+SELECT run_id, origin_ns, span_ns, parse_filename(path) AS file,
+       concat(if(has_several, 'run ' || run_id, 'source ' || source_id), ': ', file) AS title
 FROM extents JOIN sources USING (run_id, source_id);
 
 CREATE OR REPLACE TEMP MACRO _viewer_device_name(owner) AS

@@ -1,23 +1,31 @@
 """Made-up captures, each in a folder that says what it is for."""
 
+import shutil
+
 from tests.formats.iree import writer as iree
 from tests.formats.perf import writer as perf
+from tests.formats.pprof import writer as pprof
 from tests.formats.rocprof import writer as amd
+from tests.support import DATA
 
 MARKUP = "</script><img src=x onerror=alert(1)><b>&lt;%{x}"
 AWKWARD = "a;b<'é'>(int) 2"
 EPOCH_NS = 1_800_000_000_000_000_001
 """Too large for a double to hold."""
+HOUR_NS = 3600 * 10**9
 OVERLAPPING_STARTS = [0, 30, 60, 60, 160, 500]
 """Of dispatches that each take 100 ns."""
+LONG_NAMES = [f"void gemm<{'Tile<int>, ' * 40}{kind}, {'Tile<int>, ' * 40}>()" for kind in "AB"]
+"""Over 800 characters, and alike but for the middle."""
 MANY = 6000
+LONGEST_OF_MANY = 4321
 SPIKE_BYTES = 7_000_000
 HUGE_TICKS = 2**63 + 1
 BUFFER_ALLOCATE, BUFFER_FREE = 9, 10
 
 
 def write(root):
-    for make in (markup, overlap, many, huge, deep, fleet, passes, base, head):
+    for make in (markup, overlap, many, huge, stacks, roofs, fleet, passes, base, head):
         folder = root / make.__name__
         folder.mkdir(parents=True)
         make(folder)
@@ -25,7 +33,8 @@ def write(root):
 
 
 def markup(folder):
-    runs = amd.dispatch(1, MARKUP, SQ_WAVES=1), amd.dispatch(2, AWKWARD, SQ_WAVES=2)
+    kernels = enumerate((MARKUP, AWKWARD, *LONG_NAMES), 1)
+    runs = (amd.dispatch(id, kernel, start=200 * id, SQ_WAVES=id) for id, kernel in kernels)
     amd.write_csv(folder, *runs, name="<i>&amp;")
     stalls = ("Control", "Pipe", "Send", "Dist", "Sbid", "Sync", "InstrFetch", "Other")
     header = "IP[Address],Active[Events]," + "".join(f"{name}Stall[Events]," for name in stalls)
@@ -49,7 +58,10 @@ def many(folder):
     """A dispatch and a short-lived buffer every microsecond, with 25 kernels. A tick is 1 ns."""
     times = range(1000, 1000 * (MANY + 1), 1000)
     kernels = (iree.function(index, f"k{index}".encode()) for index in range(25))
-    runs = (iree.dispatch(ns, ns + 100 + n % 25, ordinal=n % 25) for n, ns in enumerate(times))
+    runs = (
+        iree.dispatch(ns, ns + (300 if n == LONGEST_OF_MANY else 100 + n % 25), ordinal=n % 25)
+        for n, ns in enumerate(times)
+    )
     events = (
         iree.record("I16xq72xQ48x", kind, ns + delay, SPIKE_BYTES if ns == 4_321_000 else 100)
         for ns in times
@@ -71,9 +83,35 @@ def huge(folder):
     (folder / "huge.ireeprof").write_bytes(iree.bundle(kernels, runs))
 
 
-def deep(folder):
-    samples = [perf.sample(0x1000, chain=[0x1000] * depth) for depth in (3, 100)]
-    (folder / "perf.data").write_bytes(perf.file([perf.comm("deep"), *samples]))
+def profile(file, stacks, hour, metric="wall"):
+    samples = (pprof.Sample(stack, [cost]) for stack, cost in stacks.items())
+    pprof.write(
+        file, *samples, types=[f"{metric}/nanoseconds"], time_nanos=EPOCH_NS + hour * HOUR_NS
+    )
+
+
+def stacks(folder):
+    """One program twice, with libc's names and without."""
+    named = {
+        "libc.so!start;libc.so!call>enter;main;parse>scan": 300,
+        "libc.so!start;libc.so!call>enter;main;walk;walk;walk;libc.so!copy": 200,
+        "libc.so!start;libc.so!call>enter;main;parse;libc.so!copy": 100,
+    }
+    profile(folder / "named.pprof", named, 0)
+    profile(folder / "unnamed.pprof", {"libc.so!;libc.so!;main;walk": 400}, 1)
+
+
+def roofs(folder):
+    for name in ("pmc_perf.csv", "roofline.csv", "sysinfo.csv"):
+        shutil.copy(DATA / "bottlenecks" / name, folder)
+
+
+def history(root):
+    """Eight commits, in which `sort` doubles at c5."""
+    for commit in range(8):
+        costs = {"main;sort": (2000 if commit >= 5 else 1000) + commit % 3, "main;load": 500}
+        profile(root / f"c{commit}" / "cpu.pprof", costs, 10 + commit, "history")
+    return root
 
 
 def fleet(folder):
@@ -86,10 +124,20 @@ def passes(folder):
         amd.write_csv(folder / f"pmc_{number}", amd.dispatch(1, "twice", **{counter: 5}))
 
 
-def base(folder, kernels=(MARKUP, "same", "gone")):
+def side(folder, kernels, profiles, first_hour):
     runs = (amd.dispatch(id, kernel, SQ_WAVES=1) for id, kernel in enumerate(kernels, 1))
     amd.write_csv(folder, *runs)
+    for hour, stacks in enumerate(profiles, first_hour):
+        profile(folder / f"{hour}.pprof", stacks, hour)
+
+
+def base(folder):
+    profiles = (
+        {"main;grown": cost, "main;shrunk": 300, "main;dropped": 50} for cost in (99, 100, 101)
+    )
+    side(folder, (MARKUP, "same", "gone"), profiles, 20)
 
 
 def head(folder):
-    base(folder, (MARKUP, MARKUP, MARKUP, "same"))
+    profiles = ({"main;grown": cost, "main;shrunk": 100} for cost in (399, 401))
+    side(folder, (MARKUP, MARKUP, MARKUP, "same"), profiles, 30)

@@ -14,4 +14,5 @@ def lake(tmp_path_factory):
     samples.append(DATA / "perf/threads.perf.data")
     lake.ingest(samples, labels="set=data", binary=DATA / "perf/bin", jobs=1)
     lake.ingest(captures.write(folder / "made"), layout="{set}/**", jobs=1)
+    lake.ingest(captures.history(folder / "ci"), labels="set=history", layout="{commit}/*", jobs=1)
     return lake

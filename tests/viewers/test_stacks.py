@@ -9,7 +9,7 @@ from arrowprof import Lake
 from arrowprof.core.errors import QueryError
 from tests.formats.iree import writer as iree
 from tests.support import cli, rows, run, tool
-from tests.viewers.captures import AWKWARD, HUGE_TICKS, MARKUP
+from tests.viewers.captures import AWKWARD, HUGE_TICKS, LONG_NAMES, MARKUP
 
 DATA_COSTS = """SELECT metric, symbol, sum(value) FROM hotspots
     SEMI JOIN (FROM labels WHERE value = 'data') USING (source_id) WHERE value > 0 GROUP BY ALL"""
@@ -59,7 +59,7 @@ def test_folded_is_flat_for_other_formats_and_has_one_metric(lake, tmp_path, met
 
 def test_names_cannot_break_a_folded_line(lake, tmp_path):
     kernels = folded(lake, tmp_path / "out", "markup", metric="device_time")
-    assert kernels == {MARKUP.replace(";", ":"): 100, "a:b<'é'>(int)_2": 100}
+    assert kernels == dict.fromkeys((MARKUP.replace(";", ":"), "a:b<'é'>(int)_2", *LONG_NAMES), 100)
     assert folded(lake, tmp_path / "out", "markup")["two lines;[unknown]"] == 1000
 
 
@@ -89,7 +89,8 @@ def test_pprof_reads_every_metric_as_its_own_sample_type(lake, tmp_path):
 def test_pprof_keeps_names_as_they_are(lake, tmp_path):
     lake.export("pprof", tmp_path / "out", select="set=markup", metric="device_time")
     kind = "device_time/nanoseconds"
-    assert raw_samples(tmp_path / "out") == {(kind, "", (name,)): 100 for name in (MARKUP, AWKWARD)}
+    names = MARKUP, AWKWARD, *LONG_NAMES
+    assert raw_samples(tmp_path / "out") == {(kind, "", (name,)): 100 for name in names}
 
 
 def test_an_unknown_metric_is_an_error_that_suggests_one(lake, tmp_path):

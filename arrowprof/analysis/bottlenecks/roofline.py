@@ -40,6 +40,7 @@ def _limit(roof: Roof) -> dict[str, pl.Expr]:
         "kind": pl.lit("roof"),
         "level": pl.lit(roof.level, pl.String),
         "rate": rate,
+        "peak": peak,
         "percent": pl.when(rate == 0).then(0.0).when(peak > 0).then(100 * rate / peak),
         "is_measured": measured.is_not_null(),
     }

@@ -271,5 +271,5 @@ roofs:
   - {label: MFMA F64, side: compute, work: _mfma_f64, peak: _f64_peak,
      measured: measured_mfmaf64flops}
   - {label: MFMA Int8, side: compute, work: _mfma_i8, peak: _i8_peak,
-     measured: measured_mfmai8ops}
-  - {label: MFMA, side: compute, work: _mfma_cycles, peak: 4 * _cu_ghz}
+     measured: measured_mfmai8ops, is_drawn: false}
+  - {label: MFMA, side: compute, work: _mfma_cycles, peak: 4 * _cu_ghz, is_drawn: false}

@@ -191,4 +191,5 @@ roofs:
      peak: _fp16_dense_peak * _sm_ghz}
   - {label: Tensor TF32, side: compute, work: _tf32_dense * _sm_cycles,
      peak: _tf32_dense_peak * _sm_ghz}
-  - {label: Tensor pipe, side: compute, work: _tensor_percent * duration_ns, peak: "100"}
+  - {label: Tensor pipe, side: compute, work: _tensor_percent * duration_ns, peak: "100",
+     is_drawn: false}

@@ -1,60 +1,65 @@
 """`html`: one page that needs no network.
 
-SQL reduces each picture to a bounded number of marks, `sections` words what that left out, and
-`page.js` draws the marks with the plotly.js that the plotly package carries.
+sql/viewers/page/   rows for each section, from the models and the analyses
+contents            which sections there are, and of which runs; a module for each words them
+parts               what a section is made of, and the limits on it
+packing             millions of integers in little space
+privacy             takes out absolute paths
+templates/          the tables, and the style
+scripts/            the charts, drawn in the browser with no library
 """
 
-import gzip
 import hashlib
 from base64 import b64encode
+from collections.abc import Iterator
 from importlib.resources import files
 
 import jinja2
+import msgspec
 
-from arrowprof.core.conditions import Conditions
 from arrowprof.core.quantities import quantity
 from arrowprof.io.paths import path_text
 from arrowprof.lake.connection import Connection
-from arrowprof.viewers.page import sections
-from arrowprof.viewers.page.changes import changes
+from arrowprof.viewers.page.contents import Request, gather
 from arrowprof.viewers.page.privacy import with_short_paths
 
+__all__ = ["Request", "render"]
 
-def render(
-    connection: Connection,
-    base: Conditions = (),
-    head: Conditions = (),
-) -> bytes:
-    shown = [changes(connection, base, head)] if base or head else []
-    shown += [section for section in sections.gather(connection) if section.panels or section.notes]
+_LAST_SCRIPT = "start.js"
+
+
+def render(connection: Connection, request: Request) -> Iterator[bytes]:
     content = {
         "lake": path_text(connection.store.name).rstrip("/").rpartition("/")[2],
         "selection": list(connection.selection),
-        "sections": shown,
+        "sections": gather(connection, request),
     }
+    script = _script()
+    pieces = _template().generate(
+        with_short_paths(connection, content),
+        script=script,
+        script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    return map(str.encode, pieces)
+
+
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__, "."),
+        loader=jinja2.PackageLoader(__name__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters["quantity"] = quantity
-    script = (files(__name__) / "page.js").read_text("utf-8")
-    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
-    page = environment.get_template("page.html").render(
-        with_short_paths(connection, content),
-        script=script,
-        script_hashes=[_sha256(script.encode()), _sha256(plotly)],
-        # This takes the library from 4.7 MB to 1.9.
-        plotly=_base64(gzip.compress(plotly, compresslevel=6, mtime=0)),
-    )
-    return page.encode()
+    # msgspec writes bytes in base64, and NaN as null, which a browser can parse.
+    environment.policies["json.dumps_function"] = lambda value: msgspec.json.encode(value).decode()
+    environment.policies["json.dumps_kwargs"] = {}
+    return environment.get_template("page.html")
 
 
-def _sha256(content: bytes) -> str:
-    return _base64(hashlib.sha256(content).digest())
-
-
-def _base64(content: bytes) -> str:
-    return b64encode(content).decode()
+def _script() -> str:
+    """The files of scripts/ as one module. All but the last only define things."""
+    scripts = (files(__name__) / "scripts").iterdir()
+    in_order = sorted(scripts, key=lambda file: (file.name == _LAST_SCRIPT, file.name))
+    return "\n".join(file.read_text("utf-8") for file in in_order if file.name.endswith(".js"))

@@ -7,6 +7,7 @@ that starts with `_` is only a step of others.
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -80,6 +81,8 @@ class Roof(_Keys, frozen=True):
     """A property that stands in for `peak`, where a source has it."""
     level: Literal["lds", "l1", "l2", "hbm"] | None = None
     """The intensity that these bytes give: hbm is the device's memory, of whatever kind."""
+    is_drawn: bool = True
+    """False where the work is cycles or integer operations, which an axis of FLOPs cannot show."""
 
 
 class Passes(_Keys, frozen=True):
@@ -166,6 +169,22 @@ class Gpu:
 def families() -> list[Family]:
     files = sorted(FOLDER.glob("*.yaml"))
     return [msgspec.yaml.decode(file.read_bytes(), type=Family) for file in files]
+
+
+def names_behind(metric: str) -> set[str]:
+    """The metric, and the metrics and counters that it is computed from on any GPU."""
+    inputs: dict[str, list[str]] = defaultdict(list)
+    for section in (section for family in families() for section in family.sections):
+        for name, each in section.metrics.items():
+            formulas = (each,) if isinstance(each, str) else (each.formula, each.preferred)
+            inputs[name] += filter(None, formulas)
+    found: set[str] = set()
+    pending = {metric}
+    while pending:
+        found |= pending
+        pending = {name for each in pending for text in inputs[each] for name in _inputs(text)}
+        pending -= found
+    return found
 
 
 def find_product(name: str) -> Product:
