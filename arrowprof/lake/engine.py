@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from arrowprof.core import limits, process
@@ -52,9 +53,13 @@ def allowance(database: duckdb.DuckDBPyConnection) -> Allowance:
 def run_frugally(
     database: duckdb.DuckDBPyConnection, statement: str, parameters: dict[str, Any]
 ) -> None:
+    frugally(database, lambda: database.execute(statement, parameters or None))
+
+
+def frugally(database: duckdb.DuckDBPyConnection, work: Callable[[], object]) -> None:
     """Spill early, where DuckDB would first fill most of the machine's memory.
 
-    Some operators cannot spill. A statement that then fails is run again with all there is.
+    Some operators cannot spill. Work that then fails is run again with all there is.
     """
     import duckdb
 
@@ -63,10 +68,10 @@ def run_frugally(
     if frugal < allowed and "memory_limit" not in bounds():
         try:
             database.execute(f"SET memory_limit = '{frugal}B'")
-            database.execute(statement, parameters or None)
+            work()
             return
         except duckdb.OutOfMemoryException:
             pass
         finally:
             database.execute("RESET memory_limit")
-    database.execute(statement, parameters or None)
+    work()

@@ -29,7 +29,7 @@ class Draft:
         self.files = {name: list(stored.get(name, ())) for name in definitions.tables}
         self.format_version, self.versions = start.format_version, dict(start.derived)
         self.removed: set[int] = set()
-        self.writer = BatchWriter(lease.store, lease.new_folder())
+        self.writer = BatchWriter(lease.store, lease.new_folder(), threads=2)
         """Takes new rows. They join the tables at `flush`, so `delete` does not touch them."""
 
     def manifest(self) -> Manifest:

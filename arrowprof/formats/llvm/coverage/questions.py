@@ -13,7 +13,7 @@ import click
 from arrowprof.core.errors import QueryError, UsageError
 from arrowprof.formats.base import Export, Report
 from arrowprof.formats.llvm.coverage import choice, steps
-from arrowprof.formats.llvm.coverage.steps import keep
+from arrowprof.formats.llvm.merge import keep
 from arrowprof.formats.llvm.sides import ALLOW_INCOMPLETE, SIDES, side_sources
 from arrowprof.lake.completeness import require_complete_inputs
 

@@ -2,27 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
 from arrowprof.core.errors import QueryError, did_you_mean
-from arrowprof.lake.engine import run_frugally
+from arrowprof.formats.llvm.merge import keep
+from arrowprof.lake.engine import frugally
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
+
+P = ParamSpec("P")
 
 BATCH_COUNTERS = 2**20
 HIT_LINES = "FROM _llvm_hit_lines('cov_line_areas', 'cov_area_counts')"
 ALL_LINES = "FROM _llvm_all_lines('cov_scopes', 'cov_line_areas', 'cov_area_counts')"
 
 
+def _frugal(
+    step: Callable[Concatenate[Connection, P], None],
+) -> Callable[Concatenate[Connection, P], None]:
+    """The tables grow with the program. Setting the limit empties the allocator, so do it once."""
+
+    @wraps(step)
+    def run(connection: Connection, /, *arguments: P.args, **options: P.kwargs) -> None:
+        frugally(connection.database, lambda: step(connection, *arguments, **options))
+
+    return run
+
+
+@_frugal
 def count_regions(connection: Connection, links: str, globs: Sequence[str]) -> None:
     """Make the tables that all questions need. `cov_wanted` has the files that the globs match."""
     _find_regions(connection, links, globs)
     keep(connection, "cov_counts", "FROM _llvm_expression_counts('cov_members', 'cov_functions')")
 
 
+@_frugal
 def count_regions_by_run(connection: Connection, globs: Sequence[str], every_run: bool) -> None:
     """The same with a group for each run, a batch of runs at a time.
 
@@ -35,7 +53,7 @@ def count_regions_by_run(connection: Connection, globs: Sequence[str], every_run
     keep(connection, "cov_counts", f"{counts} LIMIT 0")
     for (ids,) in connection.fetch(f"FROM _llvm_source_batches('cov_members', {BATCH_COUNTERS})"):
         with connection.narrowed(ids):
-            run_frugally(connection.database, f"INSERT INTO cov_counts {counts}", {})
+            connection.fetch(f"INSERT INTO cov_counts {counts}")
         if not every_run:
             keep(connection, "cov_counts", "FROM _llvm_first_and_last_groups('cov_counts')")
             connection.fetch(
@@ -43,11 +61,6 @@ def count_regions_by_run(connection: Connection, globs: Sequence[str], every_run
                        SELECT function_key, expression FROM cov_counts
                        GROUP BY ALL HAVING count(*) > 1)"""
             )
-
-
-def keep(connection: Connection, name: str, query: str, **parameters: object) -> None:
-    """Spills early, as these tables grow with the program."""
-    run_frugally(connection.database, f"CREATE OR REPLACE TEMP TABLE {name} AS {query}", parameters)
 
 
 def _find_regions(connection: Connection, links: str, globs: Sequence[str]) -> None:
@@ -74,12 +87,14 @@ def _require_files(connection: Connection, globs: Sequence[str]) -> None:
             raise QueryError(f"no source file of these binaries matches {glob!r}.{hint}")
 
 
+@_frugal
 def lay_out_files(connection: Connection, regions: str = "cov_regions") -> None:
     """Make what `HIT_LINES` and `ALL_LINES` need, for the wanted files. Those are `cov_scopes`."""
     scoped = f"SELECT *, file_key AS scope FROM {regions} SEMI JOIN cov_wanted USING (file_key)"
     _lay_out(connection, "FROM _llvm_group_files('cov_members', 'cov_wanted')", scoped)
 
 
+@_frugal
 def summarize(connection: Connection) -> None:
     """Make `cov_branches`, `cov_function_summaries` and `cov_file_summaries`, of one group."""
     scopes = "SELECT 0 AS group_id, function_key AS scope FROM cov_functions WHERE is_first"
@@ -96,6 +111,7 @@ def summarize(connection: Connection) -> None:
     keep(connection, "cov_file_summaries", files)
 
 
+@_frugal
 def count_file_lines(connection: Connection) -> None:
     """Make `cov_lines`, after `summarize` has done most of the work."""
     keep(connection, "cov_solitary", "FROM _llvm_solitary_functions('cov_regions')")
