@@ -170,7 +170,9 @@ def test_tables_lists_counts_and_meanings(demo):
     assert lines[0].startswith("sources (4 rows)")
     assert len(lines) <= 50
     assert max(map(len, lines)) <= 100
-    assert not {"stack_samples", "perf_samples"} & {line.partition(" ")[0] for line in lines}
+    names = {line.partition(" ")[0] for line in lines}
+    assert names >= {"runs", "diagnostics", "spans", "hotspots", "diff"}
+    assert not names & {"stack_frames", "callers", "perf_samples"}
     globbed = cli(demo, "tables", "iree_dispatch_e*").stdout
     assert globbed.startswith("iree_dispatch_events (204 rows)")
     assert "Did you mean sources" in cli(demo, "tables", "Source", status=2).stderr

@@ -153,12 +153,12 @@ def test_annotate_lists_the_source(lake, tmp_path):
         return cli(lake, "annotate", "main", "--select=set=lines", "--source-dir", tmp_path)
 
     assert annotate(b"1\r\n2\x0c\r\n\xff\r\n\x1b[2J\r\n\tf();\r\n6").stdout.splitlines() == [
-        "main in /src/main.c: cpu (ns)",
+        "main in /src/main.c: cpu",
         "percent  value  self  line",
         "                         2  2",
         "                         3  \ufffd",
         "                         4   [2J",
-        "  100.0      4     1     5          f();",
+        " 100.0%   4 ns  1 ns     5          f();",
         "                         6  6",
         "",
     ]

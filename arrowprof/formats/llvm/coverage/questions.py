@@ -226,7 +226,7 @@ REPORTS = (
         "coverage",
         coverage,
         (FILTER, *CHOICE),
-        brief=("file", *(name for m in _MEASURES[:-1] for name in (m, f"{m}_percent"))),
+        brief=("file", "lines", *(f"{measure}_percent" for measure in _MEASURES)),
     ),
     Report("covering-runs", covering_runs, (LINE, *CHOICE)),
     Report("unique-coverage", unique_coverage, (OF, FILTER, *CHOICE)),
