@@ -138,6 +138,7 @@ def test_diff_compares_two_vendors_by_operator(real):
     figures = {symbol: rest for symbol, *rest in picked(changes, "symbol", "base", "head")}
     assert figures["aten::_flash_attention_forward"] == [37_408, 113_656]
     assert figures["aten::addmm"] == [197_598, 174_130]
+    assert changes["verdict"].to_pylist()[:2] == ["regressed", "improved"]
 
 
 def test_devices_and_grids(real):
