@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from arrowprof.lake.write.transaction import Transaction
 
 LONGEST_SOURCE_LIST = 100
+_UNSELECTED_FORMATS = """SELECT format FROM _files_sources(_lake_root())
+    GROUP BY format HAVING NOT bool_or(_is_selected(source_id))"""
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)*\w+: (\[Errno \d+\] )?")
 """How DuckDB passes on an error of the S3 client, which is written in Python."""
 _LOST_FILE = re.compile(rf'No files found that match the pattern ".*/({BATCHES}/[^"]+)"')
@@ -185,6 +187,8 @@ class Connection:
         self._set("VARIABLE selected_sources", listed)
         self._set("VARIABLE selected_from", first)
         self._set("VARIABLE selected_bits", bits)
+        unselected = [] if ids is None else [name for (name,) in self.fetch(_UNSELECTED_FORMATS)]
+        self._set("VARIABLE unselected_formats", f"[{', '.join(map(literal, unselected))}]")
 
     @contextmanager
     def narrowed(self, source_ids: Collection[int]) -> Iterator[None]:

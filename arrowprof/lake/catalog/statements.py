@@ -43,7 +43,9 @@ CREATE MACRO _is_marked(id, first, bits) AS bits IS NULL OR (
     id >= first AND id < first + length(bits)
     AND get_bit(bits, least(greatest(id::BIGINT - first, 0), length(bits) - 1)::INTEGER) = 1);
 CREATE MACRO _is_selected(id) AS _is_listed(id, getvariable('selected_sources'))
-    AND _is_marked(id, getvariable('selected_from')::UINTEGER, getvariable('selected_bits')::BIT)
+    AND _is_marked(id, getvariable('selected_from')::UINTEGER, getvariable('selected_bits')::BIT);
+CREATE MACRO _is_unselected_format(name) AS
+    list_contains(getvariable('unselected_formats')::VARCHAR[], name)
 """
 
 
@@ -130,12 +132,13 @@ def _model(definitions: Definitions, model: Model) -> Iterator[str]:
 
 def _feeds(definitions: Definitions, model: Model, filled: Container[str]) -> str:
     """A model leaves out the formats that have no rows, as their views are slow to plan."""
-    views = [
-        view
+    views = (
+        f"if(_is_unselected_format('{module.name}'), [], ['{view}'])"
         for module, view in definitions.models[model].items()
         if not module.tables or any(table.name in filled for table in module.tables)
-    ]
-    return f"CREATE OR REPLACE MACRO _feeds_{model.name}() AS {[f'_no_{model.name}', *views]}"
+    )
+    listed = ", ".join((f"['_no_{model.name}']", *views))
+    return f"CREATE OR REPLACE MACRO _feeds_{model.name}() AS flatten([{listed}])"
 
 
 def _scan(files: Sequence[DataFile], elsewhere: Mapping[str, str]) -> str:
