@@ -69,23 +69,23 @@ def _remarks(
     scope: Scope, refused: Sequence[Plan], to_collect: Callable[[Gpu], list[list[str]]]
 ) -> Iterator[str]:
     arch, gpu = scope.device.arch, scope.gpu
-    name_it = f"pass --gpu {'|'.join(name for each in families() for name in each.products)}"
+    name_the_gpu = f"pass --gpu {'|'.join(name for each in families() for name in each.products)}"
     if not arch:
-        yield f"it does not say which GPU it ran on, so figures are missing: {name_it}"
+        yield f"the GPU is not named, so figures are missing: {name_the_gpu}"
     if not gpu:
         if arch:
-            known = ", ".join(arch for family in families() for arch in family.archs)
+            known = " and ".join(family.name for family in families())
             yield f"no metrics are built in for {arch}, only for {known}. See `derive --list`"
         return
     missing = {plan.metric: plan.refusal for plan in refused if isinstance(plan.refusal, Missing)}
     yield from (f"{plan.metric}: {plan.refusal}" for plan in refused if plan.metric not in missing)
     if DURATION in missing:
-        yield "its dispatches have no times, so it has no rates"
+        yield "the dispatches have no times, so there are no rates"
     if not arch:
         return
     if constants := sorted({name for each in missing.values() for name in each.constants}):
         flags = " ".join(f"--constant {name}=N" for name in constants)
-        yield f"it does not describe its GPU enough: pass {flags}, or {name_it}"
+        yield f"the GPU is not described enough: pass {flags}, or {name_the_gpu}"
     if not (groups := to_collect(gpu)):
         yield f"{arch} has no counters of arithmetic. See `report speed-of-light`"
     yield from _how_to_collect(scope, gpu.family.collection, groups, missing)
@@ -105,8 +105,8 @@ def _how_to_collect(
     inputs = {name for each in refusals if isinstance(each, Missing) for name in each.counters}
     yield "\n  ".join(
         (
-            f"it lacks {', '.join(names)}. For the figures that need those, run this with your "
-            "program for ./app, and ingest the folder:",
+            f"counters are missing: {', '.join(names)}. For the figures that need them, run this "
+            "with your program for ./app, and ingest the folder:",
             *passes(inputs, collection),
         )
     )
@@ -118,4 +118,4 @@ def _warn(remarks: Iterable[tuple[Layout, str]]) -> None:
     for layout, remark in remarks:
         layouts[remark].append(layout)
     for remark, each in layouts.items():
-        log.warning("source %s: %s", spell_sources(each), remark)
+        log.warning("%s: %s", spell_sources(each), remark)

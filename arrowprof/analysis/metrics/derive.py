@@ -155,7 +155,7 @@ def _lines(remarks: Iterable[tuple[str, Layout, str]]) -> Iterator[str]:
         metrics[spell_sources(each), text].append(metric)
     for (sources, text), names in metrics.items():
         more = f" and {len(names) - METRICS_NAMED} more" if names[METRICS_NAMED:] else ""
-        yield f"{', '.join(names[:METRICS_NAMED])}{more} (source {sources}): {text}"
+        yield f"{', '.join(names[:METRICS_NAMED])}{more} ({sources}): {text}"
 
 
 def warn_of_gaps(connection: Connection, plans: Sequence[Plan]) -> None:

@@ -174,7 +174,7 @@ def _aligned(slot: Slot, readings: pl.DataFrame, rows: pl.Series) -> pl.DataFram
     distinct = readings.unique("row", keep="none")
     if repeats := len(readings) - len(distinct):
         log.warning(
-            "source %s: %s of %s share their dispatch and pass with another. They may be copies "
+            "%s: %s of %s share their dispatch and pass with another. They may be copies "
             "or parts of a sum, and are not used",
             spell_sources([slot.layout]),
             counted(repeats, "value"),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from arrowprof.analysis.metrics.definitions.model import DURATION
-from arrowprof.analysis.metrics.layouts import spell_sources
+from arrowprof.analysis.metrics.layouts import spell_source_ids
 from arrowprof.analysis.metrics.planning import (
     Plan,
     find_scopes,
@@ -67,7 +67,7 @@ def _table(
     for plan in plans:
         layouts[plan.scope.arch, plan.metric, tuple(describe(plan))].append(plan.scope.layout)
     rows = [
-        (spell_sources(each), arch, metric, *row)
+        (spell_source_ids(each), arch, metric, *row)
         for (arch, metric, said), each in layouts.items()
         for row in said
     ]

@@ -186,6 +186,12 @@ def layouts_without_counters(connection: Connection) -> list[Layout]:
 
 
 def spell_sources(layouts: Iterable[Layout]) -> str:
+    """Such as "source 3" or "sources 1-4, 9"."""
+    ids = spell_source_ids(layouts)
+    return f"source {ids}" if ids.isdigit() else f"sources {ids}"
+
+
+def spell_source_ids(layouts: Iterable[Layout]) -> str:
     """Such as "1-4, 9"."""
     ids = sorted({source_id for layout in layouts for source_id in layout.source_ids})
     spans = ([id for _, id in span] for _, span in groupby(enumerate(ids), lambda p: p[1] - p[0]))

@@ -191,7 +191,7 @@ def _definitions_arch(layout: Layout, request: Request) -> str | None:
         return own or given
     archs, sources = request.library.archs, spell_sources([layout])
     if given in archs and own not in archs:
-        log.warning("source %s: %s has no definitions, so %s's are used", sources, own, given)
+        log.warning("%s: %s has no definitions, so %s's are used", sources, own, given)
         return given
-    log.info("Source %s is a %s, so --arch does not apply to it.", sources, own)
+    log.info("--arch does not apply to %s, whose GPU is a %s.", sources, own)
     return own

@@ -2,6 +2,7 @@
 # Labels and the ways of counting are rocprofiler-compute's, so that the figures can be compared.
 # A count over duration_ns is in billions a second, as is a count per cycle times _ghz.
 
+name: AMD's Instinct GPUs (gfx908 to gfx950)
 archs: [gfx908, gfx90a, gfx940, gfx941, gfx942, gfx950]
 properties: [cu_count, max_engine_clk_fcompute, num_xcc, sqc_per_gpu]
 

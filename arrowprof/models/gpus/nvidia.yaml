@@ -2,6 +2,7 @@
 # Labels, and the roofline's ways of counting, are those of Nsight Compute's section files. It
 # records percentages, peaks and clocks with each launch, so nothing here describes a product.
 
+name: NVIDIA's GPUs
 archs: ["sm_[0-9]+", nvidia]  # The second is for a source that does not say which.
 
 collection:

@@ -35,6 +35,7 @@ LAUNCHES = [
 STREAM_PERCENT = 100 * 3 * 2**27 / 100_000 / HBM_GB_PER_S
 ALL_COUNTERS = sorted(built_in.find_gpu("gfx942", {}, ()).counters)
 OTHER_VENDOR = """
+name: another vendor
 archs: [sm_\\d+]
 collection:
   {command: "ncu --metrics {counters}", counters_per_pass: {"[a-z]+__": 99}, separator: ","}
@@ -131,7 +132,7 @@ def test_rows_per_dispatch_of_the_longest_kernels_that_match(shared, caplog):
 @pytest.mark.parametrize("name", ["roofline", "speed-of-light"])
 def test_the_printed_passes_give_what_was_missing(shared, lake, tmp_path, name):
     advice = cli(shared, "report", name, "--select=is=traced").stderr
-    assert "it lacks " in advice
+    assert "counters are missing: " in advice
     for _, _, *names, _, _, _, folder, _, _ in map(shlex.split, re.findall("rocprofv3 .*", advice)):
         blocks = Counter(re.match("SQ|[^_]*", counter)[0] for counter in names)
         assert blocks <= Counter(SQ=8, TCC=4, TCP=4, GRBM=2) or len(names) == 1
@@ -194,7 +195,7 @@ def test_another_vendor_is_one_more_file(shared, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("capture", "filter", "cause"),
     [
-        ("rdna", "*", "no metrics are built in for gfx1151"),
+        ("rdna", "*", "for gfx1151, only for AMD's Instinct GPUs (gfx908 to gfx950) and NVIDIA's"),
         ("whole", "x", "no kernel's whole name"),
     ],
 )

@@ -99,6 +99,8 @@ class Product(_Keys, frozen=True):
 
 
 class Family(_Keys, frozen=True):
+    name: str
+    """As messages call its GPUs."""
     archs: list[str]
     """Regular expressions."""
     collection: Passes
