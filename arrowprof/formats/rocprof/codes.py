@@ -17,6 +17,7 @@ SHORTER_TRACE = Code(
     "shorter_trace",
     "warning",
     "A trace lacks calls that the statistics file beside it counts. Totals have them from there.",
+    loses_data=True,
 )
 STATISTICS_DIFFER = Code(
     "statistics_differ",

@@ -5,6 +5,7 @@ import statistics
 import pytest
 
 from arrowprof import Lake
+from arrowprof.lake.completeness import lossy_sources
 from tests.formats.rocprof import trace_writer as traces
 from tests.formats.rocprof.trace_writer import HIP, KERNEL, Record, in_ns
 from tests.support import rows
@@ -92,6 +93,12 @@ def test_the_summary_says_what_is_not_counted(ingested):
     ]
     assert "it counts 6 calls, and the trace beside it has 2" in summary.warnings[1].message
     assert summary.repeats == 2 + 2 + 3 + 2 + 3 + 1
+
+
+def test_no_gate_passes_on_a_trace_that_is_shorter_than_its_statistics(ingested):
+    with ingested[0]._opened() as connection:
+        gaps = {(gap.path.split("/")[-2], gap.state) for gap in lossy_sources(connection)}
+    assert gaps == {("0", "cut short"), ("0", "shorter_trace"), ("1", "shorter_trace")}
 
 
 def test_a_workloads_kernel_table_and_trace_add_nothing_to_its_counters(lake, tmp_path):
