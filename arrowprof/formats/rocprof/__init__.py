@@ -36,6 +36,7 @@ class Rocprof(Format):
         "gpus",
         "counters",
         "instructions",
+        "hotspots",
         "spans",
         "memory",
         "evidence",

@@ -117,16 +117,6 @@ LEFT JOIN (
 ) USING (source_id, kernel_id, kernel_name)
 GROUP BY source_id, kernel, kernel_id;
 
-CREATE VIEW _rocprof_hotspots AS
-SELECT source_id, kernel AS symbol, 'device_time' AS metric, 'ns' AS unit, total_ns AS value
-FROM _rocprof_kernel_sums
-WHERE timed > 0
-UNION ALL
-SELECT source_id, name, 'device_time', 'ns', sum(total_ns)
-FROM _rocprof_untraced_statistics
-WHERE category = 'KERNEL_DISPATCH' AND name IS NOT NULL
-GROUP BY ALL;
-
 CREATE VIEW _rocprof_warnings AS
 SELECT source_id, 'warning' AS severity, 'unmatched_dispatches' AS code,
        format(

@@ -86,6 +86,16 @@ def test_host_trap_samples_say_nothing_of_stalls_and_keep_to_their_process(share
     assert found == [("copy", 1, None, None), ("other", 1, None, None)]
 
 
+def test_pc_samples_are_hotspots(shared):
+    query = "SELECT symbol, metric, value FROM hotspots WHERE unit = 'samples' ORDER BY ALL"
+
+    def hotspots(name):
+        return [tuple(row.values()) for row in shared.sql(query, select={"is": name}).to_pylist()]
+
+    assert hotspots("json") == [("copy", "pc_samples", 4), ("copy", "pc_stalled_samples", 2)]
+    assert hotspots("host-trap") == [("copy", "pc_samples", 1), ("other", "pc_samples", 1)]
+
+
 def test_intels_stalls_have_the_same_shape(shared):
     own = """SELECT kernel, kernel_offset, sum(samples), sum(stalled_samples), min(leading_reason)
              FROM eu_stall_instructions GROUP BY ALL ORDER BY ALL"""
