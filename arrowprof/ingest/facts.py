@@ -33,6 +33,9 @@ class Evidence(NamedTuple):
     is_merge: bool = False
     repeated_totals: tuple[int, ...] = ()
     parts: frozenset[str] = frozenset()
+    spans_process: bool = False
+    excerpt_keys: frozenset[str] = frozenset()
+    original_keys: frozenset[str] = frozenset()
 
 
 @dataclass(eq=False, slots=True)

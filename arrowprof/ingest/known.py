@@ -83,8 +83,11 @@ def read_evidence(change: Draft, source_ids: Collection[int]) -> dict[int, Evide
         row["source_id"]: Evidence(
             began_ns=row["began_ns"],
             ended_ns=row["ended_ns"],
+            spans_process=bool(row["spans_process"]),
             captures=frozenset(row["captures"] or ()),
             parts=frozenset(row["parts"] or ()),
+            excerpt_keys=frozenset(row["excerpt_keys"] or ()),
+            original_keys=frozenset(row["original_keys"] or ()),
             detail=row["detail"] or 0,
             launches=row["launches"],
             counters=row["counters"],

@@ -17,6 +17,8 @@ MOST_INPUTS_COMBINED = 20
 COPYING_NS = 2 * 10**9
 """Files that are this close in time may only have been copied in that order."""
 
+_IF_APART = "If it is apart from that, ingest it by itself with --run NAME"
+
 
 @dataclass
 class Repeats:
@@ -37,7 +39,8 @@ class Repeats:
 
 def find_repeats(known: Sequence[Facts], new: Sequence[Facts], named: Collection[int]) -> Repeats:
     """`named` has the ids of the known sources that the command has met too."""
-    repeats = Repeats()
+    repeats = Repeats(doubts=dict(_doubt_excerpts(known, new, named)))
+    new = [source for source in new if source not in repeats.doubts]
     _match_captures(known, new, repeats)
     _match_cut_files(known, new, repeats)
     _match_parts(known, new, repeats)
@@ -50,6 +53,39 @@ def find_repeats(known: Sequence[Facts], new: Sequence[Facts], named: Collection
     repeats.originals.update(merges.originals)
     repeats.same_run += merges.same_run
     return repeats
+
+
+def _doubt_excerpts(
+    known: Sequence[Facts], new: Sequence[Facts], named: Collection[int]
+) -> Iterator[tuple[Facts, str]]:
+    """A few rows that were printed of a report may as well be of another run that counted alike."""
+    reports = [source for source in (*known, *new) if source.evidence.original_keys]
+    arriving = set(new)
+    together = {*arriving, *(source for source in known if source.source_id in named)}
+    for excerpt in (source for source in (*known, *new) if source.evidence.excerpt_keys):
+        suspects = [
+            report
+            for report in reports
+            if (excerpt in arriving or report in arriving)
+            and excerpt.evidence.excerpt_keys & report.evidence.original_keys
+            and excerpt.run_name == report.run_name
+            and excerpt.agrees_with(report)
+            and (_is_near(excerpt, report) or {excerpt, report} <= together)
+        ]
+        if not suspects or any(_is_printed_of(report, excerpt) for report in reports):
+            continue
+        if excerpt in arriving:
+            paths = listed(report.path for report in suspects)
+            yield excerpt, f"it may be an excerpt of {paths}, which counts already. {_IF_APART}"
+        else:
+            reason = (
+                f"{excerpt.path} may be an excerpt of it. If so, forget that first. {_IF_APART}"
+            )
+            yield from ((report, reason) for report in suspects)
+
+
+def _is_printed_of(report: Facts, excerpt: Facts) -> bool:
+    return bool(excerpt.evidence.captures & report.evidence.captures) or _holds(report, excerpt)
 
 
 def _match_captures(known: Sequence[Facts], new: Sequence[Facts], repeats: Repeats) -> None:
@@ -149,8 +185,7 @@ def _says_more(other: Facts, totals: Facts) -> bool:
     def rank(source: Facts) -> tuple[bool, int, int]:
         return source.evidence.began_ns is not None, source.evidence.detail, -source.source_id
 
-    is_near = _is_beside(other, totals) or _is_beside(totals, other)
-    return is_near and totals.agrees_with(other) and rank(totals) < rank(other)
+    return _is_near(other, totals) and totals.agrees_with(other) and rank(totals) < rank(other)
 
 
 def _fullness(source: Facts) -> tuple[int, int, int]:
@@ -286,15 +321,20 @@ def _may_be_in(source: Facts, merge: Facts, together: set[Facts]) -> bool:
 
 
 def _doubt(merge: Facts, suspects: list[Facts], arriving: set[Facts], repeats: Repeats) -> None:
-    advice = "If it is apart from that, ingest it by itself with --run NAME"
     if suspects and merge in arriving:
         repeats.doubts[merge] = (
             f"it is a merged profile, and may hold what is counted already in "
-            f"{listed(source.path for source in suspects)}, though it is not their sum. {advice}"
+            f"{listed(source.path for source in suspects)}, though it is not their sum. {_IF_APART}"
         )
         return
     for source in arriving.intersection(suspects):
-        repeats.doubts[source] = f"it may be counted already in the merged {merge.path}. {advice}"
+        repeats.doubts[source] = (
+            f"it may be counted already in the merged {merge.path}. {_IF_APART}"
+        )
+
+
+def _is_near(one: Facts, other: Facts) -> bool:
+    return _is_beside(one, other) or _is_beside(other, one)
 
 
 def _is_beside(source: Facts, other: Facts) -> bool:

@@ -20,6 +20,8 @@ from arrowprof.ingest.plan import Command
 
 LONGEST_PAUSE_NS = 3600 * 10**9
 """Between the passes of one run. What comes later than that is another run's."""
+LONGEST_LATENCY_NS = 10**8
+"""From a process's last call of the GPU's runtime to the start of the work that it launched."""
 LONGEST_SKEW_NS = 60 * 10**9
 """Between the ranks of one job, whose hosts' clocks may differ."""
 
@@ -50,6 +52,10 @@ class _Run:
         if not timed:
             return None
         return min(e.began_ns or 0 for e in timed), max(e.ended_ns or 0 for e in timed)
+
+    @property
+    def spans_process(self) -> bool:
+        return any(s.evidence.spans_process and s.status == "complete" for s in self.sources)
 
     @property
     def order(self) -> tuple[int, str, int]:
@@ -150,15 +156,23 @@ def _join_slots(runs: list[_Run]) -> Iterator[tuple[_Run, _Run]]:
         if not run.id:
             by_slots[tuple(sorted(run.slots, key=str))].append(run)
     for slots in sorted(by_slots, key=lambda slots: (len(str(slots[0])), str(slots))):
-        pairs = _pair(by_slots[slots], [run for run in begun if run.slots.isdisjoint(slots)])
+        new = by_slots[slots]
+        open_runs = [
+            old
+            for old in begun
+            if old.slots.isdisjoint(slots)
+            and not (old.spans_process and all(_is_left_over(run, old) for run in new))
+        ]
+        pairs = _pair(new, open_runs)
         pairs = {run: old for run, old in pairs.items() if not _is_left_over(run, old)}
         yield from pairs.items()
-        begun += [run for run in by_slots[slots] if run not in pairs]
+        begun += [run for run in new if run not in pairs]
 
 
 def _is_left_over(run: _Run, other: _Run) -> bool:
     """Whether traces with one name are too far apart in time to be of one execution."""
-    return not any(run.counters | other.counters) and _pause(run, other) > LONGEST_PAUSE_NS
+    longest = LONGEST_LATENCY_NS if run.spans_process or other.spans_process else LONGEST_PAUSE_NS
+    return not any(run.counters | other.counters) and _pause(run, other) > longest
 
 
 def _join_counter_sets(runs: list[_Run]) -> Iterator[tuple[_Run, _Run]]:
@@ -178,9 +192,8 @@ def _join_earlier(
 ) -> Iterator[tuple[_Run, _Run]]:
     def may_join(run: _Run, old: _Run) -> bool:
         is_named = run.sources[0].run_name is not None
-        return _is_further_pass(run, old, found) and (
-            is_named or _pause(run, old) <= LONGEST_PAUSE_NS
-        )
+        is_soon = _pause(run, old) <= LONGEST_PAUSE_NS and not _is_left_over(run, old)
+        return _is_further_pass(run, old, found) and (is_named or is_soon)
 
     open_runs = [old for old in earlier if any(may_join(run, old) for run in runs)]
     return ((run, old) for run, old in _pair(runs, open_runs).items() if may_join(run, old))

@@ -23,6 +23,12 @@ EVIDENCE = Table(
         Column("began_ns", I64, "Its first timestamp, on its host's own clock.", "ns"),
         Column("ended_ns", I64, "Its last timestamp.", "ns"),
         Column(
+            "spans_process",
+            BOOL,
+            "Whether those two enclose all that its process did with the GPU, as in a trace of "
+            "the runtime's calls.",
+        ),
+        Column(
             "captures",
             list_of(TEXT),
             "For each process in it, a digest of what ran and of exactly when. It is the same in "
@@ -33,6 +39,16 @@ EVIDENCE = Table(
             list_of(TEXT),
             "A digest for each kind of record in it. A file that has all of another's, as a "
             "database has those of a CSV, holds all that the other does.",
+        ),
+        Column(
+            "excerpt_keys",
+            list_of(TEXT),
+            "For a file with too little to identify its capture: digests of what it begins with.",
+        ),
+        Column(
+            "original_keys",
+            list_of(TEXT),
+            "For a file that excerpts are made of: any such excerpt has one of these as a key.",
         ),
         Column("detail", U8, "Of the files of one capture, the one with the most is counted."),
         Column("launches", TEXT, "A digest of what ran, without the times: equal in every pass."),

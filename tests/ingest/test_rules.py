@@ -45,6 +45,22 @@ def a_pass(path, at, *labels, work="w", out="out", **facts):
     return file(path, f"{at} {path}", *labels, format="rocprof", **facts)
 
 
+def trace(part, began, ended, **facts):
+    """One of the files that a process's traces are in. Those of `calls` span the process."""
+    evidence = Evidence(began * 10**9, ended * 10**9, spans_process=part == "calls")
+    facts |= {"collection": "out", "slot": f"/{part}", "evidence": evidence}
+    return file(part, f"{began} {part}", format="rocprof", **facts)
+
+
+def report(path, keys, **facts):
+    return file(path, format="nsight_compute", evidence=Evidence(original_keys={*keys}), **facts)
+
+
+def excerpt(path, key, **facts):
+    evidence = Evidence(excerpt_keys={key}, parts={path})
+    return file(path, format="nsight_compute", evidence=evidence, **facts)
+
+
 def capture(path, processes, *labels, detail=0):
     evidence = Evidence(captures=frozenset(processes), detail=detail)
     return file(path, path + processes, *labels, format="rocprof", evidence=evidence)
@@ -276,6 +292,28 @@ CASES = {
         ],
         "pmc_1/1 pmc_2/2",
     ),
+    # The traces of a process.
+    "copies long before the kernels": ([[trace("copy", 0, 1), trace("work", 9, 10)]], "copy work"),
+    "stale calls": (
+        [[trace("calls", 0, 5), trace("copies", 7, 8), trace("kernels", 9, 10)]],
+        "calls | copies kernels",
+    ),
+    "stale calls that the lake has": (
+        [[trace("calls", 0, 5)], [trace("calls", 0, 5), trace("kernels", 9, 10)]],
+        "calls | kernels",
+    ),
+    "calls that were cut short": (
+        [[trace("calls", 0, 5, status="partial"), trace("kernels", 9, 10)]],
+        "calls kernels",
+    ),
+    # What may have been printed of a report.
+    "an excerpt": ([[excerpt("x/csv", "a"), report("y/rep", "ab")]], "y/rep ! x/csv"),
+    "an excerpt comes first": ([[excerpt("x/csv", "a")], [report("x/rep", "ab")]], "x/csv ! x/rep"),
+    "an excerpt with a name": (
+        [[report("x/rep", "ab")], [excerpt("x/csv", "a", run="r")]],
+        "x/rep | x/csv",
+    ),
+    "an excerpt far away": ([[report("y/rep", "ab")], [excerpt("x/csv", "a")]], "y/rep | x/csv"),
     # One capture in several files.
     "two formats": ([[capture("csv", "p"), capture("db", "p", detail=1)]], "(csv) db"),
     "converted later": ([[capture("db", "p", detail=1)], [capture("csv", "p", "c=2")]], "db (csv)"),

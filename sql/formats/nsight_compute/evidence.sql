@@ -17,6 +17,12 @@ CREATE MACRO _nsight_compute_digest(name, value) AS md5_number_lower(concat_ws(
     ' ', name,
     if(_nsight_compute_is_cycles(name), printf('%.2f', value), _nsight_compute_rounded(value))));
 
+CREATE MACRO _nsight_compute_key(process_id, name, value) AS
+    to_hex(md5_number_lower(concat_ws(' ', process_id, _nsight_compute_digest(name, value))));
+
+-- Of a report with more values, only the durations are keys, as every ingest reads them.
+CREATE MACRO _nsight_compute_most_keys() AS 256;
+
 -- The three clocks of a launch tell it from any other. A duration alone may recur, and without one
 -- two runs may count exactly alike, even with one process id if each ran in a container.
 CREATE VIEW _nsight_compute_evidence AS
@@ -77,9 +83,37 @@ parts AS (
         WHERE NOT has_durations
     )
     GROUP BY source_id
+),
+-- A page without the clocks that begins later, or has no durations, has too little to be matched.
+-- It can only be suspected: by its first duration, or else by its first value or its process.
+excerpts AS (
+    SELECT source_id,
+           [arg_min(_nsight_compute_key(process_id, name, value),
+                    (launch_index, NOT _nsight_compute_is_duration(name), name))]
+               || if(has_durations, [], [arg_min(concat(process_id), launch_index)]) AS excerpt_keys
+    FROM counters JOIN launches USING (source_id, launch_index) JOIN files USING (source_id)
+    WHERE NOT (is_report OR has_clocks) AND place_in_kernel = 1
+    GROUP BY source_id, has_durations
+),
+reports AS (
+    SELECT source_id, count(*) * any_value(metrics) <= _nsight_compute_most_keys() AS is_small,
+           list(DISTINCT concat(process_id)) AS processes
+    FROM launches JOIN files USING (source_id)
+    WHERE is_report
+    GROUP BY source_id
+),
+originals AS (
+    SELECT source_id,
+           list(DISTINCT _nsight_compute_key(process_id, name, value)) AS value_keys
+    FROM counters JOIN launches USING (source_id, launch_index) JOIN reports USING (source_id)
+    WHERE if(_nsight_compute_is_duration(name), launch_index > 0, is_small)
+    GROUP BY source_id
 )
-SELECT source_id, if(capture IS NULL, NULL, [capture]) AS captures, parts,
+SELECT source_id, if(capture IS NULL, NULL, [capture]) AS captures, parts, excerpt_keys,
+       list_concat(value_keys, if(is_small, [], processes)) AS original_keys,
        try(make_timestamp(creation_time::BIGINT * 1000000)) AS recorded_at,
        -- A report goes before any page, and of those the one with the most metrics.
        if(is_report, 255, floor(20 * ln(metrics))) AS detail
-FROM files LEFT JOIN wholes USING (source_id) LEFT JOIN parts USING (source_id);
+FROM files LEFT JOIN wholes USING (source_id) LEFT JOIN parts USING (source_id)
+LEFT JOIN excerpts USING (source_id) LEFT JOIN reports USING (source_id)
+LEFT JOIN originals USING (source_id);

@@ -80,7 +80,8 @@ WITH captures AS (
 parts AS (
     SELECT source_id, min(began_ns) AS began_ns, max(ended_ns) AS ended_ns,
            list_distinct(flatten(list([digest, _rocprof_totals(category, records, total_ns)])))
-               AS parts
+               AS parts,
+           bool_or(category IN ('HIP_API', 'HSA_API') AND began_ns IS NOT NULL) AS spans_process
     FROM (
         FROM rocprof_contents WHERE digest IS NOT NULL
         UNION ALL BY NAME
@@ -118,7 +119,7 @@ systems AS (
 SELECT source_id, _rocprof_date(date) AS recorded_at,
        coalesce(captures.began_ns, parts.began_ns) AS began_ns,
        coalesce(captures.ended_ns, parts.ended_ns) AS ended_ns,
-       captures, launches, counters, coalesce(detail, 0) AS detail,
+       spans_process, captures, launches, counters, coalesce(detail, 0) AS detail,
        parts || if(counters IS NULL, [], captures) AS parts
 FROM captures FULL JOIN parts USING (source_id)
 LEFT JOIN details USING (source_id) LEFT JOIN systems USING (source_id);

@@ -48,6 +48,7 @@ def ingested(tmp_path_factory):
     only_counts = [writer.Launch("f", {"smsp__inst_executed.sum": n}) for n in (1000, 2000)]
     full = [launch(f"k{n % 2}", 3200 + 32 * n, dram=50.0 + n) for n in range(4)]
     timed = [only(each, writer.DURATION, "dram__bytes.sum.per_second") for each in full]
+    untimed = [only(each, "dram__bytes.sum.per_second") for each in full[1:3]]
     rerun = timed[0]._replace(metrics=timed[0].metrics | {"dram__bytes.sum.per_second": 1e9})
     plain = [only(launch(f"k{n % 2}", 6400 + 32 * n), *timed[0].metrics) for n in range(4)]
     files = {
@@ -58,6 +59,8 @@ def ingested(tmp_path_factory):
         "parts/rerun.csv": writer.page(writer.raw_rows(rerun)),
         "parts/plain.ncu-rep": writer.report(*plain),
         "parts/exports/kernel.csv": writer.page(writer.raw_rows(*plain[1::2])),
+        "parts/exports/later.csv": writer.page(writer.raw_rows(*timed[1:])),
+        "parts/exports/untimed.csv": writer.page(writer.raw_rows(*untimed)),
         "counts/next night.ncu-rep": writer.report(only_counts[0], created=1_750_086_400),
         "events/a.nsys-rep": REPORT,
         "events/b.sqlite.gz": gzip.compress(again.read_bytes()),
@@ -81,8 +84,14 @@ def rows(lake, case, query):
 
 
 def test_a_report_without_its_export_gets_the_command(ingested):
-    (failure,) = ingested[1].failures
+    (failure,) = (failure for failure in ingested[1].failures if failure.code != "may_repeat")
     assert "`nsys export --type sqlite 'my run.nsys-rep'`" in failure.message
+
+
+def test_pages_with_too_little_to_tell_their_run_are_refused(ingested):
+    doubts = [failure for failure in ingested[1].failures if failure.code == "may_repeat"]
+    assert sorted(doubt.path.split("/")[-1] for doubt in doubts) == ["later.csv", "untimed.csv"]
+    assert all("full.ncu-rep" in doubt.message for doubt in doubts)
 
 
 def test_a_report_that_is_named_stands_for_its_export(tmp_path):

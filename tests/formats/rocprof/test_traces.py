@@ -11,7 +11,6 @@ from tests.formats.rocprof.trace_writer import D2H, GEMM, H2D, KERNEL, STEP, in_
 from tests.formats.rocprof.writer import csv_text
 from tests.support import DATA, rows
 
-HOUR_NS = 3600 * 10**9
 KERNEL_NS = 590_000
 # Each span's name, with those of its parent and of the call that launched it.
 FAMILY = [
@@ -232,7 +231,7 @@ def test_copies_belong_to_the_gpu_in_both_directions(by_case):
 def test_what_tells_executions_apart_or_joins_them(lake, tmp_path):
     kernels, calls = ([r for r in STEP if r.domain == domain] for domain in (KERNEL, traces.HIP))
     traces.write_traces(tmp_path / "a/stale", in_ns(kernels), "out")
-    traces.write_traces(tmp_path / "a/stale", in_ns(calls, 2 * HOUR_NS), "out")
+    traces.write_traces(tmp_path / "a/stale", in_ns(calls, 10**9), "out")
     traces.write_traces(tmp_path / "a/again", in_ns(kernels, 10**9), "out")
     traces.write_rocpd(tmp_path / "a/again/out_results.db", in_ns(STEP, 2 * 10**9))
     traces.write_traces(tmp_path / "a/late", in_ns(kernels, 3 * 10**9))
