@@ -28,7 +28,7 @@ def journal_of(file: Path) -> Path | None:
 
 
 def journal_names(file: Path) -> str:
-    """A regular expression."""
+    """A regular expression for the names that the file's journal can have."""
     return "|".join(re.escape(file.name + suffix) for suffix in JOURNAL_SUFFIXES)
 
 
@@ -38,19 +38,23 @@ def open_database(
 ) -> Iterator[sqlite3.Connection]:
     """Damage, whenever it is met, is a `BadInput` of `section`."""
     with ExitStack() as stack:
-        if journal:  # SQLite applies one only where it may write, so it gets copies of both files.
-            copy = stack.enter_context(ScratchFolder()) / "copy"
-            shutil.copyfile(file, copy)
-            shutil.copyfile(journal, f"{copy}{journal.name.removeprefix(file.name)}")
-        else:
-            _require_whole(file)
         try:
             if journal:
-                with closing(sqlite3.connect(file := copy)) as database:
-                    database.execute("PRAGMA journal_mode = DELETE")
+                file = _recovered(file, journal, stack.enter_context(ScratchFolder()) / "copy")
+            else:
+                _require_whole(file)
             yield stack.enter_context(closing(sqlite3.connect(read_only_uri(file), uri=True)))
         except (sqlite3.Error, UnicodeDecodeError) as error:
             raise BadInput(section, None, str(error)) from error
+
+
+def _recovered(file: Path, journal: Path, copy: Path) -> Path:
+    """A copy with the journal applied, which SQLite does only where it may write."""
+    shutil.copyfile(file, copy)
+    shutil.copyfile(journal, f"{copy}{journal.name.removeprefix(file.name)}")
+    with closing(sqlite3.connect(copy)) as database:
+        database.execute("PRAGMA journal_mode = DELETE")  # Also empties a write-ahead log.
+    return copy
 
 
 def read_only_uri(file: Path) -> str:
@@ -86,6 +90,6 @@ def _require_whole(file: Path) -> None:
 
 
 def has(file: Path, text: bytes) -> bool:
-    """For files whose schema cannot be read. It may be in any page, and none spans two pieces."""
+    """Search a file whose schema cannot be read. No page spans two of the pieces that are read."""
     with file.open("rb") as stream:
         return any(text in piece for piece in iter(lambda: stream.read(2**20), b""))

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -20,28 +21,37 @@ BATCH_ROWS = 200_000
 def arrow_batches(
     database: sqlite3.Connection, table: str, columns: str, condition: str, schema: pa.Schema
 ) -> Iterator[pa.Table]:
-    """A table's rows in the order of its column `id`, fetched a range at a time."""
+    """A table's rows in the order in which they were inserted, fetched a range at a time."""
     [(file,)] = database.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list LIMIT 1")
+    key = _key(database, table)
     queries = (
-        f"SELECT {columns} FROM {table} WHERE {ids} AND {condition} ORDER BY id"
-        for ids in _ranges(database, table)
+        f"SELECT {columns} FROM {table} WHERE {keys} AND {condition} ORDER BY {key}"
+        for keys in _ranges(database, table, key)
     )
     return map_ahead(partial(_fetch, read_only_uri(Path(os.fsdecode(file))), schema), queries)
 
 
-def _ranges(database: sqlite3.Connection, table: str) -> list[str]:
-    """Conditions of which each row meets one, whatever its id is."""
+def _key(database: sqlite3.Connection, table: str) -> str:
+    """A copied table has no index on `id`, and would be scanned per range. A view has no rowid."""
+    with suppress(sqlite3.OperationalError):
+        if database.execute(f"SELECT rowid FROM {table} LIMIT 1").fetchone() != (None,):
+            return "rowid"
+    return "id"
+
+
+def _ranges(database: sqlite3.Connection, table: str, key: str) -> list[str]:
+    """Conditions of which each row meets one, whatever its key is."""
     bounds: list[str] = []
-    later, skipping = "id IS NOT NULL", f"ORDER BY id LIMIT 1 OFFSET {BATCH_ROWS}"
+    later, skipping = f"{key} IS NOT NULL", f"ORDER BY {key} LIMIT 1 OFFSET {BATCH_ROWS}"
     while found := database.execute(
-        f"SELECT quote(id) FROM {table} WHERE {later} {skipping}"
+        f"SELECT quote({key}) FROM {table} WHERE {later} {skipping}"
     ).fetchone():
         bounds.append(found[0])
-        later = f"id > {found[0]}"
+        later = f"{key} > {found[0]}"
     if not bounds:
         return ["true"]
-    between = (f"id > {low} AND id <= {high}" for low, high in pairwise(bounds))
-    return ["id IS NULL", f"id <= {bounds[0]}", *between, later]
+    between = (f"{key} > {low} AND {key} <= {high}" for low, high in pairwise(bounds))
+    return [f"{key} IS NULL", f"{key} <= {bounds[0]}", *between, later]
 
 
 def _fetch(uri: str, schema: pa.Schema, query: str) -> pa.Table:
@@ -58,6 +68,9 @@ def _fetch(uri: str, schema: pa.Schema, query: str) -> pa.Table:
             rows = pa.RecordBatchReader.from_stream(statement.execute_query()[0]).read_all()
     except (adbc.Error, pa.ArrowException, OSError) as error:
         raise sqlite3.DatabaseError(str(error)) from error
+    # One text makes text of its whole column, in which the driver spells numbers with 7 digits.
+    if not all(map(pa.types.is_primitive, rows.schema.types)):
+        raise sqlite3.DataError("something else stands for a number (a text or a blob)")
     try:
         return rows.rename_columns(schema.names).cast(schema)
     except (pa.ArrowException, ValueError) as error:
