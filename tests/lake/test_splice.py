@@ -1,5 +1,7 @@
 """Row groups that are encoded side by side make one sound Parquet file, in their order."""
 
+import copy
+
 import duckdb
 import numpy as np
 import polars as pl
@@ -86,3 +88,12 @@ def test_threads_keep_the_order_of_rows(tmp_path, monkeypatch, expected_writer):
     assert parquet.num_row_groups == len(pieces)
     assert np.array_equal(parquet.read()["n"], numbers)
     assert (written.rows, written.first_source, written.last_source) == (2**19, 1, len(pieces))
+
+
+def test_a_second_declaration_of_a_table_cannot_overwrite_the_firsts_file(tmp_path):
+    table = Table("numbers", "Numbers.", (Column("n", U64, "A number."),))
+    with batch.BatchWriter(FolderStore(str(tmp_path)), "batch") as writer:
+        writer.write(table, {"source_id": 1, "n": 1})
+        with pytest.raises(ValueError, match="two declarations of numbers"):
+            writer.write(copy.copy(table), {"source_id": 2, "n": 2})
+        assert writer.finish()["numbers"].rows == 1

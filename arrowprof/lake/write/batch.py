@@ -36,7 +36,7 @@ class BatchWriter:
     ) -> None:
         self._store = store
         self._folder = folder
-        self._files: dict[Table, _TableFile] = {}
+        self._files: dict[str, _TableFile] = {}
         self._indexers = [_Indexer(index) for index in indexes]
         threads = min(threads, MOST_THREADS)
         self._pool = ThreadPoolExecutor(threads)
@@ -48,6 +48,9 @@ class BatchWriter:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
     def write(self, table: Table, rows: Rows) -> None:
@@ -75,15 +78,17 @@ class BatchWriter:
         while self._writes:
             self._writes.popleft().result()
         closed = self._pool.map(_TableFile.close, self._files.values())
-        spoiled = {indexer.index.table for indexer in self._indexers if indexer.is_spoiled}
+        spoiled = {indexer.index.table.name for indexer in self._indexers if indexer.is_spoiled}
         files = zip(self._files, closed, strict=True)
-        return {table.name: file for table, file in files if table not in spoiled}
+        return {name: file for name, file in files if name not in spoiled}
 
     def _file(self, table: Table) -> _TableFile:
-        if table not in self._files:
+        if not (file := self._files.get(table.name)):
             path = f"{self._folder}/{table.name}.parquet"
-            self._files[table] = _TableFile(self._store, path, table)
-        return self._files[table]
+            file = self._files[table.name] = _TableFile(self._store, path, table)
+        if file.table is not table:  # Tables go by identity, which a pickled one has lost.
+            raise ValueError(f"two declarations of {table.name} were written to one batch")
+        return file
 
     def _flush(self, file: _TableFile) -> None:
         while len(self._writes) >= self._most_writes:

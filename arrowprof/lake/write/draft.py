@@ -43,7 +43,7 @@ class Draft:
         self.writer = BatchWriter(self.lease.store, self.lease.new_folder())
 
     def close(self) -> None:
-        self.writer.__exit__()
+        self.writer.close()
 
     def values(self, table: Table, column: str) -> set[Any]:
         """The distinct values of a column."""
