@@ -11,20 +11,21 @@ def _export(ctx: click.Context, variable: str, value: object) -> None:
     """Set a variable until the command ends."""
     before = os.environ.get(variable)
     os.environ[variable] = str(value)
-    ctx.call_on_close(
-        lambda: (
-            os.environ.pop(variable) if before is None else os.environ.update({variable: before})
-        )
-    )
+    if before is None:
+        ctx.call_on_close(lambda: os.environ.pop(variable))
+    else:
+        ctx.call_on_close(lambda: os.environ.update({variable: before}))
 
 
 def _bound_threads(ctx: click.Context, _: click.Parameter, jobs: int | None) -> None:
-    for variable in (limits.JOBS_VARIABLE, *limits.POOL_VARIABLES) if jobs else ():
-        _export(ctx, variable, jobs)
+    if jobs:
+        for variable in (limits.JOBS_VARIABLE, *limits.POOL_VARIABLES):
+            _export(ctx, variable, jobs)
 
 
 def _bound_memory(ctx: click.Context, _: click.Parameter, size: str | None) -> None:
     if size:
+        limits.parse_memory(size)  # A bad size is refused before the command makes anything.
         _export(ctx, limits.MEMORY_VARIABLE, size)
 
 
@@ -41,6 +42,7 @@ OPTIONS = (
     click.Option(
         ["--memory"],
         metavar="SIZE",
+        envvar=limits.MEMORY_VARIABLE,
         callback=_bound_memory,
         expose_value=False,
         help="Stay within this much memory, such as 2GB, by spilling to disk and by fewer jobs.",

@@ -27,7 +27,7 @@ from arrowprof.ingest.progress import progress_bar
 from arrowprof.ingest.request import Request
 from arrowprof.ingest.summary import count_repeats, stored_warnings, summarize
 from arrowprof.ingest.unchanged import drop_unchanged
-from arrowprof.ingest.workers import Workers, default_jobs, new_scratch, start_workers
+from arrowprof.ingest.workers import Workers, new_scratch, start_workers, worker_count
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.engine import allowance
 from arrowprof.lake.store.lease import Lease, take_lease
@@ -57,8 +57,8 @@ def ingest(
     connection = open_lake()
     if inputs:
         require_all_listed(connection.store, connection.definitions)
-    worker_count = request.jobs or default_jobs(allowance(connection.database))
-    with start_workers(worker_count, request.scheduler) as workers:
+    count = worker_count(request.jobs, allowance(connection.database))
+    with start_workers(count, request.scheduler) as workers:
         with take_lease(connection.store) as lease:
             outcomes = list(_take_in(connection, lease, workers, inputs, unreadable, request))
         workers.rest()

@@ -13,7 +13,7 @@ LOG = "stderr"
 _WATCH_SECONDS = 0.2
 
 
-def serve(parent: int, folder: Path) -> None:
+def serve(parent: int, folder: Path, workers: int) -> None:
     """Leave Ctrl-C and all reporting to the parent, and do not outlive it.
 
     Workers are killed when they are done, so their temporary files go in the parent's `folder`.
@@ -22,8 +22,7 @@ def serve(parent: int, folder: Path) -> None:
     with (folder / LOG).open("ab") as log:
         os.dup2(log.fileno(), 2)
     tempfile.tempdir = os.environ["TMPDIR"] = str(folder)
-    if limits.memory():
-        os.environ[limits.MEMORY_VARIABLE] = f"{limits.WORKER_BYTES // 10**6}MB"
+    os.environ.update(limits.share_among(workers))
     process.tune()
 
     def watch() -> None:

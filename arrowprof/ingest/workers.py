@@ -42,11 +42,12 @@ _KEEPS_DYING = (
 )
 
 
-def default_jobs(allowed: Allowance) -> int:
-    """As many workers as there are cores, and memory for, beside the command's own process."""
-    wanted = limits.jobs() or min(limits.cores(), allowed.threads)
-    if limits.jobs() and not limits.memory():
-        return wanted
+def worker_count(jobs: int | None, allowed: Allowance) -> int:
+    """As many as were asked for, or else as there are cores and memory for. --memory caps both."""
+    jobs = jobs or limits.jobs()
+    if jobs and not limits.memory():
+        return jobs
+    wanted = jobs or min(limits.cores(), allowed.threads)
     return max(1, min(wanted, allowed.memory_bytes // limits.WORKER_BYTES))
 
 
@@ -168,7 +169,7 @@ class _Cores(Workers):
             self._pool = self._pool or ProcessPoolExecutor(
                 self._pool_size,
                 initializer=worker_process.serve,
-                initargs=(os.getpid(), self._folder.path),
+                initargs=(os.getpid(), self._folder.path, self._pool_size),
             )
             return [self._pool.submit(_run_in, scratch, task) for task in tasks]
 

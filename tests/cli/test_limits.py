@@ -4,7 +4,9 @@ import os
 
 import pytest
 
-from arrowprof.ingest.workers import default_jobs
+from arrowprof import Lake
+from arrowprof.core import limits
+from arrowprof.ingest.workers import worker_count
 from arrowprof.lake.engine import Allowance
 from tests.samples import write
 from tests.support import cli, json_lines
@@ -40,8 +42,10 @@ def test_a_query_that_is_larger_than_the_memory_spills(lake):
 
 
 @pytest.mark.parametrize("size", ["2", "100MB", "lots", "1,5GB"])
-def test_a_size_that_cannot_be_kept_is_refused(lake, size):
-    assert "from 400MB up" in cli(lake, "runs", "--memory", size, status=2).stderr
+def test_a_size_that_cannot_be_kept_is_refused_before_a_lake_is_made(tmp_path, size):
+    folder, lake = write(tmp_path / "in", {"a": 1}), Lake(tmp_path / "new")
+    assert "from 400MB up" in cli(lake, "ingest", folder, "--memory", size, status=2).stderr
+    assert not (tmp_path / "new").exists()
 
 
 @pytest.mark.parametrize(
@@ -59,4 +63,17 @@ def test_workers_fit_the_cores_and_the_memory(monkeypatch, variables, threads, g
     monkeypatch.setattr("arrowprof.core.limits.cores", lambda: 16)
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    assert default_jobs(Allowance(threads, int(gigabytes * 1e9))) == workers
+    assert worker_count(None, Allowance(threads, int(gigabytes * 1e9))) == workers
+
+
+def test_the_memory_also_caps_the_jobs_of_a_python_call(monkeypatch):
+    monkeypatch.setenv("ARROWPROF_MEMORY", "2.25GB")
+    assert worker_count(8, Allowance(8, 2 * 10**9)) == 3
+
+
+def test_workers_divide_the_limits(monkeypatch):
+    assert limits.share_among(2) == {}
+    monkeypatch.setenv("ARROWPROF_JOBS", "8")
+    monkeypatch.setenv("ARROWPROF_MEMORY", "16.25GB")
+    shares = limits.share_among(2)
+    assert (shares["OMP_NUM_THREADS"], shares["ARROWPROF_MEMORY"]) == ("4", "8000MB")
