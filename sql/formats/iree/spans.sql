@@ -3,9 +3,9 @@
 -- Rows of several tables are spans, so each table takes every fourth index.
 CREATE MACRO _iree_span_index(table_number, number) AS 4 * number + table_number;
 
--- What to add to a time on IREE's host clock to have it on the driver's CPU clock, which a device's
--- ticks are mapped to. They are often one clock: then a reading of the second lies between two of
--- the first.
+-- The offset from IREE's host clock to the driver's CPU clock, onto which a device's ticks are
+-- mapped. It is 0 if the two are one clock, as they often are: then the driver's reading lies
+-- between the two host readings that bracket it.
 CREATE VIEW _iree_clock_offsets AS
 SELECT source_id,
        arg_min(if(host_cpu_timestamp_ns BETWEEN host_time_begin_ns AND host_time_end_ns, 0,
@@ -68,11 +68,16 @@ WHERE host_time_ns >= 0;
 CREATE VIEW _iree_spans AS
 FROM _iree_queue_spans UNION ALL BY NAME FROM _iree_submission_spans;
 
--- Ids may restart in a later session, so the submission is the nearest in time with that id.
+-- How far before its submission a device's work may seem to start, by the error of the clock fit.
+CREATE MACRO _iree_clock_error_ns(executor) AS if(executor = 'host', 0, 1_000_000);
+
+-- Ids may restart in a later session, so the submission is the last before the work with that id,
+-- or else the first after it.
 CREATE VIEW _iree_launches AS
 SELECT work.source_id, work.span_index, work.source_id AS origin_source_id, true AS is_call,
-       arg_min(call.span_index, coalesce(abs(work.start_ns::HUGEINT - call.start_ns), 0))
-           AS origin_index
+       arg_min(call.span_index, (
+           call.start_ns::HUGEINT - work.start_ns > _iree_clock_error_ns(executor),
+           abs(call.start_ns::HUGEINT - work.start_ns), call.span_index)) AS origin_index
 FROM _iree_queue_spans AS work JOIN _iree_submission_spans AS call
     ON work.source_id = call.source_id AND work.submission_id = call.submission_id
     AND (device, queue) IS NOT DISTINCT FROM (physical_device_ordinal, queue_ordinal)

@@ -50,12 +50,12 @@ def operation(type, *, buffer_id=1):
     return record("I8xQ8xQ80x", type, buffer_id, 1)
 
 
-def queue_event(type):
-    return record("I96x", type)
+def queue_event(type, *, time=0, submission_id=0):
+    return record("I16xqQ64x", type, time, submission_id)
 
 
-def host_dispatch(start, end, *, event_id=1):
-    return record("I8xQ16xQ56x2q32x", 2, event_id, 1, start, end)
+def host_dispatch(start, end, *, event_id=1, submission_id=0):
+    return record("I8x2Q8xQ56x2q32x", 2, event_id, submission_id, 1, start, end)
 
 
 def clock(tick, ns, device=0):
