@@ -86,7 +86,7 @@ def sidecar(format, original, name, content, folder):
     read(format, folder / original.name)
 
 
-def stretches(content, folder):
+def line_groups(content, folder):
     with patch.object(blocks, "SHORTEST_CHUNK", 0):
         profile("rocprof", "p.csv", content, folder)
 
@@ -172,7 +172,7 @@ TARGETS = {
     "perf-stacks": Target(perf.recording, perf.recording_seeds),
     "call-frames": Target(perf.call_frames, perf.call_frame_seeds),
     "rocprof-csv": named("rocprof", "p.csv", "rocprof*/**/*collection.csv", "**/pmc_perf.csv"),
-    "rocprof-stretches": Target(stretches, files("rocprof*/**/*collection.csv")),
+    "rocprof-line-groups": Target(line_groups, files("rocprof*/**/*collection.csv")),
     "rocprof-agents": beside(
         "rocprof", DATA / "rocprof/4242_counter_collection.csv", "4242_agent_info.csv"
     ),

@@ -13,14 +13,13 @@ from arrowprof.analysis.metrics.definitions.built_in import Gpu, Passes, familie
 from arrowprof.analysis.metrics.definitions.model import DURATION
 from arrowprof.analysis.metrics.evaluation import Evaluation
 from arrowprof.analysis.metrics.layouts import Layout, spell_sources
-from arrowprof.analysis.metrics.missing import Missing
+from arrowprof.analysis.metrics.missing import Missing, with_approximate_hint
 from arrowprof.analysis.metrics.planning import Plan, plans_of
 from arrowprof.analysis.metrics.scope import Scope
 
 log = logging.getLogger(__name__)
 
 _INCOMPLETE = "some dispatches lack a time or some counters, and are not in those figures"
-_TAKE_TURNS = "If a kernel's launches took turns at the counters, pass --approximate"
 
 
 def warn_of_what_is_missing(
@@ -38,7 +37,7 @@ def warn_of_what_is_missing(
 
 
 def warn_of_estimates(evaluation: Evaluation) -> None:
-    """What formulas have to say, and where some metric has fewer dispatches than another."""
+    """Log the formulas' caveats, and the sources in which some dispatches lack a metric."""
     notes: list[tuple[Layout, str]] = []
     dispatches: dict[Scope, Counter[str]] = defaultdict(Counter)
     for formula, rows in evaluation.served.items():
@@ -47,8 +46,7 @@ def warn_of_estimates(evaluation: Evaluation) -> None:
             notes += ((formula.scope.layout, note) for note in sorted(formula.operand.trail.notes))
     for scope, by_metric in dispatches.items():
         if len(set(by_metric.values())) > 1:
-            hint = "" if scope.request.approximate else f". {_TAKE_TURNS}"
-            notes.append((scope.layout, _INCOMPLETE + hint))
+            notes.append((scope.layout, with_approximate_hint(_INCOMPLETE, scope.request)))
     _warn(notes)
 
 

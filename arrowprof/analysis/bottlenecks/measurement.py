@@ -40,7 +40,7 @@ _CONTEXT: Schema = {"dispatches": pl.UInt32, "total_ns": pl.Int64, "arch": pl.St
 class Analysis(NamedTuple):
     columns: Schema
     metrics: Callable[[Gpu], list[str]]
-    """All that it reads."""
+    """The metrics that `summarize` reads."""
     to_collect: Callable[[Gpu], list[list[str]]]
     """The metrics that users are told to collect, in groups that are of no use but together."""
     summarize: Callable[[Gpu, pl.DataFrame], pl.DataFrame]

@@ -47,7 +47,7 @@ def _limit(roof: Roof) -> dict[str, pl.Expr]:
 
 
 def _ratio(dividend: str, divisor: str) -> pl.Expr:
-    """Of the sums over the dispatches that have both. As with the vendor, it is 0 over no bytes."""
+    """A ratio of sums, over the dispatches that have both. As with the vendor, x / 0 is 0."""
     has_both = pl.col(dividend).is_not_null() & pl.col(divisor).is_not_null()
     above, below = (pl.col(name).filter(has_both).sum() for name in (dividend, divisor))
     return pl.when(below != 0).then(above / below).when(has_both.any()).then(0.0)

@@ -14,7 +14,7 @@ def _metrics(gpu: Gpu) -> list[str]:
 
 
 def _value(row: Row) -> pl.Expr:
-    """From a kernel's means."""
+    """The row's value, from a frame of each kernel's means."""
     return pl.sql_expr(row.of_means) if row.of_means else pl.col(row.value)
 
 

@@ -7,7 +7,7 @@ is reached, and its `kind`, which is roof or peak.
 import polars as pl
 
 NEAR_PERCENT = 60
-"""From here on a limit bounds a kernel, whatever is unknown of the others."""
+"""A kernel that reaches this much of one limit is bound by it, even if others are unknown."""
 
 _FAR_BELOW = ". That far below it, latency or too little work is the likelier limit"
 _IDLE = "the counters show no arithmetic and no memory traffic"

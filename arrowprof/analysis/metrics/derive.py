@@ -12,6 +12,7 @@ import polars as pl
 
 from arrowprof.analysis.metrics.evaluation import Results, evaluate
 from arrowprof.analysis.metrics.layouts import Layout, spell_sources
+from arrowprof.analysis.metrics.missing import with_approximate_hint
 from arrowprof.analysis.metrics.operands import Fault, Vector
 from arrowprof.analysis.metrics.planning import Plan, make_plans
 from arrowprof.analysis.metrics.request import Request
@@ -42,7 +43,6 @@ _UNMATCHED = """(
     WHERE matched_passes < passes
     GROUP BY source_id, passes)"""
 _NO_DISPATCH = "no one dispatch has all of its inputs"
-_TAKE_TURNS = ". If a kernel's launches took turns at the counters, pass --approximate"
 _COLUMNS = {
     "source_id": pl.UInt32,
     "dispatch_id": pl.UInt64,
@@ -56,7 +56,7 @@ _COLUMNS = {
 
 class Derived(NamedTuple):
     rows: pl.DataFrame
-    """Its text is categorical, which is several times as quick to gather, group and write."""
+    """Text columns are categorical, which is several times as quick to gather, group and write."""
     refusals: list[str]
 
 
@@ -138,7 +138,7 @@ def _refusals(plans: Sequence[Plan], given: set[str]) -> list[str]:
         if plan.refusal and plan.refusal.fault is Fault.MISSING and plan.metric in given:
             warnings.append((*about, str(plan.refusal)))
         elif plan.refusal or plan.metric not in given:
-            reason = _NO_DISPATCH if plan.scope.request.approximate else _NO_DISPATCH + _TAKE_TURNS
+            reason = with_approximate_hint(_NO_DISPATCH, plan.scope.request)
             errors.append((*about, str(plan.refusal or reason)))
     for line in _lines(warnings):
         log.warning("%s", line)

@@ -48,7 +48,7 @@ class Formula:
         return [one for one in next(iter(passes), []) if all(one in others for others in passes)]
 
     def copies(self, counter: str) -> list[Reading]:
-        """Those that it may use, the best first."""
+        """The readings of a counter that the formula may use, the best first."""
         readings = self.scope.readings[counter]
         if self.level_pass:
             return [reading for reading in readings if reading.execution == self.level_pass]

@@ -132,7 +132,7 @@ class Described(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Layout:
     members: list[tuple[int, int]]
-    """Its runs, each with a device."""
+    """The run id and device of each member."""
     source_ids: list[int]
     device: Device
     readings: dict[str, list[Reading]]
@@ -163,7 +163,7 @@ class Layout:
 
 
 def find_layouts(connection: Connection, kernels: str = "*") -> list[Layout]:
-    """Of the kernels that match. Also leaves the table `_run_dispatches`, for evaluation."""
+    """The layouts of the kernels that match. Leaves the table `_run_dispatches` for evaluation."""
     connection.fetch(_DISPATCHES, kernels=kernels)
     layouts = []
     for row in connection.fetch(_LAYOUTS):

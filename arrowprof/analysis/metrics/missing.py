@@ -5,8 +5,14 @@ from collections.abc import Iterable
 from arrowprof.analysis.metrics import hardware
 from arrowprof.analysis.metrics.definitions.model import DURATION
 from arrowprof.analysis.metrics.operands import Fault, Refusal
+from arrowprof.analysis.metrics.request import Request
 from arrowprof.analysis.metrics.scope import Scope
 from arrowprof.core.errors import did_you_mean
+
+
+def with_approximate_hint(problem: str, request: Request) -> str:
+    hint = "If a kernel's launches took turns at the counters, pass --approximate"
+    return problem if request.approximate else f"{problem}. {hint}"
 
 
 class Missing(Refusal):

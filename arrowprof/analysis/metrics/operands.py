@@ -87,7 +87,7 @@ class Trail(NamedTuple):
     approximate: bool = False
     notes: frozenset[str] = frozenset()
     divisors: tuple[pl.Expr, ...] = ()
-    """Those in legacy formulas, where a zero in any makes the whole metric 0."""
+    """The divisors of a legacy formula: a zero in any makes the whole metric 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,10 +233,8 @@ def _combined_shape(node: Binary, left: Shape, right: Shape) -> Shape:
 
 def _joined(*operands: Operand) -> Trail:
     trails = [operand.trail for operand in operands]
-    nodes, depth = (
-        1 + sum(trail.nodes for trail in trails),
-        1 + max(trail.depth for trail in trails),
-    )
+    nodes = 1 + sum(trail.nodes for trail in trails)
+    depth = 1 + max(trail.depth for trail in trails)
     if nodes > MOST_NODES or depth > DEEPEST_NESTING:
         raise too_large()
     return Trail(

@@ -57,7 +57,7 @@ def plans_of(scope: Scope, metrics: Iterable[str]) -> Iterator[Plan]:
 
 
 def metrics_meant(scope: Scope) -> list[str]:
-    """Those named, or else all. Where the user names files, the built-in ones are not meant."""
+    """The metrics named, or else all: without the built-in ones, if the user names files."""
 
     def is_offered(definition: Definition) -> bool:
         if definition.origin != BUILT_IN:

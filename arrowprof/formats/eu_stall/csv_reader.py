@@ -103,7 +103,7 @@ class _Reader:
             self._sink.diagnose(codes.EMPTY_SECTION, message)
 
     def _may_be_row(self, line: Line, cells: list[str]) -> bool:
-        """Even a damaged one, which must fail rather than be skipped."""
+        """True of a damaged row too, which must fail the file rather than be skipped."""
         has_count = any(map(str.isdecimal, cells[1:]))
         return has_count or len(cells) == len(self._header) or bool(_ROW_MARK.search(line.text))
 

@@ -28,7 +28,7 @@ COUNTERS_BY_LOWER_CASE = {name.lower(): name for name in COUNTERS} | {
 }
 
 DROPPED_DATA_FLAG = 0x100 << 16
-"""In the driver's word, whose upper half is flags."""
+"""A bit of `driver_word`, whose upper half is flags."""
 
 
 class Bits(NamedTuple):

@@ -63,12 +63,12 @@ def _is_text(head: bytes) -> bool:
 
 def _other_text(candidate: Candidate) -> Skip | None:
     """unitrace's other metrics have the same file names, and so have other programs'."""
-    has_its_name = bool(candidate.head and _CSV_NAME.fullmatch(candidate.file.name))
+    has_csv_name = bool(candidate.head and _CSV_NAME.fullmatch(candidate.file.name))
     cut = _ENDS_BEFORE_A_WHOLE_HEADER.fullmatch(candidate.head)
-    if cut and (has_its_name or cut["banner"]):
+    if cut and (has_csv_name or cut["banner"]):
         cause = "it ends before a header of stall counters (truncated file?)"
         raise BadInput("unitrace CSV", candidate.size, cause)
-    if has_its_name and not candidate.named:
+    if has_csv_name and not candidate.named:
         return Skip("CSV files of other metrics than EU stalls")
     return None
 

@@ -41,7 +41,7 @@ def calculate(
         connection, _RAW_WITH_PS_DEP
     )
     counters = _select(metrics, has_ps_dep=not only_xe_hpc)
-    # These decide the columns, which DuckDB settles before it binds any parameter.
+    # The arguments decide the columns, which DuckDB settles before it binds any parameter.
     arguments = f"[{', '.join(map(literal, ('IP', *counters)))}], {literal(scope)}"
     rows = _compute(connection, f"FROM eu_stall_calculate({arguments})")
     if _has_rows(connection, "FROM eu_stall_csv_rows"):

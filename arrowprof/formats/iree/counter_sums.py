@@ -1,8 +1,8 @@
 """Adding up each counter's instances in each sample.
 
 DuckDB decodes a list whole, so without these sums a query on one counter would pay for all of their
-instances. They decide nothing: there is one for every counter record that has the id of the
-sample's set, even a duplicate or another device's. That of one that does not fit is meaningless.
+instances. There is a sum for every counter record with the id of the sample's set, even a duplicate
+or another device's: SQL chooses among them. A counter that overruns the sample has a junk sum.
 
 A sum is the difference of two running totals over all of the values:
 

@@ -103,5 +103,5 @@ class Content:
 
 
 def _number(column: Column) -> Column:
-    """One that every record has, so only a value for "none" can make it NULL."""
+    """Every record has the fixed fields, so only one with an "absent" sentinel can be NULL."""
     return replace(column, required=column.absent is None)

@@ -24,11 +24,11 @@ class Listing(NamedTuple):
     records: str | None = None
     """The table or view that its rows are made from, if there is just one."""
     absent: str = "the captures hold no such records"
-    """What to say if that is empty."""
+    """The message if `records` is empty."""
     alternative: tuple[str, str] | None = None
     """Other records and, if there are some, what to say instead."""
     parameters: tuple[str, ...] = ("pattern", "id")
-    """Those that the view's macro takes. With none, there is no macro."""
+    """The parameters of the view's macro. With none, there is no macro."""
 
 
 def _needs(records: str, mode: str) -> str:

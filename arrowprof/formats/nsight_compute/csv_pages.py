@@ -44,7 +44,7 @@ class Row(NamedTuple):
 
 
 class Pages:
-    """What is passed over is noted as `rows` goes."""
+    """The pages of one file. Iterating over `rows` sets `cut_at` and `first_stray`."""
 
     def __init__(self, data: memoryview, header: Header) -> None:
         self._data, self._start = data, header.offset

@@ -21,7 +21,7 @@ from arrowprof.lake.write.sink import Sink
 BATCH_CELLS = 50_000
 
 _ABSENT = re.compile(r"(\(!\) )?(|-|#?n/?a|no data|null|none|-?nan)|\(.*\)", re.IGNORECASE)
-"""The last is a metric that has only instances."""
+"""A cell in brackets is of a metric that has only instances."""
 _MEANT_AS_NUMBER = re.compile(r"\d|^#")
 """A digit, or a spreadsheet's error."""
 _SIZE = re.compile(r"\(? *([0-9]{1,10}), *([0-9]{1,10}), *([0-9]{1,10}) *\)?")
@@ -47,9 +47,10 @@ def read_csv(source: Source, sink: Sink) -> None:
 
 
 def _decimal_mark(pages: Pages) -> str:
-    """That of the first number that can be read in only one way.
+    """The decimal mark of the first number that can be read in only one way.
 
-    Without one, 1,234 is a thousand and more only as ncu prints it, with two or six decimals.
+    If there is no such number, the mark in 1,234 groups digits, as ncu prints two or six decimals
+    and never three. In a file that was saved again, it could be either.
     """
     patterns = {mark: re.compile(number_pattern(mark)) for mark in DECIMAL_MARKS}
     ambiguous = None

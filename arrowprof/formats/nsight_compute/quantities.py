@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 DECIMAL_MARKS = ".,"
 NANOSECONDS_A_SECOND = 9
-"""As a power of ten, as all scales are here."""
+"""An exponent of ten, like every scale in this module."""
 
 _PREFIXED = re.compile(r"([KMGTP])(?:[a-z]{2,}|B|Hz)")
 _TIME = re.compile(r"([nuµm]?)s(?:econds?)?")

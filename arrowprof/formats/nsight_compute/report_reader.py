@@ -85,7 +85,7 @@ def _names_and_session(data: memoryview) -> tuple[pa.Array, Message]:
 
 
 def _blocks(data: memoryview) -> Iterator[tuple[Message, Cursor, int]]:
-    """Each block's header, its payload, and the offset of that."""
+    """Each block's header, its payload, and the payload's offset."""
     file = Cursor(data, "FileHeader", len(MAGIC))
     if (version := _message(file, "FileHeader").Version) != VERSION:
         cause = (

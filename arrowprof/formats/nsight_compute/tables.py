@@ -3,7 +3,7 @@
 from arrowprof.core.schema import DELTA, F64, TEXT, U32, U64, Column, Table, list_of
 
 MOST_METRICS = 50_000
-"""Of a launch, or in a CSV. The full set has about 2,000."""
+"""The limit for a launch, and for a CSV as a whole. `--set full` has about 2,000."""
 
 LAUNCH_INDEX = Column("launch_index", U32, "Numbers the launches of a source.", encoding=DELTA)
 

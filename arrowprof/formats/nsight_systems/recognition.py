@@ -37,7 +37,7 @@ def neighbours(file: Path) -> str | None:
 
 
 def _is_export(candidate: Candidate) -> bool:
-    """One that is damaged is taken on any sign, and its reader says what is wrong."""
+    """A damaged database is taken on any sign, so that the reader says what is wrong."""
     if (tables := sqlite.table_names(candidate.file)) is None:
         return sqlite.has(candidate.file, STRINGS.encode())
     return STRINGS in tables and any(str(name).startswith(_OWN_TABLES) for name in tables)
@@ -60,6 +60,6 @@ def _report(candidate: Candidate) -> Profile | Skip:
 
 @once_per_folder
 def _exports(folder: Path) -> set[str]:
-    """Their names, without the suffix of a compressed one."""
+    """The names of the exports in a folder, without any suffix of compression."""
     files = folder.glob(f"*{EXPORT_SUFFIX}*")
     return {file.name if file.suffix == EXPORT_SUFFIX else file.stem for file in files}

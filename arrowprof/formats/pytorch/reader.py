@@ -22,7 +22,7 @@ from arrowprof.io.gather import Bytes
 from arrowprof.io.typed_columns import typed_columns
 from arrowprof.lake.write.sink import Sink
 
-# From libkineto's ActivityType.cpp. Those with capitals are from before PyTorch 1.13.
+# From libkineto's ActivityType.cpp. The capitalised names are from before PyTorch 1.13.
 _SPAN_CATEGORIES = {
     tables.OPERATORS: ("cpu_op", "Operator"),
     tables.ANNOTATIONS: ("user_annotation",),
@@ -41,7 +41,7 @@ _FLOW_PHASES = ("s", "f")
 _TIMES = {"ts_ns": "ts", "dur_ns": "dur"}
 _JSON_FIELDS = {field.name for field in fields(Args) if field.default is NULL}
 _SEPARATOR = b"\0"
-"""No JSON has it."""
+"""Joins raw JSON values, in which this byte cannot occur."""
 _LONGEST_TIME = len("1695835542514261.000")
 _NUMBER_AS_TEXT = re.compile(r"(?:stream )?(-?\d{1,18})")
 _LAUNCH = re.compile(r"LaunchKernel|GraphLaunch")
@@ -108,7 +108,7 @@ def _texts(joined: bytes) -> pa.Array:
 
 
 def _nanoseconds(microseconds: list[msgspec.Raw], is_needed: bool) -> pa.Array:
-    """Exactly, from their digits."""
+    """Converted as decimals, since a double cannot hold today's time to the nanosecond."""
     joined = _SEPARATOR.join(microseconds)
     texts = _texts(joined)
     is_plain = not joined.translate(None, b"0123456789." + _SEPARATOR)
@@ -120,7 +120,7 @@ def _nanoseconds(microseconds: list[msgspec.Raw], is_needed: bool) -> pa.Array:
 
 
 def _rounded(microseconds: bytes, is_needed: bool) -> int | None:
-    """Any other spelling, as when a tool has computed with doubles and saved the trace again."""
+    """A time that is not in Kineto's spelling, as in a trace that a tool has saved again."""
     if microseconds == b"null" and not is_needed:
         return None
     with suppress(ArithmeticError):
@@ -130,7 +130,7 @@ def _rounded(microseconds: bytes, is_needed: bool) -> int | None:
 
 
 def _on_one_line(values: list[msgspec.Raw]) -> pa.Array:
-    """So that equal values are equal texts, however the file is indented."""
+    """Reformat JSON values, so that equal ones are equal texts however the file is indented."""
     encoded = _texts(_SEPARATOR.join(values)).dictionary_encode()
     distinct = [
         None if text == b"null" else msgspec.json.format(text, indent=0).decode(errors="replace")

@@ -40,6 +40,7 @@ class Rocprof(Format):
         "spans",
         "memory",
         "evidence",
+        "diagnostics",
     )
     codes = CODES
     file_names = recognition.FILE_NAMES

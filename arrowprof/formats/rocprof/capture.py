@@ -24,7 +24,7 @@ NOT_FINITE = "a counter has the value {}, which will spread to the metrics that 
 
 
 class Keys(NamedTuple):
-    """For each of some rows, its dispatch record."""
+    """For each value of a counter, the keys of its dispatch record."""
 
     row_indexes: Integers
     dispatch_ids: Integers
@@ -40,7 +40,7 @@ class Readings(NamedTuple):
     counters: pa.Array
     values: pa.Array
     passes: pa.Array | None = None
-    """By default, that of the file's folder."""
+    """None stands for the pass that the file's folder names."""
 
 
 class Agent(NamedTuple):

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 from msgspec import Raw, structs
@@ -20,6 +19,7 @@ from arrowprof.formats.base import Source
 from arrowprof.formats.rocprof import codes, json_pc_samples
 from arrowprof.formats.rocprof.capture import Agent, Capture, Keys, Readings, Record, columns_of
 from arrowprof.formats.rocprof.instruction_tables import PC_SAMPLES
+from arrowprof.formats.rocprof.json_batches import decode, decode_batches
 from arrowprof.formats.rocprof.json_layout import (
     AgentKey,
     Allocation,
@@ -35,9 +35,6 @@ from arrowprof.formats.rocprof.json_layout import (
 from arrowprof.formats.rocprof.json_traces import TraceWriter
 from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCH_RECORDS, FROM_SYMBOL, KERNEL_SYMBOLS
 from arrowprof.lake.write.sink import Sink
-
-BATCH_BYTES = 4 * 2**20
-SHOWN_BYTES = 20
 
 _AGENT_TYPES = {1: "CPU", 2: "GPU"}
 
@@ -186,31 +183,3 @@ def _dispatch_of(collection: Collection) -> Dispatch:
 def _batches(records: dict[str, Raw], kind: str, type: type[list[T]]) -> Iterator[list[T]]:
     """Decode the records of one kind, and take them out of `records`."""
     return decode_batches(records.pop(kind, b"[]"), kind, type)
-
-
-def decode_batches(text: Raw | bytes, kind: str, type: type[list[T]]) -> Iterator[list[T]]:
-    batch: list[Raw] = []
-    size = 0
-    remaining = decode(text, list[Raw], kind)
-    for count, record in enumerate(remaining, 1):
-        batch.append(record)
-        size += len(record)
-        if size >= BATCH_BYTES or count == len(remaining):
-            section = f"{kind}, from record {count - len(batch)}"
-            yield decode(b"[%b]" % b",".join(batch), type, section)
-            batch, size = [], 0
-
-
-def decode(text: Raw | bytes | memoryview, type: type[T], section: str, start: int = 0) -> T:
-    """`start` is the offset of `text`. Only the whole file can be malformed, so parts need none."""
-    try:
-        return msgspec.json.decode(text, type=type, strict=False)
-    except RecursionError as error:
-        raise BadInput(section, None, "it nests too deeply") from error
-    except (msgspec.MsgspecError, UnicodeError) as error:
-        cause, _, offset = str(error).partition(" (byte ")
-        if not offset:
-            raise BadInput(section, None, cause) from error
-        at = int(offset.rstrip(")"))
-        near = bytes(memoryview(text)[max(at - SHOWN_BYTES, 0) : at + SHOWN_BYTES])
-        raise BadInput(section, start + at, f"{cause}, near {near!r}") from error

@@ -130,21 +130,24 @@ def in_execution(file: Path, sidecars: tuple[Path, ...] = ()) -> Profile:
 
 
 def _database(candidate: Candidate) -> Profile | None:
-    """One that is damaged is taken for rocpd on any sign, and its reader says what is wrong."""
+    """A damaged database is taken for rocpd on any sign, so that the reader says what is wrong."""
     file, table = candidate.file, DISPATCH_TABLE.encode()
     journal = sqlite.journal_of(file)
     if (tables := sqlite.table_names(file)) is not None:
         is_rocpd = DISPATCH_TABLE in tables
     else:
-        has_its_name = _RESULTS_FILE.fullmatch(file.name)
-        is_rocpd = bool(has_its_name) or b"rocpd_" in candidate.head or sqlite.has(file, table)
+        has_rocpd_name = _RESULTS_FILE.fullmatch(file.name)
+        is_rocpd = bool(has_rocpd_name) or b"rocpd_" in candidate.head or sqlite.has(file, table)
     if not (is_rocpd or (journal and sqlite.has(journal, table))):
         return None
     return replace(in_pass(file, (journal,) if journal else ()), journal=journal)
 
 
 def _ends_in_signature(candidate: Candidate) -> bool:
-    """Whether it is a results file with too few bytes to tell by. Many tools name JSON files so."""
+    """Whether a results file was cut within its signature.
+
+    Many tools write a `results.json`, so a JSON file needs another sign of rocprofv3.
+    """
     file, head = candidate.file, candidate.head
     if not (name := _RESULTS_FILE.fullmatch(file.name)):
         return False

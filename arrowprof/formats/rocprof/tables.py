@@ -144,7 +144,7 @@ KERNEL_TIMES = Table(
     is_storage=True,
 )
 
-# Each counts as one record, since a source cannot be identified a range at a time.
+# A source counts as one record, as its repeated ids cannot be found a range at a time.
 _TO_IDENTIFY = "SELECT source_id, 1 FROM _rocprof_sources_to_identify"
 
 TABLES = (AGENTS, KERNEL_SYMBOLS, COUNTERS, DISPATCH_RECORDS, VALUE_RECORDS)

@@ -22,7 +22,7 @@ from arrowprof.formats.base import Source
 from arrowprof.formats.rocprof import codes
 from arrowprof.formats.rocprof.capture import Capture, Keys, Readings
 from arrowprof.formats.rocprof.csv import header, numbers
-from arrowprof.formats.rocprof.json_reader import decode, decode_batches
+from arrowprof.formats.rocprof.json_batches import decode, decode_batches
 from arrowprof.formats.rocprof.recognition import V1_TABLES
 from arrowprof.formats.rocprof.tables import DISPATCH_RECORDS
 from arrowprof.formats.rocprof.trace_tables import MEMORY_COPIES, REGIONS

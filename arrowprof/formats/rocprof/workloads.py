@@ -16,7 +16,7 @@ _KERNELS_FILE = "pmc_kernel_top.csv"
 _COUNTER_FILES = "*pmc_perf*.csv*"
 _ANSWER_FOLDER = "saved_analysis"
 _FIRST_HEADING = b"---\n0. Top Stat"
-"""Of what `analyze` prints."""
+"""How the output of `rocprof-compute analyze` begins."""
 
 ROOFS = Table(
     "rocprof_roofs",
@@ -46,7 +46,7 @@ def recognize_other(candidate: Candidate) -> Skip | None:
     if file.name == ROOFS_FILE and header.find_header(candidate.head, is_roofs):
         return Skip(f"roofs, which go in as part of the counter files beside their {SYSTEM_FILE}")
     if file.name == _KERNELS_FILE and not any(file.parent.glob(_COUNTER_FILES)):
-        return None  # It is all that is left of the workload.
+        return None  # Without the counter files, this table is the only record of the kernels.
     is_answer = file.parent.name == _ANSWER_FOLDER and file.suffix == ".csv"
     if is_answer or _ANSWER_FILE.fullmatch(file.name) or _FIRST_HEADING in candidate.head:
         return Skip("rocprofiler-compute's summaries, which repeat its workload's counter files")

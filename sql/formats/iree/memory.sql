@@ -273,7 +273,7 @@ CREATE MACRO iree_memory_summary(pattern := '*', id := -1) AS TABLE
 WITH events AS (
     SELECT source_id, count(*) AS matched_events,
            count(*) FILTER (truncated) AS truncated_matched_events,
-           -- In a list, no device counts as one too.
+           -- Wrapped in a list, so that a NULL ordinal counts as a device.
            count(DISTINCT [event.physical_device_ordinal]) AS devices
     FROM _iree_charged_events(pattern, id) AS event
     JOIN _iree_chunks USING (source_id, source_record_index)

@@ -6,7 +6,7 @@ CREATE MACRO _nsight_compute_rounded(value) AS printf(
     '%.4e',
     printf('%.2f', value / _nsight_compute_scale(value))::DOUBLE * _nsight_compute_scale(value));
 
--- No page scales cycles.
+-- ncu prints cycles in full, whatever the units.
 CREATE MACRO _nsight_compute_is_cycles(name) AS
     name IN ('gpc__cycles_elapsed.max', 'sm__cycles_active.avg');
 CREATE MACRO _nsight_compute_is_duration(name) AS name = 'gpu__time_duration.sum';
@@ -20,7 +20,7 @@ CREATE MACRO _nsight_compute_digest(name, value) AS md5_number_lower(concat_ws(
 CREATE MACRO _nsight_compute_key(process_id, name, value) AS
     to_hex(md5_number_lower(concat_ws(' ', process_id, _nsight_compute_digest(name, value))));
 
--- Of a report with more values, only the durations are keys, as every ingest reads them.
+-- Every ingest loads the keys, so a report with more values has only durations and processes.
 CREATE MACRO _nsight_compute_most_keys() AS 256;
 
 -- The three clocks of a launch tell it from any other. A duration alone may recur, and without one

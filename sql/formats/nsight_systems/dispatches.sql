@@ -21,7 +21,7 @@ agreement AS (
 SELECT source_id, pid, cudaId AS deviceId, gpuId, if(is_agreed, cudaId, gpuId) AS device
 FROM known JOIN agreement USING (source_id);
 
--- Of a table of work on a GPU, the rows with their times and devices as the models have them.
+-- The rows of a table of GPU work, with times and devices as the models have them.
 CREATE MACRO _nsight_systems_work(work_table) AS TABLE
 SELECT work.*, start AS start_ns, _nsight_systems_duration(start, "end") AS duration_ns,
        coalesce(device, work.deviceId) AS device, streamId AS queue

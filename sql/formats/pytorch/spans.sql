@@ -4,7 +4,7 @@
 -- the outermost.
 CREATE MACRO _pytorch_span_index(events, row_index) AS (events - 1 - row_index)::UBIGINT;
 
--- Of a table of events, the rows with their times and ids as the models have them.
+-- The rows of a table of events, with times and ids as the models have them.
 CREATE MACRO _pytorch_events(event_table) AS TABLE
 SELECT event.*, rank, events, _pytorch_span_index(events, row_index) AS span_index,
        try(coalesce(base_time_ns, 0) + ts_ns) AS start_ns

@@ -48,8 +48,8 @@ WINDOW run AS (PARTITION BY run_id)
 QUALIFY count(*) OVER run > 1;
 
 -- Nothing identifies a dispatch across passes, so it is taken for the same only if id, kernel, grid
--- and agent all agree. Of a trace and the counters that were taken with it, the counters stand for
--- it, so that its time shows as taken under them.
+-- and agent all agree. Where a trace was taken together with counters, the counter file is the
+-- first source, so that the time is marked as measured under counters.
 CREATE VIEW _rocprof_matches AS
 SELECT source_id, unique_id, kernel, passes, has_counters, is_timed_elsewhere,
        arg_min(source_id, (is_timed_elsewhere, ran_with_counters AND NOT has_counters, precedence))
@@ -116,21 +116,3 @@ LEFT JOIN (
     GROUP BY ALL
 ) USING (source_id, kernel_id, kernel_name)
 GROUP BY source_id, kernel, kernel_id;
-
-CREATE VIEW _rocprof_warnings AS
-SELECT source_id, 'warning' AS severity, 'unmatched_dispatches' AS code,
-       format(
-           '{} of its dispatches are not in all {} passes with the same kernel, grid and agent; '
-           || 'the first is {} ({})',
-           count(*), passes, min(unique_id), arg_min(kernel, unique_id)) AS message
-FROM _rocprof_matches
-WHERE has_counters AND matched_passes < passes
-GROUP BY source_id, passes
-UNION ALL
-SELECT DISTINCT source_id, 'warning', 'reused_dispatch_ids',
-       'some dispatch ids come again in one process with another agent, kernel or grid. Those '
-       || 'count as other dispatches'
-FROM rocprof_identities
-WHERE is_reused_in_process
-UNION ALL
-FROM _rocprof_statistics_warnings;

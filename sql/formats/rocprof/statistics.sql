@@ -33,7 +33,8 @@ SELECT * REPLACE (if(subject = 'DOMAIN', NULL, _rocprof_name(subject, name)) AS 
 FROM lines
 WHERE calls > 0 AND total_duration_ns IS NOT NULL AND name IS DISTINCT FROM '<barrier packet>';
 
--- Of passes, one has a category's statistics, and a file with names goes before one without.
+-- A run takes each category from one file, though it has several passes. A file by name goes
+-- before one by category.
 CREATE VIEW _rocprof_run_statistics AS
 SELECT line.*, run_id
 FROM _rocprof_statistics AS line JOIN counted_sources USING (source_id)
@@ -46,8 +47,8 @@ FROM rocprof_contents JOIN counted_sources USING (source_id)
 WHERE began_ns IS NOT NULL
 GROUP BY ALL;
 
--- Each line less what the trace has of it: all of it without a trace, and the rest beside one that
--- was cut short. A trace that cannot be a part of the statistics is of another execution.
+-- The calls that statistics count and no trace holds: all of them if there is no trace, and the
+-- rest if it was cut short. A trace that does not fit the statistics is of another execution.
 CREATE VIEW _rocprof_untraced_statistics AS
 WITH lines AS MATERIALIZED (
     SELECT *, sum(calls) OVER (PARTITION BY run_id, category) AS all_calls
@@ -87,19 +88,3 @@ SELECT source_id, trace_id, category, name, rest_calls::UBIGINT AS calls, rest_n
        if(rest_calls > 1, stddev_ns, 0) AS stddev_ns
 FROM rests
 WHERE rest_calls > 0;
-
-CREATE VIEW _rocprof_statistics_warnings AS
-SELECT source_id, 'warning' AS severity,
-       if(rest.calls IS NULL, 'statistics_differ', 'shorter_trace') AS code,
-       if(rest.calls IS NULL,
-          'its totals are not those of the trace or counters of its run, so figures leave it out. '
-          || 'Is it left from another execution?',
-          format(
-              'it counts {} calls, and the trace beside it has {}. `span-stats` and `top` add the '
-              || 'rest; the timeline lacks them', records + rest.calls, records)) AS message
-FROM (SELECT DISTINCT source_id, run_id, category FROM _rocprof_run_statistics)
-JOIN _rocprof_traced_categories USING (run_id, category)
-LEFT JOIN (
-    SELECT source_id, sum(calls) AS calls FROM _rocprof_untraced_statistics GROUP BY source_id
-) AS rest USING (source_id)
-GROUP BY ALL;

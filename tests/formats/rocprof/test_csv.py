@@ -191,7 +191,7 @@ def test_a_merged_file_shows_its_passes_and_channels(query):
     ]
 
 
-@pytest.mark.parametrize("shortest", [0, 1000], ids=["by stretches", "line by line"])
+@pytest.mark.parametrize("shortest", [0, 1000], ids=["by groups", "line by line"])
 def test_dispatches_that_straddle_chunks_stay_whole(lake, tmp_path, monkeypatch, shortest):
     monkeypatch.setattr(blocks, "SHORTEST_CHUNK", shortest)
     monkeypatch.setattr(cells, "CHUNK_BYTES", 700)

@@ -1,4 +1,4 @@
-"""Reading by stretches gives what parsing every line gives, or else declines."""
+"""Reading by groups gives what parsing every line gives, or else declines."""
 
 import random
 
@@ -8,7 +8,7 @@ import pytest
 
 from arrowprof.formats.rocprof.csv.cells import Chunk
 from arrowprof.formats.rocprof.csv.header import Header
-from arrowprof.formats.rocprof.csv.repeated_lines import find_stretches
+from arrowprof.formats.rocprof.csv.repeated_lines import find_line_groups
 
 KERNELS = ("k", "copy(float*, int)", "gemm<a; b, c>" * 9)
 PAIR = 3
@@ -31,7 +31,7 @@ def random_file(chance):
 def both_ways(content, header):
     chunk = Chunk(np.frombuffer(content, np.uint8), 0, len(content), header)
     types = dict.fromkeys(range(len(header.names)), pa.string())
-    if not (found := find_stretches(chunk, types, PAIR)):
+    if not (found := find_line_groups(chunk, types, PAIR)):
         return None
     cells = {column: first.take(found.owners) for column, first in found.firsts.items()}
     cells |= {PAIR: found.names, PAIR + 1: found.values}
@@ -39,11 +39,11 @@ def both_ways(content, header):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_regular_lines_are_read_by_stretches(seed):
+def test_regular_lines_are_read_by_groups(seed):
     chance = random.Random(seed)
     for _ in range(50):
-        by_stretches, parsed = both_ways(*random_file(chance))
-        assert by_stretches == parsed
+        by_groups, parsed = both_ways(*random_file(chance))
+        assert by_groups == parsed
 
 
 def test_a_changed_byte_anywhere_is_noticed():

@@ -76,7 +76,7 @@ class Roof(_Keys, frozen=True):
     work: str
     """A dispatch's bytes or operations. A GPU that does not define it has no such roof."""
     peak: str
-    """Of those, per nanosecond."""
+    """The most `work` that a nanosecond allows."""
     measured: str | None = None
     """A property that stands in for `peak`, where a source has it."""
     level: Literal["lds", "l1", "l2", "hbm"] | None = None
@@ -89,7 +89,7 @@ class Passes(_Keys, frozen=True):
     command: str
     """Collects the `{counters}` of pass `{number}`."""
     counters_per_pass: dict[str, int]
-    """For each block, by a pattern for the start of its counters' names."""
+    """The limit of each block, by a pattern for the start of its counters' names."""
     separator: str = " "
 
 
@@ -100,7 +100,7 @@ class Product(_Keys, frozen=True):
 
 class Family(_Keys, frozen=True):
     name: str
-    """As messages call its GPUs."""
+    """How messages call these GPUs."""
     archs: list[str]
     """Regular expressions."""
     collection: Passes

@@ -1,4 +1,4 @@
-"""Converting a chunk of a CSV. A trace is as a wide file that has no counters."""
+"""Converting a chunk of a CSV. A trace is read as a wide file without counters."""
 
 import re
 from contextlib import suppress
@@ -15,7 +15,11 @@ from arrowprof.formats.rocprof.capture import NOT_FINITE, Integers
 from arrowprof.formats.rocprof.csv import header, numbers
 from arrowprof.formats.rocprof.csv.cells import Cells, Chunk
 from arrowprof.formats.rocprof.csv.numbers import BadCell
-from arrowprof.formats.rocprof.csv.repeated_lines import SHORTEST_CHUNK, Stretches, find_stretches
+from arrowprof.formats.rocprof.csv.repeated_lines import (
+    SHORTEST_CHUNK,
+    LineGroups,
+    find_line_groups,
+)
 
 # An agent may have a word before its number, and an address is hexadecimal.
 _WRITTEN_AS_TEXT = ("agent_id", "address")
@@ -44,10 +48,11 @@ class Block:
     counters: pa.Array = None
     values: pa.Array = None
     passes: pa.Array = None
-    """For each value, if its column says."""
+    """For each value, its pass, if the name of its column gives one."""
     is_per_xcc: bool = False
     """Whether a dispatch has a row for each XCC, so that the values are instances."""
     counts_gpus: bool = False
+    """Whether agents are written as "GPU 0", and so numbered among the GPUs alone."""
     warnings: dict[Code, str] = field(default_factory=dict)
     """An example for each code in `WARNINGS`."""
 
@@ -75,16 +80,16 @@ def convert(chunk: Chunk, columns: header.Columns) -> Block:
 def _read_long(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
     """Put the counters in `block`, and return the rows that are its dispatches."""
     name, value = columns.fields["counter_name"], columns.fields["counter_value"]
-    stretches = None
+    groups = None
     if value == name + 1 and "dispatch_id" in columns.fields and len(chunk.lines) >= SHORTEST_CHUNK:
-        stretches = find_stretches(chunk, _types(columns), name)
-    if stretches is None:
+        groups = find_line_groups(chunk, _types(columns), name)
+    if groups is None:
         text = _rows(chunk, columns)
-        stretches = Stretches(text, np.arange(len(text[name])), text[name], text[value])
-    block.owners, block.counters = stretches.owners, pc.ascii_trim_whitespace(stretches.names)
-    block.places = np.flatnonzero(np.diff(stretches.owners, prepend=-1))
-    block.values = _values(chunk, stretches.values, [value], block)
-    return stretches.firsts
+        groups = LineGroups(text, np.arange(len(text[name])), text[name], text[value])
+    block.owners, block.counters = groups.owners, pc.ascii_trim_whitespace(groups.names)
+    block.places = np.flatnonzero(np.diff(groups.owners, prepend=-1))
+    block.values = _values(chunk, groups.values, [value], block)
+    return groups.firsts
 
 
 def _read_wide(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
@@ -105,7 +110,7 @@ def _read_wide(chunk: Chunk, columns: header.Columns, block: Block) -> Cells:
 
 
 def _by_xcc(text: Cells, columns: header.Columns, block: Block) -> Cells:
-    """With ROCPROFILER_INDIVIDUAL_XCC_MODE, rocprofv2 has more than a row for XCC 0."""
+    """With ROCPROFILER_INDIVIDUAL_XCC_MODE, rocprofv2 has a row per XCC. Sort those together."""
     column = columns.fields["xcc_index"]
     try:
         xccs = numbers.integers(text[column], pa.uint32())
@@ -134,7 +139,8 @@ def _types(columns: header.Columns) -> dict[int, pa.DataType]:
 
 def _rows(chunk: Chunk, columns: header.Columns) -> Cells:
     types = _types(columns)
-    if any(type != TEXT.arrow for type in types.values()):  # No filler has a number there.
+    # An empty row or a repeated header fails to parse as numbers, and so takes the slow way.
+    if any(type != TEXT.arrow for type in types.values()):
         with suppress(pa.ArrowInvalid):
             return chunk.parse_strictly(chunk.lines, types)
     text = chunk.parse(list(types), columns.text_column)

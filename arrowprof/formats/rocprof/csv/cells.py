@@ -64,9 +64,8 @@ class Chunk:
     def refuse(self, column: int, cell: str, cause: str) -> NoReturn:
         """Fail at the first line that has this text in this column."""
         for offset, line in self._rows(None):
-            if cell.encode() in line and cells_of(line, self.header.separator)[
-                column : column + 1
-            ] == [cell.strip()]:
+            cells = cells_of(line, self.header.separator) if cell.encode() in line else []
+            if cells[column : column + 1] == [cell.strip()]:
                 self._refuse_at(offset, f"{self.header.names[column]} is {cell[:40]!r}, {cause}")
         self._refuse_at(self.start, f"below, {self.header.names[column]} is {cell[:40]!r}, {cause}")
 
@@ -88,10 +87,8 @@ class Chunk:
         padding = re.compile(rb'(^|%b) +(?=")' % mark)
         before, after = quoted_column or 0, count - (quoted_column or 0) - 1
         cell = rb"[^%b]*" % mark
-        left, right = (
-            rb"(?:%b%b){%d}" % (cell, mark, before),
-            rb"(?:%b%b){%d}" % (mark, cell, after),
-        )
+        left = rb"(?:%b%b){%d}" % (cell, mark, before)
+        right = rb"(?:%b%b){%d}" % (mark, cell, after)
         quoted = re.compile(rb'(%b")(.*)("%b)' % (left, right))
         for found in LINE.finditer(self.lines.tobytes()):
             if (line := found[0]).strip(separator + b' \t"\x1a') and not line.startswith(b"#"):
@@ -151,7 +148,7 @@ def chunks(data: Bytes, header: Header, group_column: int | None) -> Iterator[Ch
 
 
 def _end_of_group(data: Bytes, offset: int, separator: str, column: int) -> int:
-    """Of the group that the next row is in."""
+    """The offset after the last row that has the same value in `column` as the next row."""
     cells, end = row_after(data, offset, separator)
     group, limit = cells[column : column + 1], offset + LONGEST_GROUP_BYTES
     while group and cells[column : column + 1] == group and offset < limit:

@@ -91,7 +91,7 @@ class Columns(NamedTuple):
 
     @property
     def id_field(self) -> str:
-        """What every record has, and a row of somebody's totals lacks."""
+        """The field that tells a record from a row of totals that a user added."""
         return "dispatch_id" if self.table is DISPATCH_RECORDS else "correlation_id"
 
     @property

@@ -1,11 +1,11 @@
 """Reading a long file without parsing most of it.
 
-A dispatch has a stretch of lines, one per counter, which differ only in two adjacent cells:
+A dispatch has a group of lines, one per counter, which differ only in two adjacent cells:
 
     7,7,"Agent 1",...,"a long kernel name",...,48,  "SQ_WAVES",2048.000000  ,2000044647,2000075083
     |------------------- before ------------------|  |------- pair -------|  |------ after -------|
 
-So only the first line of each stretch is parsed. It gives the lengths of `before` and `after`, the
+So only the first line of each group is parsed. It gives the lengths of `before` and `after`, the
 other lines are checked to have the same bytes there, and what lies between is their pair. Lines
 that are not so regular are left to `Chunk.parse`.
 """
@@ -22,19 +22,21 @@ from arrowprof.formats.rocprof.csv.cells import Cells, Chunk
 from arrowprof.io.gather import Bytes, Offsets, gather_bytes
 
 SHORTEST_CHUNK = 2**17
-"""Fewer bytes are parsed sooner than their stretches are found."""
+"""Fewer bytes are parsed sooner than their groups are found."""
 
 
-class Stretches(NamedTuple):
+class LineGroups(NamedTuple):
     firsts: Cells
-    """The first line of each stretch."""
+    """The first line of each group."""
     owners: NDArray[np.int64]
-    """For each line, its stretch."""
+    """For each line, its group."""
     names: pa.Array
     values: pa.Array
 
 
-def find_stretches(chunk: Chunk, types: Mapping[int, pa.DataType], pair: int) -> Stretches | None:
+def find_line_groups(
+    chunk: Chunk, types: Mapping[int, pa.DataType], pair: int
+) -> LineGroups | None:
     """`pair` is the column of the counter's name. None if `Chunk.parse` might give other rows."""
     data, separator = chunk.lines, chunk.header.separator
     cells_after = len(chunk.header.names) - pair - 2
@@ -50,7 +52,7 @@ def find_stretches(chunk: Chunk, types: Mapping[int, pa.DataType], pair: int) ->
     heads = begins.nonzero()[0]
     owners = np.arange(len(heads)).repeat(np.diff(heads, append=len(starts)))
 
-    # With the byte that ends each, which the last line may lack.
+    # Each head is taken with its line break, which the chunk's last line may lack.
     head_ends = np.minimum(ends[heads] + 1, len(data))
     first_lines, edges = _packed(data, starts[heads], head_ends)
     try:
@@ -75,7 +77,7 @@ def find_stretches(chunk: Chunk, types: Mapping[int, pa.DataType], pair: int) ->
 
     cells = _halves(*_packed(data, pair_starts, pair_ends), separator)
     if cells and all(side.take(heads).equals(firsts[at]) for at, side in enumerate(cells, pair)):
-        return Stretches(firsts, owners, *cells)
+        return LineGroups(firsts, owners, *cells)
     return None
 
 

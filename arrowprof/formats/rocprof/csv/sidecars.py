@@ -27,7 +27,7 @@ LARGEST_SIDECAR_BYTES = 2**20
 class Agents(NamedTuple):
     columns: dict[str, pa.Array]
     unknown_ids: frozenset[int]
-    """Those that dispatches use, and no GPU has."""
+    """The agent ids that dispatches use, and no GPU has."""
 
 
 def read_agents(
