@@ -35,9 +35,9 @@ class Comparison:
     head: Side
     fail_above: float | None
     rows: DuckDBPyRelation
-    """Those of the `diff` macro."""
+    """The rows of the `diff` macro."""
     warnings: list[str]
-    """They have been logged too."""
+    """Already logged."""
     allow_incomplete: bool = False
     notes: list[str] = field(default_factory=list)
     """How the sides were made comparable."""

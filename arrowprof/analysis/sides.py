@@ -24,7 +24,7 @@ _COPIED_TOGETHER = timedelta(seconds=1)
 
 class Revision(NamedTuple):
     labels: list[str]
-    """Those that say what was built, and when."""
+    """The labels that say what was built, and when."""
     began_at: datetime
     is_by_time: bool
     """Whether only that time tells its place."""
@@ -42,7 +42,7 @@ class Side:
     run_ids: frozenset[int]
     gaps: list[Gap] = field(default_factory=list)
     revisions: list[Revision] = field(default_factory=list)
-    """All that meet its conditions, newest first."""
+    """Every revision that meets the side's conditions, newest first."""
 
     @property
     def chosen(self) -> list[Revision]:

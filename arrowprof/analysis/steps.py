@@ -1,11 +1,11 @@
 """Finding the steps in many series at once. docs/statistics.md gives the method.
 
-All series lie end to end in one frame, and `starts` marks the first point of each level stretch:
+All series lie end to end in one frame, and `starts` marks the first point of each level segment:
 
     y       1.0  1.1  0.9  2.0  2.1 | 5.0  5.1  5.0
     starts   x              x       |  x                  two series, and a step in the first
 
-Stretches are split wherever there may be a step. Then the least sure steps are taken back, a round
+Segments are split wherever there may be a step. Then the least sure steps are taken back, a round
 at a time, until all that are left stand out of the noise about the levels between them.
 """
 
@@ -20,7 +20,7 @@ _SPLIT_SCORE = 3.5
 """In standard errors, by a rough measure of the noise."""
 _SPIKE_SCORE = 4
 _WINDOWS = (2, 6, 20)
-"""A short rise and fall hardly moves the mean of a long stretch, so these scales are tried."""
+"""A short rise and fall hardly moves the mean of a long segment, so these scales are tried."""
 _LEVEL_POINTS = 10
 """How many points on each side give a step's `before` and `after`."""
 _MOST_BORROWED_DEGREES = 20
@@ -37,7 +37,7 @@ def find_steps(points: pl.DataFrame) -> pl.DataFrame:
     tests = max(1, len(points))
     least_score = NormalDist().inv_cdf(1 - FALSE_ALARM_CHANCE / tests / 2)
     points = _merged(_split(_prepared(points)), least_score)
-    steps = _steps(_stretches(points)).filter(~col("is_drift")).select("row", "left", "right")
+    steps = _steps(_segments(points)).filter(~col("is_drift")).select("row", "left", "right")
 
     def level(first: pl.Expr, end: pl.Expr) -> pl.Series:
         rows = steps.select(pl.int_ranges(first, end).alias("rows")).with_row_index()
@@ -84,11 +84,8 @@ def _prepared(points: pl.DataFrame) -> pl.DataFrame:
         is_last=col("starts").shift(-1, fill_value=True),
     )
     # One point away from both its neighbours is more likely a bad day than two steps.
-    low, high = (
-        pl.min_horizontal(y.shift(1), y.shift(-1)),
-        pl.max_horizontal(y.shift(1), y.shift(-1)),
-    )
-    inner = y.clip(low, high)
+    neighbours = y.shift(1), y.shift(-1)
+    inner = y.clip(pl.min_horizontal(neighbours), pl.max_horizontal(neighbours))
     is_spike = (y - inner) ** 2 > _SPIKE_SCORE**2 * col("rough")
     # At an end there is no telling, unless several runs agree.
     lone = pl.when("is_first").then(y.shift(-1)).otherwise(y.shift(1))
@@ -103,7 +100,7 @@ def _prepared(points: pl.DataFrame) -> pl.DataFrame:
 
 
 def _split(points: pl.DataFrame) -> pl.DataFrame:
-    """Binary segmentation, by which a stretch is cut where its two parts differ most."""
+    """Binary segmentation, by which a segment is cut where its two parts differ most."""
     points = points.with_row_index("row")
     active, cuts = points.select("row", "y", "rough", "starts"), []
     at, first, end = col("at"), col("first"), col("end")
@@ -118,11 +115,11 @@ def _split(points: pl.DataFrame) -> pl.DataFrame:
 
     while len(active):
         active = active.with_columns(
-            at=pl.int_range(pl.len()), stretch=col("starts").cum_sum()
+            at=pl.int_range(pl.len()), segment=col("starts").cum_sum()
         ).with_columns(
-            first=at.min().over("stretch"),
-            end=at.max().over("stretch") + 1,
-            sum=(col("y")).cum_sum().over("stretch"),
+            first=at.min().over("segment"),
+            end=at.max().over("segment") + 1,
+            sum=col("y").cum_sum().over("segment"),
         )
         windows = [
             score((at - first).clip(upper_bound=width), (end - at).clip(upper_bound=width))
@@ -131,8 +128,8 @@ def _split(points: pl.DataFrame) -> pl.DataFrame:
         whole = score(at - first, end - at)
         active = (
             active.with_columns(whole=whole, best=pl.max_horizontal(whole, *windows))
-            .filter(col("best").max().over("stretch") > _SPLIT_SCORE**2)
-            .with_columns(cut=at == (first + col("whole").arg_max()).over("stretch"))
+            .filter(col("best").max().over("segment") > _SPLIT_SCORE**2)
+            .with_columns(cut=at == (first + col("whole").arg_max()).over("segment"))
         )
         cuts.append(active.filter("cut")["row"])
         active = active.select("row", "y", "rough", starts=col("starts") | col("cut"))
@@ -145,7 +142,7 @@ def _merged(points: pl.DataFrame, least_score: float) -> pl.DataFrame:
     """Take back each unsure step that is weaker than those beside it, until none is left."""
     settled, score = [], col("score")
     while len(points):
-        steps = _steps(_stretches(points))
+        steps = _steps(_segments(points))
         # A step beside a spurious one looks weaker than it is, so it waits for the next round.
         is_weakest = (score < score.shift(1, fill_value=float("inf")).over("series_id")) & (
             score <= score.shift(-1, fill_value=float("inf")).over("series_id")
@@ -160,11 +157,11 @@ def _merged(points: pl.DataFrame, least_score: float) -> pl.DataFrame:
     return pl.concat([*settled, points])
 
 
-def _stretches(points: pl.DataFrame) -> pl.DataFrame:
+def _segments(points: pl.DataFrame) -> pl.DataFrame:
     x, y = col("row") - col("row").mean(), col("y") - col("y").mean()
     return (
         points.with_columns(row=pl.int_range(pl.len()))
-        .group_by(col("starts").cum_sum().alias("stretch"), maintain_order=True)
+        .group_by(col("starts").cum_sum().alias("segment"), maintain_order=True)
         .agg(
             col("series_id", "row", "within", "within_degrees", "counting").first(),
             points=pl.len().cast(pl.Int64),
@@ -177,8 +174,8 @@ def _stretches(points: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _steps(stretches: pl.DataFrame) -> pl.DataFrame:
-    """Each stretch but a series' first, with the normal `score` of the step up to it."""
+def _steps(segments: pl.DataFrame) -> pl.DataFrame:
+    """Each segment but a series' first, with the normal `score` of the step up to it."""
 
     def total(name: str | pl.Expr) -> pl.Expr:
         return (col(name) if isinstance(name, str) else name).sum().over("series_id")
@@ -193,7 +190,7 @@ def _steps(stretches: pl.DataFrame) -> pl.DataFrame:
         (1 - total("jumps") / total("yy") / 2 - 2 / degrees.sqrt()).fill_nan(0).clip(0, 0.9)
     )
     known = pl.max_horizontal("within", "counting")
-    stretches = stretches.with_columns(
+    segments = segments.with_columns(
         variance=pl.max_horizontal(own, known, _LEAST_VARIANCE),
         wander=(1 + correlation) / (1 - correlation),
         degrees=degrees,
@@ -206,7 +203,7 @@ def _steps(stretches: pl.DataFrame) -> pl.DataFrame:
     )
     slopes = (both("xy") / both("xx"), total("xy") / total("xx"))
     drifts = (slope.fill_nan(0) * both("points") / 2 / shift for slope in slopes)
-    return stretches.with_columns(
+    return segments.with_columns(
         score=((degrees - 0.5).clip(0) * (1 + t_squared / degrees.clip(1)).log()).sqrt(),
         is_drift=pl.max_horizontal(drifts) > 0.5,
         left=col("points").shift(1),

@@ -143,7 +143,7 @@ def _warn_of_unknown_keys(
 
 
 def _columns(ranked: DuckDBPyRelation, keys: list[str], inclusive: bool) -> list[str]:
-    """Those that say something, with the keys first."""
+    """The columns that these options fill, with the keys first."""
     named = [column for key in keys for column in KEYS[key]]
     unused = {column for columns in KEYS.values() for column in columns}.difference(named)
     if not inclusive:

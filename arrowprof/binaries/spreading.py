@@ -27,13 +27,14 @@ class _Read(NamedTuple):
 @dataclass(frozen=True)
 class _ReadTask:
     files: list[tuple[Path, str]]
-    """Each with its identity: a worker may have another build at that path."""
+    """Each path with its identity: a worker may have another build at that path."""
     detail: Detail
     segments: tuple[Segment, ...]
     folders: list[Path]
     hits: Hits
 
     def __call__(self, _: object) -> _Read | None:
+        """None if this worker lacks any of the files. The command then reads the binary itself."""
         with suppress(BadInput, OSError):
             build = Build(tuple(Elf(path) for path, _ in self.files))
             if _files_of(build) != self.files or build.detail != self.detail:
@@ -71,7 +72,7 @@ def read_on_workers(hits: dict[SymbolSource, Hits], spread: Spread) -> dict[Symb
 
 
 def _declared(rows: Mapping[str, Any]) -> Share:
-    """Tables go by identity, so only their names can travel."""
+    """Rows travel under their tables' names, as a pickled `Table` would be another table."""
     return {table: rows[table.name] for table in MODULE.tables if table.name in rows}
 
 

@@ -1,4 +1,4 @@
-"""What arrowprof has to say of a file, and the codes under which it says it."""
+"""What arrowprof has to say of a file, and the codes under which that is said."""
 
 from typing import Literal, NamedTuple
 
@@ -10,10 +10,10 @@ class Code(NamedTuple):
 
     name: str
     severity: Severity
-    """The worst that it can have."""
+    """The worst that a finding of this kind can have."""
     meaning: str
     is_stored: bool = True
-    """False if it is only in an ingest's summary."""
+    """False for a finding that is only in an ingest's summary."""
     loses_data: bool = False
     """Whether the source's figures then lack something that the run did."""
 

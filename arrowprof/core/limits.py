@@ -41,7 +41,7 @@ def parse_memory(text: str) -> int:
 
 def share_among(workers: int) -> dict[str, str]:
     """The variables that keep each of so many workers to its part of the limits."""
-    variables = {}
+    variables: dict[str, str] = {}
     if threads := jobs():
         variables |= dict.fromkeys((JOBS_VARIABLE, *POOL_VARIABLES), str(threads // workers or 1))
     if size := memory():

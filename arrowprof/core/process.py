@@ -31,11 +31,11 @@ def require_supported_platform() -> None:
 
 
 def memory_limit() -> int | None:
-    """What `ulimit -v` or `ulimit -d` allows. They count what is reserved, used or not."""
+    """What `ulimit -v` or `ulimit -d` allows. Both count what is reserved, used or not."""
     import resource
 
-    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
-    return min((limit for limit in limits if limit != resource.RLIM_INFINITY), default=None)
+    soft = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return min((limit for limit in soft if limit != resource.RLIM_INFINITY), default=None)
 
 
 def threads_within(limit: int) -> int:
@@ -43,7 +43,7 @@ def threads_within(limit: int) -> int:
 
 
 def tune() -> None:
-    """For a command or a worker, and never for a caller's process."""
+    """Set up the process of a command or a worker. A library caller's is left as it is."""
     # NumPy would start a BLAS thread per core, here and in every worker, and nothing needs one.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator keeps freed blocks per thread, so that a long ingest creeps upward.
@@ -62,7 +62,7 @@ def tune() -> None:
 
 def _reserve_little(limit: int) -> None:
     threads = threads_within(limit)
-    _mallopt(_M_ARENA_MAX, threads)  # Each but the first reserves 64 MiB.
+    _mallopt(_M_ARENA_MAX, threads)  # Each arena but the first reserves 64 MiB.
     for pool in limits.POOL_VARIABLES:
         os.environ.setdefault(pool, str(threads))
 

@@ -15,10 +15,10 @@ SETTINGS_FILE = "arrowprof.toml"
 FLAGS = {
     "ingest": ("layout", "binary"),
     "diff": (
-        *("base", "by", "latest", "pool", "metric", "filter", "fail-above"),
-        *("more-is-worse", "less-is-worse", "min-impact", "significance"),
+        "base", "by", "latest", "pool", "metric", "filter", "fail-above", "more-is-worse",
+        "less-is-worse", "min-impact", "significance",
     ),
-}
+}  # fmt: skip
 """For each command, the flags that the settings may give. None names a server or an output."""
 
 

@@ -19,7 +19,7 @@ class IngestSummary:
     partial: int = 0
     """How many of the new sources were cut short."""
     repeats: int = 0
-    """How many of them figures leave out, as other sources hold the same measurements."""
+    """How many of the new sources are not counted, as others hold the same measurements."""
     superseded: int = 0
     """Earlier sources that left the lake for new ones."""
     unchanged: int = 0
@@ -64,4 +64,4 @@ class Checkup:
     repairs: list[str] = field(default_factory=list)
     """What a repair did, in words."""
     dropped: list[str] = field(default_factory=list)
-    """The paths of the sources that it had to drop. Ingesting them again restores the lake."""
+    """The paths of the sources that a repair dropped. Ingesting them again restores the lake."""

@@ -94,9 +94,9 @@ class Table:
     owner: Column = SOURCE_ID
     """What a row comes and goes with: a source, or rows that sources share (`Sink.share`)."""
     is_storage: bool = False
-    """Whether it is only how rows are kept. If so, `tables`, the manual and the promise omit it."""
+    """True for an internal table, which `tables`, the manual and tests/surface.txt leave out."""
     is_annotation: bool = False
-    """Whether its rows are only said of a source, which is whole without them."""
+    """True if a source is whole without these rows, so that a repair need not drop the source."""
     former_name: str | None = None
     """Its name in lakes of an earlier format. Migrations see its old rows under today's name."""
 
@@ -154,7 +154,7 @@ class Derived:
     for a range of records at a time, which it gets as `{first}` and `{last}`. It is not run for
     a source that this leaves out."""
     requires: Table | None = None
-    """A table without whose rows it has none. Saves planning the query for nothing."""
+    """If this table is empty, so is the result, and the query is not even planned."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ def megabytes(size_bytes: int) -> str:
 
 
 def common_start(texts: Sequence[str]) -> str:
-    return commonprefix(texts)  # noqa: RUF071 - These are no paths.
+    return commonprefix(texts)  # noqa: RUF071 - The texts are not paths.
 
 
 def printable(text: str, keep: str = "") -> str:

@@ -99,7 +99,7 @@ class ConvertTask:
         )
 
     def _new_folder(self) -> str:
-        """One per attempt: a worker that was given up for lost may still be writing."""
+        """A folder per attempt: a worker that was given up for lost may still be writing."""
         return f"{self.folder}-{uuid4().hex[:6]}"
 
     def _convert(
@@ -152,7 +152,7 @@ class ConvertTask:
 
 
 def _is_as_identified(file: Identified, scratch: Scratch) -> bool:
-    """Whether it still starts with the bytes of its digest. It may well have grown."""
+    """Whether the file still starts with the bytes of its digest. Growing does no harm."""
     input, journal, lost = file.input, file.profile.journal, threading.Event()
     try:
         if input.now() == input and not journal:

@@ -93,7 +93,7 @@ def _as_in_paths(entry: os.DirEntry[str]) -> str:
 
 
 def _is_lake(names: Set[str]) -> bool:
-    """Quite possibly the one being written. Other tools have a manifest and batches too."""
+    """A lake is not searched. Three of its names are needed, as other tools have some too."""
     return len(names & _LAKE_NAMES) >= 3 and not names.isdisjoint({CATALOG, COMMIT_LOCK, LEASES})
 
 
@@ -146,7 +146,7 @@ def _lakes_among(objects: Iterable[s3.Object]) -> tuple[str, ...]:
 
 
 def remote_input(found: s3.Object) -> Input:
-    """With its time in its stamp: a run may well leave the bytes that the last one did."""
+    """The stamp has the time as well as the ETag: a run may leave the same bytes as the last."""
     seconds = int(found.written.timestamp())
     stamp = "{}:{}".format(found.tag.strip('"'), seconds)
     input = Input(found.url, Path(found.url), found.size, stamp, named=False)

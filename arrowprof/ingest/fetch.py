@@ -86,8 +86,8 @@ class Scratch:
                 is_archive = re.search(r"\.(tar|tgz|zip)$", name)
                 is_wanted = re.fullmatch(pattern, name, re.IGNORECASE) and key != folded(beside)
                 if is_wanted and not is_archive:
-                    # One that is damaged or kept from us is missing, which is for its format to
-                    # say. After a dropped connection, a later ingest can still get it right.
+                    # A damaged or forbidden neighbour counts as missing, which its format reports.
+                    # A dropped connection fails the input, so that a later ingest tries again.
                     with suppress(FileNotFoundError, PermissionError, BadInput):
                         self._stage(sibling, tree, siblings)
             self._brought.add((tree, pattern))

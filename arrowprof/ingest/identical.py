@@ -33,7 +33,7 @@ class Namesakes:
                 self._index[_kind(source), key].append(source)
 
     def original_of(self, file: Facts, is_of_a_new_run: bool) -> Facts | None:
-        """A file that was written anew beside new content `is_of_a_new_run`."""
+        """The source that the file copies. `is_of_a_new_run` if its collection has new content."""
         is_known = (_kind(file), None) in self._index
         original = (self._moved(file) if is_known else None) or self._packed(file)
         if is_known and not (original or is_of_a_new_run):
@@ -79,7 +79,7 @@ def _kind(file: Facts) -> Hashable:
 
 
 def _times_kept(source: Facts) -> Iterator[Hashable]:
-    """Its exact time, and its second for a file that has no more than that."""
+    """A source's index keys: its exact time, and its second for files that kept only that."""
     if source.modified_ns is not None:
         yield from (source.modified_ns, ("second", source.modified_ns // SECOND_NS))
 
@@ -108,7 +108,10 @@ def is_same_time(one_ns: int | None, other_ns: int | None) -> bool:
 
 
 def _came_after(file: Facts, source: Facts) -> bool:
-    """If so it was made of the source's file. If not, a killed command may have left it out."""
+    """Whether the file appeared after the source went in, and so may be a copy of its file.
+
+    A file that was there before may be another run, which a killed command did not reach.
+    """
     if file.appeared_ns is None or source.ingested_at is None:
         return False
     return file.appeared_ns > source.ingested_at.replace(tzinfo=UTC).timestamp() * SECOND_NS

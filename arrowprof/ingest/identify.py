@@ -29,7 +29,7 @@ class Identified(NamedTuple):
     input: Input
     format: str
     profile: Profile
-    """Its paths are relative if they are in the scratch folder."""
+    """The profile's paths are relative if they are in the scratch folder."""
     digest: str
     head_digest: str | None
 

@@ -12,7 +12,7 @@ from arrowprof.models.runs import EVIDENCE
 
 
 def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
-    """Those that share content, a path, a collection or a capture with a file, and their runs'."""
+    """All sources of the runs that share content, a path, a collection or a capture with a file."""
 
     def ids(table: Table, **values: set[Any]) -> set[int]:
         wanted = {name: given - {None} for name, given in values.items()}
@@ -39,7 +39,7 @@ def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
 
 
 def _related_paths(file: Facts) -> tuple[str, str]:
-    """Its own, and that without its last suffix, which may be `.gz` or `.part`."""
+    """The file's path, with and without its last suffix, which may be `.gz` or `.part`."""
     return file.path, file.path.rpartition(".")[0]
 
 

@@ -57,9 +57,9 @@ class Trees:
     def __init__(self, first_tree: str) -> None:
         self._first_tree = first_tree
         self._files: set[str] = set()
-        """Folded."""
+        """The folded paths of the files that have been placed."""
         self._folders: dict[str, str] = {}
-        """By their folded paths."""
+        """The folders of those files, by folded path."""
         self._numbers = count()
 
     def place(self, path: str) -> Path:

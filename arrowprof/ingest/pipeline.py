@@ -126,7 +126,7 @@ def _take_in(
 
 
 def _identify_tasks(inputs: list[Input], workers: Workers, request: Request) -> list[IdentifyTask]:
-    """Many small ones, as what an archive costs is not known beforehand."""
+    """Many small tasks, as what an archive costs is not known beforehand."""
     parts = divide((input.size for input in inputs), 8 * workers.count, SMALLEST_IDENTIFY_TASK)
     return [IdentifyTask(inputs[part.start : part.stop], request.options) for part in parts]
 
@@ -170,13 +170,16 @@ def _convert_tasks(
 
 
 def _one_per_path(files: list[Identified]) -> tuple[list[Identified], list[Identified]]:
-    """And the others. A commit tells files by path, and on S3 a member can have an object's."""
+    """The first file at each path, and the rest, which wait for another commit.
+
+    A commit tells files apart by path, and on S3 an archive's member can have that of an object.
+    """
     first = {file.input.path: file for file in reversed(files)}
     return [*reversed(first.values())], [f for f in files if first[f.input.path] is not f]
 
 
 def _waves(inputs: list[Input], workers: Workers) -> Iterator[list[Input]]:
-    """One at least, even if it is empty."""
+    """The inputs of each commit. Without inputs there is one empty wave, to record failures."""
     wave: list[Input] = []
     size = 0
     for input in inputs:

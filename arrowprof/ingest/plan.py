@@ -17,7 +17,7 @@ from arrowprof.ingest.facts import ANY_HEAD, HEAD_DIGEST_BYTES, Facts
 from arrowprof.ingest.identical import Namesakes
 
 MOST_WHOLES_TRIED = 4
-"""Each costs a read of that source's own file."""
+"""Sources of which a late file may be the start. Each costs a read of that source's own file."""
 
 
 class New(NamedTuple):
@@ -132,7 +132,6 @@ class _Planner:
                 return Copy(file, original)
         elif whole and _starts_with(whole.file, file) and whole.file.agrees_with(file):
             return Copy(file, whole.original if isinstance(whole, Copy) else whole.file)
-
         elif wholes := [
             s for s in self._live(self.possible_wholes(file)) if s.digest in file.start_of
         ]:
@@ -183,10 +182,10 @@ class _Planner:
         return (source for source in self._live(starts) if source.agrees_with(file))
 
     def _replaced(self, file: Facts, original: Facts | None) -> tuple[Facts, ...]:
-        """Its own content, or else all of the run that it names.
+        """What --replace discards: the source with the file's content, or else the run it names.
 
-        That is the last at its path with its --run and its labels. Passes get new names from their
-        process ids, so with a --run it is any in its collection.
+        That is the last run at its path with its --run and its labels. Passes get new names from
+        their process ids, so with a --run it is any run in its collection.
         """
         if original and original.path == file.path:
             return (original,)

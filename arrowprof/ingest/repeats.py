@@ -277,7 +277,7 @@ def _inputs_of(merge: Facts, possible: list[Facts], together: set[Facts]) -> lis
 def _adding_up_to(
     wanted: int, group: Sequence[Facts], numbers: dict[Facts, int]
 ) -> Iterator[list[Facts]]:
-    """Those that were written in a row, or else any of a few."""
+    """Subsets with that sum: of profiles written in a row or, in a small group, of any."""
     sums, total = {0: 0}, 0
     for end, source in enumerate(group, 1):
         total += numbers[source]

@@ -71,7 +71,7 @@ def _remarks(outcomes: Sequence[Outcome], request: Request) -> list[Finding]:
 
 
 def count_repeats(connection: Connection, outcomes: Sequence[Outcome]) -> int:
-    """Of the new sources. Only a query says which of the files of one capture counts."""
+    """How many new sources are not counted. Only a query says which file of a capture counts."""
     new = {added.source.source_id for outcome in outcomes for added in outcome.added}
     repeats = connection.fetch("SELECT source_id FROM _repeated_sources") if new else []
     return sum(source_id in new for (source_id,) in repeats)

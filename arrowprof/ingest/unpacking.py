@@ -21,7 +21,7 @@ MOST_MEMBERS = 1_000_000
 DEEPEST_NESTING = 4
 LARGEST_EXPANSION = 1000
 EXPANSION_ALLOWANCE_BYTES = 2 * 2**30
-"""It may unpack to this much, plus `LARGEST_EXPANSION` times its size."""
+"""An input may unpack to this much, plus `LARGEST_EXPANSION` times its size."""
 
 COMPRESSION_SUFFIXES = (".gz", ".xz", ".zst", ".zstd", ".bz2")
 

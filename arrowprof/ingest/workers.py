@@ -33,7 +33,7 @@ Task = Callable[[Scratch], T]
 ATTEMPTS = 3
 CONNECT_SECONDS = 15
 EXPECTED_WORKERS = 8
-"""What tasks are cut for, on a cluster that has no workers yet."""
+"""How many workers the work is divided for, on a cluster that has none yet."""
 MANY_FILES = 3000
 """Identifying this many is mostly Python, in which threads only get in each other's way."""
 _KEEPS_DYING = (
@@ -63,7 +63,7 @@ class Workers(ABC):
         """Give back the memory that workers hold on this machine."""
 
     def would_run_here(self, tasks: int) -> bool:
-        """Whether `convert` would run so many in the command's own process."""
+        """Whether `convert` would run so many tasks in the command's own process."""
         return False
 
     @abstractmethod
@@ -209,7 +209,7 @@ class _Cluster(Workers):
             raise ArrowprofError(f"the Dask cluster failed: {error!r}") from error
 
     def rest(self) -> None:
-        """They hold none."""
+        """A cluster's workers hold none of this machine's memory."""
 
     def _wait_for(self, future: Any) -> None:
         while not future.done():
@@ -238,10 +238,10 @@ def _reporting_no_start() -> Iterator[None]:
 
 
 def _start_quiet_tracker() -> None:
-    """This process of loky's removes a killed command's semaphores, and would warn of each."""
+    """loky's resource tracker removes a killed command's semaphores, and would warn of each."""
     from loky.backend import resource_tracker
 
-    sys.warnoptions.append("ignore:resource_tracker")  # It is started with our options.
+    sys.warnoptions.append("ignore:resource_tracker")  # The tracker inherits our options.
     try:
         resource_tracker.ensure_running()
     finally:
@@ -270,7 +270,7 @@ def _ctrl_c_deferred() -> Iterator[None]:
 
 
 _scratch_at = lru_cache(maxsize=1)(Scratch)
-"""A process's tasks share one, which knows what has been brought there."""
+"""The tasks of a process share one `Scratch`, which remembers what has been fetched."""
 
 
 def _run_in(scratch: Path, task: Task[T]) -> T:

@@ -106,13 +106,13 @@ def _zip_members(raw: IO[bytes]) -> Iterator[Member]:
 
 
 def _zip_time(info: zipfile.ZipInfo) -> float:
-    """The header's own is in the local time of whoever wrote it, and so the last resort."""
+    """From an extra field. The header's time is the writer's local one, and the last resort."""
     extra = info.extra
     with suppress(struct.error):
         while extra:
             kind, size = struct.unpack_from("<HH", extra)
             field, extra = extra[4 : 4 + size], extra[4 + size :]
-            if kind == _EXTENDED_TIMESTAMP and field and field[0] & 1:  # It has the mtime.
+            if kind == _EXTENDED_TIMESTAMP and field and field[0] & 1:  # Flag: has an mtime.
                 return int(struct.unpack_from("<xI", field)[0])
             if kind == _INFO_ZIP_UNIX:
                 return int(struct.unpack_from("<4xI", field)[0])

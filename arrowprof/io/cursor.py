@@ -43,11 +43,11 @@ class Cursor:
         return Cursor(self.data[start : self.position], self.section, base=self._base + start)
 
     def integer(self, size: int) -> int:
-        """A little-endian, unsigned one."""
+        """An unsigned, little-endian integer of `size` bytes."""
         return int.from_bytes(self.data[self.skip(size) : self.position], "little")
 
     def words(self, count: int, order: str = "<") -> tuple[int, ...]:
-        """Of 64 bits each."""
+        """Unsigned 64-bit integers."""
         return struct.unpack(f"{order}{count}Q", self.data[self.skip(8 * count) : self.position])
 
     def leb128(self) -> int:

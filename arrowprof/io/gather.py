@@ -89,7 +89,7 @@ def _gaps_and_ranges(data: Bytes, starts: Offsets, lengths: Offsets) -> pa.Large
     edges[1::2] = starts
     edges[2::2] = starts + lengths
     every_second = b"\xaa" * (len(starts) // 4 + 1)
-    buffers = [pa.py_buffer(it) for it in (every_second, edges, data)]
+    buffers = list(map(pa.py_buffer, (every_second, edges, data)))
     return pa.Array.from_buffers(pa.large_binary(), 2 * len(starts), buffers, len(starts))
 
 
@@ -109,7 +109,7 @@ def gather_leb128(
 ) -> tuple[NDArray[np.uint64], Offsets]:
     """The LEB128 number at each offset, modulo 2^64, and the position after it.
 
-    That is past the end of the data for a number that runs on, there or beyond 64 bits.
+    For a number that runs past the data or past 64 bits, that position is beyond the data.
     """
     bytes_ = data.take(starts, mode="clip")
     values, ends = (bytes_ & 0x7F).astype(np.uint64), starts + 1

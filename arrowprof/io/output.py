@@ -54,7 +54,7 @@ def descriptor_at(file: Path) -> Descriptor | None:
             return Descriptor(int(match[2]), match[1] in (None, str(os.getpid())))
         try:
             file = file.parent / file.readlink()
-        except OSError:  # It is no link.
+        except OSError:  # Not a link.
             break
     return None
 

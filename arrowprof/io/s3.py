@@ -59,7 +59,7 @@ def read(url: str) -> tuple[bytes, str]:
 
 
 def objects_under(prefix: str) -> Iterator[Object]:
-    """Those whose URL starts with this."""
+    """The objects whose URL starts with `prefix`."""
     for bucket_url, page in _pages(prefix):
         yield from _objects_in(bucket_url, page)
 

@@ -39,7 +39,7 @@ def reporting_full_scratch() -> Iterator[None]:
 
 
 class ScratchFolder:
-    """It goes when it is closed, or else with this object."""
+    """A temporary folder, deleted by `close` or when this object is collected."""
 
     def __init__(self) -> None:
         try:
@@ -75,7 +75,7 @@ def _make(parent: Path) -> tuple[Path, ExitStack]:
         except (FileNotFoundError, BlockingIOError):
             continue  # Before it was locked, another command took it for abandoned.
         except OSError:
-            # It cannot be locked, so it takes a name that nobody clears.
+            # Without file locks, the folder takes a name that no other command clears.
             return folder.rename(folder.with_suffix(".unlocked")), ExitStack()
 
 
@@ -98,7 +98,7 @@ def _lock(folder: Path) -> ExitStack:
     with ExitStack() as held:
         file = held.enter_context((folder / _LOCK).open("ab"))
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        # Its last holder may have deleted the file since we opened it, and a third made it anew.
+        # Since the file was opened, its last holder may have deleted it, and a third made another.
         if not os.path.samestat(os.fstat(file.fileno()), (folder / _LOCK).stat()):
             raise BlockingIOError
         return held.pop_all()

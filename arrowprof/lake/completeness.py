@@ -42,7 +42,7 @@ def spell_gaps(gaps: Sequence[Gap], noun: str) -> str:
 
 
 def warn_of_incomplete_inputs(connection: Connection, format: str | None = None) -> None:
-    """Of one format, or of all."""
+    """Log the inputs of one format, or of all, that failed or were cut short."""
     if problem := _incomplete_inputs(connection, format):
         log.warning("%s", problem)
 

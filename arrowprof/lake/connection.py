@@ -43,8 +43,8 @@ _LOST_FILE = re.compile(rf'No files found that match the pattern ".*/({BATCHES}/
 class Connection:
     """A DuckDB database with the catalog attached, and Polars scans of the same files.
 
-    Both see only the selected sources, so reports and exports need not think of --select. It shows
-    nothing until `refresh` or `show` is called.
+    Both see only the selected sources, so reports and exports need not think of --select. Nothing
+    can be queried until `refresh` or `show` is called.
     """
 
     def __init__(self, store: Store, definitions: Definitions, threads: int | None = None) -> None:
@@ -138,7 +138,7 @@ class Connection:
 
     def lazily(self, rows: duckdb.DuckDBPyRelation) -> pl.LazyFrame:
         rows = narrowed(rows)
-        # Files that are elsewhere go with this connection.
+        # An overlay's files are deleted with this connection, so they are read now.
         frame = rows.pl().lazy() if self.store.elsewhere() else rows.pl(lazy=True)
         return cast("pl.LazyFrame", frame)
 
@@ -165,7 +165,7 @@ class Connection:
         self.keep_to(sources, failures)
 
     def sources_of_runs(self, run_ids: Collection[int]) -> dict[int, str]:
-        """The format of each, by id."""
+        """The format of each source of these runs, by source id."""
         query = """SELECT source_id, format FROM sources
                    WHERE run_id IN (SELECT unnest($runs::JSON::UINTEGER[]))"""
         return dict(self.fetch(query, runs=json.dumps(list(run_ids))))

@@ -18,6 +18,8 @@ _LEAST_BYTES_PER_THREAD = 150 * 10**6
 
 
 class Allowance(NamedTuple):
+    """What a database may use, under every limit that applies."""
+
     threads: int
     memory_bytes: int
 
@@ -29,7 +31,7 @@ def new_database(threads: int | None = None) -> duckdb.DuckDBPyConnection:
 
 
 def bounds(threads: int | None = None) -> dict[str, Any]:
-    """The settings for limits that DuckDB does not heed by itself, as it does a container's."""
+    """DuckDB's settings for --jobs, --memory and ulimit. It finds a container's limits itself."""
     threads = threads or limits.jobs()
     settings: dict[str, Any] = {}
     sizes = []

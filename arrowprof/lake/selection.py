@@ -22,7 +22,7 @@ def meeting_sources(connection: Connection, conditions: Conditions) -> dict[int,
 
 
 def recent_labels(connection: Connection, conditions: Conditions) -> str:
-    """What the user may have meant."""
+    """Labels to suggest: the newest, with those of the conditions' keys first."""
     known = connection.fetch(
         """SELECT key || '=' || value FROM labels GROUP BY key, value
            ORDER BY list_contains(_condition_keys($wanted), key) DESC, max(source_id) DESC, 1

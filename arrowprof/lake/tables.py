@@ -140,6 +140,6 @@ MODULE = Module(
         READER_DIAGNOSTICS,
         SHARED_SETS,
     ),
-    sql=("core/text", "core/shared", "core/sources"),
+    sql=("core/text", "core/shared", "core/sources", "core/kernels"),
     codes=codes.ALL,
 )

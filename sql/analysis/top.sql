@@ -32,6 +32,7 @@ CREATE MACRO top(by_label := NULL) AS TABLE
 WITH own_costs AS MATERIALIZED (FROM hotspots),
 costs AS (
     SELECT label, metric, unit, symbol, namesake, format, _only_value("binary") AS "binary",
+           -- Quicker than count(DISTINCT) over a long history.
            sum(value) AS value, list_unique(list(run_id))::BIGINT AS runs
     FROM own_costs JOIN _label_values(by_label) USING (source_id)
     GROUP BY label, metric, unit, symbol, namesake, format,

@@ -17,7 +17,6 @@ CREATE VIEW _run_times AS
 CREATE TABLE _repeated_sources(source_id INT, original_id INT);
 CREATE TABLE hotspot_callers AS SELECT *, '' AS caller FROM hotspots;
 CREATE MACRO _lake_root() AS '';
-CREATE MACRO _is_selected(id) AS true;
 CREATE MACRO _files_failures(root) AS TABLE FROM failures;
 """
 _TABLES = (
@@ -32,7 +31,7 @@ def new_database():
     for name in _TABLES.split():
         database.execute(f"CREATE TABLE {name} AS {_no_rows(declared[name])}")
     database.execute(_VIEWS)
-    database.execute((SQL_FOLDER / "core/shared.sql").read_text())
+    database.execute((SQL_FOLDER / "core/kernels.sql").read_text())
     database.execute("CREATE VIEW _kernel_sums AS FROM _sum_kernels('dispatches')")
     comparing = [name for name in MODULE.sql if "comparing" in name]
     for name in ("core/text", "models/selection", "analysis/top", *comparing):

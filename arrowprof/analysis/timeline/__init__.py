@@ -181,6 +181,15 @@ _LIMIT = click.Option(
 _BY_SHAPE = click.Option(["--by-shape"], is_flag=True, help="A row for each shape of the inputs.")
 _ALL = click.Option(["--all"], is_flag=True, help="Also the operators that launched nothing.")
 
+_TIMELINE_COLUMNS = (
+    "run_id", "rank", "device", "span_ns", "busy_ns", "busy_percent", "idle_ns", "compute_ns",
+    "exposed_copy_ns", "exposed_communication_ns", "kernels", "copies",
+)  # fmt: skip
+_GAP_COLUMNS = (
+    "run_id", "rank", "device", "start_ns", "idle_ns", "host_wait_ns", "host_call", "next",
+    "previous", "host_range",
+)  # fmt: skip
+
 MODULE = Module(
     "timeline",
     needs=("spans", "operators"),
@@ -191,23 +200,8 @@ MODULE = Module(
 )
 REPORTS = (
     Report("span-stats", span_stats, (_ROWS, _KIND, _FILTER), headings=("kind", "run_id")),
-    Report(
-        "gpu-timeline",
-        gpu_timeline,
-        brief=(
-            *("run_id", "rank", "device", "span_ns", "busy_ns", "busy_percent", "idle_ns"),
-            *("compute_ns", "exposed_copy_ns", "exposed_communication_ns", "kernels", "copies"),
-        ),
-    ),
-    Report(
-        "idle-gaps",
-        idle_gaps,
-        (_LIMIT,),
-        brief=(
-            *("run_id", "rank", "device", "start_ns", "idle_ns", "host_wait_ns", "host_call"),
-            *("next", "previous", "host_range"),
-        ),
-    ),
+    Report("gpu-timeline", gpu_timeline, brief=_TIMELINE_COLUMNS),
+    Report("idle-gaps", idle_gaps, (_LIMIT,), brief=_GAP_COLUMNS),
     Report("launch-latency", launch_latency, (_FILTER,), headings=("call",)),
     Report("range-times", range_times, (_FILTER,)),
     Report("peak-memory", peak_memory),

@@ -38,12 +38,12 @@ class Catalog:
         self._file = next(self._files)
         self._is_read_only = False
         self.manifest: Manifest | None = None
-        """The commit that it shows."""
+        """The commit that the views show."""
 
     def adopt(self, content: bytes, manifest: Manifest) -> bool:
         """Become a copy of a lake's catalog, if that is of this commit and these definitions.
 
-        It is read-only until it has to show another, so a user's DROP or CREATE there is refused.
+        The copy is read-only until it must show another commit, so users' DDL there is refused.
         """
         self.manifest = None
         with suppress(duckdb.Error):
@@ -67,7 +67,7 @@ class Catalog:
         self.manifest = manifest
 
     def empty(self) -> bytes:
-        """The catalog of an empty lake, which is in the user's cache from now on."""
+        """The catalog of an empty lake: the shipped or cached one, or else built and cached."""
         return cached(statements.fingerprint(self.definitions), self._build_empty)
 
     def content(self) -> bytes:

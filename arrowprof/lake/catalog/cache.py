@@ -34,7 +34,7 @@ def cached(fingerprint: str, build: Callable[[], bytes]) -> bytes:
 
 
 def file_name(fingerprint: str, content: bytes) -> str:
-    """It ends in the digest of the content, so a damaged file is built again."""
+    """The name ends in the content's digest, so that a damaged file is built again."""
     return f"{_stem(fingerprint)}-{xxhash.xxh3_64_hexdigest(content)}.duckdb"
 
 

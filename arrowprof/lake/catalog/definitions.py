@@ -171,7 +171,7 @@ class Definitions:
 
     @cached_property
     def _code(self) -> dict[str, str]:
-        """What each name stands for, as far as that names anything else."""
+        """For each name, SQL that names all that it reads directly."""
         code = dict.fromkeys(self.tables, "")
         code |= {derived.table.name: derived.query for derived in self.derived}
         for model, feeds in self.models.items():
@@ -185,7 +185,7 @@ class Definitions:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """What is for users."""
+        """The tables, views and macros that are for users: neither internal nor storage."""
         entries: list[Entry] = []
         meanings: dict[str, Mapping[str, str]] = {}
         for module in self.modules:

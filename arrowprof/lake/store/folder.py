@@ -77,7 +77,7 @@ class FolderStore(Store):
             target.unlink(missing_ok=True)
             target = target.parent
         if target.parent == self.folder / BATCHES:
-            with suppress(OSError):  # It goes with its last file.
+            with suppress(OSError):  # A batch's folder goes with its last file.
                 target.rmdir()
 
     @contextmanager

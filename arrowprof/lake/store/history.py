@@ -43,7 +43,7 @@ class History:
             for name in others
             if (other := _read_copy(store, name)) and other.live_paths() - manifest.named_paths()
         }
-        """Those that have files of which the manifest knows nothing, oldest first."""
+        """The commits that have files of which the manifest knows nothing, oldest first."""
 
     @property
     def is_copied(self) -> bool:

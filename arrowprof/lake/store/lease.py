@@ -66,7 +66,7 @@ def take_lease(store: Store) -> Iterator[Lease]:
         with reporting_write_errors(store), store.lock():
             held.enter_context(store.lock(f"{LEASES}/{lease.token}.lock"))
         try:
-            with _explaining_a_lost(lease):
+            with _reporting_loss_of(lease):
                 yield lease
         except BaseException:
             with suppress(OSError, LakeError), store.lock():
@@ -77,8 +77,8 @@ def take_lease(store: Store) -> Iterator[Lease]:
 
 
 @contextmanager
-def _explaining_a_lost(lease: Lease) -> Iterator[None]:
-    """Whatever fails once a writer's files have been cleared, that is the cause."""
+def _reporting_loss_of(lease: Lease) -> Iterator[None]:
+    """A lost lease's files may have been cleared, which is then the true cause of any error."""
     try:
         yield
     except Exception:

@@ -48,7 +48,7 @@ def put_if(url: str, content: bytes, tag: str) -> str | None:
 
 
 class Lock:
-    """To be acquired once."""
+    """Each instance is acquired only once."""
 
     def __init__(self, url: str) -> None:
         self._url = url
@@ -69,7 +69,7 @@ class Lock:
         self._heart.start()
 
     def require_conditions(self) -> None:
-        """A server that ignores them would let every writer believe that it holds the lock."""
+        """If a server ignored conditions, every writer would believe that it holds the lock."""
         for header, condition in (
             ("If-None-Match", {"IfNoneMatch": "*"}),
             ("If-Match", {"IfMatch": f'"{uuid4().hex}"'}),

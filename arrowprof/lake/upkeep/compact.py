@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from arrowprof.core.results import Compaction
 from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.manifest import DataFile
-from arrowprof.lake.write.batch import BatchWriter
+from arrowprof.lake.write.batch import BatchWriter, grouped_by_size
 from arrowprof.lake.write.files import require_sound, row_groups
 
 COMPACT_FILE_BYTES = 128 * 2**20
@@ -38,7 +38,9 @@ def _groups(files: list[DataFile]) -> Iterator[list[DataFile]]:
 
     So a row is rewritten only when that doubles the size of its file, however often this runs.
     """
-    for group in _neighbours(files):
+    # Neighbours by source id, so that a query on one source can still pass over most files.
+    sizes = ((file, file.size_bytes) for file in sorted(files, key=_first_source))
+    for group in grouped_by_size(sizes, COMPACT_FILE_BYTES):
         by_size = sorted(group, key=lambda file: file.size_bytes)
         total = sum(file.size_bytes for file in group)
         while by_size and by_size[-1].size_bytes > max(SMALL_FILE_BYTES, total / 2):
@@ -46,19 +48,6 @@ def _groups(files: list[DataFile]) -> Iterator[list[DataFile]]:
         if len(by_size) > 1:
             chosen = set(by_size)
             yield [file for file in group if file in chosen]
-
-
-def _neighbours(files: list[DataFile]) -> Iterator[list[DataFile]]:
-    """By source id, so that a query on one source can still pass over most files."""
-    group: list[DataFile] = []
-    size = 0
-    for file in sorted(files, key=_first_source):
-        if group and size + file.size_bytes > COMPACT_FILE_BYTES:
-            yield group
-            group, size = [], 0
-        group.append(file)
-        size += file.size_bytes
-    yield group
 
 
 def _first_source(file: DataFile) -> int:

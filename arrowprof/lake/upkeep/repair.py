@@ -21,7 +21,7 @@ from arrowprof.lake.write.transaction import transaction
 
 
 def repair(connection: Connection, steps: Steps, recount: Recount, checkup: Checkup) -> None:
-    """Says what it did in `checkup`."""
+    """Mend the lake, and record in `checkup` what was done."""
     store = connection.store
     notes: list[str] = []
     if _restore_lost_manifest(store):
@@ -94,7 +94,7 @@ def _drop_damage(
     ]
     for table, file in damaged:
         draft.files[table.name].remove(file)
-        draft.versions.pop(table.name, None)  # If it is derived, that has it made again.
+        draft.versions.pop(table.name, None)  # So a derived table is rebuilt.
     paths = _by_source(draft, INPUTS, "path") | _by_source(draft, SOURCES, "path")
     formats = _by_source(draft, SOURCES, "format")
     lost: set[int] = set()
@@ -122,7 +122,7 @@ def _drop_damage(
 
 
 def _by_source(draft: Draft, table: Table, column: str) -> dict[int, str]:
-    """It reads only that column, as the draft may still be of an older format."""
+    """One column by source id. No other is read, as the draft may be of an older format."""
     return {
         row[SOURCE_ID.name]: row[column]
         for file in draft.files[table.name]

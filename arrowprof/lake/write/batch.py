@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,6 +26,21 @@ MOST_THREADS = 8
 
 Batch = dict[str, DataFile]
 """Written files, by table name."""
+T = TypeVar("T")
+
+
+def grouped_by_size(sizes: Iterable[tuple[T, int]], limit: int) -> Iterator[list[T]]:
+    """Items in order, as many at a time as stay within the limit, but one at least."""
+    group: list[T] = []
+    total = 0
+    for item, size in sizes:
+        if group and total + size > limit:
+            yield group
+            group, total = [], 0
+        group.append(item)
+        total += size
+    if group:
+        yield group
 
 
 class BatchWriter:

@@ -118,7 +118,7 @@ def _join(column: Column, parts: list[Any], lengths: Sequence[int]) -> pa.Array 
         if isinstance(alike[0], np.ndarray):
             chunks.append(_from_numpy(column, np.concatenate(alike) if alike[1:] else alike[0]))
         elif isinstance(alike[0], _ARRAYS):
-            arrays = [it for part in alike for it in getattr(part, "chunks", [part])]
+            arrays = [chunk for part in alike for chunk in getattr(part, "chunks", [part])]
             chunks += pa.chunked_array(arrays, alike[0].type).cast(column.type.arrow).chunks
         else:
             chunks.append(_repeated(column, alike, lengths[start : start + len(alike)]))
@@ -132,9 +132,10 @@ def _alike(parts: list[Any]) -> Iterator[list[Any]]:
     """Runs of parts that can be joined before they are converted."""
     for kind, run in groupby(parts, type):
         if kind is np.ndarray:  # NumPy would join uint64 and int64 as float64.
-            yield from (list(it) for _, it in groupby(run, lambda it: (it.dtype, it.shape[1:])))
+            groups = groupby(run, lambda array: (array.dtype, array.shape[1:]))
+            yield from (list(arrays) for _, arrays in groups)
         elif issubclass(kind, _ARRAYS):
-            yield from (list(it) for _, it in groupby(run, attrgetter("type")))
+            yield from (list(arrays) for _, arrays in groupby(run, attrgetter("type")))
         else:
             yield list(run)
 

@@ -12,7 +12,7 @@ from arrowprof.lake.connection import Connection
 from arrowprof.lake.store.base import Store
 from arrowprof.lake.store.manifest import DataFile, Manifest
 from arrowprof.lake.tables import SOURCES
-from arrowprof.lake.write.batch import Batch, BatchWriter
+from arrowprof.lake.write.batch import Batch, BatchWriter, grouped_by_size
 from arrowprof.lake.write.draft import Draft
 from arrowprof.lake.write.files import Match, read_rows, require_sound, row_groups
 
@@ -83,8 +83,9 @@ def rebuild_stale(connection: Connection, change: Draft) -> None:
         if _clear_if_stale(change, derived.table) and inputs:
             require_sound(store, inputs)
             connection.show(change.manifest())
-            sizes = connection.fetch(f"SELECT source_id, size_bytes FROM {SOURCES.name} ORDER BY 1")
-            for source_ids in _groups(sizes, REBUILT_BYTES):
+            query = f"SELECT source_id, size_bytes FROM {SOURCES.name} ORDER BY 1"
+            sizes: list[tuple[int, int]] = connection.fetch(query)
+            for source_ids in grouped_by_size(sizes, REBUILT_BYTES):
                 with BatchWriter(store, change.lease.new_folder(), threads=2) as writer:
                     _fill(connection, derived, source_ids, writer)
                     change.files[derived.table.name] += writer.finish().values()
@@ -124,19 +125,5 @@ def _fill(
 def _slices(sizes: list[tuple[int, int]]) -> Iterator[_Slice]:
     """Small sources share a slice, and a large one has several."""
     records = dict(sizes)
-    for ids in _groups(sizes, SLICE_RECORDS):
+    for ids in grouped_by_size(sizes, SLICE_RECORDS):
         yield from (_Slice(ids, first) for first in range(0, records[ids[0]] or 1, SLICE_RECORDS))
-
-
-def _groups(sizes: Iterable[tuple[int, int]], limit: int) -> Iterator[list[int]]:
-    """Source ids in order, as many at a time as stay within the limit, but one at least."""
-    group: list[int] = []
-    total = 0
-    for source_id, size in sizes:
-        if group and total + size > limit:
-            yield group
-            group, total = [], 0
-        group.append(source_id)
-        total += size
-    if group:
-        yield group

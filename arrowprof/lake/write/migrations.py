@@ -32,7 +32,7 @@ from arrowprof.lake.write.transaction import transaction
 log = logging.getLogger(__name__)
 
 Steps = Mapping[int, Callable[[Connection, Draft, Manifest], None]]
-"""By the format that each leads to. It is also given the tables as they were before that step."""
+"""By the format that each leads to. The manifest has the tables as they were before the step."""
 
 _OLD_TABLE = re.compile(r"\bold\.(\w+)")
 

@@ -114,7 +114,7 @@ def new_writer(schema: pa.Schema, options: dict[str, Any]) -> Splicer | SerialWr
 
 @cache
 def _knows_footers() -> bool:
-    """Whether those of this pyarrow can be moved, going by a sample."""
+    """Whether this pyarrow's footers have only known fields, going by a sample."""
     splicer = Splicer({"write_page_checksum": True})
     sample = splicer.encode(pa.table({"number": pa.arange(0, 1)}))
     try:

@@ -65,7 +65,7 @@ class Transaction(Draft):
         self.lease.require_held()
         history.publish(after, self.repaired)
         store.replace(CATALOG, views)
-        if expired:  # They stayed listed until now, so that a kill would not strand them.
+        if expired:  # These files stayed listed until now, so that a kill would not strand them.
             for path in expired:
                 store.delete(path)
             after.retired = {path: after.retired[path] for path in after.retired.keys() - expired}

@@ -31,6 +31,9 @@ LIMIT 1;
 
 -- The symbols on which the figures of those that match a glob depend, by pairing or by scaling.
 -- The tables named have the columns of _history_runs, of _run_costs and of _kernel_totals.
+--
+-- A family is the names that have one stem. Whether a family of several was renumbered is judged
+-- by all such families, and totals and the number of iterations by all symbols.
 CREATE MACRO _needed_symbols(members, costs, kernel_totals, pattern) AS TABLE
 WITH counts AS NOT MATERIALIZED (
     FROM (SELECT run_id, format, symbol, value AS calls FROM query_table(costs)
@@ -40,12 +43,12 @@ WITH counts AS NOT MATERIALIZED (
     JOIN (SELECT DISTINCT label, run_id FROM query_table(members)) USING (run_id)
 ),
 symbols AS (
-    SELECT symbol, count(*) OVER family > 1 AS has_kin,
+    SELECT symbol, count(*) OVER family > 1 AS is_one_of_several,
            bool_or(symbol = pattern OR matches_glob(symbol, pattern)) OVER family AS is_wanted
     FROM (SELECT symbol FROM query_table(costs) UNION SELECT kernel FROM query_table(kernel_totals))
     WINDOW family AS (PARTITION BY _stem(symbol))
 )
 SELECT symbol
 FROM symbols
-QUALIFY is_wanted OR (has_kin AND bool_or(is_wanted AND has_kin) OVER ())
+QUALIFY is_wanted OR (is_one_of_several AND bool_or(is_wanted AND is_one_of_several) OVER ())
     OR matches_glob('(all symbols)', pattern) OR EXISTS (FROM _may_have_looped('counts'));
