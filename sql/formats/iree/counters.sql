@@ -36,7 +36,8 @@ GROUP BY source_id, viewer, counter_set_id;
 CREATE VIEW _iree_sampled_counters AS
 SELECT source_id, viewer.logical_device, counter_set_id, set_value_count AS sample_value_count,
        row_index AS counter_row, counter_set, counter_ordinal, counter, block, unit,
-       sample_value_offset::BIGINT + 1 AS first_value, counter.sample_value_count AS instances, place
+       sample_value_offset::BIGINT + 1 AS first_value, counter.sample_value_count AS instances,
+       place
 FROM (SELECT * RENAME logical_device AS owner FROM iree_counter_definitions) AS counter
 JOIN _iree_set_owners AS viewer USING (source_id, owner, counter_set_id)
 JOIN (
