@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import duckdb
 
+from arrowprof.core import limits
 from arrowprof.core.conditions import Conditions
 from arrowprof.core.errors import LakeError, QueryError, UsageError, did_you_mean
 from arrowprof.core.quoting import identifier, literal
@@ -237,6 +238,9 @@ def reporting_query_errors() -> Iterator[None]:
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
     except duckdb.Error as error:
+        if isinstance(error, duckdb.OutOfMemoryException) and limits.memory():
+            cause = str(error).partition("\n")[0]  # The rest advises on DuckDB's own settings.
+            raise QueryError(f"{cause}. Allow more with --memory.") from error
         if lost := _LOST_FILE.search(str(error)):
             raise LakeError(
                 f"the lake's file {lost[1]} is gone. If the lake was just changed, run this again; "

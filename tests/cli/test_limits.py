@@ -41,6 +41,11 @@ def test_a_query_that_is_larger_than_the_memory_spills(lake):
     assert cli(lake, "sql", query, "--format=csv", "--memory=400MB").stdout == "n\n6000000\n"
 
 
+def test_a_query_that_cannot_spill_names_the_flag(lake):
+    query = "SELECT len(list(i)) FROM range(60_000_000) _(i)"
+    assert "more with --memory" in cli(lake, "sql", query, "--memory=400MB", status=1).stderr
+
+
 @pytest.mark.parametrize("size", ["2", "100MB", "lots", "1,5GB"])
 def test_a_size_that_cannot_be_kept_is_refused_before_a_lake_is_made(tmp_path, size):
     folder, lake = write(tmp_path / "in", {"a": 1}), Lake(tmp_path / "new")
