@@ -9,13 +9,16 @@ Offsets count from a reference symbol, or from a module's start, and so hold wha
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from functools import lru_cache
-from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from arrowprof.binaries.lists import Listing
-from arrowprof.binaries.sources import MappedFile
+from arrowprof.binaries.sources import Addresses, MappedFile
 from arrowprof.core.errors import BadInput
 from arrowprof.io.gather import decode
 
@@ -24,12 +27,19 @@ LARGEST_IMAGE_BYTES = 2**28
 X86_MODULES_VADDR = 0xFFFF_FFFF_C000_0000
 """Older versions of perf end the kernel's mapping at the first module, or nowhere."""
 
-_ADDRESS = r"(?m)^[ \t\ufeff]*+([0-9a-fA-F]{1,16}+)[ \t]++"
-_CODE = re.compile(_ADDRESS + r"[tTwW][ \t]++(?!\$|\.L)(\S++)(?:[ \t]++\[(\S+)\])?[ \t]*+$")
-_BOUND = re.compile(_ADDRESS + r"\w[ \t]++(_s?text|_etext|_edata|_end)[ \t]*+$")
+_LINE = r"^[0-9a-fA-F]{1,16}[ \t]+\w[ \t]+\S+([ \t]+\[\S+\])?$"
 _FULL_ADDRESS = re.compile(r"\s*\ufeff?[0-9a-fA-F]{8,16}[ \t]+[tTwWaAdDbBrRvVnN][ \t]")
 _IMAGE_ENDS = ("_etext", "_edata", "_end")
 """Where the versions of perf and simpleperf have the kernel's mapping end."""
+_BOUNDS = ("_text", "_stext", *_IMAGE_ENDS)
+
+
+class _Symbols(NamedTuple):
+    addresses: Addresses
+    names: pa.Array
+    modules: pa.Array
+    """Empty for the kernel's own."""
+    is_code: pa.Array
 
 
 def is_kallsyms(head: bytes) -> bool:
@@ -43,8 +53,10 @@ class Kallsyms:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        bounds = _BOUND.findall(path.read_text("utf-8", errors="replace"))
-        self._addresses = {name: int(digits, 16) for digits, name in bounds}
+        addresses, names, modules, _ = _read_symbols(self)
+        is_bound = pc.and_(pc.is_in(names, pa.array(_BOUNDS)), pc.equal(modules, ""))
+        bounds = pc.indices_nonzero(is_bound).to_pylist()
+        self._addresses: dict[str, int] = {names[i].as_py(): addresses.item(i) for i in bounds}
         if self._addresses and not any(self._addresses.values()):
             cause = "its addresses are all 0, as kptr_restrict hides them: read it as root"
             raise BadInput("kallsyms", None, cause)
@@ -64,19 +76,30 @@ class Kallsyms:
         """A symbol runs to the next. Of several at one address, perf takes the last."""
         if reference and reference not in self._addresses:
             raise BadInput("kallsyms", None, f"it lacks {reference}, which places the recording")
-        symbols = dict(sorted(_code_by_module(self).get(module, ()), key=itemgetter(0)))
-        starts, last = [*symbols], max(symbols, default=0)
-        ends = [*starts[1:], last + PAGE_BYTES + -last % PAGE_BYTES]
-        sizes = [end - start for start, end in zip(starts, ends, strict=False)]
+        addresses, names, modules, is_code = _read_symbols(self)
+        last_first = pc.indices_nonzero(pc.and_(is_code, pc.equal(modules, module))).to_numpy()[
+            ::-1
+        ]
+        starts, chosen = np.unique(addresses[last_first], return_index=True)
+        first, last = starts[[0, -1]].tolist() if len(starts) else (0, 0)
+        sizes = [*np.diff(starts).tolist(), PAGE_BYTES + -last % PAGE_BYTES][: len(starts)]
         base = self._addresses[reference] if reference else 0
         if module:  # A module's code starts on a page of its own.
-            base = min(symbols, default=0) // PAGE_BYTES * PAGE_BYTES
-        return Listing(base, starts, sizes, [*symbols.values()])
+            base = first // PAGE_BYTES * PAGE_BYTES
+        return Listing(base, starts.tolist(), sizes, names.take(last_first[chosen]).to_pylist())
 
 
 @lru_cache(maxsize=1)
-def _code_by_module(kallsyms: Kallsyms) -> dict[str, list[tuple[int, str]]]:
-    code = defaultdict(list)
-    for digits, name, module in _CODE.findall(kallsyms.path.read_text("utf-8", errors="replace")):
-        code[module].append((int(digits, 16), name))
-    return code
+def _read_symbols(kallsyms: Kallsyms) -> _Symbols:
+    text = kallsyms.path.read_text("utf-8", errors="replace")
+    lines = pc.utf8_trim(pa.array(text.split("\n")), " \t\ufeff")
+    words = pc.ascii_split_whitespace(lines.filter(pc.match_substring_regex(lines, _LINE)))
+    words = pc.list_slice(words, 0, 4, return_fixed_size_list=True)
+    digits, types, names, modules = (pc.list_element(words, place) for place in range(4))
+    is_mark = pc.match_substring_regex(names, r"^(\$|\.L)")  # Arm's, or an assembler's label.
+    return _Symbols(
+        pc.utf8_replace_slice(digits, 0, 0, "0x").cast(pa.uint64()).to_numpy(),
+        names,
+        pc.utf8_slice_codeunits(modules, 1, -1).fill_null(""),
+        pc.and_not(pc.is_in(types, pa.array([*"tTwW"])), is_mark),
+    )

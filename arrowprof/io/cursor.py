@@ -66,7 +66,8 @@ class Cursor:
         return value - (value >> bits - 1 << bits)
 
     def terminated_text(self) -> str:
-        if not (match := self.remaining and _UP_TO_ZERO.match(self.data, self.position)):
+        data, start = self.data, self.position
+        if not (start < len(data) and (match := _UP_TO_ZERO.match(data, start))):
             self.fail("a string does not end")
         self.position = match.end() + 1
         return decode(match[0])

@@ -60,7 +60,7 @@ class Form(IntEnum):
 
 
 class Attribute(IntEnum):
-    """Those that are read. The rest are skipped."""
+    """DW_AT_*: the attributes that are read. The rest are skipped."""
 
     NAME = 0x03
     STMT_LIST = 0x10
@@ -93,7 +93,7 @@ STRING_INDEXES = frozenset(
 ADDRESS_INDEXES = frozenset(
     (Form.ADDRX, Form.ADDRX1, Form.ADDRX2, Form.ADDRX3, Form.ADDRX4, Form.GNU_ADDR_INDEX)
 )
-# These refer to the supplementary file, into which dwz moves what several binaries have in common.
+# Forms that refer to the supplementary file, where dwz puts what several binaries have in common.
 SUPPLEMENTARY_STRINGS = frozenset((Form.STRP_SUP, Form.GNU_STRP_ALT))
 SUPPLEMENTARY_ENTRIES = frozenset((Form.REF_SUP4, Form.REF_SUP8, Form.GNU_REF_ALT))
 _OFFSETS = {Form.STRP, Form.LINE_STRP, Form.SEC_OFFSET, Form.REF_ADDR, Form.GNU_REF_ALT}
@@ -131,9 +131,10 @@ _WIDTHS: dict[int, int] = {
 }
 _READ = frozenset(Attribute)
 
-# A code; then a tag, a children flag, and (attribute, form[, constant]) up to two zeros.
+# A code; then a tag, a children flag, and (attribute, form[, constant]) up to two zeros. Among the
+# pairs, 0x21 can only be DW_FORM_implicit_const, and only its constant can be 0.
 _DECLARATION = re.compile(
-    rb"(?!\0)(%s)(%s.(?:(?!\0\0)%s(?:\x21%s|%s))*+\0\0)" % ((leb128.PATTERN,) * 5), re.DOTALL
+    rb"(?!\0)(%s)(%s.[^\0\x21]*+(?:\x21%s[^\0\x21]*+)*+\0\0)" % ((leb128.PATTERN,) * 3), re.DOTALL
 )
 
 
@@ -236,7 +237,7 @@ def _decode(declaration: bytes, encoding: Encoding) -> Abbreviation:
         if width == 0:
             constants[attribute] = constant
         elif is_read or width < 0:
-            steps.append((unread, width, attribute * is_read))
+            steps.append((unread, width, attribute if is_read else 0))
             unread = 0
         else:
             unread += width
@@ -251,7 +252,7 @@ def _decode(declaration: bytes, encoding: Encoding) -> Abbreviation:
 
 
 def _check_kind(attribute: int, form: int, width: int) -> None:
-    """So that what is read as a number is one."""
+    """Refuse a form whose values are not of the attribute's type: a number, or text for a name."""
     is_name = Attribute(attribute).name.endswith(("NAME", "DIR"))
     if width < TEXT or width > 8 or (width == TEXT and not is_name):
         name = Attribute(attribute).name.lower()
