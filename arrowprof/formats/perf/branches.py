@@ -3,8 +3,8 @@
 Branches are nearly all of a recording's bytes, and hot code repeats a few of them. Writing and
 counting one number per entry takes a fraction of the time that all its fields would.
 
-An entry is stored with an index: what its place in its stack tells of it. Nothing is lost by that,
-and a query can count ranges without seeing the stacks again.
+An entry is stored together with its context in the stack, such as the next newer branch. That loses
+nothing, and lets a query count ranges without reading the stacks again.
 """
 
 from typing import Any
@@ -14,7 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arrowprof.core.schema import Table
-from arrowprof.formats.perf.tables import BRANCH_ENTRIES, BRANCH_STACKS
+from arrowprof.formats.perf.tables import BRANCH_BATCHES, BRANCH_ENTRIES, BRANCH_STACKS
 from arrowprof.io.gather import Offsets
 from arrowprof.lake.write.columns import Rows
 
@@ -27,7 +27,7 @@ _SPEC_SHIFT = 24
 _SPEC, _WRONG_PATH = 3 << _SPEC_SHIFT, PERF_BR_SPEC_WRONG_PATH << _SPEC_SHIFT
 _CYCLES_SHIFT = 4
 _CYCLES = np.uint64(0xFFFF << _CYCLES_SHIFT)
-# Cycles vary too much to be part of an entry, so their bits are free for what its place tells.
+# Cycles vary too much to be part of an entry, so their bits are free to hold its context.
 _IS_NEWEST, _IS_REPEAT, _IS_PADDING = (np.uint64(1 << _CYCLES_SHIFT + bit) for bit in range(3))
 _ENTRY = pa.binary(4 * 8)
 
@@ -48,9 +48,15 @@ def branch_rows(
         "cycles": cycles if cycles.any() else None,
         "counters": counters,
     }
-    stacks = {k: pa.ListArray.from_arrays(bounds, v) for k, v in lists.items() if v is not None}
+    stacks = {
+        name: pa.ListArray.from_arrays(bounds, values)
+        for name, values in lists.items()
+        if values is not None
+    }
     distinct = np.frombuffer(encoded.dictionary.buffers()[1], "<u8", 4 * len(encoded.dictionary))
+    totals = np.bincount(encoded.indices.to_numpy()).astype(np.uint32)
     return {
+        BRANCH_BATCHES: {"batch": batch, "stacks": len(counts), "counts": totals[np.newaxis]},
         BRANCH_STACKS: {"record_index": record_indexes, "batch": batch, **stacks},
         BRANCH_ENTRIES: {"batch": batch, **_columns(*distinct.reshape(-1, 4).T)},
     }
@@ -65,7 +71,7 @@ def _in_context(words: Words, flags: Words, newest: Offsets, counts: Offsets) ->
     """
 
     def any_so_far(holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """Whether it holds of each entry, or of a newer one in the same stack."""
+        """Whether `holds` is true of each entry, or of a newer one in the same stack."""
         totals = np.cumsum(holds)
         result: NDArray[np.bool_] = totals > np.repeat(totals[newest] - holds[newest], counts)
         return result

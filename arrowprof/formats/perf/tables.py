@@ -174,6 +174,18 @@ BRANCH_ENTRIES = Table(
     key=(BATCH.name, "entry"),
     is_storage=True,
 )
+BRANCH_BATCHES = Table(
+    "perf_branch_batches",
+    "One row per batch of branch stacks, with totals that spare a query the reading of them all. "
+    "A batch that was migrated from format 1 has none.",
+    (
+        BATCH,
+        Column("stacks", U32, "Its rows in perf_branch_stacks."),
+        Column("counts", list_of(U32), "How often each entry occurs in them, from entry 0."),
+    ),
+    key=(BATCH.name,),
+    is_storage=True,
+)
 MAPPINGS = Table(
     "perf_mappings",
     "One row per MMAP or MMAP2 record.",
@@ -333,6 +345,7 @@ RECORD_TABLES = (
     COMPLETED_CALLCHAINS,
     BRANCH_STACKS,
     BRANCH_ENTRIES,
+    BRANCH_BATCHES,
     MAPPINGS,
     PROCESS_RECORDS,
     LOST_RECORDS,

@@ -1,7 +1,3 @@
--- Up to eight bytes, least significant first.
-CREATE MACRO _perf_u64(bytes) AS
-    ('0x' || array_to_string(list_reverse(regexp_extract_all(hex(bytes), '..')), ''))::UBIGINT;
-
 -- When a recording began, if it says. The times of its records count from boot, so are no date.
 CREATE VIEW _perf_dates AS
 WITH dates AS (

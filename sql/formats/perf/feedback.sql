@@ -6,7 +6,6 @@ WHERE samples > 0;
 CREATE VIEW _perf_taken_branches AS
 SELECT source_id, event_index, event, from_file_id, from_offset, to_file_id, to_offset,
        next_from_offset AS end_offset, count AS branches, mispredicted,
-       if(has_range, count, 0) AS ranges,
-       has_range OR next_from_offset IS NULL OR NOT has_every_branch AS is_sound
+       if(has_range, count, 0) AS ranges, is_sound
 FROM _perf_judged_branches
 WHERE NOT is_call_stack;

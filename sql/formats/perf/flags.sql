@@ -36,6 +36,10 @@ CREATE MACRO _perf_is_mispredicted(flags) AS flags & 1 <> 0;
 CREATE MACRO _perf_is_wrong_path(flags) AS flags >> 24 & 3 = 1;
 CREATE MACRO _perf_with_cycles(flags, cycles) AS flags | (cycles::UBIGINT << 4);
 
+-- A little-endian number of up to eight bytes.
+CREATE MACRO _perf_u64(bytes) AS
+    ('0x' || array_to_string(list_reverse(regexp_extract_all(hex(bytes), '..')), ''))::UBIGINT;
+
 CREATE MACRO _perf_u64_max() AS 18446744073709551615;
 
 -- PERF_CONTEXT_MAX, which is -4095 as a u64

@@ -16,9 +16,9 @@ SELECT source_id, record_index, file_id, is_generated, coalesce(space, 0) AS spa
             OR NOT starts_with(path, '/')) AS is_file_code
 FROM _perf_mapped_files LEFT JOIN query_table(steps) USING (source_id, record_index);
 
--- The same, but anonymous memory to which a loader moved a file's code, to put it on huge pages,
--- is still that file's. Such memory fills a gap in a file's code, or touches the program's, which
--- unlike a library is never unmapped and has no other neighbours.
+-- The recorded ranges, corrected: anonymous memory to which a loader moved a file's code, to put it
+-- on huge pages, is still that file's. Such memory fills a gap in a file's code, or touches the
+-- program's, which unlike a library is never unmapped and has no other neighbours.
 CREATE MACRO _perf_ranges(steps) AS TABLE
 WITH recorded AS MATERIALIZED (FROM _perf_recorded_ranges(steps)),
 code AS NOT MATERIALIZED (FROM recorded WHERE is_file_code),
@@ -140,7 +140,7 @@ FROM places AS place
     JOIN latest USING (source_id, step, piece)
     JOIN ranges AS mapping USING (source_id, record_index);
 
--- The same for addresses at which code was running.
+-- _perf_locate_calls for addresses at which code was running, which cannot be in a replaced space.
 CREATE MACRO _perf_locate(wanted, steps) AS TABLE
 SELECT source_id, space, step, address, file_id, file_offset
 FROM _perf_locate_calls(wanted, steps)

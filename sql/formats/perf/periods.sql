@@ -43,3 +43,15 @@ FROM perf_counter_periods
     JOIN (SELECT * EXCLUDE (event_index, event, id, period) FROM perf_samples)
         USING (source_id, record_index)
     JOIN (SELECT source_id, event_index, event FROM perf_events) USING (source_id, event_index);
+
+-- Each event's metric, and what its period counts. A clock's is in nanoseconds.
+--
+-- perf leaves guests out unasked, so a name that is made up for want of the recorded one ends in H.
+-- Without the H, a cut or killed recording adds up with a whole one.
+CREATE VIEW _perf_event_metrics AS
+SELECT source_id, event_index, event,
+       if(source_id IN (SELECT source_id FROM perf_features WHERE name = 'event_desc'), event,
+          regexp_replace(event, ':H$|(:[kuhp]+)H$', '\1')) AS metric,
+       if(bool_and(_perf_is_clock(type, config)) OVER (PARTITION BY source_id, event),
+          'ns', 'events') AS unit
+FROM perf_events;

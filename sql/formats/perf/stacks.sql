@@ -1,15 +1,3 @@
--- Each event's metric, and what its period counts. A clock's is in nanoseconds.
---
--- perf leaves guests out unasked, so a name that is made up for want of the recorded one ends in H.
--- Without the H, a cut or killed recording adds up with a whole one.
-CREATE VIEW _perf_event_metrics AS
-SELECT source_id, event_index, event,
-       if(source_id IN (SELECT source_id FROM perf_features WHERE name = 'event_desc'), event,
-          regexp_replace(event, ':H$|(:[kuhp]+)H$', '\1')) AS metric,
-       if(bool_and(_perf_is_clock(type, config)) OVER (PARTITION BY source_id, event),
-          'ns', 'events') AS unit
-FROM perf_events;
-
 -- The steps that fill perf_sample_stacks, perf_address_tallies and perf_stack_locations, in that
 -- order. Each takes the records from `first` to `last`.
 --
@@ -41,7 +29,7 @@ samples AS MATERIALIZED (
            if(has_dump, coalesce(time_ns, 0), 0) AS code_time_ns,
            hash(step, ip, cpu_mode, chain, code_time_ns) AS stack,
            -- Most samples come after the last naming, and so need only one lookup between them.
-           least(moment, greatest(own.last_naming, main.last_naming, 0))::UBIGINT AS moment
+           least(moment, coalesce(greatest(own.last_naming, main.last_naming), 0)) AS moment
     FROM _perf_placed_samples('slice', '_perf_steps')
         LEFT JOIN chains USING (source_id, record_index)
         LEFT JOIN _perf_dumping_processes USING (source_id, pid)
@@ -49,12 +37,14 @@ samples AS MATERIALIZED (
         LEFT JOIN (SELECT * RENAME tid AS pid FROM last_namings) AS main USING (source_id, pid)
 ),
 stacks AS (SELECT source_id, stack, min(record_index) AS stack_id FROM samples GROUP BY ALL),
-threads AS MATERIALIZED (SELECT DISTINCT source_id, pid, tid, moment FROM samples)
+threads AS MATERIALIZED (SELECT source_id, pid, tid, moment FROM samples GROUP BY ALL)
+-- Every sample has a match. With inner joins, or a DISTINCT above, DuckDB misjudges the sizes and
+-- builds its hash tables on the samples' side.
 SELECT * EXCLUDE (stack, moment, event)
 FROM samples
-    JOIN stacks USING (source_id, stack)
-    JOIN _perf_event_metrics USING (source_id, event_index)
-    LEFT JOIN _perf_name_threads('threads') USING (source_id, pid, tid, moment);
+    LEFT JOIN _perf_name_threads('threads') USING (source_id, pid, tid, moment)
+    LEFT JOIN stacks USING (source_id, stack)
+    LEFT JOIN _perf_event_metrics USING (source_id, event_index);
 
 -- One row per stack and event, with its totals, and the ip of its samples.
 CREATE MACRO _perf_stack_totals(first, last) AS TABLE

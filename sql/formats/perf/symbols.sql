@@ -62,6 +62,15 @@ FROM _perf_files
     LEFT JOIN machines USING (source_id)
     LEFT JOIN _perf_generating_processes USING (source_id, generating_pid);
 
+-- The places in files at which a recording has a sample, a caller or an end of a branch. A place
+-- may have several rows.
+CREATE VIEW _perf_hits AS
+SELECT source_id, file_id, file_offset, time_ns, samples FROM perf_address_tallies
+UNION ALL
+SELECT source_id, from_file_id, from_offset, NULL, 0 FROM perf_branch_tallies
+UNION ALL
+SELECT source_id, to_file_id, to_offset, NULL, 0 FROM perf_branch_tallies;
+
 -- The last part of a path. What is in brackets, such as [vdso], is no path.
 CREATE MACRO _perf_binary_name(path) AS coalesce(
     nullif(regexp_extract(path, '^\[[^]]*\]'), ''),

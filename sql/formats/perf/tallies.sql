@@ -15,19 +15,12 @@ SELECT source_id, record_index, position, from_ip, to_ip,
        _perf_with_cycles(flags, coalesce(cycles, 0)) AS flags, counters
 FROM numbered JOIN perf_branch_entries USING (source_id, batch, entry);
 
--- One row per call-chain entry, as stored.
---   position: Its place in the chain; the leaf comes first.
---   ip: An address or, from 2^64-4095 up, a context marker.
-CREATE VIEW perf_callchains AS
-SELECT source_id, record_index, unnest(range(len(ips)))::USMALLINT AS position, unnest(ips) AS ip
-FROM perf_sample_callchains;
-
 -- The steps that fill perf_branch_tallies. Each takes the records from `first` to `last`, and
 -- `steps`, the name of a table like _perf_steps. Addresses are added up before they are looked up,
 -- since few are distinct.
 
--- How often each process had each row of perf_branch_entries. This alone sees every entry of every
--- stack, so it groups by a single number, made of a group's and the entry's.
+-- How often each process had each row of perf_branch_entries. A *group* is the stacks of a batch
+-- that have one event and one step. The reader has counted those of a group that fills its batch.
 CREATE MACRO _perf_counted_entries(first, last, steps) AS TABLE
 WITH slice AS (FROM perf_samples WHERE record_index BETWEEN first AND last),
 stacks AS MATERIALIZED (
@@ -37,19 +30,25 @@ stacks AS MATERIALIZED (
     WHERE record_index BETWEEN first AND last
 ),
 groups AS MATERIALIZED (
-    SELECT source_id, event_index, space, step, batch, row_number() OVER () << 32 AS group_key
-    FROM (SELECT DISTINCT * EXCLUDE record_index FROM stacks)
+    SELECT * EXCLUDE (stacks), row_number() OVER () << 32 AS group_key
+    FROM (SELECT * EXCLUDE (record_index), count(*) AS stacks FROM stacks GROUP BY ALL)
+        LEFT JOIN (FROM perf_branch_batches WHERE batch BETWEEN first AND last)
+            USING (source_id, batch, stacks)
 ),
+-- The entries of the other groups are many, so they are counted under a single number.
 keys AS (
     SELECT key, count(*) AS count
     FROM (
         SELECT group_key + unnest(entries) AS key
         FROM perf_branch_stacks
-            JOIN (FROM stacks NATURAL JOIN groups) USING (source_id, record_index)
+            JOIN (FROM stacks NATURAL JOIN (FROM groups WHERE counts IS NULL))
+                USING (source_id, record_index)
         WHERE record_index BETWEEN first AND last)
     GROUP BY key
+    UNION ALL
+    SELECT group_key + unnest(range(len(counts))), unnest(counts) FROM groups
 )
-SELECT groups.* EXCLUDE (group_key), (key - group_key)::UINTEGER AS entry, count
+SELECT groups.* EXCLUDE (group_key, counts), (key - group_key)::UINTEGER AS entry, count
 FROM keys JOIN groups ON group_key = key >> 32 << 32;
 
 -- How often each process took each branch.
@@ -84,33 +83,25 @@ FROM branches
         USING (source_id, space, step, next_from_ip)
 GROUP BY ALL;
 
--- The places in files at which a recording has a sample, a caller or an end of a branch. A place
--- may have several rows.
-CREATE VIEW _perf_hits AS
-SELECT source_id, file_id, file_offset, time_ns, samples FROM perf_address_tallies
-UNION ALL
-SELECT source_id, from_file_id, from_offset, NULL, 0 FROM perf_branch_tallies
-UNION ALL
-SELECT source_id, to_file_id, to_offset, NULL, 0 FROM perf_branch_tallies;
-
 -- AutoFDO's limits, in bytes. Some processors repeat the newest entry, which makes up a long range.
 CREATE MACRO _perf_longest_range(is_repeat) AS if(is_repeat, 4096, 1048576);
 
--- The tallied branches, judged as AutoFDO does. A range is sound only if the event records every
--- branch.
+-- The tallied branches, judged as AutoFDO does. There are ranges only if the event records every
+-- branch. An entry is unsound if it should have a range, and that runs backwards or is too long.
 CREATE VIEW _perf_judged_branches AS
 SELECT tally.*, event, _perf_samples_any_branch(branch_sample_type) AS has_every_branch,
        _perf_samples_call_stack(branch_sample_type) AS is_call_stack,
        has_every_branch AND next_from_offset IS NOT NULL
            AND next_from_offset::HUGEINT - to_offset BETWEEN 0 AND _perf_longest_range(is_repeat)
-           AS has_range
+           AS has_range,
+       has_range OR next_from_offset IS NULL OR NOT has_every_branch AS is_sound
 FROM perf_branch_tallies AS tally JOIN perf_events USING (source_id, event_index);
 
--- One row per recording, event and stretch of code that ran from one taken branch to the next.
+-- One row per recording, event and range of code that ran from one taken branch to the next.
 --   file_id: The file that holds it; see perf_files.
 --   begin_offset: The first branch's target.
 --   end_offset: The second branch, whose first byte is part of the range.
---   count: How often the stretch was seen.
+--   count: How often the range was seen.
 CREATE VIEW perf_range_counts AS
 SELECT source_id, event, to_file_id AS file_id,
        to_offset AS begin_offset, next_from_offset AS end_offset, sum(count) AS count
@@ -127,6 +118,5 @@ GROUP BY ALL;
 CREATE VIEW perf_branch_counts AS
 SELECT source_id, event, to_file_id AS file_id, from_offset, to_offset, sum(count) AS count
 FROM _perf_judged_branches
-WHERE from_file_id = to_file_id AND NOT is_call_stack
-    AND (has_range OR next_from_offset IS NULL OR NOT has_every_branch)
+WHERE from_file_id = to_file_id AND NOT is_call_stack AND is_sound
 GROUP BY ALL;

@@ -9,6 +9,7 @@ from datetime import datetime
 import pytest
 
 from arrowprof import Lake
+from arrowprof.formats.perf import framing
 from arrowprof.lake.write import derived
 from tests.formats.perf import writer as w
 from tests.support import DATA, rows
@@ -140,7 +141,9 @@ def autofdo_counts(stacks):
 
 
 def test_odd_stacks_are_counted_as_autofdo_would_in_slices(lake, tmp_path, monkeypatch):
+    """Some batches are counted by the reader. Others span two slices, or have two processes."""
     monkeypatch.setattr(derived, "SLICE_RECORDS", 800)
+    monkeypatch.setattr(framing, "BATCH_BYTES", 30_000)
     rng = random.Random(2)
     addresses = [
         0,
@@ -157,6 +160,7 @@ def test_odd_stacks_are_counted_as_autofdo_would_in_slices(lake, tmp_path, monke
         for path, mapping in (("/ours", OURS), ("/theirs", THEIRS))
     ]
     records = [*maps, *(w.sample(1, branches=stack) for stack in stacks)]
+    records[400:400] = [w.sample(1, pid=2, branches=stack) for stack in stacks[:20]]
     lake.ingest(w.save(tmp_path / "in", [w.file(records)]))
 
     def counted(view, columns):
