@@ -56,7 +56,7 @@ class Build(NamedTuple):
         return Detail(bool(self.symbols), bool(self.debug), bool(self.code))
 
     def joined(self, elf: Elf) -> Build:
-        """With that file too, if it has a part that the others lack."""
+        """This build with `elf` added, if that has a part which the other files lack."""
         both = Build((*self.files, elf))
         return both if not self.files or both.detail != self.detail else self
 
@@ -103,7 +103,7 @@ class Binary:
         """Only the DWARF units that were hit are read, and only if the lake lacks them."""
         debug = self._read_debug()
         parts = (self.detail.has_code, self.detail.has_symtab)
-        # The same whether the DWARF is in the binary or in a file of its own.
+        # The id is the same whether the DWARF is in the binary or in a file of its own.
         binary_id = share_id(self.build.identity, self._places, parts, debug.digest)
         rows = self._rows(debug.problem)
         shares: dict[int, Callable[[], Share]] = {binary_id: lambda: rows}
@@ -128,7 +128,8 @@ class Binary:
             "dwarf_problem": dwarf_problem,
         }
         segments = {
-            column.name: [s[i] for s in self._places] for i, column in enumerate(SEGMENTS.fields)
+            column.name: [place[i] for place in self._places]
+            for i, column in enumerate(SEGMENTS.fields)
         }
         return {BINARIES: summary, SEGMENTS: segments, SYMBOLS: symbol_columns(self._symbols())}
 
@@ -152,7 +153,7 @@ class Binary:
         return (s for s in moved if 0 <= s.address <= max(s.address + s.size, s.limit) < 2**64)
 
     def _read_debug(self) -> _Debug:
-        """The symbols are still of use if this goes wrong."""
+        """Damaged DWARF becomes a `problem` and no error, as the symbols are still of use."""
         if not (file := self.build.debug):
             return _Debug()
         try:

@@ -14,7 +14,7 @@ from arrowprof.core.errors import ArrowprofError, UsageError
 from arrowprof.io.output import save
 
 TIMEOUT_SECONDS = 90
-"""Of silence, as in elfutils' client: a server may have to unpack a package first."""
+"""How long a server may be silent, as in elfutils' client: it may have to unpack a package."""
 LARGEST_FILE_BYTES = 16 * 2**30
 
 
@@ -23,7 +23,7 @@ class Debuginfod:
         """One of the `urls` may be several with spaces between, as DEBUGINFOD_URLS is."""
         self.urls = [url.rstrip("/") for words in urls for url in words.split()]
         self.failures: dict[str, str] = {}
-        """By URL. Such a server is not asked again."""
+        """Why each server failed, by URL. A server that has failed is not asked again."""
         for url in self.urls:
             if not re.match("https?://", url):
                 raise UsageError(f"--debuginfod {url} does not start with https:// or http://")
@@ -58,7 +58,7 @@ class Debuginfod:
 
 
 def _checked(pieces: Iterable[bytes], promised: int | None, build_id: str) -> Iterator[bytes]:
-    """Raises before the end if they are no whole ELF file, so that nothing else is kept."""
+    """Pass the pieces on, and raise unless they are a whole ELF file, so that none is kept."""
     size = 0
     for piece in pieces:
         if not (size or piece.startswith(MAGIC)):

@@ -41,13 +41,14 @@ _STV_INTERNAL, _STV_HIDDEN = 1, 2
 _SHN_XINDEX = 0xFFFF
 _BINDINGS = {0: Binding.LOCAL, 2: Binding.WEAK}
 _FUNCTION_PART = re.compile(r"\.(cold|__part\.\d+)\Z")
-"""Compilers give these no type."""
+"""The suffixes of a function's parts, to which compilers give no symbol type."""
 _NO_NAME = re.compile(r"\Z|\$[adtx](\.|rv|\Z)|\.L")
 """Arm's and RISC-V's marks of where code and data start, and an assembler's own labels."""
 _SOURCE_FILE = re.compile(r"\.[a-zA-Z+]{1,3}\Z")
-"""Not a unit of code generation, whose name changes with each build."""
+"""Tells a source file from a unit of code generation, whose name changes with each build."""
 _ZLIB, _ZSTD = 1, 2
 _NT_GNU_BUILD_ID = 3
+_NOWHERE = range(0)
 
 
 class Segment(NamedTuple):
@@ -99,11 +100,11 @@ class Elf:
             Segment(segment.p_offset, segment.p_vaddr, segment.p_memsz, segment.p_align)
             for segment in code
         ]
-        """The executable ones. Only a program, library, module or debug file has any."""
+        """The executable segments. Only a program, library, module or debug file has any."""
         if self.is_module:
             self.segments = [Segment(0, 0, self.code_span.stop, 1)]
         self.has_code = any(segment.p_filesz for segment in code) and not self._is_hollow(".text")
-        """False of a separate debug file, whose segments' offsets cannot be trusted."""
+        """False for a separate debug file, whose segments' offsets cannot be trusted."""
         self.build_id = self._build_id(segments)
 
     @cached_property
@@ -138,7 +139,7 @@ class Elf:
         return (name in self._sections and not self._is_hollow(name)) or self._is_zipped(name)
 
     def section(self, name: str) -> bytes:
-        """Its content, unpacked if need be; empty if there is none."""
+        """A section's content, unpacked if need be; empty if there is none."""
         if self._is_zipped(name):
             packed = Cursor(self.section(f".z{name[1:]}"), name, len(b"ZLIB"))
             return _unpack(packed, _ZLIB, int.from_bytes(packed.take(8), "big"))
@@ -149,7 +150,7 @@ class Elf:
         return b"".join(self._content(header, name) for header in headers)
 
     def section_address(self, name: str) -> int:
-        """Its link-time address; 0 if there is none."""
+        """A section's link-time address; 0 if there is none."""
         return int(self._sections[name][0].sh_addr) if name in self._sections else 0
 
     def code_at(self, address: int, size: int) -> bytes:
@@ -178,23 +179,18 @@ class Elf:
         is_label = (kinds == _STT_NOTYPE) & ~(is_hidden & (entries["st_size"] == 0))
         is_code = np.isin(entries["st_shndx"], [*self._code, _SHN_XINDEX])
         is_code &= is_label | np.isin(kinds, (_STT_FUNC, _STT_GNU_IFUNC))
-        source_file = None
-        for name_at, address, size, info, _, index in entries[
-            is_code | (kinds == _STT_FILE)
-        ].tolist():
+        wanted, source_file = entries[is_code | (kinds == _STT_FILE)], None
+        for name_at, address, size, info, _, index in wanted.tolist():
             names.position = name_at
-            name, kind, section = (
-                names.terminated_text(),
-                info & 15,
-                self._code.get(index, range(0)),
-            )
+            name, kind = names.terminated_text(), info & 15
             if kind == _STT_FILE:
                 source_file = name.rpartition("/")[2] if _SOURCE_FILE.search(name) else None
                 continue
+            section = self._code.get(index, _NOWHERE)
             if self.is_module:
                 address += section.start
             if kind == _STT_FUNC and self.machine == "EM_ARM":
-                address &= ~1  # That bit only says that it is Thumb code.
+                address &= ~1  # The lowest bit only marks Thumb code.
             if _NO_NAME.match(name) or not section.start <= address < 2**64 - size:
                 continue
             is_function = size > 0 and (kind == _STT_FUNC or bool(_FUNCTION_PART.search(name)))
@@ -212,7 +208,7 @@ class Elf:
         }
 
     def address_of(self, name: str) -> int | None:
-        """That of a symbol of any kind."""
+        """The address of a symbol of any kind, data included."""
         for table in (".symtab", ".dynsym"):
             # A name may be the end of a longer one.
             ends = re.finditer(re.escape(f"{name}\0".encode()), self._names(table))
@@ -231,7 +227,7 @@ class Elf:
 
     def _next_place(self, header: Any) -> int:
         """The kernel lays a module's code out in the order of its sections."""
-        end = next(reversed(self._code.values()), range(0)).stop
+        end = next(reversed(self._code.values()), _NOWHERE).stop
         return int(end + -end % max(header.sh_addralign, 1))
 
     def _entries(self, table: str) -> NDArray[np.void]:
@@ -239,7 +235,7 @@ class Elf:
         return np.frombuffer(content, layout, len(content) // layout.itemsize)
 
     def _is_zipped(self, name: str) -> bool:
-        """In GNU's older way, which Go used until 1.18."""
+        """Whether a section is compressed as .zdebug_*, which Go wrote until 1.18."""
         return name.startswith(".debug_") and f".z{name[1:]}" in self._sections
 
     def _is_hollow(self, name: str) -> bool:
@@ -304,7 +300,7 @@ def build_id_in(notes: bytes, start: int = 0) -> str | None:
 
 
 def read_elves(paths: Iterable[Path]) -> Iterator[Elf]:
-    """Those that are ELF files. A recording may name anything, such as a device."""
+    """The ELF files among the paths. A recording may name anything, such as a device."""
     for path in paths:
         with suppress(BadInput, OSError, ValueError):
             if path.is_file():

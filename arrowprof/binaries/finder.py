@@ -51,7 +51,7 @@ class Finder:
         yield from self.debuginfod.fetch(build_id, "debuginfo")
 
     def _given_namesake(self, file: MappedFile) -> Elf | None:
-        """If either side has no build id, its name is all that there is to go by."""
+        """A given file of the same name, if it or the recording has no build id to go by."""
         namesakes = self.given.binaries_called(file.name)
         fitting = [elf for elf in namesakes if not (file.build_id and elf.build_id)]
         # Of several builds with one name, only one that was singled out can be trusted.
@@ -116,7 +116,7 @@ class Finder:
         return build.joined(debug) if debug else build
 
     def _beside(self, file: MappedFile, identity: str, build: Build) -> list[Path]:
-        """Its folder may also hold a copy of the root, of ~/.debug or of simpleperf's cache."""
+        """Places in the recording's folder: it may mirror /, ~/.debug or simpleperf's cache."""
         if not (folder := file.recording.folder):
             return []
         below = file.path.lstrip("/")
@@ -151,7 +151,7 @@ def _usual_places(file: MappedFile, build_id: str) -> Iterator[Path]:
 
 
 def _by_build_id(folder: Path, build_id: str) -> Iterator[Path]:
-    """As gdb lays such a folder out, and as perf does."""
+    """A build's places under .build-id, in gdb's layout and in perf's."""
     for entry in build_id_entries(build_id):
         yield from (folder / f"{entry}{end}" for end in (".debug", "", "/elf", "/debug", "/vdso"))
 

@@ -68,7 +68,7 @@ def findings(matcher: Matcher, hit: Sequence[HitFile], named: set[HitFile]) -> l
             if host.is_at_recorded_path(file, elf.path) and not file.build_id:
                 used.add(elf.path)  # Perhaps before it was replaced.
             elif file.build_id and not elf.build_id:
-                used.add(elf.path)  # Its name is all that there is to go by.
+                used.add(elf.path)  # Matched by name, for want of a build id.
             elif file.build_id and elf.path not in used and (is_named or file in unnamed):
                 ids = f"{elf.build_id}, but {file.path} was recorded with {file.build_id}"
                 say(elf.path, codes.WRONG_BUILD_ID, f"refused: its build id is {ids}", is_named)
@@ -83,7 +83,7 @@ def findings(matcher: Matcher, hit: Sequence[HitFile], named: set[HitFile]) -> l
 
 
 def _unnamed(hit: Sequence[HitFile], named: set[HitFile]) -> dict[MappedFile, int]:
-    """The samples in each."""
+    """The files that still have no names, with the number of samples in each."""
     return {file.mapped: file.samples for file in hit if not (file.linked or file in named)}
 
 

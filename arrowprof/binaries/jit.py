@@ -89,10 +89,8 @@ def _dumped_loads(content: bytes) -> Iterator[Load]:
         if not 0 <= size - _RECORD.size <= dump.remaining:
             return
         record = dump.part(size - _RECORD.size)
-        if (
-            flags & _JITDUMP_FLAGS_ARCH_TIMESTAMP
-        ):  # The processor's ticks, not the recording's time.
-            time_ns = 0
+        if flags & _JITDUMP_FLAGS_ARCH_TIMESTAMP:
+            time_ns = 0  # The dump has the processor's ticks, not the recording's time.
         if kind == _JIT_CODE_LOAD:
             _thread, _vma, address, code_size, index = record.words(5)
             name = record.terminated_text()
@@ -109,7 +107,7 @@ def _dumped_loads(content: bytes) -> Iterator[Load]:
 
 
 def _read_lines(record: Cursor, count: int, start: int) -> list[Line]:
-    """None of them if they do not fill the record: Node 20 writes freed memory for file names."""
+    """No lines unless they fill the record: Node 20 writes freed memory for file names."""
     lines, file = [], ""
     with suppress(BadInput):
         for _ in range(count):
@@ -121,7 +119,7 @@ def _read_lines(record: Cursor, count: int, start: int) -> list[Line]:
 
 
 class JitCode:
-    """A `SymbolSource`. A file names only what those after it do not."""
+    """Perf maps and jit dumps as a `SymbolSource`. Where two files name a place, the later wins."""
 
     detail = SYMBOLS_ONLY
 

@@ -76,7 +76,7 @@ class Matcher:
         return Match(self.binaries[build, segments], was_given, is_verified, base)
 
     def _kernel(self, file: MappedFile) -> Match | None:
-        """By the first kallsyms that fits, or that was named and may. Or else by a given one."""
+        """The first kallsyms that fits, or was named and may fit; else a given one that may."""
         kernel, best = file.kernel or file, None
         for path, is_certain in self._kallsyms_places(file, kernel):
             if not (kallsyms := self._kallsyms(path)):
@@ -103,7 +103,7 @@ class Matcher:
         return Match(source, was_given, is_verified, file.lowest_offset)
 
     def _kallsyms_places(self, file: MappedFile, kernel: MappedFile) -> Iterator[tuple[Path, bool]]:
-        """Each with whether it is certain to be of that kernel."""
+        """Where a kallsyms may be, best first, and whether it is certain to be of that kernel."""
         named, folder, build_id = self._given.named, file.recording.folder, kernel.build_id
         # In perf's cache, a folder is named for the build id.
         given = [

@@ -26,6 +26,6 @@ def padded(build_id: str) -> str:
 
 
 def build_id_entries(build_id: str) -> list[str]:
-    """Its places in a folder that is sorted by build id. One of 8 or 16 bytes may be padded."""
+    """A build's places in a folder sorted by build id. An id of 8 or 16 bytes may be padded."""
     spellings = dict.fromkeys((build_id, build_id[:32], build_id[:16]))
     return [f".build-id/{digits[:2]}/{digits[2:]}" for digits in spellings]

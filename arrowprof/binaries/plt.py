@@ -12,7 +12,7 @@ import numpy as np
 from arrowprof.binaries.elf import Elf
 from arrowprof.binaries.symbols import Symbol
 
-_SECTIONS = (".plt", ".plt.sec", ".plt.got", ".iplt")
+PLT_SECTIONS = (".plt", ".plt.sec", ".plt.got", ".iplt")
 _RELA = np.dtype([("slot", "<u8"), ("type", "<u4"), ("symbol", "<u4"), ("addend", "<u8")])
 
 _JMP_THROUGH_RIP = re.compile(rb"\xff\x25(?=(....))", re.DOTALL)
@@ -28,7 +28,7 @@ def stub_symbols(elf: Elf, resolvers: Mapping[int, str]) -> Iterator[Symbol]:
         return
     stubs = {
         slot: (address, size)
-        for name in _SECTIONS
+        for name in PLT_SECTIONS
         for address, size, slot in decode(elf.section(name), elf.section_address(name))
     }
     content = elf.section(".rela.plt") + elf.section(".rela.iplt") + elf.section(".rela.dyn")
@@ -50,7 +50,10 @@ def _x86_64(code: bytes, start: int) -> Iterator[tuple[int, int, int]]:
 
 
 def _aarch64(code: bytes, start: int) -> Iterator[tuple[int, int, int]]:
-    """Likewise. A stub is `adrp x16, PAGE; ldr x17, [x16, OFFSET]; add; br`, maybe after `bti`."""
+    """The address, size and slot of each stub.
+
+    A stub is `adrp x16, PAGE; ldr x17, [x16, OFFSET]; add; br`, perhaps after a `bti`.
+    """
     words = np.frombuffer(code, "<u4", len(code) // 4)
     is_stub = (words[:-1] & _ADRP_MASK == _ADRP_X16) & (words[1:] & _LDR_MASK == _LDR_X17_X16)
     for index in np.flatnonzero(is_stub).tolist():

@@ -38,7 +38,7 @@ class MappedFile(NamedTuple):
     lowest_offset: int = 0
     size_bytes: int = 0
     kernel: MappedFile | None = None
-    """Of a module."""
+    """The kernel that loaded it, if it is a module."""
     pids: tuple[int, ...] = ()
     jit_dumps: tuple[str | None, ...] = ()
 
@@ -52,7 +52,7 @@ class MappedFile(NamedTuple):
 
     @property
     def reference_symbol(self) -> str:
-        """Of the kernel: the symbol that was at `lowest_offset`, wherever KASLR had put that."""
+        """The kernel's symbol that was at `lowest_offset`, wherever KASLR had put that."""
         return self.path.removeprefix(KERNEL) or "_text"
 
 

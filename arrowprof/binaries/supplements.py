@@ -49,7 +49,7 @@ class Supplements:
         raise BadInput("dwz", None, f"part of its DWARF is in {name}, which was not found")
 
     def split_files(self, skeleton: Unit) -> list[Path]:
-        """Those that may have the rest of a unit."""
+        """The .dwp or .dwo files that may have the rest of a skeleton unit."""
         name = skeleton.dwo_name or ""
         folder = Path(skeleton.text(skeleton.root, Attribute.COMP_DIR) or "")
         packages = [path for path, package in self._packages().items() if package.has(skeleton)]

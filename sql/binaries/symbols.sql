@@ -24,7 +24,7 @@ SELECT binary_id, address AS function_start, address + size_bytes AS function_en
 FROM _in_use('perf_symbols', 'perf_file_binaries', binary_id)
 WHERE is_preferred;
 
--- The same as AutoFDO has them: without labels and stubs, and under the name that comes first.
+-- The functions as AutoFDO has them: without labels and stubs, and under the name that comes first.
 CREATE VIEW _perf_compiled_functions AS
 SELECT binary_id, address AS function_start, address + size_bytes AS function_end, name, demangled
 FROM _in_use('perf_symbols', 'perf_file_binaries', binary_id)

@@ -134,7 +134,7 @@ class _Program(NamedTuple):
         return values
 
     def _addresses(self) -> NDArray[np.uint64]:
-        """Likewise, for an address, which is as wide as the rest of its instruction."""
+        """The operand of each DW_LNE_set_address, which fills the rest of it; 0 for the others."""
         values, at = np.zeros(len(self.opcodes), np.uint64), self.opcodes == _SET_ADDRESS
         bits = 8 * (self.ends[at] - self.operands_at[at]).astype(np.uint64)
         values[at] = gather(self.code, self.operands_at[at], "<u8") & (np.uint64(1) << bits) - 1

@@ -43,7 +43,7 @@ def read_lines(unit: Unit) -> LineTable:
 
 
 def _live_rows(rows: Rows, code: range) -> Offsets:
-    """Those of the sequences that start in the code, and overlap none that starts before them."""
+    """The rows of the sequences that start in the code, and overlap no earlier sequence."""
     (lasts,) = rows.ends_sequence.nonzero()
     firsts = np.append(0, lasts + 1)[:-1]
     starts, ends = rows.addresses[firsts].tolist(), rows.addresses[lasts].tolist()

@@ -97,8 +97,8 @@ class _Ranges:
         # The kind of entry reads as a number too, so each pair is three numbers in a row.
         starts = np.append(0, (encoded < 0x80).nonzero()[0] + 1)[:-1]
         pairs = gather_leb128(encoded, starts)[0].reshape(-1, 3)[:, 1:]
-        stretches = np.cumsum([*map(len, self._pairs)]).searchsorted(starts[::3], "right")
-        origins = np.array(self._pair_origins, np.uint64).reshape(-1, 2)[stretches]
+        runs = np.cumsum([*map(len, self._pairs)]).searchsorted(starts[::3], "right")
+        origins = np.array(self._pair_origins, np.uint64).reshape(-1, 2)[runs]
         pairs += origins[:, :1]
         does_not_wrap = pairs[:, 0] >= origins[:, 0]
         plain = np.array(

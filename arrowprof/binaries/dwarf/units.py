@@ -144,7 +144,7 @@ class Unit:
 
     @property
     def dwo_name(self) -> str | None:
-        """Of a skeleton: the file that has the rest of it."""
+        """The file that has the rest of a skeleton unit; None for any other unit."""
         root = self.root
         return self.text(root, Attribute.DWO_NAME) or self.text(root, Attribute.GNU_DWO_NAME)
 

@@ -139,7 +139,7 @@ def evaluate(
     read: Callable[[Values], Values],
     cfa: Values | None = None,
 ) -> Values:
-    """Its value in each frame, or 0 if an operand or a register is missing.
+    """The value in each frame, or 0 if an operand or a register is missing.
 
     The rule for a register starts with the `cfa` on its stack.
     """

@@ -8,12 +8,12 @@ from cachetools import LRUCache, cached
 
 from arrowprof.binaries.builds import Build
 from arrowprof.binaries.elf import Elf
+from arrowprof.binaries.plt import PLT_SECTIONS
 from arrowprof.binaries.unwind.architectures import Architecture
 from arrowprof.binaries.unwind.rules import Rule
 from arrowprof.binaries.unwind.sections import DEBUG_FRAME, EH_FRAME, FrameSection
 from arrowprof.core.errors import BadInput
 
-_PLT_SECTIONS = (".plt", ".plt.sec", ".plt.got", ".iplt")
 _SIGRETURN, _SIGRETURN_BYTES = "__kernel_rt_sigreturn", 8
 # Go's FDEs do not tell that these start a stack, or switch to one that does not hold their callers.
 _GO_OUTERMOST = re.compile(
@@ -24,7 +24,7 @@ KEPT_BUILDS = 32
 
 
 class FrameInfo:
-    """Of a build whose code is at hand, as a debug file has no .eh_frame."""
+    """The rules of one build. Its binary must be at hand, as a debug file has no .eh_frame."""
 
     def __init__(self, build: Build, architecture: Architecture) -> None:
         assert build.code
@@ -66,9 +66,9 @@ class FrameInfo:
 
     @cached_property
     def _without_fdes(self) -> list[tuple[range, Rule]]:
-        """The code whose rule is known all the same."""
+        """PLT stubs and the signal trampoline, whose rules are known even without an FDE."""
         code, architecture, known = self._code, self._architecture, []
-        for name in _PLT_SECTIONS:
+        for name in PLT_SECTIONS:
             start = code.section_address(name)
             known.append((range(start, start + len(code.section(name))), architecture.at_entry))
         if architecture.after_signal and (at := code.address_of(_SIGRETURN)):

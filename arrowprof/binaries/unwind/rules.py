@@ -8,7 +8,7 @@ from arrowprof.binaries.unwind.expressions import DEREF, PLUS, UNDEFINED, Expres
 from arrowprof.io.cursor import Cursor
 
 MOST_REGISTERS = 33
-"""Those with higher numbers hold vectors, which no frame's address depends on."""
+"""Registers with higher numbers hold vectors, which no frame's address depends on."""
 
 RegisterRule = int | Expression
 """The offset from the CFA at which the caller's value is saved, or an expression for that value."""
@@ -73,7 +73,7 @@ _WITHOUT_EFFECT = (Cfa.NOP, Cfa.AARCH64_NEGATE_RA_STATE, Cfa.AARCH64_NEGATE_RA_S
 
 
 class Rows(NamedTuple):
-    """Those of a function. Few of them are ever wanted, so the others are not made into rules."""
+    """A function's rows. Few are ever wanted, so a row becomes a `Rule` only when asked for."""
 
     locations: list[int]
     """The offset in the function from which each holds."""
@@ -81,9 +81,8 @@ class Rows(NamedTuple):
     initial: Rule
 
     def rule_at(self, offset: int) -> Rule:
-        register, cfa_offset, expression, saved = self.states[
-            bisect_right(self.locations, offset) - 1
-        ]
+        row = bisect_right(self.locations, offset) - 1
+        register, cfa_offset, expression, saved = self.states[row]
         return_column, is_signal_frame = self.initial.return_column, self.initial.is_signal_frame
         return Rule(
             register, wrapped(cfa_offset), saved, return_column, expression, is_signal_frame

@@ -34,7 +34,7 @@ _TYPES = {
 
 class _Cie(NamedTuple):
     encoding: int
-    """That of its FDEs' addresses."""
+    """How its FDEs encode their addresses: a DW_EH_PE_* value."""
     has_augmentation_data: bool
     code_factor: int
     data_factor: int
@@ -42,7 +42,7 @@ class _Cie(NamedTuple):
 
 
 class FrameSection:
-    """Of a 64-bit binary. Both this and `rule_at` raise `BadInput` if it is damaged."""
+    """A section of a 64-bit binary. If it is damaged, opening it or `rule_at` raises `BadInput`."""
 
     def __init__(self, name: str, content: bytes, address: int) -> None:
         self._name, self._content = name, content

@@ -36,11 +36,11 @@ class Stacks(NamedTuple):
     pcs: Values
     """Stack after stack, each leaf first."""
     is_exact: Mask
-    """Of each pc: whether it is where the code was interrupted, rather than a return address."""
+    """Per pc: whether it is where the code was interrupted, rather than a return address."""
     outgrows_dump: Mask
-    """Of each stack: whether its next return address lies beyond the dump."""
+    """Per stack: whether its next return address lies beyond the dump."""
     lacks_rule: Mask
-    """Of each stack: whether it ends in code for which there is no rule."""
+    """Per stack: whether it ends in code for which there is no rule."""
     last_files: Offsets
 
 
@@ -72,7 +72,7 @@ class _Frames:
         return words * is_inside
 
     def register(self, numbers: Offsets) -> Values:
-        """The value of another register in each frame."""
+        """The value of register `numbers[i]` in each frame i."""
         values = np.zeros(len(numbers), np.int64)
         for number, own in self.registers.items():
             np.copyto(values, own, where=numbers == number)
@@ -89,7 +89,7 @@ class Unwinder:
     def unwind(self, registers: Values, dumps: Dumps, locate: Locate) -> Stacks:
         """`registers` has a row per stack and a column per DWARF number, with 0 for the unknown."""
         count, sps = len(registers), registers[:, self._architecture.sp]
-        while True:  # Once more whenever a rule turns up that reads a register not yet restored.
+        while True:  # Start again whenever a rule turns up that reads a register not yet restored.
             needed = {number: registers[:, number] for number in self._table.needed}
             leaves = _Frames(np.arange(count), needed, np.ones(count, np.bool_), dumps, sps)
             if stacks := self._walk(leaves, locate):

@@ -26,17 +26,14 @@ if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
     from arrowprof.lake.write.sink import Sink
 
+PROFILE_SQL = ("constants", "rows", "targets", "dedup", "merge", "versions", "feeds", "evidence")
 COVERAGE_SQL = ("choice", "regions", "lines", "views", "summary", "lost")
 
 
 class Llvm(Format):
     name = "llvm"
     tables = (*TABLES, *COVERAGE_TABLES)
-    sql = (
-        *("constants", "rows", "targets", "dedup", "merge", "versions", "feeds", "evidence"),
-        "overlap",
-        *(f"coverage/{name}" for name in COVERAGE_SQL),
-    )
+    sql = (*PROFILE_SQL, "overlap", *(f"coverage/{name}" for name in COVERAGE_SQL))
     codes = CODES
     file_names = r".*\.(profraw|profdata|proftext)"
     feeds = {

@@ -39,8 +39,8 @@ SAME_BOUNDS = Code(
 SAME_DRAIN = Code(
     "same_drain",
     "warning",
-    "It repeats the file before, by name and content, and no log confirms that. It is not "
-    "counted, and an export needs `--dedup`. Info under `--dedup drains`.",
+    "A GPU drain repeats the file before, by name and content, and no log confirms that. It is "
+    "not counted, and an export needs `--dedup`. Info under `--dedup drains`.",
 )
 OVERLAPPING_BOUNDS = Code(
     "overlapping_bounds",
@@ -56,20 +56,23 @@ COUNTERS_MISMATCH = Code(
 MARK_MISMATCH = Code(
     "mark_mismatch",
     "warning",
-    "It is marked hot or warm where the first has counts, or the reverse. A merge leaves it out.",
+    "A record is marked hot or warm where the first has counts, or the reverse. A merge leaves "
+    "it out.",
 )
 BITMAP_MISMATCH = Code(
-    "bitmap_mismatch", "warning", "Its bitmap has another size. A merge adds only its counters."
+    "bitmap_mismatch",
+    "warning",
+    "A record's bitmap has another size. A merge adds only its counters.",
 )
 VALUE_SITES_MISMATCH = Code(
     "value_sites_mismatch",
     "warning",
-    "It has another number of value sites. A merge leaves those out.",
+    "A record has another number of value sites. A merge leaves those out.",
 )
 HASH_MISMATCH = Code(
     "hash_mismatch",
     "info",
-    "It has another hash than the first of its name. A merge keeps it as a separate function.",
+    "A record has another hash than the first of its name. A merge keeps both functions.",
 )
 WRONG_BINARY = Code(
     "wrong_binary",

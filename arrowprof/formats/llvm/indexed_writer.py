@@ -22,7 +22,7 @@ CONTEXT_SENSITIVE_HASH = 1 << 60
 
 
 class Part(NamedTuple):
-    """One stretch of each record: all of them end to end, and the words in each."""
+    """One part of each record: all of them end to end, and the words in each."""
 
     words: NDArray[Any]
     sizes: Offsets
@@ -116,7 +116,7 @@ def _interleave(parts: Sequence[Part]) -> Part:
 
 
 def _uniformity(profile: MergedProfile) -> tuple[Offsets, Part]:
-    """The bytes that each record has, and those: a bit per counter, with spare bits set."""
+    """How many bytes each record has, and the bytes: a bit per counter, with spare bits set."""
     function, counter = run_places(profile.num_counters)
     known = np.isin(np.arange(len(profile.names)), function[profile.uniformity >= 0])
     num_bytes = (profile.num_counters + 7) // 8 * known

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from arrowprof.lake.write.sink import Sink
 
 MOST_SEARCHED_PLAINLY = 4096
+"""Up to this many values, a plain `nonzero` is the quickest search."""
 
 
 class Cells:

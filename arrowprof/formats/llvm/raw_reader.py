@@ -28,6 +28,8 @@ PAGE_BYTES = 4096
 
 
 class Framed(NamedTuple):
+    """A segment, with where each of its blocks of value data starts."""
+
     segment: Segment
     layout: RawLayout
     value_blocks: Offsets

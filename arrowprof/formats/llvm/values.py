@@ -18,7 +18,7 @@ HEADER_BYTES = 8
 PAIR_BYTES = 16
 SECTION = "value data"
 MOST_BLOCKS_WALKED = 24
-"""For more, guessing where they start is quicker."""
+"""For more blocks than this, guessing where they start is quicker than walking them."""
 _SEARCHED_WORDS_PER_BLOCK = 64
 """Far above the usual size. It keeps the search from passing over all later segments too."""
 _PAIR_OF = {word: np.dtype((word, 2)) for word in ("<u4", ">u4", "<u8", ">u8")}

@@ -36,7 +36,7 @@ Mask = NDArray[np.bool_]
 
 
 class UserParts(NamedTuple):
-    """Those of a batch of samples, end to end."""
+    """The user parts of a batch of call chains, end to end."""
 
     depths: Offsets
     ips: Words
@@ -127,7 +127,7 @@ class DeferredChains:
         return chains.with_user_parts(chosen, UserParts(depths, ips, np.zeros(len(ips), np.bool_)))
 
     def _look_up(self, cookies: Words) -> pa.Array:
-        """The bytes of each one's chain, or NULL."""
+        """The bytes of each cookie's chain, or NULL."""
         if not self._cookies:
             return pa.nulls(len(cookies), pa.large_binary())
         known, numbers, distinct = self._index

@@ -6,19 +6,25 @@ LOST_RECORDS = Code(
     "lost_records", "warning", "The kernel dropped records, as its `LOST` records say."
 )
 LOST_SAMPLES = Code(
-    "lost_samples", "warning", "It dropped samples, as its `LOST_SAMPLES` records say."
+    "lost_samples", "warning", "The kernel dropped samples, as `LOST_SAMPLES` records say."
 )
 HEAVY_LOSSES = Code(
-    "heavy_losses", "warning", "Either loss is over 1% of the samples.", loses_data=True
+    "heavy_losses",
+    "warning",
+    "The lost records or samples are over 1% of the samples.",
+    loses_data=True,
 )
-NO_SAMPLES = Code("no_samples", "warning", "The recording has none.")
+NO_SAMPLES = Code("no_samples", "warning", "The recording has no samples.")
 UNKNOWN_RECORD = Code(
     "unknown_record",
     "warning",
     "Records of an unknown type were not decoded. `perf_other_records` has them.",
 )
 UNKNOWN_EVENT = Code(
-    "unknown_event", "warning", "The same for samples whose id is no event's.", loses_data=True
+    "unknown_event",
+    "warning",
+    "Samples whose id is no event's were not decoded. `perf_other_records` has them.",
+    loses_data=True,
 )
 UNKNOWN_SAMPLE_FIELDS = Code(
     "unknown_sample_fields",
@@ -34,10 +40,13 @@ UNWINDING_NEEDS_BINARY = Code(
 NOT_UNWOUND = Code(
     "not_unwound",
     "warning",
-    "Over 1% of them end in code without call frame information, or are of another processor.",
+    "Over 1% of the stack dumps end in code without call frame information, or are of another "
+    "processor.",
 )
 STACK_DUMP_TOO_SMALL = Code(
-    "stack_dump_too_small", "warning", "Over 1% of them go on beyond the bytes that perf dumped."
+    "stack_dump_too_small",
+    "warning",
+    "Over 1% of the stacks go on beyond the bytes that perf dumped.",
 )
 MISSING_DEFERRED_CHAINS = Code(
     "missing_deferred_chains",

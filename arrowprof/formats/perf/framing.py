@@ -27,6 +27,7 @@ PERF_RECORD_MISC_CPUMODE_MASK = 7
 _HEADER = structure([(0, "type", "u4"), (4, "misc", "u2"), (6, "size", "u2")], HEADER_BYTES)
 _TYPE_AND_SIZE = struct.Struct("<I2xH")
 _STEPS, _LEAP = 32, 1024
+"""After walking this many records of one size, `_walk` tests up to that many more at once."""
 
 
 class RecordType(IntEnum):
@@ -72,7 +73,7 @@ class Records:
     ends: Offsets
     headers: NDArray[Any]
     indexes: Offsets
-    """Their places in the recording."""
+    """Each record's place in the recording."""
     file_offsets: Offsets
     """Where in the file each is, or the compressed record that ends it."""
 
@@ -119,11 +120,11 @@ class RecordStream:
 
     @property
     def is_whole(self) -> bool:
-        """Once read: whether it ended where a record does."""
+        """After reading: whether the stream ended where a record does."""
         return self.position == len(self._data) and not self._remainder
 
     def batches(self, scale: int = 1) -> Iterator[Records]:
-        """Of `scale` times the usual size, unless they have to be unpacked."""
+        """Each is `scale` times the usual size, unless its records had to be unpacked."""
         while True:
             starts, self.position = _walk(self._data, self.position, scale * BATCH_BYTES)
             if not len(starts):
@@ -221,7 +222,7 @@ def _walk(data: Bytes, position: int, span: int) -> tuple[Offsets, int]:
             if position >= stop:
                 break
         else:
-            # Samples tend to be of one size. If those were, test a stretch of the next at once.
+            # Samples tend to be of one size. If these were, see how many of the next are too.
             if position - first == _STEPS * size and kind not in _TRACE_LENGTH_BYTES:
                 alike = range(position, stop, size)[:_LEAP]
                 ahead = np.ndarray((len(alike),), _HEADER, view, position, (size,))

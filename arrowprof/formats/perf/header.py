@@ -73,7 +73,7 @@ class Description:
         return next((value for _, own, value, _ in self._features if own == name), None)
 
     def build_id_of(self, path: str) -> str | None:
-        """None too if the file was replaced during the recording, and so has several."""
+        """None if unknown, or if the file was replaced during the recording, and so has several."""
         ids = self._host_build_ids[path]
         return min(ids) if len(ids) == 1 else None
 
@@ -158,7 +158,7 @@ class Description:
         self.events.append(Event(len(self.events), attr, id_array))
 
     def _read_event_ids(self, record: Cursor) -> None:
-        """Those of threads and processors that simpleperf began to watch while it was recording."""
+        """Add the ids of threads and processors that simpleperf began to watch while recording."""
         pairs = np.frombuffer(record.take(2 * WORD * record.integer(WORD)), "<u8").reshape(-1, 2)
         for index in np.unique(pairs[:, 0]).tolist():
             if index >= len(self.events):
@@ -178,7 +178,7 @@ class Description:
                 event.given_name = name
 
     def _read_features(self, data: Bytes, table_start: int, bitmap: int) -> bool:
-        """Read those that the file holds, and tell whether that was all."""
+        """Read the features that the file holds, and tell whether it holds them all."""
         numbers = [bit for bit in range(bitmap.bit_length()) if bitmap >> bit & 1]
         table_end, total = table_start + _SECTION.size * len(numbers), 0
         if table_end > len(data):
@@ -197,7 +197,7 @@ class Description:
     def _read_feature(self, number: int, feature: Cursor) -> None:
         name, value = _FEATURE_NAMES.get(number), None
         content: bytes | None = bytes(feature.data[feature.position :])
-        match content and name:
+        match name if content else None:
             case "hostname" | "osrelease" | "version" | "arch" | "cpudesc" | "cpuid":
                 value = _string(feature)
             case "cmdline":

@@ -43,11 +43,11 @@ from arrowprof.lake.write.sink import Sink
 THREADS = 3
 """How many batches of samples are decoded at once. NumPy and Arrow release the GIL."""
 FEW_SAMPLES = 1000
-"""These take less time than starting a thread for them."""
+"""Fewer samples than this take less time to decode than to hand to a thread."""
 DUMP_BATCH_SCALE = 4
 """Stack dumps are not copied, and each step of unwinding should take thousands of them."""
 SMALL_DUMP_BYTES = 2048
-"""A batch of the usual size already has thousands of these."""
+"""With dumps up to this size, a batch of the usual size already has thousands."""
 
 _SIMPLEPERF_STACKS = (
     RecordType.SIMPLE_PERF_RECORD_UNWINDING_RESULT,
@@ -145,7 +145,7 @@ class _Decoder:
         self.history, self.deferred = History(), DeferredChains()
 
     def late_samples(self) -> Iterator[Samples]:
-        """Once more, those of the events that need a second pass."""
+        """Decode again the samples of the events that need a second pass."""
         events = self._description.events
         sizes = (event.dump_bytes for event in events if event.dumps_stacks)
         scale = DUMP_BATCH_SCALE if min(sizes, default=0) > SMALL_DUMP_BYTES else 1

@@ -49,7 +49,7 @@ _VARYING = {
     Field.REGS_INTR,
     Field.AUX,
 }
-"""The others are a word each."""
+"""The fields that vary in length. The others are a word each."""
 
 
 class Samples(NamedTuple):
@@ -58,7 +58,7 @@ class Samples(NamedTuple):
     left_over: Offsets
     """The file offsets of the samples that are longer than their fields."""
     dumps: Dumps | None
-    """Their stacks, with the sizes that were dumped rather than those that are valid."""
+    """The stack dumps, with the sizes that were dumped rather than those that are valid."""
 
 
 def decode_samples(records: Records, event: Event) -> Samples:
@@ -84,11 +84,11 @@ class _SampleReader:
             else:
                 self._read_words(tuple(fields))
         misc, key = records.headers["misc"], self._key
-        common = {k: v for k, v in self._columns.items() if k in tables.SAMPLES.names}
+        common = {name: own for name, own in self._columns.items() if name in tables.SAMPLES.names}
         header = {"misc": misc, "cpu_mode": misc & PERF_RECORD_MISC_CPUMODE_MASK}
         named = {"event_index": event.index, "event": event.name}
         self._rows[tables.SAMPLES] = key | header | named | common
-        if rare := {k: v for k, v in self._columns.items() if k not in common}:
+        if rare := {name: own for name, own in self._columns.items() if name not in common}:
             self._rows[tables.SAMPLE_DETAILS] = key | rare
         left_over = records.file_offsets[self._ends - self._at >= WORD]
         return Samples(event, self._rows, left_over, self._dumps)

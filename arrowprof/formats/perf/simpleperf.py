@@ -63,7 +63,7 @@ def read_file2_feature(feature: Cursor) -> Iterator[EmbeddedFile]:
 
 
 class _Message:
-    """A protobuf message, by the numbers of its fields."""
+    """A protobuf message, by the numbers of its fields. Of a repeated scalar, the last counts."""
 
     def __init__(self, content: bytes) -> None:
         from google.protobuf.empty_pb2 import Empty

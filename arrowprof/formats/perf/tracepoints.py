@@ -19,7 +19,7 @@ from arrowprof.io.gather import Bytes, Offsets, decode, gather, gather_bytes
 from arrowprof.lake.write.columns import Rows
 
 MOST_FIELDS = 1024
-"""A probe can have 128."""
+"""Far more than a probe can have, which is 128."""
 
 _MAGIC = b"\x17\x08Dtracing"
 _LARGEST_RAW_BYTES = 2**16
@@ -118,7 +118,7 @@ def _read_formats(data: Cursor, system: str) -> Iterator[tuple[int, Tracepoint]]
 
 
 def _fields(text: str) -> Iterator[TracepointField]:
-    """Those of a format, but for any that has an earlier one's bytes or name.
+    """The fields of a format, but for any that has an earlier one's bytes or name.
 
     Only text may have no size, as ftrace:print's `char buf[]`: it runs to the end of the data.
     """

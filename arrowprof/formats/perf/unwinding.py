@@ -54,7 +54,7 @@ _PROCESSORS = {"x86_64": _X86_64, "aarch64": _AARCH64, "arm64": _AARCH64}
 
 
 class Unwinding:
-    """That of one recording, once all its other records have been read."""
+    """Unwinds the samples of one recording, once all its other records have been read."""
 
     def __init__(self, source: Source, description: Description, history: History) -> None:
         self._description = description
@@ -66,7 +66,7 @@ class Unwinding:
         self._unwinder = cache(self._new_unwinder)
         self._stacks = self._unsupported = self._too_large = self._dump_bytes = 0
         self._last_files: Counter[int] = Counter()
-        """Of the stacks that end for want of a rule."""
+        """How many stacks ended in each file for want of a rule."""
 
     def complete(self, samples: Samples, chains: pa.ListArray) -> pa.ListArray:
         """The samples' chains, with the user parts that their dumps give."""

@@ -61,7 +61,7 @@ MESSAGES = {
 }
 PROFILE = MESSAGES["Profile"]
 NAMES = {field.number: name for name, field in PROFILE.items()}
-"""Of the fields of a Profile."""
+"""The names of a Profile's fields, by number."""
 
 
 @cache

@@ -12,6 +12,7 @@ from arrowprof.core.errors import BadInput
 from arrowprof.formats.base import Source
 from arrowprof.formats.pprof import codes, tables
 from arrowprof.formats.pprof.batches import Batch, Numbers, Records
+from arrowprof.io.gather import run_places
 from arrowprof.lake.write.sink import Sink
 
 # A short index can stand for a long string any number of times, so their sum has a limit.
@@ -156,8 +157,8 @@ def _write_locations(records: Records, function_ids: Numbers, sink: Sink) -> Num
         counts, lines = batch.children("line")
         numbers = {name: lines.column(name) for name in ("function_id", "line", "column")}
         _require_known(numbers["function_id"], "function", function_ids, lines)
-        indexes = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
-        places = {"location_id": ids[-1].repeat(counts), "line_index": indexes}
+        owners, indexes = run_places(counts)
+        places = {"location_id": ids[-1][owners], "line_index": indexes}
         sink.write(tables.LINES, {**places, **numbers})
     return _distinct_ids(records, "location", ids)
 

@@ -30,7 +30,7 @@ _SPECIFIER = re.compile(r"(%\d*m|%[a-z])")
 _EXPANSIONS = {"p": r"\d+", "m": r"\d+_\d+", "c": ""}
 
 
-class Untied(Exception):
+class AmbiguousLog(Exception):
     """The log does not say beyond doubt which drain a file is; the message says why."""
 
 
@@ -44,7 +44,7 @@ class Drain(NamedTuple):
     bounds: tuple[int, ...]
     """The addresses of the counters, the records and the names."""
     sizes: tuple[int, ...]
-    """Their sizes as copied, which are those in the file."""
+    """The sizes of those three sections as copied, and so as in the file."""
 
 
 @dataclass
@@ -66,19 +66,21 @@ def find_drain(file: DeviceFile, folder: Folder, logs: Sequence[Path]) -> Drain:
         process for process in logged if process.drains and process.could_write(file.host_name)
     ]
     if not processes:
-        raise Untied(f"it has no drain by a process that wrote {file.host_name}")
+        raise AmbiguousLog(f"it has no drain by a process that wrote {file.host_name}")
     first = processes[0]
     if any(process.is_garbled for process in processes):
-        raise Untied("lines of a drain are missing, or mixed with those of another process")
+        raise AmbiguousLog("lines of a drain are missing, or mixed with those of another process")
     if any(process != first for process in processes):
-        raise Untied("it has several processes, and does not say which wrote which file")
+        raise AmbiguousLog("it has several processes, and does not say which wrote which file")
     hosts = sum(map(first.could_write, folder.device_files))
     if hosts != len(processes):
-        raise Untied(f"it has the drains of {len(processes)} processes, and the folder of {hosts}")
-    return _tie(first.drains, folder.device_files.get(file.host_name, [file]))[file]
+        raise AmbiguousLog(
+            f"it has the drains of {len(processes)} processes, and the folder of {hosts}"
+        )
+    return _pair_up(first.drains, folder.device_files.get(file.host_name, [file]))[file]
 
 
-def _tie(drains: Sequence[Drain], files: Sequence[DeviceFile]) -> dict[DeviceFile, Drain]:
+def _pair_up(drains: Sequence[Drain], files: Sequence[DeviceFile]) -> dict[DeviceFile, Drain]:
     series: dict[tuple[Route, str | None], list[Drain]] = defaultdict(list)
     for drain in drains:
         series[drain.route, drain.arch].append(drain)
@@ -96,7 +98,9 @@ def _tie(drains: Sequence[Drain], files: Sequence[DeviceFile]) -> dict[DeviceFil
         else:
             written[("linked", file.arch) if is_linked else ("module", None)].append(file)
     if any(len(series[key]) != len(written[key]) for key in {*series, *written}):
-        raise Untied(f"its {len(drains)} drains do not match the process's {len(files)} files")
+        raise AmbiguousLog(
+            f"its {len(drains)} drains do not match the process's {len(files)} files"
+        )
     return {
         file: drain for key in series for file, drain in zip(written[key], series[key], strict=True)
     }

@@ -7,7 +7,7 @@ import xxhash
 
 from arrowprof.formats.base import Source
 from arrowprof.formats.llvm import codes
-from arrowprof.formats.llvm.gpu.drain_log import Untied, find_drain
+from arrowprof.formats.llvm.gpu.drain_log import AmbiguousLog, find_drain
 from arrowprof.formats.llvm.gpu.files import list_folder, parse_name
 from arrowprof.formats.llvm.raw_sections import Segment
 from arrowprof.formats.llvm.tables import BOUNDS
@@ -61,8 +61,8 @@ def write_logged_bounds(source: Source, segment: Segment, sink: Sink) -> None:
     try:
         drain = find_drain(file, list_folder(source.file.parent), source.sidecars)
         if drain.sizes != tuple(len(section.data) for section in sections):
-            raise Untied("the drain in this file's place has sections of other sizes")
-    except Untied as doubt:
+            raise AmbiguousLog("the drain in this file's place has sections of other sizes")
+    except AmbiguousLog as doubt:
         logs = ", ".join(log.name for log in source.sidecars)
         sink.diagnose(codes.BOUNDS_UNKNOWN, f"{logs} gives no bounds for this file: {doubt}")
         return
