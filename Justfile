@@ -62,6 +62,10 @@ keep-lake:
 reference:
     python docs/write_reference.py
 
+# Run the manual's examples, and write what they print into its pages.
+examples *pages:
+    python -m tests.manual "$@"
+
 # Add what has become public to tests/surface.txt.
 promise:
     python -m tests.surface

@@ -1,58 +1,49 @@
-"""The manual's links lead somewhere, its examples run, and its schema pages are current."""
+"""The manual's links lead somewhere, and its output, excerpts and schema pages are current."""
 
-import os
 import re
-import shutil
 import subprocess
-from functools import cache
-from pathlib import Path
 
 import pytest
+import yaml
 
-from arrowprof import Lake
 from docs import write_reference
 from tests import manual
-from tests.support import DATA, ROOT, named_commands, tool
+from tests.support import ROOT, named_commands, tool
 
-CAPTURES = Path(__file__).parent / "analysis" / "captures" / "iree"
-NIGHTLIES = {"main/4f2a9c1": "again", "main/77d0e3b": "base", "fix/c81b5fe": "slow"}
+EXAMPLES = [(page, example) for page in manual.PAGES for example in manual.examples(page)]
 
 
 @pytest.fixture(scope="module")
-def answers(tmp_path_factory):
-    """Runs a page once, in a folder with data/, ci/ and, but for a new user, a lake of data/."""
-    samples = Lake(tmp_path_factory.mktemp("samples"))
-    samples.ingest(DATA, binary=DATA / "perf/bin", jobs=1)
-
-    @cache
-    def of(page):
-        folder = tmp_path_factory.mktemp("page")
-        (folder / "data").symlink_to(DATA)
-        for day, (place, name) in enumerate(NIGHTLIES.items()):
-            for file in shutil.copytree(CAPTURES / name, folder / "ci" / place).iterdir():
-                os.utime(file, (10**9 + 86400 * day,) * 2)
-        if page != "README.md":
-            shutil.copytree(samples.location, folder / "profiles.lake")
-        return manual.run_page(page, folder)
-
-    return of
+def reader(tmp_path_factory):
+    return manual.Reader(tmp_path_factory.mktemp("manual"))
 
 
-def runnable(page):
-    return [example for example in manual.examples(page) if example.can_run]
+@pytest.mark.parametrize("page", sorted({page for page, example in EXAMPLES if example.can_run}))
+def test_examples_print_what_the_page_shows(reader, page):
+    printed = manual.rewritten(page, reader.results(page))
+    assert (ROOT / page).read_text() == printed, f"run `just examples {page}`"
 
 
-@pytest.mark.parametrize("page", [page for page in manual.PAGES if runnable(page)])
-def test_examples_run(answers, page):
-    assert answers(page).keys() >= {it.heading for it in runnable(page) if it.language == "sql"}
+def test_no_output_is_shown_that_is_not_compared():
+    blocks = sum((ROOT / page).read_text().count("```text\n") for page in manual.PAGES)
+    assert blocks == sum(example.can_run and bool(example.shown) for _, example in EXAMPLES) > 0
+
+
+def test_excerpts_are_in_their_files():
+    excerpts = [example for _, example in EXAMPLES if example.is_excerpt]
+    assert excerpts
+    for excerpt in excerpts:
+        for part in re.split(r"^ *\.\.\.\n", excerpt.code, flags=re.MULTILINE):
+            assert part in (ROOT / excerpt.file).read_text()
 
 
 def test_examples_that_cannot_run_have_valid_arguments():
-    scripts = [
-        it.code for page in manual.PAGES for it in manual.examples(page) if it.language == "sh"
-    ]
+    scripts = [example.code for _, example in EXAMPLES if example.language == "sh"]
     scripts += [command.help.partition("Example")[2] for _, command in named_commands()]
-    ours = [it for script in scripts for it in manual.commands(script) if it[0] == "arrowprof"]
+    (workflow,) = (example.code for _, example in EXAMPLES if example.language == "yaml")
+    scripts += [step.get("run", "") for step in yaml.safe_load(workflow)["jobs"]["gate"]["steps"]]
+    commands = [words for script in scripts for words in manual.commands(script)]
+    ours = [words for words in commands if words[0] == "arrowprof"]
     assert len(ours) > len(list(named_commands()))
     for words in ours:
         manual.check_arguments(words)
@@ -71,6 +62,11 @@ def test_links_lead_to_files_and_headings():
         if not file.exists() or (anchor and anchor not in anchors(file))
     ]
     assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\((docs/[^)#]*)", (ROOT / "README.md").read_text()))
+    assert {page for page in manual.PAGES[1:] if "/schema/" not in page} <= linked
 
 
 def test_schema_pages_are_current():
@@ -93,8 +89,8 @@ def test_the_demo_finds_the_regression_with_no_warning(tmp_path):
 
 class TestCookbook:
     @pytest.fixture
-    def recipes(self, answers):
-        return answers("docs/cookbook.md")
+    def recipes(self, reader):
+        return reader.results("docs/cookbook.md").answers
 
     def test_every_question_is_answered(self, recipes):
         assert len(recipes) == (ROOT / "docs/cookbook.md").read_text().count("\n### ")

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 
+from tests import manual
 from tests.support import DATA, ROOT, require, run, tool
 
 
@@ -19,13 +20,17 @@ def test_a_git_url_installs_the_package_with_its_sql(tmp_path):
     assert [file for file in wanted if not file.is_file()] == []
 
 
-def test_the_wheel_ingests_and_the_plain_shell_answers(tmp_path):
+def test_the_wheel_runs_the_first_example_and_the_plain_shell_answers(tmp_path):
     programs = tmp_path / "venv" / "bin"
     run(tool("uv"), "build", "--wheel", "--out-dir", tmp_path, ROOT)
     run(tool("uv"), "venv", "--python", sys.executable, programs.parent)
     run(tool("uv"), "pip", "install", "--python", programs / "python", *tmp_path.glob("*.whl"))
     shutil.copytree(DATA, tmp_path / "data")
-    elsewhere = {"cwd": tmp_path, "env": os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}}
+    variables = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "COLUMNS": "", "PYTHONPATH": ""}
+    elsewhere = {"cwd": tmp_path, "env": os.environ | variables}
+    first = next(example for example in manual.examples("README.md") if example.can_run)
+    ((program, *arguments),) = manual.commands(first.code)
+    assert run(programs / program, *arguments, **elsewhere) == first.shown
     run(programs / "arrowprof", "ingest", "data", **elsewhere)
     assert not list(tmp_path.glob("cache/arrowprof/*.duckdb")), "the wheel's catalog was not used"
     query = (

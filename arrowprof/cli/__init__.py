@@ -65,8 +65,10 @@ def arrowprof() -> None:
 
     \b
     Example:
+      arrowprof top perf.data
+      arrowprof diff before/ after/ --fail-above 10
       arrowprof ingest captures/ --label branch=main
-      arrowprof report iree-dispatch --filter '*matmul*'
+      arrowprof sql "FROM hotspots ORDER BY value DESC LIMIT 10"
     """
 
 

@@ -9,7 +9,7 @@ from arrowprof.cli.options import lake_option, select_option
 from arrowprof.io.scratch import ScratchFolder
 
 _HINT = """\
-DuckDB on {lake}. `.tables` lists what it holds, and Ctrl-D leaves. Try:
+DuckDB on {lake}. `SHOW TABLES;` lists what it holds, and Ctrl-D leaves. Try:
   FROM runs;    DESCRIBE hotspots;    FROM top() WHERE rank <= 5;"""
 
 

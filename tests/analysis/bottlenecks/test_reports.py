@@ -9,7 +9,6 @@ import pytest
 
 from arrowprof import Lake, UsageError
 from arrowprof.analysis.metrics.definitions import built_in
-from tests import manual
 from tests.analysis.bottlenecks.kernels import (
     BF16_GFLOPS,
     HBM_GB_PER_S,
@@ -18,7 +17,7 @@ from tests.analysis.bottlenecks.kernels import (
     write_pass,
 )
 from tests.formats.iree import writer as iree
-from tests.support import DATA, ROOT, cli
+from tests.support import cli
 
 STREAM = counters(100_000, f32=2**27, read=2**28, written=2**27)
 LAUNCHES = [
@@ -208,13 +207,3 @@ def test_an_empty_report_says_why(shared, capture, filter, cause):
 def test_usage_errors(shared, options):
     with pytest.raises(UsageError, match=r"mi100|mi300"):
         shared.report("roofline", **options)
-
-
-def test_the_manual_shows_what_its_commands_print(lake):
-    lake.ingest(DATA / "bottlenecks", jobs=1)
-    page = (ROOT / "docs/bottlenecks.md").read_text()
-    examples = re.findall(r"(arrowprof report .*) --lake .*\n```\n\n```text\n([^`]*)", page)
-    assert len(examples) == 3
-    for command, shown in examples:
-        printed = cli(lake, *manual.commands(command)[0][1:]).stdout
-        assert set(shown.splitlines()) <= set(printed.splitlines())
