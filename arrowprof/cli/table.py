@@ -89,6 +89,7 @@ class Canvas:
         )
         self.hidden: dict[str, None] = {}
         """The columns that have values and are not shown, in order."""
+        self._short_headings: dict[str, str] = {}
 
     def __str__(self) -> str:
         return re.sub(r" +((?:\x1b\[0m)?)$", r"\1", self._text.getvalue(), flags=re.MULTILINE)
@@ -109,6 +110,7 @@ class Canvas:
             sections = defaultdict(list)
             for row in shown:
                 sections[tuple(row[place] for place in places)].append(row)
+            self._shorten_headings(sections)
             for number, section in enumerate(sections.values()):
                 if number:
                     self._console.line()
@@ -172,9 +174,16 @@ class Canvas:
         self.hidden |= dict.fromkeys(by_name)
         return chosen
 
+    def _shorten_headings(self, headings: Iterable[Row]) -> None:
+        """All at once, so that two long names do not become one."""
+        texts = [printable(part) for parts in headings for part in parts if isinstance(part, str)]
+        short = shortened(texts, self._width * 2 // 3)
+        self._short_headings = dict(zip(texts, short, strict=True))
+
     def _draw_heading(self, heading: list[_Column], context: list[_Column]) -> None:
         def cell(column: _Column) -> str:
-            return shortened(column.cells[:1], self._width * 2 // 3)[0]
+            text = column.cells[0]
+            return self._short_headings.get(text) or shortened([text], self._width * 2 // 3)[0]
 
         words = dict.fromkeys(cell(column) for column in heading if not column.is_number)
         details = [f"{c.name}={cell(c)}" for c in (*heading, *context) if c.is_number]
