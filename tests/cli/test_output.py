@@ -94,6 +94,12 @@ def test_long_names_lose_their_middle_and_can_be_told_apart():
     assert [row[0] for row in cells(printed(query, row_format="wide"))][1:] == names
 
 
+def test_long_headings_can_be_told_apart():
+    query = f"SELECT unnest({[TEMPLATE.format(64), TEMPLATE.format(128)]}) AS kernel, 1 AS calls"
+    first, second = printed(query, Look(headings=["kernel"])).split("\n\n")
+    assert (", 64, " in first, ", 128, " in second) == (True, True)
+
+
 def test_colour_is_for_a_terminal_and_names_are_only_text():
     query = (
         "SELECT '[red]:fire:' || chr(27) || '[2J' || chr(8238) AS symbol, 'regressed' AS verdict"
