@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from arrowprof.core import limits, process
@@ -59,21 +60,26 @@ def run_frugally(
 
 
 def frugally(database: duckdb.DuckDBPyConnection, work: Callable[[], object]) -> None:
-    """Spill early, where DuckDB would first fill most of the machine's memory.
-
-    Some operators cannot spill. Work that then fails is run again with all there is.
-    """
+    """Some operators cannot spill. Work that then fails is run again with all there is."""
     import duckdb
 
-    threads, allowed = allowance(database)
-    frugal = _FRUGAL_BYTES_PER_THREAD * max(2, threads)
-    if frugal < allowed and "memory_limit" not in bounds():
-        try:
-            database.execute(f"SET memory_limit = '{frugal}B'")
+    with suppress(duckdb.OutOfMemoryException), spilling_early(database) as is_lowered:
+        if is_lowered:
             work()
             return
-        except duckdb.OutOfMemoryException:
-            pass
-        finally:
-            database.execute("RESET memory_limit")
     work()
+
+
+@contextmanager
+def spilling_early(database: duckdb.DuckDBPyConnection) -> Iterator[bool]:
+    """DuckDB would first fill most of the machine's memory. Gives whether its limit was lowered."""
+    threads, allowed = allowance(database)
+    frugal = _FRUGAL_BYTES_PER_THREAD * max(2, threads)
+    if frugal >= allowed or "memory_limit" in bounds():
+        yield False
+        return
+    try:
+        database.execute(f"SET memory_limit = '{frugal}B'")
+        yield True
+    finally:
+        database.execute("RESET memory_limit")

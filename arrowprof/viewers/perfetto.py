@@ -27,7 +27,7 @@ from arrowprof.viewers.perfetto_proto import (
     TrackEvent,
 )
 from arrowprof.viewers.perfetto_samples import load_samples, sample_packets
-from arrowprof.viewers.queries import batches, load_timed, run_script
+from arrowprof.viewers.queries import batches, load_timed, run_script, stored_batches
 
 log = logging.getLogger(__name__)
 
@@ -40,16 +40,16 @@ def trace(connection: Connection, counters: str, recorded_times: bool) -> Iterat
     has_samples = load_samples(connection, recorded_times, _THE_SEQUENCE + 1)
     _check_what_is_timed(connection, recorded_times, has_samples)
     run_script(connection, "perfetto", counters=counters, recorded_times=recorded_times)
-    if counters not in ("", "*") and not connection.fetch("FROM _trace_counters LIMIT 1"):
+    if counters not in ("", "*") and not connection.fetch("FROM _trace_counter_spans LIMIT 1"):
         log.warning("no counter's whole name matches --counters %r", counters)
     samples = sample_packets(connection) if has_samples else ()
     return map(protobuf.joined, chain(_packets(connection), samples))
 
 
 def _check_what_is_timed(connection: Connection, recorded_times: bool, has_samples: bool) -> None:
-    [(untimed,)] = connection.fetch(
+    [(untimed,)] = connection.compute(
         "SELECT count(*) FROM dispatches WHERE start_ns IS NULL AND first_source_id = source_id"
-    )
+    ).fetchall()
     [(earliest_ns,)] = connection.fetch("SELECT min(origin_ns) FROM _viewer_runs")
     without_times = f"{counted(untimed, 'dispatch', 'dispatches')} with no time on the host's clock"
     if earliest_ns is None and not has_samples:
@@ -72,9 +72,9 @@ def _packets(connection: Connection) -> Iterator[pa.Array]:
     )
     yield from map(_tracks, batches(connection, "FROM _trace_tracks ORDER BY uuid"))
     yield from map(_names, batches(connection, "FROM _trace_names ORDER BY iid"))
-    yield from map(_slices, batches(connection, "FROM _trace_slices"))
-    yield from map(_counters, batches(connection, "FROM _trace_counter_spans"))
-    for rows in batches(connection, "FROM _trace_memory"):
+    yield from map(_slices, stored_batches(connection, "FROM _trace_slices"))
+    yield from map(_counters, stored_batches(connection, "FROM _trace_counter_spans"))
+    for rows in stored_batches(connection, "FROM _trace_memory"):
         yield _reading(rows["uuid"], rows["time_ns"], rows["bytes"])
 
 

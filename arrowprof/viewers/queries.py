@@ -9,7 +9,7 @@ from duckdb import DuckDBPyRelation
 from arrowprof.analysis.redaction import without_folders
 from arrowprof.lake.catalog.definitions import SQL_FOLDER
 from arrowprof.lake.connection import Connection
-from arrowprof.lake.engine import run_frugally
+from arrowprof.lake.engine import run_frugally, spilling_early
 
 BATCH_ROWS = 32_768
 
@@ -63,6 +63,15 @@ def _shorten_paths(
 
 def batches(connection: Connection, query: str) -> Iterator[pa.RecordBatch]:
     yield from connection.sql(query).to_arrow_reader(BATCH_ROWS)
+
+
+def stored_batches(connection: Connection, query: str) -> Iterator[pa.RecordBatch]:
+    """Of a plain scan of a temporary table. With no limit, all that was spilled would come back."""
+    with (
+        spilling_early(connection.database),
+        connection.sql(query).to_arrow_reader(BATCH_ROWS) as reader,
+    ):
+        yield from reader
 
 
 def records(connection: Connection, query: str) -> list[Row]:

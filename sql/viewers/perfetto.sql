@@ -35,24 +35,39 @@ CREATE OR REPLACE TEMP TABLE _trace_crossing AS
 SELECT span_id FROM _starts_within('_trace_nestable', '_trace_nestable')
 WHERE is_later AND NOT ends_within;
 
+CREATE OR REPLACE TEMP TABLE _trace_turns AS
+WITH marked AS NOT MATERIALIZED (
+    SELECT source_id, span_id, name, dispatch_id, size_bytes, start_ns, end_ns, row_id,
+           may_nest AND span_id NOT IN (FROM _trace_crossing) AS nests
+    FROM _trace_placed
+)
+SELECT *, row_number() OVER (PARTITION BY row_id ORDER BY start_ns, span_id) AS turn
+FROM marked
+WHERE NOT nests
+UNION ALL BY NAME
+FROM marked WHERE nests;
+
 -- Slices on one track must nest, as nearly all of a thread's do. For the others a row has more
 -- tracks of its name, its lanes, which Perfetto shows as one. If no slice is still open when the
 -- n-th after it starts, then n lanes taken in turn never clash.
-CREATE OR REPLACE TEMP TABLE _trace_spans AS
-WITH marked AS NOT MATERIALIZED (
-    SELECT *, may_nest AND span_id NOT IN (FROM _trace_crossing) AS nests FROM _trace_placed
-),
-counted AS (
-    SELECT *, row_number() OVER (PARTITION BY row_id ORDER BY start_ns, span_id) AS turn,
-           count(*) OVER (
-               PARTITION BY row_id ORDER BY start_ns
-               RANGE BETWEEN CURRENT ROW AND greatest(end_ns - start_ns, 1) - 1 FOLLOWING) AS reach
-    FROM marked
+CREATE OR REPLACE TEMP TABLE _trace_lanes AS
+WITH events AS (
+    SELECT row_id, turn, unnest([start_ns, greatest(end_ns, start_ns + 1)]) AS time_ns,
+           unnest([1, 0]) AS starts
+    FROM _trace_turns
     WHERE NOT nests
+),
+ends AS (
+    SELECT row_id, turn, sum(starts) OVER (
+        PARTITION BY row_id ORDER BY time_ns, starts ROWS UNBOUNDED PRECEDING)::BIGINT AS started
+    FROM events
+    QUALIFY starts = 0
 )
-SELECT * EXCLUDE (reach), 1 + turn % max(reach) OVER (PARTITION BY row_id) AS lane FROM counted
-UNION ALL BY NAME
-SELECT *, 0 AS lane FROM marked WHERE nests;
+SELECT row_id, max(started - turn) + 1 AS lanes FROM ends GROUP BY row_id;
+
+CREATE OR REPLACE TEMP VIEW _trace_spans AS
+SELECT *, coalesce(1 + turn % lanes, 0) AS lane
+FROM _trace_turns LEFT JOIN _trace_lanes USING (row_id);
 
 -- Each arrow has the id of the work that it points to. Perfetto cannot draw one back in time.
 CREATE OR REPLACE TEMP TABLE _trace_arrows AS
@@ -62,22 +77,29 @@ JOIN _trace_spans AS work ON work.span_id = launch.span_id
 JOIN _trace_spans AS call ON call.span_id = origin_id
 WHERE is_call AND call.start_ns <= work.start_ns;
 
--- The counters of all passes go with the one that has the times. One that several recorded has the
--- value of the first.
-CREATE OR REPLACE TEMP TABLE _trace_counters AS
-WITH passes AS MATERIALIZED (SELECT source_id, dispatch_id, first_source_id FROM dispatches)
-SELECT row_id, counter, turn, start_ns, end_ns,
-       arg_min(value, (counter_values.source_id, coalesce(pass, 0))) AS value
-FROM counter_values JOIN passes USING (source_id, dispatch_id)
-JOIN (FROM _trace_spans JOIN passes USING (source_id, dispatch_id)) AS kernel
-    USING (first_source_id, dispatch_id)
+-- The counters of all passes go with the slice of the one that has the times.
+CREATE OR REPLACE TEMP TABLE _trace_dispatches AS
+WITH passes AS MATERIALIZED (
+    SELECT source_id, dispatch_id, first_source_id FROM dispatches
+    WHERE getvariable('counters') <> ''
+)
+SELECT passes.source_id, dispatch_id, row_id, turn, start_ns, end_ns
+FROM passes JOIN (FROM _trace_spans JOIN passes USING (source_id, dispatch_id)) AS kernel
+    USING (first_source_id, dispatch_id);
+
+-- Stored before the join, since the planner takes counter_values for small, and would hash it.
+CREATE OR REPLACE TEMP TABLE _trace_values AS
+SELECT source_id, dispatch_id, counter, coalesce(pass, 0) AS pass, value
+FROM counter_values
 -- The planner folds the first two cases, so that with '' no counter is read.
 WHERE value IS NOT NULL AND CASE
     WHEN getvariable('counters') = '' THEN false
     WHEN getvariable('counters') = '*' THEN true
     ELSE matches_glob(counter, getvariable('counters'))
-END
-GROUP BY ALL;
+END;
+
+CREATE OR REPLACE TEMP VIEW _trace_counters AS
+FROM _trace_values JOIN _trace_dispatches USING (source_id, dispatch_id);
 
 -- A path is a track's name after those of its ancestors.
 CREATE OR REPLACE TEMP TABLE _trace_tracks AS
@@ -128,13 +150,15 @@ LEFT JOIN (SELECT origin_id, list(span_id) AS arrows_out FROM _trace_arrows GROU
 ORDER BY row_id, turn, start_ns, end_ns DESC, span.span_id DESC;
 
 -- A counter holds its value while the dispatch runs. It then drops to 0, unless the next has begun.
-CREATE OR REPLACE TEMP VIEW _trace_counter_spans AS
-SELECT uuid, start_ns, value,
-       if(lead(start_ns) OVER (PARTITION BY uuid ORDER BY turn) <= end_ns, NULL, end_ns) AS drop_ns
+-- If several passes recorded it, the first counts: here that comes last, so one window serves both.
+CREATE OR REPLACE TEMP TABLE _trace_counter_spans AS
+SELECT uuid, start_ns, value, if(lead(start_ns) OVER along <= end_ns, NULL, end_ns) AS drop_ns
 FROM _trace_counters JOIN _trace_tracks USING (row_id, counter)
+WINDOW along AS (PARTITION BY uuid ORDER BY turn, source_id DESC, pass DESC)
+QUALIFY lead(turn) OVER along IS DISTINCT FROM turn
 ORDER BY uuid, turn;
 
-CREATE OR REPLACE TEMP VIEW _trace_memory AS
+CREATE OR REPLACE TEMP TABLE _trace_memory AS
 SELECT uuid, (time_ns - origin_ns)::UBIGINT AS time_ns, bytes
 FROM _viewer_memory
 JOIN _trace_origins USING (run_id) JOIN _trace_tracks USING (run_id, owner, pool)

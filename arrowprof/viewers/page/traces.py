@@ -7,7 +7,7 @@ from arrowprof.core.text import counted
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.page.packing import pack
 from arrowprof.viewers.page.parts import Finding, Panel, Section, latest_of, run_page_script
-from arrowprof.viewers.queries import Row, batches, load_timed, records
+from arrowprof.viewers.queries import Row, load_timed, records, stored_batches
 
 _NO_TIME = "no time on the host's clock"
 _RISING = ("start_ns", "dispatch_id", "call_ns")
@@ -57,7 +57,7 @@ def _untimed_runs(connection: Connection) -> Iterator[str]:
 def _timeline(connection: Connection, run: Row) -> Panel:
     spans = f"SELECT * EXCLUDE (run_id) FROM _page_spans WHERE run_id = {run['run_id']}"
     content = {key: run[key] for key in ("span_ns", "lanes", "names", "work_names", "devices")}
-    content["spans"] = [pack(rows, _RISING) for rows in batches(connection, spans)]
+    content["spans"] = [pack(rows, _RISING) for rows in stored_batches(connection, spans)]
     content["is_cut_short"] = bool(run["cut_short"])
     notes = [f"{counted(run['kernels'], 'dispatch', 'dispatches')}."] if run["kernels"] else []
     if run["untimed"]:
