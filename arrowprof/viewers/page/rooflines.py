@@ -30,7 +30,7 @@ def roofline_section(connection: Connection) -> Section:
     longest = panels[0].content["kernels"][0]
     findings = []
     if verdict := longest["verdict"]:
-        text = f"is the longest kernel of {panels[0].title}: {verdict}."
+        text = f"is the longest kernel of {panels[0].title}. {verdict[0].upper()}{verdict[1:]}."
         findings.append(Finding("Roofline", longest["kernel"], text))
     notes = latest_of(len(runs), runs[0]["runs"], "run")
     return Section("Roofline", "Run", panels, findings, notes, warnings)
@@ -38,15 +38,13 @@ def roofline_section(connection: Connection) -> Section:
 
 def _runs_that_counted_arithmetic(connection: Connection) -> list[Row]:
     """Most captures with counters did not, and evaluating them would take long to show that."""
-    connection.fetch(
-        """CREATE OR REPLACE TEMP TABLE _page_roofline_runs AS
-           SELECT DISTINCT run_id
-           FROM (SELECT DISTINCT source_id, counter FROM counter_values)
-           JOIN sources USING (source_id)
-           WHERE list_contains($names, counter)""",
+    runs = connection.compute(
+        """SELECT DISTINCT run_id
+           FROM (SELECT DISTINCT source_id FROM counter_values WHERE list_contains($names, counter))
+           JOIN sources USING (source_id)""",
         names=list(names_behind(FLOPS)),
     )
-    return records(connection, "FROM _page_latest_runs('_page_roofline_runs')")
+    return records(connection, f"FROM _page_latest_runs('{runs.alias}')")
 
 
 def _measure(connection: Connection) -> pl.DataFrame:

@@ -13,7 +13,8 @@ SELECT * EXCLUDE (track) REPLACE (coalesce(name, '') AS name),
 FROM _viewer_spans;
 
 CREATE OR REPLACE TEMP TABLE _page_lanes AS
-SELECT run_id, lane, row_number() OVER (PARTITION BY run_id ORDER BY lane) - 1 AS lane_id,
+SELECT run_id, lane,
+       row_number() OVER (PARTITION BY run_id ORDER BY lane.track.rank, lane) - 1 AS lane_id,
        count(*) AS spans, count_if(kind = 'kernel') AS kernels,
        concat('rank ' || lane.track.rank || ', ',
               if(lane.track.on_device, coalesce('device ' || lane.track.device, 'host') || ', ',

@@ -1,4 +1,4 @@
-// A kernel's or function's colour follows from its name alone: it is the same in every run and page.
+// A colour follows from a name alone, so it is the same in every run and page.
 
 // FNV-1a, and then a round that spreads the last letters over all bits.
 function hashOf(name) {

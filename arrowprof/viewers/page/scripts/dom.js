@@ -23,7 +23,12 @@ function button(text, click, attributes = {}) {
 }
 
 function searchBox(placeholder, listeners) {
-  const attributes = { type: "search", autocomplete: "off", placeholder, "aria-label": placeholder };
+  const attributes = {
+    type: "search",
+    autocomplete: "off",
+    placeholder,
+    "aria-label": placeholder,
+  };
   return element("input", { ...attributes, ...listeners });
 }
 

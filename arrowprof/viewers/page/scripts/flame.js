@@ -35,7 +35,8 @@ class FlameGraph {
       this.isDiff && choice("Widths", { head: "Head", base: "Base" }, (side) => change({ side })),
       content.frames.some((frame) => frame.is_inlined) &&
         checkbox("Inlined frames", true, (hasInlined) => change({ hasInlined })),
-      content.threads.some(Boolean) && checkbox("By thread", false, (isByThread) => change({ isByThread })),
+      content.threads.some(Boolean) &&
+        checkbox("By thread", false, (isByThread) => change({ isByThread })),
       this.reset,
       this.search,
       this.matched,
@@ -78,7 +79,8 @@ class FlameGraph {
     const matches = matcher(this.search.value);
     const known = new Map();
     const isMatch = (frame) => {
-      if (!known.has(frame)) known.set(frame, !frame.is_root && !frame.is_thread && matches(frame.name));
+      if (!known.has(frame))
+        known.set(frame, !frame.is_root && !frame.is_thread && matches(frame.name));
       return known.get(frame);
     };
     this.matched.value = "";
@@ -94,7 +96,8 @@ class FlameGraph {
   frameElement({ node, left, share }, width, isMatch) {
     const { frame } = node;
     const colour = this.isDiff ? changeColour(node.base, node.head) : flameColour(frame.name);
-    const style = `top: ${node.depth * FRAME_PIXELS}px; left: ${100 * left}%; width: ${100 * share}%`;
+    const top = node.depth * FRAME_PIXELS;
+    const style = `top: ${top}px; left: ${100 * left}%; width: ${100 * share}%`;
     const attributes = { class: "frame", style: `${style}; background-color: ${colour}` };
     const text = share * width > 20 && frame.name;
     const made = element("div", { ...attributes, click: () => this.zoomTo(node) }, text);
@@ -106,7 +109,9 @@ class FlameGraph {
       frame.name,
       `Total: ${this.costText(node)}`,
       !this.options.isInverted && `Self: ${this.costText(node.own)}`,
-      [frame.is_inlined && "inlined", frame.is_thread && "thread", frame.binary].filter(Boolean).join(", "),
+      [frame.is_inlined && "inlined", frame.is_thread && "thread", frame.binary]
+        .filter(Boolean)
+        .join(", "),
     ]);
   }
 
@@ -128,11 +133,17 @@ class FlameGraph {
     const { side } = this.options;
     const listing = (noun, step) => {
       const found = neighbours(stacks, name, step).sort((one, other) => other[side] - one[side]);
-      const rows = found.slice(0, MOST_NEIGHBOURS).map((other) => [
-        button(other.name, () => this.choose(other.name), { class: "link" }),
-        this.costText(other, whole),
-      ]);
-      const heading = element("h3", { class: "clipped" }, `${counted(found.length, noun)} of ${name}`);
+      const rows = found
+        .slice(0, MOST_NEIGHBOURS)
+        .map((other) => [
+          button(other.name, () => this.choose(other.name), { class: "link" }),
+          this.costText(other, whole),
+        ]);
+      const heading = element(
+        "h3",
+        { class: "clipped" },
+        `${counted(found.length, noun)} of ${name}`,
+      );
       const body = rows.length > 0 && table(["Function", ">Cost"], rows);
       return element("div", { class: `${noun}s` }, heading, body);
     };

@@ -9,7 +9,10 @@ async function readLanes(content) {
   const columns = await unpack(content.spans);
   let first = 0;
   const lanes = content.lanes.map((lane) => {
-    const own = Object.entries(columns).map(([name, all]) => [name, all.subarray(first, first + lane.spans)]);
+    const own = Object.entries(columns).map(([name, all]) => [
+      name,
+      all.subarray(first, first + lane.spans),
+    ]);
     first += lane.spans;
     return stacked({ ...lane, ...Object.fromEntries(own) });
   });

@@ -14,7 +14,8 @@ function memoryChart(chart, { span_ns, lines, is_cut_short }) {
     lines.forEach(({ times_ns, bytes }, index) => {
       const steps = times_ns.map((ns, at) => `H${x(ns).toFixed(1)}V${y(bytes[at]).toFixed(1)}`);
       // Pools often hold the same, and one solid line would hide the others.
-      const style = `stroke: ${colourOf(index)}; stroke-dasharray: ${["none", "6 3", "2 3"][index % 3]}`;
+      const dashes = ["none", "6 3", "2 3"][index % 3];
+      const style = `stroke: ${colourOf(index)}; stroke-dasharray: ${dashes}`;
       const d = `M${x(times_ns[0])},${y(0)}${steps.join("")}H${right}`;
       svg.append(shape("path", { class: "line", style, d }));
     });

@@ -5,7 +5,7 @@ function shortened(name, most) {
   if (name.length <= most) return name;
   const letters = [...name];
   const tail = Math.floor(most / 3);
-  return [...letters.slice(0, most - tail - 1), "…", ...letters.slice(letters.length - tail)].join("");
+  return `${letters.slice(0, most - tail - 1).join("")}…${letters.slice(-tail).join("")}`;
 }
 
 // Short labels, no two alike. Names that are the same at both ends show where they first differ.
@@ -15,7 +15,8 @@ function distinctLabels(names, most) {
     const twins = alike.get(shortened(name, most)).filter((other) => other !== name);
     if (!twins.length) return shortened(name, most);
     const at = largest(twins.map((other) => sharedLength(name, other)));
-    return `${name.slice(0, most / 3)}…${name.slice(Math.max(0, at - most / 4), at + most / 3)}…`;
+    const around = name.slice(Math.max(0, at - most / 4), at + most / 3);
+    return `${name.slice(0, most / 3)}…${around}…`;
   });
   const isRepeated = (label) => labels.indexOf(label) !== labels.lastIndexOf(label);
   return labels.map((label, index) => (isRepeated(label) ? `${label} #${index + 1}` : label));
@@ -40,7 +41,10 @@ function matcher(text) {
 
 // An entry has a name and a colour, and may have `click`.
 function legend(title, entries) {
-  const labels = distinctLabels(entries.map(({ name }) => name), 48);
+  const labels = distinctLabels(
+    entries.map(({ name }) => name),
+    48,
+  );
   const item = ({ name, colour, click }, index) =>
     element(
       "li",

@@ -24,7 +24,10 @@ function logAxis(least, most, mostTicks) {
   const low = Math.floor(Math.log10(least) - 0.1);
   const high = Math.ceil(Math.log10(most) + 0.1);
   const stride = Math.ceil((high - low) / mostTicks);
-  const powers = Array.from({ length: 1 + (high - low) / stride }, (_, index) => low + index * stride);
+  const powers = Array.from(
+    { length: 1 + (high - low) / stride },
+    (_, index) => low + index * stride,
+  );
   return {
     low: 10 ** low,
     high: 10 ** high,
@@ -53,8 +56,10 @@ function plot(width, height, across, up) {
     across.title && shape("text", { x: right, y: height - 4, "text-anchor": "end" }, across.title),
     up.title && shape("text", { x: 0, y: 11 }, up.title),
   );
-  const shareAt = (event) => (event.clientX - svg.getBoundingClientRect().left - left) / (right - left);
+  const shareAt = (event) =>
+    (event.clientX - svg.getBoundingClientRect().left - left) / (right - left);
   return { svg, x, y, top, bottom, right, shareAt };
 }
 
-const polyline = (points) => `M${points.map((point) => point.map((at) => at.toFixed(1))).join("L")}`;
+const polyline = (points) =>
+  `M${points.map((point) => point.map((at) => at.toFixed(1))).join("L")}`;

@@ -1,8 +1,18 @@
 // Figures as people read them, like arrowprof/core/quantities.py.
 
 const SCALES = {
-  ns: [["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]],
-  bytes: [["GB", 1e9], ["MB", 1e6], ["kB", 1e3], ["B", 1]],
+  ns: [
+    ["s", 1e9],
+    ["ms", 1e6],
+    ["µs", 1e3],
+    ["ns", 1],
+  ],
+  bytes: [
+    ["GB", 1e9],
+    ["MB", 1e6],
+    ["kB", 1e3],
+    ["B", 1],
+  ],
 };
 
 function scaleOf(value, unit) {

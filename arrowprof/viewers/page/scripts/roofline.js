@@ -16,7 +16,8 @@ function rooflineChart(chart, { kernels, roofs }) {
     number(kernel.gflops),
     kernel.verdict ?? "",
   ];
-  if (memories.length) chart.append(element("div", { class: "toolbar" }, choice("Memory", levels, choose)));
+  if (memories.length)
+    chart.append(element("div", { class: "toolbar" }, choice("Memory", levels, choose)));
   chart.append(area, table(["Kernel", ">Time", ">GFLOP/s", "Verdict"], kernels.map(row)));
   drawToFit(area, draw);
 }
@@ -24,7 +25,8 @@ function rooflineChart(chart, { kernels, roofs }) {
 function rooflinePlot(width, kernels, roofs, level) {
   const intensity = (kernel) => kernel[`ai_${level}`];
   const placed = kernels.filter((kernel) => kernel.gflops > 0 && intensity(kernel) > 0);
-  if (!placed.length) return element("p", { class: "note" }, "No kernel has both arithmetic and traffic here.");
+  if (!placed.length)
+    return element("p", { class: "note" }, "No kernel has both arithmetic and traffic here.");
 
   const memory = roofs.find((roof) => roof.level === level);
   const ceilings = roofs.filter((roof) => !roof.level);
@@ -33,16 +35,23 @@ function rooflinePlot(width, kernels, roofs, level) {
   const rates = [...placed.map(({ gflops }) => gflops), ...ceilings.map(({ peak }) => peak)];
   const across = logAxis(smallest(intensities), largest(intensities), width / 70);
   const up = logAxis(smallest(rates), largest(rates), 8);
-  const titled = [{ ...across, title: "FLOPs per byte" }, { ...up, title: "GFLOP/s" }];
+  const titled = [
+    { ...across, title: "FLOPs per byte" },
+    { ...up, title: "GFLOP/s" },
+  ];
   const { svg, x, y, right } = plot(width, 340, ...titled);
 
-  const roof = (...points) => shape("path", { class: "roof", d: polyline(points.map(([at, rate]) => [x(at), y(rate)])) });
+  const roof = (...points) =>
+    shape("path", { class: "roof", d: polyline(points.map(([at, rate]) => [x(at), y(rate)])) });
   // Labels go left of the slope, where no kernel can be. Those of like roofs stand side by side.
   let [labelY, labelLeft] = [Infinity, 0];
   ceilings.forEach(({ label, peak }, index) => {
     const start = Math.max(across.low, ridges[index] ?? 0);
     const text = `${label}: ${number(peak)}`;
-    const labelRight = Math.min(memory ? x(start) - 24 : right, labelY - y(peak) < 13 ? labelLeft : Infinity);
+    const labelRight = Math.min(
+      memory ? x(start) - 24 : right,
+      labelY - y(peak) < 13 ? labelLeft : Infinity,
+    );
     [labelY, labelLeft] = [y(peak), labelRight - 7 * text.length];
     const line = roof([start, peak], [across.high, peak]);
     svg.append(line, shape("text", { x: labelRight, y: labelY, "text-anchor": "end" }, text));
@@ -52,7 +61,11 @@ function rooflinePlot(width, kernels, roofs, level) {
     const end = ridges.length ? largest(ridges) : Math.min(across.high, up.high / memory.peak);
     svg.append(
       roof([start, start * memory.peak], [end, end * memory.peak]),
-      shape("text", { x: right, y: 11, "text-anchor": "end" }, `${memory.label}: ${number(memory.peak)} GB/s`),
+      shape(
+        "text",
+        { x: right, y: 11, "text-anchor": "end" },
+        `${memory.label}: ${number(memory.peak)} GB/s`,
+      ),
     );
   }
 
@@ -61,7 +74,8 @@ function rooflinePlot(width, kernels, roofs, level) {
     const r = Math.max(4, 12 * Math.sqrt(kernel.total_ns / longest));
     const style = `fill: ${nameColour(kernel.kernel)}; stroke: var(--ink)`;
     const dot = shape("circle", { cx: x(intensity(kernel)), cy: y(kernel.gflops), r, style });
-    const figures = `${number(kernel.gflops)} GFLOP/s, at ${number(intensity(kernel))} FLOPs per byte`;
+    const [rate, perByte] = [kernel.gflops, intensity(kernel)].map(number);
+    const figures = `${rate} GFLOP/s, at ${perByte} FLOPs per byte`;
     svg.append(withTip(dot, () => [kernel.kernel, figures, kernel.verdict]));
   }
   return svg;

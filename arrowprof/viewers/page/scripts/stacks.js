@@ -4,8 +4,14 @@
 // Without a comparison, all cost is the head's. Equal frames are one object.
 
 async function readStacks(content) {
-  const [{ frame }, { depth, thread }] = await Promise.all([unpack(content.entries), unpack(content.stacks)]);
-  const threads = content.threads.map((name) => ({ name: name || "(unnamed thread)", is_thread: true }));
+  const [{ frame }, { depth, thread }] = await Promise.all([
+    unpack(content.entries),
+    unpack(content.stacks),
+  ]);
+  const threads = content.threads.map((name) => ({
+    name: name || "(unnamed thread)",
+    is_thread: true,
+  }));
   let next = 0;
   const stacks = content.head.map((head, index) => {
     const frames = new Array(depth[index]);
@@ -50,7 +56,10 @@ function callsOutOf(frames, binary) {
 }
 
 function withoutInlined(stacks) {
-  return stacks.map((stack) => ({ ...stack, frames: stack.frames.filter((frame) => !frame.is_inlined) }));
+  return stacks.map((stack) => ({
+    ...stack,
+    frames: stack.frames.filter((frame) => !frame.is_inlined),
+  }));
 }
 
 function costOf(stacks) {
@@ -63,7 +72,9 @@ function neighbours(stacks, name, step) {
   const costs = new Map();
   for (const { frames, base, head } of stacks) {
     const names = new Set();
-    frames.forEach((frame, at) => frame.name === name && frames[at + step] && names.add(frames[at + step].name));
+    frames.forEach(
+      (frame, at) => frame.name === name && frames[at + step] && names.add(frames[at + step].name),
+    );
     for (const other of names) {
       const cost = costs.get(other) ?? { name: other, base: 0, head: 0 };
       cost.base += base;

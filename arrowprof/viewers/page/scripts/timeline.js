@@ -30,8 +30,14 @@ class Timeline {
     this.scroller = element("div", { class: "lanes", scroll: () => this.paint() }, whole);
     this.painter = new TimelinePainter(this.canvas, content, { lanes, shown });
 
-    const hint = "Click a span or drag to zoom. Shift and drag pans; Ctrl and the wheel, or W A S D, do both.";
-    chart.append(this.toolbar(), this.scroller, this.legend(), element("p", { class: "note" }, hint));
+    const hint =
+      "Click a span or drag to zoom. Shift and drag pans; Ctrl and the wheel, or W A S D, do both.";
+    chart.append(
+      this.toolbar(),
+      this.scroller,
+      this.legend(),
+      element("p", { class: "note" }, hint),
+    );
     this.listen();
     drawToFit(this.scroller, () => this.paint());
   }
@@ -41,14 +47,16 @@ class Timeline {
       this.view.isMarked = target.value ? this.content.names.map(matcher(target.value)) : null;
       this.paint();
     };
-    const keydown = ({ key }) => key === "Enter" && this.view.isMarked && this.showLongest(this.view.isMarked);
+    const keydown = ({ key }) =>
+      key === "Enter" && this.view.isMarked && this.showLongest(this.view.isMarked);
     return element(
       "div",
       { class: "toolbar" },
       button("+", () => this.zoom(0.5), { "aria-label": "Zoom in" }),
       button("−", () => this.zoom(2), { "aria-label": "Zoom out" }),
       this.reset,
-      this.shown.some((lane) => lane.is_idle && lane.spans) && button("Next longest gap", () => this.showNextGap()),
+      this.shown.some((lane) => lane.is_idle && lane.spans) &&
+        button("Next longest gap", () => this.showNextGap()),
       searchBox("Search, Enter to zoom", { input, keydown }),
       this.range,
     );
@@ -80,7 +88,8 @@ class Timeline {
     canvas.addEventListener("pointerdown", (event) => event.button === 0 && this.drag(event));
     canvas.addEventListener("wheel", (event) => {
       const isSideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
-      if (event.ctrlKey || event.metaKey) this.zoom(2 ** clamp(event.deltaY / 100, -1, 1), this.timeAt(event));
+      if (event.ctrlKey || event.metaKey)
+        this.zoom(2 ** clamp(event.deltaY / 100, -1, 1), this.timeAt(event));
       else if (isSideways) this.pan(event.deltaX / canvas.clientWidth);
       else return;
       event.preventDefault();
@@ -92,7 +101,10 @@ class Timeline {
       d: () => this.pan(0.2),
       Escape: () => this.reset.click(),
     };
-    canvas.addEventListener("keydown", (event) => event.ctrlKey || event.metaKey || keys[event.key]?.());
+    canvas.addEventListener(
+      "keydown",
+      (event) => event.ctrlKey || event.metaKey || keys[event.key]?.(),
+    );
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.paint());
   }
 
@@ -100,7 +112,8 @@ class Timeline {
     const { canvas, view } = this;
     const pressed = this.timeAt(press);
     const dragging = new AbortController();
-    const on = (type, listener) => canvas.addEventListener(type, listener, { signal: dragging.signal });
+    const on = (type, listener) =>
+      canvas.addEventListener(type, listener, { signal: dragging.signal });
     let hasMoved = false;
     canvas.setPointerCapture(press.pointerId);
     on("pointermove", (move) => {
@@ -134,7 +147,12 @@ class Timeline {
     const lane = y >= 0 && this.shown.find(({ top, bottom }) => top <= down && down < bottom);
     if (!lane) return null;
     const reach = (2 * (this.view.to - this.view.from)) / this.canvas.clientWidth;
-    const span = spanAt(lane, Math.floor((down - lane.top) / LEVEL_PIXELS), this.timeAt(event), reach);
+    const span = spanAt(
+      lane,
+      Math.floor((down - lane.top) / LEVEL_PIXELS),
+      this.timeAt(event),
+      reach,
+    );
     return span < 0 ? null : [lane, span];
   }
 
@@ -148,12 +166,16 @@ class Timeline {
       nameOf(lane, span),
       `${quantity(lane.duration_ns[span], "ns")}, from ${fixed(start, 0)} ns`,
       lane.dispatch_id?.[span] >= 0 && `dispatch_id ${lane.dispatch_id[span]}`,
-      call && `${quantity(start - lane.call_ns[span], "ns")} after its launch by ${nameOf(...call)}`,
+      call &&
+        `${quantity(start - lane.call_ns[span], "ns")} after its launch by ${nameOf(...call)}`,
     ];
   }
 
   zoom(factor, centre = (this.view.from + this.view.to) / 2) {
-    this.show(centre - (centre - this.view.from) * factor, centre + (this.view.to - centre) * factor);
+    this.show(
+      centre - (centre - this.view.from) * factor,
+      centre + (this.view.to - centre) * factor,
+    );
   }
 
   pan(share) {

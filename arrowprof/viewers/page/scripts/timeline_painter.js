@@ -24,9 +24,15 @@ class TimelinePainter {
     context.textBaseline = "middle";
     Object.assign(this, { view, width, height, scale: width / (view.to - view.from) });
 
-    const [ticks, step] = roundTicks(view.from, view.to, Math.min(width / 130, view.to - view.from));
+    const [ticks, step] = roundTicks(
+      view.from,
+      view.to,
+      Math.min(width / 130, view.to - view.from),
+    );
     for (const ns of ticks) this.fill("wash", this.x(ns), 0, 1, height);
-    const inView = this.shown.filter((lane) => this.y(lane.bottom) > 0 && this.y(lane.top) < height + TITLE_PIXELS);
+    const inView = this.shown.filter(
+      (lane) => this.y(lane.bottom) > 0 && this.y(lane.top) < height + TITLE_PIXELS,
+    );
     for (const lane of inView) this.paintLane(lane);
     this.paintLaunches(inView);
 
@@ -39,7 +45,12 @@ class TimelinePainter {
     if (this.content.is_cut_short) {
       const end = this.x(this.content.span_ns);
       this.fill("warning", end - 3, 0, 3, height);
-      this.write("warning", "cut short", end - 6 - 9 * LETTER_PIXELS, AXIS_PIXELS + TITLE_PIXELS / 2);
+      this.write(
+        "warning",
+        "cut short",
+        end - 6 - 9 * LETTER_PIXELS,
+        AXIS_PIXELS + TITLE_PIXELS / 2,
+      );
     }
     if (view.selection) {
       context.globalAlpha = 0.25;
@@ -75,7 +86,8 @@ class TimelinePainter {
     const isMarked = name_id && view.isMarked;
     const filled = new Float32Array(lane.levels * width);
     const longest = new Int32Array(lane.levels * width).fill(-1);
-    const weight = (span) => duration_ns[span] * scale + (isMarked && isMarked[name_id[span]] ? 2 : 0);
+    const weight = (span) =>
+      duration_ns[span] * scale + (isMarked && isMarked[name_id[span]] ? 2 : 0);
     this.write("faint", lane.name, 2, this.y(lane.top) - TITLE_PIXELS / 2 + 1);
     for (let span = 0, end = firstFrom(lane, view.to); span < end; span++) {
       if (start_ns[span] + duration_ns[span] < view.from) continue;
@@ -93,7 +105,12 @@ class TimelinePainter {
       const share = Math.min(1, filled[cell]);
       const tall = (LEVEL_PIXELS - 1) * (lane.is_idle ? share : 1);
       this.style(lane, span, lane.is_idle ? 1 : 0.55 + 0.45 * share);
-      context.fillRect(cell % width, this.y(lane.top + (level[span] + 1) * LEVEL_PIXELS) - 1 - tall, 1, tall);
+      context.fillRect(
+        cell % width,
+        this.y(lane.top + (level[span] + 1) * LEVEL_PIXELS) - 1 - tall,
+        1,
+        tall,
+      );
     });
     context.globalAlpha = 1;
   }
@@ -105,9 +122,12 @@ class TimelinePainter {
     context.fillRect(left, top, right - left - (right - left > 4 ? 1 : 0), LEVEL_PIXELS - 1);
     const room = Math.floor((right - left - 6) / LETTER_PIXELS);
     if (room < 4) return;
-    const name = lane.is_idle ? quantity(lane.duration_ns[span], "ns") : this.content.names[lane.name_id[span]];
+    const name = lane.is_idle
+      ? quantity(lane.duration_ns[span], "ns")
+      : this.content.names[lane.name_id[span]];
     context.fillStyle = "#15181e";
-    if (!lane.is_idle || name.length <= room) context.fillText(shortened(name, room), left + 3, top + LEVEL_PIXELS / 2);
+    if (!lane.is_idle || name.length <= room)
+      context.fillText(shortened(name, room), left + 3, top + LEVEL_PIXELS / 2);
   }
 
   // The host's spans are paler than the devices' work.
@@ -126,7 +146,11 @@ class TimelinePainter {
     const { context, view } = this;
     const launched = [];
     for (const lane of inView.filter((each) => each.is_work)) {
-      for (let span = firstFrom(lane, view.from), end = firstFrom(lane, view.to); span < end; span++) {
+      for (
+        let span = firstFrom(lane, view.from), end = firstFrom(lane, view.to);
+        span < end;
+        span++
+      ) {
         if (lane.call_lane[span] >= 0 && launched.push([lane, span]) > MOST_ARROWS) return;
       }
     }
@@ -135,9 +159,15 @@ class TimelinePainter {
     context.globalAlpha = launched.length > 20 ? 0.25 : 0.6;
     for (const [lane, span] of launched) {
       const [x, y] = [this.x(lane.start_ns[span]), middle(lane, span)];
-      const [fromX, fromY] = [this.x(lane.call_ns[span]), middle(...launchOf(this.lanes, lane, span))];
+      const [fromX, fromY] = [
+        this.x(lane.call_ns[span]),
+        middle(...launchOf(this.lanes, lane, span)),
+      ];
       const angle = Math.atan2(fromY - y, fromX - x);
-      const along = (turn, length) => [x + length * Math.cos(angle + turn), y + length * Math.sin(angle + turn)];
+      const along = (turn, length) => [
+        x + length * Math.cos(angle + turn),
+        y + length * Math.sin(angle + turn),
+      ];
       // Far out of view, a canvas loses a line's direction.
       const length = Math.min(Math.hypot(fromX - x, fromY - y), 1e4);
       context.stroke(new Path2D(polyline([along(0, length), [x, y]])));

@@ -3,7 +3,7 @@
 const LONGEST_TIP = 4000;
 const tipSources = new WeakMap();
 
-// `lines` gives the text for a pointer event over the node: a name first, or nothing for no tooltip.
+// `lines` gives the text for a pointer event over the node: a name first, or no lines for none.
 function withTip(node, lines) {
   tipSources.set(node, lines);
   return node;
@@ -28,7 +28,8 @@ function showTip(event) {
   const { width, height } = tooltip.getBoundingClientRect();
   const fitsBelow = event.clientY + 18 + height < clientHeight;
   tooltip.style.left = `${Math.max(8, Math.min(event.clientX + 12, clientWidth - width - 8))}px`;
-  tooltip.style.top = `${fitsBelow ? event.clientY + 18 : Math.max(8, event.clientY - height - 8)}px`;
+  const top = fitsBelow ? event.clientY + 18 : Math.max(8, event.clientY - height - 8);
+  tooltip.style.top = `${top}px`;
 }
 
 function startTooltips() {

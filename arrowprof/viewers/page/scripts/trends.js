@@ -6,14 +6,20 @@ function trendCharts(chart, { along, places, series }) {
   const grid = element("div", { class: "trends" });
   const areas = series.map((each) => {
     const area = element("div");
-    const kind = [each.metric, each.workload, each.with_counters && "with counters"].filter(Boolean);
+    const kind = [each.metric, each.workload, each.with_counters && "with counters"].filter(
+      Boolean,
+    );
     const heading = element("h3", { class: "clipped" }, each.symbol);
-    grid.append(element("div", {}, heading, element("p", { class: "note" }, kind.join(", ")), area));
+    grid.append(
+      element("div", {}, heading, element("p", { class: "note" }, kind.join(", ")), area),
+    );
     return area;
   });
   chart.append(grid);
   areas.forEach((area, index) =>
-    drawToFit(area, (width) => area.replaceChildren(trendPlot(width, along, places, series[index]))),
+    drawToFit(area, (width) =>
+      area.replaceChildren(trendPlot(width, along, places, series[index])),
+    ),
   );
 }
 

@@ -2,7 +2,9 @@
 
 async function unpack(blocks) {
   const rows = sum(blocks.map((block) => block.rows));
-  const columns = Object.fromEntries(blocks[0].columns.map(({ name }) => [name, new Float64Array(rows)]));
+  const columns = Object.fromEntries(
+    blocks[0].columns.map(({ name }) => [name, new Float64Array(rows)]),
+  );
   let first = 0;
   for (const block of blocks) {
     let planes = await inflate(block.planes);
