@@ -131,10 +131,9 @@ _WIDTHS: dict[int, int] = {
 }
 _READ = frozenset(Attribute)
 
-# A code; then a tag, a children flag, and (attribute, form[, constant]) up to two zeros. Among the
-# pairs, 0x21 can only be DW_FORM_implicit_const, and only its constant can be 0.
+# A code; then a tag, a children flag, and (attribute, form[, constant]) up to two zeros.
 _DECLARATION = re.compile(
-    rb"(?!\0)(%s)(%s.[^\0\x21]*+(?:\x21%s[^\0\x21]*+)*+\0\0)" % ((leb128.PATTERN,) * 3), re.DOTALL
+    rb"(?!\0)(%s)(%s.(?:(?!\0\0)%s(?:\x21%s|%s))*+\0\0)" % ((leb128.PATTERN,) * 5), re.DOTALL
 )
 
 
