@@ -1,5 +1,6 @@
 """The manual's links lead somewhere, and its output, excerpts and schema pages are current."""
 
+import os
 import re
 import subprocess
 
@@ -80,7 +81,8 @@ def test_schema_pages_are_current():
 
 def test_the_demo_finds_the_regression_with_no_warning(tmp_path):
     command = (tool("just"), "demo", tmp_path / "demo.lake")
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
+    env = os.environ | {"COLUMNS": "100"}  # pytest loads readline, which would pass on 80.
+    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=True)
     assert re.search(r"main_dispatch_1_elementwise_D_f32 .* \+165.3% +regressed", done.stdout)
     assert "grid_size 8 → 24" in done.stdout
     assert "warning" not in done.stderr
