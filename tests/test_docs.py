@@ -57,7 +57,7 @@ def test_links_lead_to_files_and_headings():
 
     broken = [
         (page.name, path, anchor)
-        for page in map(ROOT.joinpath, manual.PAGES)
+        for page in map(ROOT.joinpath, [*manual.PAGES, "CHANGELOG.md"])
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text())
         for file in [page.parent / path if path else page]
         if not file.exists() or (anchor and anchor not in anchors(file))
