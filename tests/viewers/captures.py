@@ -25,7 +25,7 @@ BUFFER_ALLOCATE, BUFFER_FREE = 9, 10
 
 
 def write(root):
-    for make in (markup, overlap, many, huge, stacks, roofs, fleet, passes, base, head):
+    for make in (markup, overlap, many, huge, stacks, crowd, roofs, fleet, passes, base, head):
         folder = root / make.__name__
         folder.mkdir(parents=True)
         make(folder)
@@ -99,6 +99,11 @@ def stacks(folder):
     }
     profile(folder / "named.pprof", named, 0)
     profile(folder / "unnamed.pprof", {"libc.so!;libc.so!;main;walk": 400}, 1)
+
+
+def crowd(folder):
+    costs = {f"main;f{index}": 1 for index in range(400)} | {"main;wide": 600}
+    profile(folder / "crowd.pprof", costs, 2, "crowd")
 
 
 def roofs(folder):

@@ -33,7 +33,7 @@ from tests.viewers.captures import (
     SPIKE_BYTES,
 )
 
-SETS = ("data", "markup", "many", "stacks", "roofs", "history")
+SETS = ("data", "markup", "many", "stacks", "crowd", "roofs", "history")
 
 
 def lane(index):
@@ -123,6 +123,11 @@ def test_the_flame_graph_has_widths_by_cost_and_zooms(page):
     assert frames_at(flame, 3)["worker"] == round(100 * 71.5 / 78)
     flame.get_by_text("Reset zoom").click()
     assert "blue" in frames_at(flame, 1)
+
+
+def test_frames_too_narrow_to_draw_share_a_box(page):
+    flame = panel(page, "flame-graph", "crowd")
+    assert frames_at(flame, 2) == {"wide": 60, "400 frames too narrow to draw": 40}
 
 
 def test_a_path_does_not_split_where_only_some_recordings_name_a_library(page):

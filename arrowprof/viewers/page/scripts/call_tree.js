@@ -30,16 +30,22 @@ class CallNode {
     return costOf(this.stacks.filter((stack) => !this.frameAt(stack, this.depth)));
   }
 
-  // This node and those above it fill the width. Those below follow, the costliest first.
+  // This node and those above it fill the width. Those below follow, the costliest first. The
+  // children that are too narrow to draw share one box, which has their parent and their number.
   boxes(side, leastShare) {
     const boxes = [{ node: this, left: 0, share: 1 }];
-    for (let { node, left } of boxes) {
-      for (const child of node.children.toSorted((one, other) => other[side] - one[side])) {
-        const share = child[side] / this[side];
-        if (!(share >= leastShare)) break;
-        boxes.push({ node: child, left, share });
-        left += share;
+    for (let { node, left, narrow } of boxes) {
+      if (narrow) continue;
+      const shareOf = (child) => child[side] / this[side];
+      const children = node.children.toSorted((one, other) => other[side] - one[side]);
+      const wide = children.filter((child) => shareOf(child) >= leastShare);
+      for (const child of wide) {
+        boxes.push({ node: child, left, share: shareOf(child) });
+        left += shareOf(child);
       }
+      const rest = children.slice(wide.length).filter((child) => child[side] > 0);
+      const share = sum(rest.map(shareOf));
+      if (share >= leastShare) boxes.push({ node, left, share, narrow: rest.length });
     }
     for (let node = this.parent; node; node = node.parent) boxes.push({ node, left: 0, share: 1 });
     return boxes;

@@ -8,6 +8,15 @@ async function flameChart(chart, content) {
   new FlameGraph(chart, content, await readStacks(content));
 }
 
+const rowOf = ({ node, narrow }) => node.depth + (narrow ? 1 : 0);
+const placeOf = (box) =>
+  `top: ${rowOf(box) * FRAME_PIXELS}px; left: ${100 * box.left}%; width: ${100 * box.share}%`;
+
+function narrowFrames(box) {
+  const text = `${counted(box.narrow, "frame")} too narrow to draw`;
+  return element("div", { class: "frame narrow", style: placeOf(box), "data-tip": text }, text);
+}
+
 class FlameGraph {
   options = { isInverted: false, isByThread: false, hasInlined: true, side: "head" };
   chosenName = null;
@@ -67,9 +76,11 @@ class FlameGraph {
     const width = this.graph.clientWidth;
     const isMatch = this.find();
     const boxes = this.focus.boxes(this.options.side, NARROWEST_FRAME_PIXELS / width);
-    const rows = 1 + largest(boxes.map(({ node }) => node.depth));
+    const rows = 1 + largest(boxes.map(rowOf));
     const frames = element("div", { style: `height: ${rows * FRAME_PIXELS}px` });
-    for (const box of boxes) frames.append(this.frameElement(box, width, isMatch));
+    for (const box of boxes) {
+      frames.append(box.narrow ? narrowFrames(box) : this.frameElement(box, width, isMatch));
+    }
     this.graph.replaceChildren(frames);
     this.reset.disabled = this.focus === this.root;
   }
@@ -93,12 +104,11 @@ class FlameGraph {
     return isMatch;
   }
 
-  frameElement({ node, left, share }, width, isMatch) {
+  frameElement(box, width, isMatch) {
+    const { node, share } = box;
     const { frame } = node;
     const colour = this.isDiff ? changeColour(node.base, node.head) : flameColour(frame.name);
-    const top = node.depth * FRAME_PIXELS;
-    const style = `top: ${top}px; left: ${100 * left}%; width: ${100 * share}%`;
-    const attributes = { class: "frame", style: `${style}; background-color: ${colour}` };
+    const attributes = { class: "frame", style: `${placeOf(box)}; background-color: ${colour}` };
     const text = share * width > 20 && frame.name;
     const made = element("div", { ...attributes, click: () => this.zoomTo(node) }, text);
     made.classList.toggle("inlined", Boolean(frame.is_inlined));
