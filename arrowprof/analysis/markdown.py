@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from arrowprof.analysis.redaction import without_folders
 from arrowprof.core.quantities import quantity
-from arrowprof.core.text import counted
+from arrowprof.core.text import counted, printable
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -29,7 +29,7 @@ def markdown(comparison: Comparison, limit: int) -> str:
     sides = str(comparison.base), str(comparison.head)
     texts = [*sides, *comparison.warnings, *comparison.notes]
     texts += [text for change in changes for text in (change["name"], change["why"]) if text]
-    shortened = without_folders(texts, (gap.path for gap in comparison.gaps))
+    shortened = without_folders(texts, _known_paths(comparison))
 
     def code(text: str | None) -> str:
         return _code(shortened.get(text, text)) if text else ""
@@ -51,6 +51,12 @@ def markdown(comparison: Comparison, limit: int) -> str:
     for warning in comparison.warnings:
         lines += ["", f"> **Warning:** {code(warning)}"]
     return "\n".join(lines) + "\n"
+
+
+def _known_paths(comparison: Comparison) -> list[str]:
+    """In `diff BASE HEAD`, each side's label is its path."""
+    values = (label.partition("=")[2] for label in comparison.base.labels + comparison.head.labels)
+    return [gap.path for gap in comparison.gaps] + [path for path in values if path.startswith("/")]
 
 
 def _mattering(rows: DuckDBPyRelation) -> DuckDBPyRelation:
@@ -97,7 +103,7 @@ def _percent(percent: float | None) -> str:
 
 def _code(text: str) -> str:
     """A code span, in which no markup, link or mention is live."""
-    text = " ".join(text.split())
+    text = printable(" ".join(text.split()))
     if len(text) > _LONGEST_TEXT:
         text = text[:_LONGEST_TEXT] + "…"
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))

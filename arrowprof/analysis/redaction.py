@@ -24,10 +24,10 @@ def without_folders(texts: Iterable[str], known_paths: Iterable[str] = ()) -> di
     odd_folders = {match[1] for match in map(_UP_TO_LAST_STOP.match, known_paths) if match}
     starts = [*map(re.escape, sorted(odd_folders, key=len, reverse=True))]
     starts.append(rf"(?:s3:/)?/[^/{_STOPS}]+")
-    path = re.compile(rf"(?<![^{_STOPS}=])(?:{'|'.join(starts)})/[^{_STOPS}]*")
+    path = re.compile(rf"(?<![^{_STOPS}=])(?:file://)?((?:{'|'.join(starts)})/[^{_STOPS}]*)")
     found = {text: paths for text in set(texts) if "/" in text and (paths := path.findall(text))}
     endings = _distinct_endings({each for paths in found.values() for each in paths})
-    return {text: path.sub(lambda match: endings[match[0]], text) for text in found}
+    return {text: path.sub(lambda match: endings[match[1]], text) for text in found}
 
 
 def _distinct_endings(paths: Collection[str]) -> dict[str, str]:

@@ -50,14 +50,16 @@ class Side:
 
     def __str__(self) -> str:
         runs = counted(len(self.run_ids), "run")
+        # `diff BASE HEAD` labels each path with its side's name, which would be said twice.
+        labels = " ".join(label.removeprefix(f"{self.name}=") for label in self.labels)
         if len(self.revisions) < 2:
-            return f"{' '.join(self.labels)} ({runs})"
+            return f"{labels} ({runs})"
         chosen = listed(str(revision) or "no revision" for revision in self.chosen)
         is_latest = self.revisions[0].run_ids
         which = (
             f"the latest of {len(self.revisions):,}" if is_latest else "the last before the head"
         )
-        return f"{' '.join(self.labels)} ({runs} at {chosen}; {which})"
+        return f"{labels} ({runs} at {chosen}; {which})"
 
     def doubts(self) -> Iterator[str]:
         if self.gaps:

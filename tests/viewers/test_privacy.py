@@ -19,6 +19,7 @@ from tests.support import cli
         {"'/home/ann/app' (see /home/ann/log): no": "'app' (see log): no"},
         {"/src/a/util.c;f": "a/util.c;f", "/src/b/util.c;f": "b/util.c;f"},
         {"(lambda at /home/ann/a.cc:1:2)": "(lambda at a.cc:1:2)"},
+        {"JS:*fib file:///home/ann/hot.mjs:2:13": "JS:*fib hot.mjs:2:13"},
         {"s3://bucket/ci/a.csv": "a.csv"},
     ],
 )
@@ -53,3 +54,12 @@ def test_pages_comments_and_exports_have_no_folder_of_the_user(tmp_path):
     assert b">old/7_counter_collection.csv<" in page
     assert b">new/7_counter_collection.csv<" in page
     assert b"1 input: bad.ireeprof (failed)" in comment
+
+
+def test_a_comment_on_two_folders_has_only_their_names(tmp_path):
+    sides = [tmp_path / "secret home" / "ci" / side for side in ("old", "new")]
+    for side, dispatches in zip(sides, (1, 3), strict=True):
+        write_csv(side, *(dispatch(id + 1, "k\x1b[2J", WAVES=1) for id in range(dispatches)))
+    comment = cli(Lake(tmp_path / "unused"), "diff", *sides, "--format=markdown", "-j1").stdout
+    assert "Base: `old (1 run)`. Head: `new (1 run)`." in comment
+    assert r"`k\x1b[2J`" in comment

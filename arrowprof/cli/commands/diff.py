@@ -165,9 +165,7 @@ def diff(
                 print_rows(shown, row_format, output, Look())
             if len(shown) < len(rows):
                 log.info("These are %d of %d rows; --limit 0 gives all.", len(shown), len(rows))
-        base = str(comparison.base).removeprefix("base=")  # The label that a path was given.
-        head = str(comparison.head).removeprefix("head=")
-        log.info("%s. Base: %s. Head: %s.", comparison.outcome, base, head)
+        log.info("%s. Base: %s. Head: %s.", comparison.outcome, comparison.base, comparison.head)
 
     with lake.session(select) as session:
         try:
