@@ -114,7 +114,7 @@ class Lake:
     def temporary(cls) -> Iterator[Lake]:
         """An empty lake that goes when the block ends, for a look at some files."""
         with ScratchFolder() as folder:
-            yield cls(folder / "lake")
+            yield cls(folder / "profiles")
 
     def __repr__(self) -> str:
         return f"Lake({self.location!r})"

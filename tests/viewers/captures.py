@@ -5,6 +5,7 @@ import shutil
 from tests.formats.iree import writer as iree
 from tests.formats.perf import writer as perf
 from tests.formats.pprof import writer as pprof
+from tests.formats.pytorch import writer as pytorch
 from tests.formats.rocprof import writer as amd
 from tests.support import DATA
 
@@ -21,11 +22,13 @@ MANY = 6000
 LONGEST_OF_MANY = 4321
 SPIKE_BYTES = 7_000_000
 HUGE_TICKS = 2**63 + 1
+DEPTH = 50
 BUFFER_ALLOCATE, BUFFER_FREE = 9, 10
 
 
 def write(root):
-    for make in (markup, overlap, many, huge, stacks, crowd, roofs, fleet, passes, base, head):
+    makers = markup, overlap, many, huge, stacks, stripped, deep, crowd, roofs, fleet, passes
+    for make in (*makers, base, head):
         folder = root / make.__name__
         folder.mkdir(parents=True)
         make(folder)
@@ -99,6 +102,18 @@ def stacks(folder):
     }
     profile(folder / "named.pprof", named, 0)
     profile(folder / "unnamed.pprof", {"libc.so!;libc.so!;main;walk": 400}, 1)
+
+
+def stripped(folder):
+    """One program twice, with its own names and without."""
+    profile(folder / "named.pprof", {"main;fill": 60, "main;fill;libc.so!copy": 20}, 3, "mixed")
+    profile(folder / "unnamed.pprof", {"app!;app!;libc.so!copy": 20}, 4, "mixed")
+
+
+def deep(folder):
+    """A kernel, and a stack of Python functions that is taller than the timeline."""
+    calls = (pytorch.span("python_function", f"f{n}", n, 200 - n) for n in range(DEPTH))
+    (folder / "deep.json").write_bytes(pytorch.trace([*calls, pytorch.kernel(1, "gemm", 0, 200)]))
 
 
 def crowd(folder):

@@ -9,6 +9,7 @@ from arrowprof import Lake
 from arrowprof.core.errors import QueryError
 from arrowprof.core.quantities import quantity
 from arrowprof.viewers import queries
+from arrowprof.viewers.page.comparison import diff_section
 from arrowprof.viewers.page.parts import LIMITS
 from tests.support import DATA, cli, rows
 from tests.viewers.browser import (
@@ -25,6 +26,7 @@ from tests.viewers.browser import (
 )
 from tests.viewers.captures import (
     AWKWARD,
+    DEPTH,
     HUGE_TICKS,
     LONG_NAMES,
     LONGEST_OF_MANY,
@@ -33,7 +35,7 @@ from tests.viewers.captures import (
     SPIKE_BYTES,
 )
 
-SETS = ("data", "markup", "many", "stacks", "crowd", "roofs", "history")
+SETS = ("data", "markup", "many", "stacks", "stripped", "deep", "crowd", "roofs", "history")
 
 
 def lane(index):
@@ -92,7 +94,7 @@ def test_findings_are_stated_in_words(page):
 
 def test_sources_and_their_health(page):
     formats = {row[0]: row[1:] for row in cells(panel(page, "sources", "By format"))}
-    assert formats.keys() == {"eu_stall", "iree", "llvm", "perf", "pprof", "rocprof"}
+    assert formats.keys() == {"eu_stall", "iree", "llvm", "perf", "pprof", "pytorch", "rocprof"}
     sources, _, cut_short, _, failed = formats["iree"]
     assert int(sources) == len(list(DATA.glob("iree/*.ireeprof"))) + 1
     assert (cut_short, failed) == ("1", "1")
@@ -135,6 +137,12 @@ def test_a_path_does_not_split_where_only_some_recordings_name_a_library(page):
     assert [frames_at(flame, depth) for depth in (1, 2)] == [{"[libc.so]": 100}, {"main": 100}]
     assert frames_at(flame, 3) == {"walk": 60, "parse": 40}
     assert "Only some recordings have names for libc.so" in flame.inner_text()
+
+
+def test_a_program_keeps_its_frames_beside_a_recording_without_its_names(page):
+    flame = panel(page, "flame-graph", "mixed")
+    assert frames_at(flame, 1) == {"main": 80, "[app]": 20}
+    assert "Only some recordings" not in flame.inner_text()
 
 
 def test_a_search_counts_each_stack_once(page):
@@ -223,6 +231,17 @@ def test_the_timeline_has_the_reports_gaps_and_each_launch(lake, page):
     assert "135 dispatches. Not shown: 9 more, with no time" in timeline.inner_text()
 
 
+def test_a_deep_stack_has_all_its_levels_below_the_devices(page):
+    timeline = panel(page, "timeline", "deep.json")
+    canvas = timeline.locator("canvas")
+    assert tip(canvas, x=500, y=lane(0))[0] == "gemm"
+    timeline.get_by_role("searchbox").fill(f"f{DEPTH - 1}")
+    timeline.get_by_role("searchbox").press("Enter")
+    bottom = canvas.bounding_box()["height"]
+    names = [tip(canvas, x=500, y=bottom - up)[0] for up in (24, 8)]
+    assert names == [f"f{DEPTH - 2}", f"f{DEPTH - 1}"]
+
+
 def test_a_kernel_has_one_colour_in_every_run_and_page(page, review):
     def first_kernel(page, title):
         return colour(panel(page, "timeline", title), 5, lane(0))
@@ -306,6 +325,14 @@ def test_the_diff_has_intervals_and_each_sides_runs(review):
     assert "Main cost: grown takes 80.0% of wall: 800 ns over 2 runs of the head." in findings(
         review
     )
+
+
+def test_the_verdict_names_what_appeared_or_vanished(lake, review):
+    assert re.match(r"Verdict: \w+ vanished: \w+ \d+ ns to 0 ns", findings(review)[2])
+    with lake.session() as session:
+        verdicts = diff_section(session.diff("set=head", "set=base", metrics="wall")).findings
+    [text] = (verdict.text for verdict in verdicts if verdict.name == "dropped")
+    assert text.startswith("appeared: wall 0 ns to 50 ns, in 2 runs against 3")
 
 
 def test_a_comparisons_flame_graph_sets_mean_runs_against_each_other(review):

@@ -30,7 +30,7 @@ _LAST_SCRIPT = "start.js"
 
 def render(connection: Connection, request: Request) -> Iterator[bytes]:
     content = {
-        "lake": path_text(connection.store.name).rstrip("/").rpartition("/")[2],
+        "title": _title(connection),
         "selection": list(connection.selection),
         "sections": gather(connection, request),
     }
@@ -41,6 +41,13 @@ def render(connection: Connection, request: Request) -> Iterator[bytes]:
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     return map(str.encode, pieces)
+
+
+def _title(connection: Connection) -> str:
+    """The name of the only source, or else of the lake."""
+    paths = [path for (path,) in connection.fetch("SELECT path FROM sources LIMIT 2")]
+    path: str = paths[0] if len(paths) == 1 else path_text(connection.store.name)
+    return path.rstrip("/").rpartition("/")[2]
 
 
 def _template() -> jinja2.Template:

@@ -5,7 +5,13 @@ from arrowprof.core.text import counted
 from arrowprof.viewers.page.parts import LIMITS, Finding, Panel, Section, amount
 from arrowprof.viewers.queries import Row, as_records
 
-_TONES = {"regressed": "error", "improved": "good"}
+_VERDICTS = (
+    ("regressed", "regressed", "error"),
+    ("new", "appeared", "warning"),
+    ("improved", "improved", "good"),
+    ("vanished", "vanished", ""),
+)
+"""Those that are stated at the top, each with its verb and its tone."""
 
 
 def diff_section(comparison: Comparison) -> Section:
@@ -26,23 +32,24 @@ def diff_section(comparison: Comparison) -> Section:
 
 
 def _verdicts(comparison: Comparison) -> list[Finding]:
-    """The greatest regression and the greatest improvement, or else the count of other changes."""
+    """The greatest change of each verdict, or else the count of other changes."""
     findings = []
-    for verdict, tone in _TONES.items():
-        rows = comparison.rows.filter(f"is_significant AND verdict = '{verdict}'")
+    judged = comparison.rows.filter("is_significant AND worse IS NOT NULL")
+    for verdict, verb, tone in _VERDICTS:
+        rows = judged.filter(f"verdict = '{verdict}'")
         for row in as_records(rows.limit(1)):
             others = len(rows) - 1
-            more = f" {counted(others, 'other figure')} {verdict} too." if others else ""
-            findings.append(Finding("Verdict", row["symbol"], _change(row) + more, tone))
+            more = f" {counted(others, 'other figure')} {verb} too." if others else ""
+            findings.append(Finding("Verdict", row["symbol"], verb + _change(row) + more, tone))
     return findings or [
         Finding("Verdict", None, f"No cost regressed or improved; {comparison.outcome}.")
     ]
 
 
 def _change(row: Row) -> str:
-    base, head = (amount(row[side], row["unit"]) for side in ("base", "head"))
-    size = "" if row["change_percent"] is None else f" by {abs(row['change_percent']):,.1f}%"
+    base, head = (amount(row[side] or 0, row["unit"]) for side in ("base", "head"))
+    size = f" by {abs(row['change_percent']):,.1f}%" if row["base"] and row["head"] else ""
     workload = f" in {row['label']}" if row["label"] else ""
     runs = f"{counted(row['base_runs'], 'run')} against {row['head_runs']:,}"
     why = f"; {row['why']}" if row["why"] else ""
-    return f"{row['verdict']}{size}{workload}: {row['metric']} {base} to {head}, in {runs}{why}."
+    return f"{size}{workload}: {row['metric']} {base} to {head}, in {runs}{why}."

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowprof.core.conditions import Conditions
-from arrowprof.core.text import counted, listed
+from arrowprof.core.text import counted
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.page.packing import pack
 from arrowprof.viewers.page.parts import Panel, Section, run_page_script
@@ -26,9 +26,10 @@ def flame_section(connection: Connection, base: Conditions, head: Conditions) ->
         partly_named = {name for (name,) in connection.fetch("FROM _page_partly_named")}
         for flame in records(connection, "FROM _page_flames"):
             content = _stacks(connection, flame)
-            binaries = sorted(partly_named & {frame["binary"] for frame in content["frames"]})
-            content["partly_named"] = binaries
-            notes = list(_notes(flame, binaries, is_comparison=bool(base)))
+            content["partly_named"] = sorted(
+                partly_named & {frame["binary"] for frame in content["frames"]}
+            )
+            notes = list(_notes(flame, is_comparison=bool(base)))
             title = flame["metric"] + (", base against head" if flame["is_diff"] else "")
             panels.append(Panel("flame", title, content, notes, flame["cut_short"]))
     return Section("Flame graph", "Metric", panels)
@@ -66,7 +67,7 @@ def _stacks(connection: Connection, flame: Row) -> dict[str, Any]:
     }
 
 
-def _notes(flame: Row, partly_named: list[str], is_comparison: bool) -> Iterator[str]:
+def _notes(flame: Row, is_comparison: bool) -> Iterator[str]:
     runs = counted(flame["head_runs"], "run")
     if flame["is_diff"]:
         yield (
@@ -77,11 +78,6 @@ def _notes(flame: Row, partly_named: list[str], is_comparison: bool) -> Iterator
         yield f"The sum of {runs}{' of the head' if is_comparison else ''}."
     if not flame["has_callers"]:
         yield "There are no callers, as these were recorded without call stacks."
-    if partly_named:
-        yield (
-            f"Only some recordings have names for {listed(partly_named)}. Where a call from it "
-            "would otherwise be in two places, it is one frame in brackets."
-        )
     if flame["cut_stacks"]:
         yield (
             f"Not shown: the callers in the {counted(flame['cut_stacks'], 'lightest stack')}, "

@@ -17,11 +17,18 @@ function narrowFrames(box) {
   return element("div", { class: "frame narrow", style: placeOf(box), "data-tip": text }, text);
 }
 
+function joinNote(binary) {
+  const text =
+    `Only some recordings have names for ${binary}. Where a call from it would otherwise be in ` +
+    "two places, it is one frame in brackets.";
+  return element("p", { class: "note" }, text);
+}
+
 class FlameGraph {
   options = { isInverted: false, isByThread: false, hasInlined: true, side: "head" };
   chosenName = null;
 
-  constructor(chart, content, stacks) {
+  constructor(chart, content, { stacks, joined }) {
     this.unit = content.unit;
     this.isDiff = content.base !== null;
     this.allStacks = stacks;
@@ -50,7 +57,7 @@ class FlameGraph {
       this.search,
       this.matched,
     );
-    chart.append(toolbar, this.graph, this.calls);
+    chart.append(toolbar, this.graph, this.calls, ...joined.map(joinNote));
     this.grow();
     drawToFit(this.graph, () => this.draw());
   }

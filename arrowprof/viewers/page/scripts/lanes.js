@@ -2,9 +2,11 @@
 
 const TITLE_PIXELS = 17;
 const LEVEL_PIXELS = 16;
-const MOST_LEVELS = 12;
+const MOST_LEVELS = 128;
+const DEEP_LEVELS = 12;
 
 // The lanes by id, and as they are shown: after a device's lanes comes one for its idle time.
+// Deep lanes of the host, such as Python's stacks, come last, to leave the devices in view.
 async function readLanes(content) {
   const columns = await unpack(content.spans);
   let first = 0;
@@ -16,7 +18,8 @@ async function readLanes(content) {
     first += lane.spans;
     return stacked({ ...lane, ...Object.fromEntries(own) });
   });
-  const shown = [...lanes];
+  const isDeep = (lane) => !lane.is_work && lane.levels > DEEP_LEVELS;
+  const shown = lanes.toSorted((one, other) => isDeep(one) - isDeep(other));
   for (const device of content.devices) {
     const own = lanes.filter((lane) => lane.device === device.name);
     if (own.length) shown.splice(shown.indexOf(own.at(-1)) + 1, 0, idleLane(device, own));
@@ -65,16 +68,17 @@ function idleLane(device, lanes) {
 }
 
 // The span of a level that is at a time, or else the longest within `reach` of it; -1 for none.
+// The last level may have several there, of which the latest is painted on top.
 function spanAt(lane, level, ns, reach) {
   const { start_ns, duration_ns } = lane;
-  let nearby = -1;
+  let [found, nearby] = [-1, -1];
   for (let span = 0; span < lane.spans && start_ns[span] <= ns + reach; span++) {
     const end = start_ns[span] + duration_ns[span];
     if (lane.level[span] !== level || end < ns - reach) continue;
-    if (start_ns[span] <= ns && ns <= end && duration_ns[span] >= reach) return span;
+    if (start_ns[span] <= ns && ns <= end && duration_ns[span] >= reach) found = span;
     if (nearby < 0 || duration_ns[span] > duration_ns[nearby]) nearby = span;
   }
-  return nearby;
+  return found < 0 ? nearby : found;
 }
 
 // The first span of a lane that starts at a time or later.

@@ -3,6 +3,9 @@
 // A stack is {frames, thread, base, head}: its frames from the root, and its cost on each side.
 // Without a comparison, all cost is the head's. Equal frames are one object.
 
+const PASSED_ON_SHARE = 0.9;
+
+// The stacks, and the binaries whose frames were joined in them.
 async function readStacks(content) {
   const [{ frame }, { depth, thread }] = await Promise.all([
     unpack(content.entries),
@@ -18,8 +21,8 @@ async function readStacks(content) {
     for (let at = 0; at < frames.length; at++) frames[at] = content.frames[frame[next++]];
     return { frames, thread: threads[thread[index]], base: content.base?.[index] ?? 0, head };
   });
-  for (const binary of content.partly_named) joinUnnamed(stacks, binary);
-  return stacks;
+  const joined = content.partly_named.filter((binary) => joinUnnamed(stacks, binary));
+  return { stacks, joined };
 }
 
 // Where only some recordings have a binary's names, one path would be drawn twice:
@@ -27,7 +30,8 @@ async function readStacks(content) {
 //     __libc_start_main > __libc_start_call_main > main        [libc.so.6] > [libc.so.6] > main
 //
 // No name can be lent, as the builds may differ. So both become [libc.so.6] > main. Frames of the
-// binary keep their names where they lead to no function that it also calls without a name.
+// binary keep their names where they lead to no function that it also calls without a name, or
+// where one of them does work of its own. Returns whether any frame lost its name.
 function joinUnnamed(stacks, binary) {
   const unnamedCallers = new Map();
   for (const { frames } of stacks) {
@@ -36,12 +40,32 @@ function joinUnnamed(stacks, binary) {
       if (isUnnamed) unnamedCallers.set(frames[end], frames[start]);
     }
   }
+  const isRelay = relays(stacks, binary);
+  let hasJoined = false;
   for (const { frames } of stacks) {
     for (const [start, end] of callsOutOf(frames, binary).reverse()) {
-      const caller = unnamedCallers.get(frames[end]);
-      if (caller) frames.splice(start, end - start, caller);
+      const [caller, run] = [unnamedCallers.get(frames[end]), frames.slice(start, end)];
+      if (!caller || !run.every((frame) => frame.is_unnamed || isRelay(frame))) continue;
+      hasJoined ||= run.some((frame) => !frame.is_unnamed);
+      frames.splice(start, end - start, caller);
     }
   }
+  return hasJoined;
+}
+
+// Whether nearly all of a frame's cost is passed on out of its binary, as start_thread's is. If the
+// program is what lacks names, main and the rest must not lose their calls of malloc.
+function relays(stacks, binary) {
+  const [total, passedOn] = [new Map(), new Map()];
+  for (const { frames, base, head } of stacks) {
+    const charge = (costs, some) =>
+      new Set(some).forEach((frame) => costs.set(frame, (costs.get(frame) ?? 0) + base + head));
+    const own = frames.filter((frame) => frame.binary === binary);
+    const calling = callsOutOf(frames, binary).flatMap((bounds) => frames.slice(...bounds));
+    charge(total, own);
+    charge(passedOn, calling);
+  }
+  return (frame) => passedOn.get(frame) >= PASSED_ON_SHARE * total.get(frame);
 }
 
 // The bounds of each run of the binary's frames that another's frame follows.

@@ -192,8 +192,9 @@ class Timeline {
   showSpan(lane, span) {
     const [start, duration] = [lane.start_ns[span], lane.duration_ns[span]];
     const { scroller } = this;
-    const leastScroll = AXIS_PIXELS + lane.bottom - scroller.clientHeight;
-    scroller.scrollTop = clamp(scroller.scrollTop, leastScroll, lane.top - TITLE_PIXELS);
+    const top = lane.top + lane.level[span] * LEVEL_PIXELS;
+    const leastScroll = AXIS_PIXELS + top + LEVEL_PIXELS - scroller.clientHeight;
+    scroller.scrollTop = clamp(scroller.scrollTop, leastScroll, top - TITLE_PIXELS);
     this.show(start - duration, start + 2 * duration);
   }
 
