@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 
 def report(matcher: Matcher, hit: Sequence[HitFile], named: set[HitFile]) -> None:
     if named:
-        log.info("Read the names in %s.", listed(sorted(_shown(file.mapped) for file in named)))
+        names = listed(sorted(_shown(file.mapped) for file in named))
+        log.info("Read the names in %s%s", names, "" if names.endswith("...") else ".")
     samples: Counter[str] = Counter()
     for file in hit:
         samples[file.mapped.path] += file.samples

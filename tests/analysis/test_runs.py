@@ -40,7 +40,7 @@ def test_a_merged_profile_is_no_run_of_its_side(lake, tmp_path):
 
 def test_a_saved_metric_outlasts_another_file_of_its_capture_and_counts_once(lake):
     def figures():
-        query = "SELECT run_id, symbol, value, weight FROM _figures WHERE kind = 'derived'"
+        query = "SELECT run_id, symbol, value, weight FROM _counter_figures WHERE kind = 'derived'"
         return sorted(rows(lake, query))
 
     lake.ingest(DATA / "rocprof/4242_counter_collection.csv")

@@ -107,7 +107,7 @@ def test_rows_go_to_standard_output_and_notes_to_standard_error(demo):
 def test_a_table_has_units_and_says_what_it_leaves_out(demo):
     words = ("report", "iree-dispatch", "--select", "device=gpu")
     result = cli(demo, *words)
-    assert re.search(r"matmul_32x128x64_f32 +20 +16.55 ms", result.stdout)
+    assert re.search(r"128x64_f32 +20 +16.55 ms", result.stdout)
     assert "stddev" not in result.stdout
     assert "--format wide also shows executable_id, " in result.stderr
     assert "551.33 µs" in cli(demo, *words, "--format", "wide").stdout

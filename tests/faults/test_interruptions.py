@@ -12,7 +12,8 @@ from tests.samples import contents, write
 from tests.support import ROOT, cli, run
 
 SCRIPT = Path(__file__).with_name("interrupted.py")
-KILLS = 24
+KILLS = 8
+"""One for each command, and two for an ingest. `./run kills` does a thousand."""
 
 
 def test_sigkill_at_seeded_moments():

@@ -2,9 +2,11 @@
 
 import struct
 import zlib
+from contextlib import suppress
 from hashlib import md5
 
 from arrowprof.binaries.pseudo_probes import read_probes
+from arrowprof.core.errors import BadInput
 from arrowprof.feedback import extbinary
 from arrowprof.feedback.extbinary import Section
 from arrowprof.io import leb128
@@ -93,8 +95,10 @@ DESCRIPTORS = b"".join(guid(name) + bytes(8) + b"\1" + name.encode() for name in
 
 
 def probes(content, _):
+    """As either of the two sections."""
+    with suppress(BadInput):
+        read_probes(content, b"", [])
     read_probes(DESCRIPTORS, content, [("f", 0x1000), ("f.cold", 0x2000)])
-    read_probes(content, b"", [])
 
 
 def probe_seeds():
