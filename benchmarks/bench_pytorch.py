@@ -3,7 +3,7 @@
 import sys
 
 from benchmarks.bench_rocprof import LOAD_JSON
-from benchmarks.harness import Bench, measure, peer, show, verdict
+from benchmarks.harness import Bench, show, verdict
 
 MEGABYTES = 500
 MEMORY_GOAL_BYTES = 10**9
@@ -24,11 +24,8 @@ def run(bench: Bench) -> None:
         print(title)
         show("arrowprof", cost := bench.time(*ours, before=bench.remove_lake))
     else:
-        hta = bench.folder / "peer"
-        measure([peer("uv"), "venv", "--python", sys.executable, hta])
-        install = ["pip", "install", "--python", hta, "--compile-bytecode"]
-        measure([peer("uv"), *install, "HolisticTraceAnalysis==0.5.0", "pandas<3"])
-        theirs = [[hta / "bin" / "python", "-c", TEMPORAL_BREAKDOWN, trace]]
+        python = bench.python_with("HolisticTraceAnalysis==0.5.0", "pandas<3")
+        theirs = [[python, "-c", TEMPORAL_BREAKDOWN, trace]]
         bench.compare(title, ours, "HolisticTraceAnalysis", theirs, 5, bench.remove_lake)
         theirs = [[sys.executable, "-c", LOAD_JSON, trace]]
         cost = bench.compare(title, ours, "json.load", theirs, 1.5, bench.remove_lake)
