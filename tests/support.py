@@ -15,7 +15,7 @@ from arrowprof.cli import arrowprof as command_line
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "data"
-CORPUS = Path(os.environ.get("ARROWPROF_CORPUS") or ROOT.parent / "shared" / "corpus")
+CORPUS = Path(os.environ.get("ARROWPROF_CORPUS") or ROOT.parent / "shared" / "corpus").resolve()
 COMMAND = [sys.executable, "-m", "arrowprof"]
 
 
