@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from arrowprof.formats.pprof.proto import profile_class
+from benchmarks.workloads.gate_cases import FIRST_KERNEL_NS
 
 GAP_NS = 2000
 PERIOD_NS = 10**6
-FIRST_KERNEL_NS = 2e6
 RUN_NS = 10**11
 """From the start of one run to that of the next."""
 

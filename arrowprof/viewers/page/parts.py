@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from arrowprof.core.quantities import quantity
+from arrowprof.core.quantities import SCALED_UNITS, quantity
 from arrowprof.core.text import counted
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.queries import run_script
@@ -65,7 +65,7 @@ def run_page_script(connection: Connection, name: str, **variables: Any) -> None
 
 def amount(value: float, unit: str) -> str:
     """A quantity, with its unit even where that is no time or size."""
-    return quantity(value, unit) if unit in ("ns", "bytes") else f"{quantity(value)} {unit}"
+    return quantity(value, unit) if unit in SCALED_UNITS else f"{quantity(value)} {unit}"
 
 
 def latest_of(shown: int, total: int, noun: str) -> list[str]:

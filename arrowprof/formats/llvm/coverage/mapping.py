@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from arrowprof.formats.llvm.coverage.expressions import flatten
 from arrowprof.formats.llvm.coverage.regions import Columns, Kind, decode_regions
 from arrowprof.formats.llvm.coverage.sections import COVFUN, COVMAP, read_records, read_units
 from arrowprof.formats.llvm.names import name_refs, read_names
+from arrowprof.io.ahead import map_ahead
 from arrowprof.io.gather import Offsets, decode, require
 
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ NAMES, COVNAMES, COVDATA = "__llvm_prf_names", "__llvm_covnames", "__llvm_covdat
 makes COVDATA."""
 BATCH_BYTES = 2**19
 """Of records. Decoding takes about a hundred times as much memory."""
-MOST_THREADS = 4
 
 
 def lack_of(elf: Elf) -> str | None:
@@ -67,8 +66,7 @@ class Mapping:
     def tables(self) -> dict[Table, dict[str, Any]]:
         (edges,) = np.diff(self._sizes.cumsum() // BATCH_BYTES).nonzero()
         batches = np.split(np.arange(len(self._sizes)), edges + 1)
-        with ThreadPoolExecutor(min(MOST_THREADS, pa.cpu_count())) as pool:
-            parts = zip(*pool.map(self._decode, batches), strict=True)
+        parts = zip(*map_ahead(self._decode, batches), strict=True)
         functions, regions, terms = (
             {name: np.concatenate([batch[name] for batch in part]) for name in part[0]}
             for part in parts

@@ -113,7 +113,7 @@ def find_header(head: bytes, accepts: Callable[[Collection[str]], bool]) -> Head
     """The first line whose `plain` names are accepted."""
     for line in islice(LINE.finditer(head), LINES_SEARCHED):
         names, separator = _split(line[0].removeprefix(BOM_UTF8))
-        if accepts(_plain_names(names)):
+        if accepts(plain_names(names)):
             return Header(names, separator, line.end())
     return None
 
@@ -166,7 +166,7 @@ def classify(names: tuple[str, ...]) -> Columns:
         else:
             others.append((column, name, latest_pass))
     fields.pop("unused", None)
-    if is_long(_plain_names(names)):
+    if is_long(plain_names(names)):
         return Columns(fields, [], [name for _, name, _ in others])
     has_passes = any(number for _, _, number in others)
     counters = [CounterColumn(at, name, n + 1 if has_passes else None) for at, name, n in others]
@@ -184,5 +184,5 @@ def _split(line: bytes) -> tuple[tuple[str, ...], str]:
 
 
 @lru_cache(maxsize=64)
-def _plain_names(names: tuple[str, ...]) -> frozenset[str]:
+def plain_names(names: tuple[str, ...]) -> frozenset[str]:
     return frozenset(map(plain, names))

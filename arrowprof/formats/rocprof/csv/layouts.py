@@ -1,7 +1,7 @@
 """The CSV files that have a row per record and no counters: traces and statistics."""
 
-from collections.abc import Callable, Collection, Mapping
-from functools import cache, lru_cache
+from collections.abc import Collection, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from arrowprof.core.schema import Table
@@ -79,13 +79,17 @@ LAYOUTS = (
 
 def find_columns(head: bytes) -> tuple[Header, Columns] | None:
     """The header of a counter file, or else of one of the `LAYOUTS`, and what its columns hold."""
-    found = header.find_header(head, lambda names: bool(_classifier(frozenset(names))))
-    classify = found and _classifier(frozenset(map(plain, found.names)))
-    return (found, classify(found.names)) if found and classify else None
+    found = header.find_header(head, _is_known)
+    return (found, _classify(found.names)) if found else None
+
+
+def _is_known(names: Collection[str]) -> bool:
+    return header.is_counters(names) or any(layout.accepts(names) for layout in LAYOUTS)
 
 
 @lru_cache(maxsize=64)
-def _classifier(names: frozenset[str]) -> Callable[[tuple[str, ...]], Columns] | None:
-    if header.is_counters(names):
-        return header.classify
-    return next((cache(layout.classify) for layout in LAYOUTS if layout.accepts(names)), None)
+def _classify(names: tuple[str, ...]) -> Columns:
+    plain_names = header.plain_names(names)
+    if header.is_counters(plain_names):
+        return header.classify(names)
+    return next(layout for layout in LAYOUTS if layout.accepts(plain_names)).classify(names)
