@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class PyTorch(Format):
     name = "pytorch"
     tables = TABLES
-    sql = ("spans", "dispatches", "evidence")
+    sql = ("spans", "memory", "dispatches", "evidence")
     codes = CODES
     file_names = recognition.FILE_NAMES
     slots_are_ranks = True

@@ -1,4 +1,4 @@
--- PyTorch's part of spans, and of memory_usage.
+-- PyTorch's part of spans.
 
 -- Kineto lists an operator before what it calls, and of equal spans the model takes the last for
 -- the outermost.
@@ -80,11 +80,3 @@ CREATE VIEW _pytorch_operator_sources AS
 SELECT source_id, events AS spans, device_events > 0 AS has_work
 FROM pytorch_traces
 WHERE operators > 0;
-
--- The CPU's allocator keeps no cache.
-CREATE VIEW _pytorch_memory_usage AS
-SELECT source_id, rank, if(device_type = 0, NULL, try_cast(device_id AS UINTEGER)) AS device, pool,
-       start_ns AS time_ns, if(pool = 'allocated', total_allocated, total_reserved) AS used_bytes,
-       row_number() OVER (PARTITION BY source_id ORDER BY ts_ns, row_index) AS sequence
-FROM _pytorch_events('pytorch_memory_events'), (VALUES ('allocated'), ('reserved')) AS _(pool)
-WHERE used_bytes IS NOT NULL AND (pool = 'allocated' OR device_type <> 0);

@@ -152,6 +152,8 @@ def test_devices_and_grids(real):
     query = "SELECT grid_size, workgroup_size FROM dispatches WHERE duration_ns = $ns"
     assert rows(real, query, ns=41_280) == [(16 * 15 * 256, 256)]
     assert rows(real, query, ns=25_537) == [(61_184, 256)]  # By hipExtModuleLaunchKernel.
+    peaks = report(real, "peak-memory", "rocm-pytorch/mi300x-bert")
+    assert {row["device"] for row in peaks} == {2, None}  # Its memory events call the GPU 0.
 
 
 def test_on_a_cpu_operators_are_the_profilers_own_table(lake):

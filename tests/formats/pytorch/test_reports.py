@@ -73,6 +73,21 @@ def test_memory(job):
     ]
 
 
+def test_on_rocm_memory_has_the_device_of_the_kernels(lake, tmp_path):
+    """As under HIP_VISIBLE_DEVICES=1,0,2 beside two CPUs. The last GPU only holds a tensor."""
+    events = [writer.memory(0, 1, 300, device=2)]
+    for id, (index, agent) in enumerate([(0, 3), (0, 3), (1, 2), (0, 3)], 1):
+        events += [
+            writer.memory(100 * id, 1, 100 * (index + 1), device=index),
+            call(id, 100 * id + 1, 100 * id + 2, "hipLaunchKernel"),
+            kernel(id, "k", 100 * id + 3, 100 * id + 4) | {"pid": agent},
+        ]
+    ingest(lake, tmp_path / "in", {"a.json": writer.trace(events)})
+    peaks = "SELECT device, pool, peak_bytes FROM peak_memory WHERE pool LIKE 'allocated%'"
+    expected = [(2, "allocated", 200), (3, "allocated", 100), (None, "allocated on cuda:2", 300)]
+    assert rows(lake, peaks) == expected
+
+
 def test_graphs_and_work_without_a_call(lake, tmp_path):
     """As in vLLM, which replays graphs from Python and has a few operators between them."""
     events = [

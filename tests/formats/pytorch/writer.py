@@ -44,10 +44,11 @@ def kernel(id, name, start, end, stream=7, cat="kernel", **args):
     return span(cat, name, start, end, {"correlation": id, "stream": stream, **args}, 0, stream)
 
 
-def memory(time, change, allocated):
+def memory(time, change, allocated, device=0):
     args = {"Total Reserved": 2**21, "Total Allocated": allocated, "Bytes": change, "Addr": 2**47}
     event = {"ph": "i", "cat": "cpu_instant_event", "name": "[memory]", "pid": PID, "tid": PID}
-    return event | {"ts": microseconds(time), "args": args | {"Device Id": 0, "Device Type": 1}}
+    args |= {"Device Id": device, "Device Type": 1}
+    return event | {"ts": microseconds(time), "args": args}
 
 
 def trace(events, rank=None, **keys):
