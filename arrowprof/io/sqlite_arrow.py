@@ -22,13 +22,19 @@ def arrow_batches(
     database: sqlite3.Connection, table: str, columns: str, condition: str, schema: pa.Schema
 ) -> Iterator[pa.Table]:
     """A table's rows in the order in which they were inserted, fetched a range at a time."""
-    [(file,)] = database.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list LIMIT 1")
     key = _key(database, table)
     queries = (
         f"SELECT {columns} FROM {table} WHERE {keys} AND {condition} ORDER BY {key}"
         for keys in _ranges(database, table, key)
     )
-    return map_ahead(partial(_fetch, read_only_uri(Path(os.fsdecode(file))), schema), queries)
+    return map_ahead(partial(_fetch, read_only_uri(_file(database)), schema), queries)
+
+
+def _file(database: sqlite3.Connection) -> Path:
+    """As a blob, since a path need not be UTF-8. SQLite gives that in the database's encoding."""
+    query = "SELECT CAST(file AS BLOB), encoding FROM pragma_database_list, pragma_encoding"
+    file, encoding = database.execute(query).fetchone()
+    return Path(os.fsdecode(file if encoding == "UTF-8" else file.decode(encoding).encode()))
 
 
 def _key(database: sqlite3.Connection, table: str) -> str:

@@ -8,7 +8,6 @@ are passed over: every process would scan the tables of all.
 import json
 import re
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -31,6 +30,7 @@ from arrowprof.formats.rocprof.capture import (
     Record,
 )
 from arrowprof.formats.rocprof.recognition import DISPATCH_TABLE
+from arrowprof.formats.rocprof.rocpd_replays import instances_per_pass, replays_of
 from arrowprof.formats.rocprof.rocpd_traces import EVENT, TRACES, agent_id, joined
 from arrowprof.formats.rocprof.tables import COUNTERS, DISPATCH_RECORDS, FROM_SYMBOL, KERNEL_SYMBOLS
 from arrowprof.io.sqlite import column_batches, open_database
@@ -122,7 +122,8 @@ class _ProcessReader:
             counter | {"is_constant": bool(counter["is_constant"])}
             for counter in self._records(_COUNTERS)
         ]
-        self._capture.add_agents(list(map(self._agent, self._records(_AGENTS))))
+        agents = list(map(self._agent, self._records(_AGENTS)))
+        self._capture.add_agents(agents)
         self._capture.write(KERNEL_SYMBOLS, symbols)
         self._capture.write(COUNTERS, counters)
         parts = [np.empty((3, 0), np.int64)]
@@ -130,7 +131,8 @@ class _ProcessReader:
             keys = self._capture.add_dispatches(dispatches)
             parts.append(np.stack([event_ids, *keys], dtype=np.int64, casting="unsafe"))
         events, *keys_by_event = np.concatenate(parts, axis=1)
-        self._add_values(events, Keys(*keys_by_event), counters)
+        widths = instances_per_pass(counters, agents, next(self._records(_PROCESS), {}))
+        self._add_values(events, Keys(*keys_by_event), counters, widths)
 
     def read_traces(self, names: Iterable[str]) -> None:
         for table, query in map(TRACES.__getitem__, names):
@@ -182,7 +184,9 @@ class _ProcessReader:
                 return {}
         return renames
 
-    def _add_values(self, events: Integers, keys: Keys, counters: list[dict[str, Any]]) -> None:
+    def _add_values(
+        self, events: Integers, keys: Keys, counters: list[dict[str, Any]], widths: Integers
+    ) -> None:
         names = pa.array([counter["counter"] for counter in counters], pa.string())
         counter_ids = _ids(counters, "id")
         finished = np.zeros(len(events), bool)
@@ -198,7 +202,7 @@ class _ProcessReader:
             if finished[owners].any():
                 raise BadInput("rocpd_pmc_event", None, "the values of a dispatch lie far apart")
             finished[owners] = True
-            replays = _replays(owners, which)
+            replays = replays_of(owners, which, widths)
             readings = Readings(
                 keys.at(owners),
                 pa.DictionaryArray.from_arrays(which, names),
@@ -245,29 +249,6 @@ def _symbol(row: Record) -> Record:
         "accum_vgpr_count": row.get("accum_vgpr_count"),
         "sgpr_count": row.get("sgpr_count"),
     }
-
-
-def _replays(owners: Integers, counters: Integers) -> Integers | None:
-    """For each value, how often its kernel had run before; None if no kernel was replayed.
-
-    All passes of a replay are filed under one event. A counter's instances follow each other, so
-    a pass begins where a counter comes again:
-
-        counters   A A B B A A C C
-        replays    0 0 0 0 1 1 1 1
-    """
-    pairs = owners * (counters.max(initial=0) + 1) + counters
-    starts = np.flatnonzero(np.diff(pairs, prepend=-1))
-    if len(np.unique(pairs[starts])) == len(starts):
-        return None
-    passes: dict[int, list[set[int]]] = defaultdict(lambda: [set()])
-    replays = []
-    for owner, counter in zip(owners[starts].tolist(), counters[starts].tolist(), strict=True):
-        if counter in passes[owner][-1]:
-            passes[owner].append(set())
-        passes[owner][-1].add(counter)
-        replays.append(len(passes[owner]) - 1)
-    return np.repeat(replays, np.diff(starts, append=len(pairs)))
 
 
 def _ids(records: list[dict[str, Any]], name: str) -> Integers:

@@ -1,6 +1,7 @@
 """JSON and rocpd, which keep a value per hardware instance."""
 
 import gzip
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -81,6 +82,49 @@ def test_a_replay_under_one_event_has_each_pass_apart(lake, tmp_path):
     waves = """SELECT pass, instances, value / min(value) OVER () FROM counter_values
         WHERE counter = 'SQ_WAVES' AND dispatch_id = 1 ORDER BY pass"""
     assert rows(lake, waves) == [(1, 32, 1), (2, 32, 2), (3, 32, 3)]
+
+
+def replayed(file, *passes):
+    """The sample with these counters in each pass, whose values are multiplied by its number."""
+    environment = json.dumps({"ROCPROF_KERNEL_REPLAY": "1"})
+    script = f"""
+        ALTER TABLE rocpd_info_process@ ADD environment DEFAULT '{environment}';
+        ALTER TABLE rocpd_info_process@ ADD extdata DEFAULT '{json.dumps({"counters": passes})}';
+        CREATE TEMP TABLE once AS SELECT value.*, name
+            FROM rocpd_pmc_event AS value JOIN rocpd_info_pmc AS pmc ON pmc.id = pmc_id;
+        DELETE FROM rocpd_pmc_event@;
+        INSERT INTO rocpd_pmc_event@ (guid, event_id, pmc_id, value)
+        SELECT guid, event_id, pmc_id, once.value * (pass.key + 1)
+        FROM once, json_each('{json.dumps(passes)}') AS pass, json_each(pass.value) AS counter
+        WHERE name = counter.value ORDER BY event_id, pass.key, counter.key, once.id"""
+    return edited_database(file, script)
+
+
+def test_a_counter_in_successive_passes_is_cut_by_its_instances_or_refused(lake, tmp_path):
+    waves, hits = ["SQ_WAVES"], ["TCC_HIT"]
+    replayed(tmp_path / "a.db", ["GRBM_COUNT", *waves], waves, waves + hits, hits)
+    replayed(tmp_path / "b.db", ["MfmaUtil"], ["MfmaUtil"])
+    [failure] = lake.ingest(tmp_path / "a.db", tmp_path / "b.db", jobs=1).failures
+    assert "replayed with MfmaUtil in successive passes" in failure.message
+    found = """SELECT counter, pass, instances, value / min(value / pass) OVER (
+            PARTITION BY counter)
+        FROM counter_values WHERE dispatch_id = 1 ORDER BY ALL"""
+    assert rows(lake, found) == [
+        ("GRBM_COUNT", 1, 8, 1),
+        *(("SQ_WAVES", number, 32, number) for number in (1, 2, 3)),
+        *(("TCC_HIT", number, 128, number) for number in (3, 4)),
+    ]
+
+
+def test_a_database_may_be_in_utf_16(lake, tmp_path):
+    with (
+        closing(sqlite3.connect(edited_database(tmp_path / "plain", ""))) as plain,
+        closing(sqlite3.connect(tmp_path / "größer.db")) as wide,
+    ):
+        wide.executescript("PRAGMA encoding = 'UTF-16be';" + "\n".join(plain.iterdump()))
+    assert not lake.ingest(tmp_path / "größer.db", tmp_path / "plain", jobs=1).failures
+    first, second = rows(lake, TOTALS)
+    assert first == second
 
 
 def test_an_unknown_schema_is_named(lake, tmp_path):
