@@ -52,6 +52,7 @@ def ingested(tmp_path_factory):
     rerun = timed[0]._replace(metrics=timed[0].metrics | {"dram__bytes.sum.per_second": 1e9})
     plain = [only(launch(f"k{n % 2}", 6400 + 32 * n), *timed[0].metrics) for n in range(4)]
     files = {
+        "listed/a.ncu-rep": writer.report(launch("k", 96, others={"memory_type": (None, {1: 3})})),
         "parts/full.ncu-rep": writer.report(*full),
         "parts/exports/skipped.csv": writer.page(writer.details_rows(*full[2:])),
         "parts/exports/cut.csv": writer.page(writer.details_rows(*full[1:3])[:13])[:-1] + b'\n"1',
@@ -108,6 +109,7 @@ def test_each_capture_counts_once(lake):
         "data": ["kernels.ncu-rep", "steps.sqlite"],
         "events": ["a.sqlite"],
         "slow": ["kernels.csv"],
+        "listed": ["a.ncu-rep"],
         "counts": ["a.ncu-rep", "b.csv", "next night.ncu-rep"],
         "parts": ["full.ncu-rep", "plain.ncu-rep", "rerun.csv"],
     }
@@ -151,6 +153,12 @@ def test_the_roofline_has_tensor_work_and_every_memory(lake):
     names = ("gflops", "percent", "ai_hbm", "ai_l2", "ai_l1")
     expected = [gflops, 87.5, gflops / 200, gflops / (32 * 8), gflops / (128 * 4)]
     assert [gemm[name] for name in names] == pytest.approx(expected)
+
+
+def test_a_metric_with_only_instances_has_no_value(lake):
+    query = """SELECT DISTINCT instance_values, counter_values.value FROM nsight_compute_metrics
+               LEFT JOIN counter_values ON counter = name WHERE name = 'memory_type'"""
+    assert rows(lake, "listed", query) == [([3], None)]
 
 
 def test_a_trace_is_told_how_to_collect_counters(lake, caplog):
