@@ -94,7 +94,8 @@ _OF_COUNTERS = (
     click.Option(
         ["--approximate"],
         is_flag=True,
-        help="Where a kernel's launches took turns at the counters, combine them.",
+        help="Where a kernel's launches took turns at the counters, combine them. Where bytes or "
+        "FLOPs lack a counter, give their lower bound.",
     ),
 )
 

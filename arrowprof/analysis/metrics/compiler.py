@@ -95,11 +95,20 @@ class Compiler:
         try:
             return self._expanded(definition, definition.expression or "")
         except Missing:
-            if definition.fallback:
-                with suppress(Missing):
+            may_fall_back = self._scope.request.approximate or definition.always_falls_back
+            with suppress(Missing):
+                if definition.fallback and may_fall_back:
                     operand = self._expanded(definition, definition.fallback)
                     return operand.approximated(definition.caveat or "")
+                if definition.zero_with:
+                    return self._zero_or_unknown(definition, definition.zero_with)
             raise
+
+    def _zero_or_unknown(self, definition: Definition, expression: str) -> Operand:
+        sign = self._expanded(definition, expression)
+        note = f"{definition.caveat}. Where that may matter, they are NULL without --approximate"
+        zero = operands.combine("*", self._compile(Number(0), definition.dialect), sign)
+        return replace(zero, values=pl.when(sign.values == 0).then(0.0)).noting(note)
 
     def _expanded(self, definition: Definition, expression: str) -> Operand:
         name = definition.name

@@ -45,7 +45,8 @@ _LISTING = Look(("sources", "arch", "metric", "basis", "reason"), is_verbatim=Tr
     "--approximate",
     is_flag=True,
     help="Where a file has only the sum over the XCCs, take their mean for min, max and avr. "
-    "Where a kernel's launches took turns at the counters, combine them.",
+    "Where a kernel's launches took turns at the counters, combine them. Where built-in bytes or "
+    "FLOPs lack a counter, give their lower bound.",
 )
 @click.option("--all", "everything", is_flag=True, help="Every metric that the counters give.")
 @click.option("--by-kernel", is_flag=True, help="Print a summary per kernel.")

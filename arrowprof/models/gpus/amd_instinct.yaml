@@ -169,7 +169,12 @@ sections:
       _mfma_narrow:
         formula: _mfma_f8
         fallback: "0"
+        zero_with: _mfma_of_other_types
         caveat: F8 operations were not counted, so FLOPs are only those of the other types
+      _mfma_of_other_types:
+        preferred: SQ_INSTS_MFMA - SQ_INSTS_VALU_MFMA_I8 - SQ_INSTS_VALU_MFMA_BF16
+          - SQ_INSTS_VALU_MFMA_F16 - SQ_INSTS_VALU_MFMA_F32 - SQ_INSTS_VALU_MFMA_F64
+        formula: SQ_VALU_MFMA_BUSY_CYCLES
       # The matrix unit's busy cycles show even the types of operation that were not counted.
       _mfma_cycles: {preferred: SQ_VALU_MFMA_BUSY_CYCLES, formula: "0"}
       mfma_f8_gflops: _mfma_f8 / duration_ns

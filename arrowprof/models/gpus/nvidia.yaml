@@ -91,6 +91,7 @@ sections:
       tensor_flops:
         formula: _sm_cycles * (_bf16 + _fp16 + _tf32 + _tensor_fp64 + _fp8 + _narrow)
         fallback: "0"
+        always_falls_back: true  # ncu's own roofline of such a report is of FP32 and FP64.
         caveat: tensor operations were not counted, so FLOPs are only those of FP32 and FP64
         description: Floating-point operations of the tensor cores.
       _bf16:

@@ -133,14 +133,20 @@ def test_a_wrong_count_of_xccs_is_not_trusted(reports):
     assert busiest == close(100 * 2**30 / (4 * 304 * 72_146_147 / 8))  # The GEMM's mean counts.
 
 
-@pytest.mark.parametrize(("workload", "share"), [("mi100", 1), ("rocpd", 1), ("mi350", 0.5)])
-def test_a_copy_reads_its_bytes(reports, workload, share):
-    """The MI350's capture lacks the counter of 128-byte reads."""
+def test_figures_that_lack_a_counter_are_null(reports):
+    """The MI325X ran an F8 GEMM without F8's counter. The MI350 lacks that of 128-byte reads."""
+    is_known = [row["gflops"] is not None for row in reports("roofline", "mi325x")]
+    assert is_known == [True, False, True]  # Its reference in scalar code, the GEMM, and a copy.
+    assert longest_kernel(reports, "mi350")["L2-Fabric Read BW"]["value"] is None
+
+
+@pytest.mark.parametrize("workload", ["mi100", "rocpd"])
+def test_a_copy_reads_its_bytes(reports, workload):
     [copy] = reports("roofline", workload)
     figures = longest_kernel(reports, workload)
     read, written = (figures[f"L2-Fabric {way} BW"]["value"] for way in ("Read", "Write"))
     mean_ns = copy["total_ns"] / copy["dispatches"]
-    assert read * mean_ns == pytest.approx(share * VCOPY_BYTES, rel=0.05)
+    assert read * mean_ns == pytest.approx(VCOPY_BYTES, rel=0.05)
     assert read + written == pytest.approx(copy["hbm_gb_per_s"], rel=0.05)
 
 

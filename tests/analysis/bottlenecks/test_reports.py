@@ -73,9 +73,11 @@ def shared(tmp_path_factory):
     wide_reads = STREAM | {"TCC_BUBBLE_sum": 0, "TCC_EA0_RDREQ_128B_sum": 2**21}
     names = built_in.find_gpu("gfx950", {}, ()).counters | {"TCC_BUBBLE_sum"}
     write_pass(folder / "mi350", names, [("k", 10**5, wide_reads)], MI300X | {"name": "gfx950"})
+    names -= {"TCC_EA0_RDREQ_128B_sum"}
+    write_pass(folder / "bubble", names, [("k", 10**5, wide_reads)], MI300X | {"name": "gfx950"})
     names = [name for name in ALL_COUNTERS if not name.endswith("_F8")]
     busy = counters(10**5, read=2**20) | {"SQ_VALU_MFMA_BUSY_CYCLES": 4 * 304 * 2.1 * 80_000}
-    write_pass(folder / "f8", names, [("k", 10**5, busy)])
+    write_pass(folder / "f8", names, [("k", 10**5, busy), ("stream", 10**4, STREAM)])
     sizes = {"FETCH_SIZE": 300, "WRITE_SIZE": 100}
     write_pass(folder / "sizes", sizes, [("k", 1024, sizes)])
     values = {"sm__ffma.sum": 500, "dram__bytes.sum": 9000, "dram__bytes.sum.peak": 100}
@@ -170,14 +172,25 @@ def test_wide_reads_have_their_own_counter_on_gfx950(shared):
     assert report(shared, "roofline", "mi350")[0]["hbm_gb_per_s"] == 3 * 2**27 / 10**5
 
 
-def test_rocprofv3s_own_sizes_give_the_traffic(shared, caplog):
-    [row] = report(shared, "roofline", "sizes")
+def test_without_that_counter_only_approximate_gives_the_bytes(shared, caplog):
+    [row] = report(shared, "roofline", "bubble")
+    assert (row["hbm_gb_per_s"], row["ai_hbm"], row["gflops"]) == (None, None, 2**27 / 10**5)
+    assert "counters are missing: TCC_EA0_RDREQ_128B_sum." in caplog.text
+    [row] = report(shared, "roofline", "bubble", approximate=True)
+    assert row["hbm_gb_per_s"] == 2**28 / 10**5
+    assert "are a lower bound" in caplog.text
+
+
+def test_rocprofv3s_own_sizes_give_the_traffic_approximately(shared, caplog):
+    assert not report(shared, "roofline", "sizes")
+    [row] = report(shared, "roofline", "sizes", approximate=True)
     assert (row["hbm_gb_per_s"], row["gflops"], row["verdict"]) == (400, None, None)
     assert "are FETCH_SIZE's" in caplog.text
 
 
-def test_uncounted_f8_work_still_decides_the_verdict(shared, caplog):
-    [row] = report(shared, "roofline", "f8")
+def test_uncounted_f8_work_leaves_the_flops_open_and_decides_the_verdict(shared, caplog):
+    row, stream = report(shared, "roofline", "f8")
+    assert (row["gflops"], row["ai_hbm"], stream["gflops"]) == (None, None, 2**27 / 10**4)
     assert row["verdict"] == "compute-bound, at 80% of its roof (MFMA)"
     assert "F8 operations were not counted" in caplog.text
 

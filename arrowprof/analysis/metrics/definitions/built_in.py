@@ -38,6 +38,8 @@ class Metric(_Keys, frozen=True):
     formula: str
     preferred: str | None = None
     fallback: str | None = None
+    always_falls_back: bool = False
+    zero_with: str | None = None
     caveat: str | None = None
     description: str | None = None
     prefers_one_pass: bool = False
@@ -236,6 +238,8 @@ def _definition(name: str, metric: Metric, label: str | None) -> Definition:
         dialect=Dialect.TOTALS,
         preferred=metric.preferred,
         fallback=metric.fallback,
+        always_falls_back=metric.always_falls_back,
+        zero_with=metric.zero_with,
         caveat=metric.caveat,
         prefers_one_pass=metric.prefers_one_pass,
     )

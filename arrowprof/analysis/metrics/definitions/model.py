@@ -29,7 +29,11 @@ class Definition:
     preferred: str | None = None
     """An expression that goes first, where its inputs were recorded."""
     fallback: str | None = None
-    """An approximation, for where those of `expression` were not."""
+    """What --approximate takes, where those of `expression` were not."""
+    always_falls_back: bool = False
+    """Whether `fallback` serves even without --approximate."""
+    zero_with: str | None = None
+    """Failing all those, the metric is 0 where this expression is, and elsewhere NULL."""
     caveat: str | None = None
     """What users are told of the fallback."""
     prefers_one_pass: bool = True
