@@ -1,10 +1,11 @@
 """The names that a JIT compiler gives its code, in a perf map or a jit dump.
 
-    perf-PID.map   lines of `START SIZE NAME`, in hexadecimal. Of two at one place, the later wins.
+    perf-PID.map   lines of `START SIZE NAME`, in hexadecimal, with no times
     jit-PID.dump   tools/perf/Documentation/jitdump-specification.txt: records with a time each
 
 Code at one address may be replaced, so a place is an address and a time. The functions that were
-hit are laid end to end, as if linked, and perf_code_loads leads from each place to there.
+hit are laid end to end, as if linked, and perf_code_loads leads from each place to there. Without
+times, such a place goes to the last function, as in perf, but to a namesake of it that says so.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ import re
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +24,7 @@ from numpy.typing import NDArray
 
 from arrowprof.binaries.dwarf.ranges import NOBODY
 from arrowprof.binaries.lists import SYMBOLS_ONLY, single_share
-from arrowprof.binaries.sources import Hits, Names, share_id
+from arrowprof.binaries.sources import NO_TIME, Hits, Names, share_id
 from arrowprof.binaries.symbols import Symbol, symbol_columns
 from arrowprof.binaries.tables import ADDRESS_SPANS, CODE_LOADS, SYMBOLS
 from arrowprof.core.errors import BadInput
@@ -30,6 +32,7 @@ from arrowprof.io.cursor import Cursor
 from arrowprof.io.gather import decode
 
 LARGEST_CODE_BYTES = 2**32
+OR_REPLACED = "or code that it replaced"
 
 MAP_NAME = re.compile(r"perf-\d+\.map")
 _MAP_LINE = re.compile(
@@ -132,13 +135,15 @@ class JitCode:
         for path in self._paths:
             own = sorted(filter(_is_sane, read_loads(path.read_bytes())), key=attrgetter("time_ns"))
             numbers = _replay(own, hits)
-            owners = np.where(numbers == NOBODY, owners, len(loads) + numbers)
+            # An owner is a load's number, and in its lowest bit whether that is in doubt.
+            named = 2 * (len(loads) + numbers) + _are_in_doubt(own, hits)
+            owners = np.where(numbers == NOBODY, owners, named)
             loads += own
         places = np.unique(np.stack([hits.offsets, owners.view(np.uint64)], 1)[owners >= 0], axis=0)
         if not len(places):
             return None
-        numbers, indexes = np.unique(places[:, 1], return_inverse=True)
-        loads = [loads[number] for number in numbers.tolist()]
+        distinct, indexes = np.unique(places[:, 1], return_inverse=True)
+        loads = [loads[owner // 2] for owner in distinct.tolist()]
         addresses, sizes, times = np.array(
             [(load.address, load.size, load.time_ns) for load in loads], np.uint64
         ).T
@@ -156,7 +161,8 @@ class JitCode:
             Symbol(load.address, load.size, load.name, is_function=True, is_stub=True)
             for load in linked
         )
-        rows = {CODE_LOADS: code_loads, SYMBOLS: symbol_columns(symbols)}
+        namesakes = [OR_REPLACED if owner % 2 else None for owner in distinct.tolist()]
+        rows = {CODE_LOADS: code_loads, SYMBOLS: symbol_columns(symbols) | {"namesake": namesakes}}
         if spans := _spans(linked):
             rows[ADDRESS_SPANS] = {"binary_id": binary_id, **spans}
         return single_share(self.path, None, binary_id, rows, hits)
@@ -182,6 +188,16 @@ def _replay(loads: Sequence[Load], hits: Hits) -> NDArray[np.int64]:
         current[firsts[number] : lasts[number]] = number
     owners[order[done:]] = current[own[order[done:]]]
     return owners
+
+
+def _are_in_doubt(loads: Sequence[Load], hits: Hits) -> NDArray[np.bool_]:
+    """For each hit, whether functions of several names had its address, and no times say which."""
+    if not loads or (loads[-1].time_ns and (hits.times_ns != NO_TIME).any()):
+        return np.zeros(len(hits.offsets), np.bool_)
+    by_name = sorted((load._replace(time_ns=0) for load in loads), key=attrgetter("name"))
+    names = np.cumsum([False, *(one.name != other.name for one, other in pairwise(by_name))])
+    lasts, firsts = _replay(by_name, hits), _replay(by_name[::-1], hits)
+    return np.array((lasts != NOBODY) & (names[lasts] != names[::-1][firsts]))
 
 
 def _spans(loads: Sequence[Load]) -> dict[str, Any]:

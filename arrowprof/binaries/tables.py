@@ -64,7 +64,12 @@ SYMBOLS = Table(
         Column("is_alias", BOOL, "Whether an earlier symbol has the same address."),
         Column("is_function", BOOL, "Whether it has a size of its own, and is no label or stub."),
         Column("is_preferred", BOOL, "Whether it is the one at its address that perf would show."),
-        Column("namesake", TEXT, "Its source file or number, if other functions have its name."),
+        Column(
+            "namesake",
+            TEXT,
+            "Its source file or number, if other functions have its name. For generated code, a "
+            "remark if other code had its addresses too, and no times tell them apart.",
+        ),
     ),
     owner=BINARY_ID,
 )

@@ -139,6 +139,12 @@ def test_generated_code_has_perfs_names(ask, recording, name):
     assert ours == {symbol: int(samples) for *_, symbol, samples in answers(name)}
 
 
+def test_a_map_says_which_samples_may_be_of_replaced_code(ask):
+    query = "SELECT symbol, namesake, samples FROM hotspots WHERE namesake LIKE 'or %'"
+    assert ask("/map.data", query) == [("rule::replacement", "or code that it replaced", 322)]
+    assert not ask("/jit.data", query)
+
+
 def test_generated_callers_have_perfs_names(ask):
     query = """SELECT symbol, count(*) FROM stack_samples JOIN (
                    SELECT DISTINCT stack_id, symbol FROM stack_frames WHERE "binary" = '[jit]'

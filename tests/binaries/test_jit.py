@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from arrowprof.binaries.dwarf.ranges import NOBODY
-from arrowprof.binaries.jit import Line, Load, _replay, read_loads
-from arrowprof.binaries.sources import Hits
+from arrowprof.binaries.jit import Line, Load, _are_in_doubt, _replay, read_loads
+from arrowprof.binaries.sources import NO_TIME, Hits
 from arrowprof.core.errors import BadInput
 from tests.formats.perf import writer as w
 from tests.support import rows
@@ -52,6 +52,16 @@ def test_a_hit_has_the_last_code_that_was_loaded_there(seed):
         for ip, time in hits
     ]
     assert _replay(loads, Hits(*np.array(hits, np.uint64).T)).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("loaded_ns", "hit_ns", "in_doubt"), [(0, 9, [2]), (5, NO_TIME, [2]), (5, 9, [])]
+)
+def test_without_times_an_address_that_had_two_names_is_in_doubt(loaded_ns, hit_ns, in_doubt):
+    entries = [(0, 3, "f"), (2, 1, "g"), (1, 3, "f"), (4, 1, "h")]
+    hits = Hits(np.arange(6, dtype=np.uint64), np.full(6, hit_ns, np.uint64))
+    found = _are_in_doubt([Load(*entry, loaded_ns) for entry in entries], hits)
+    assert np.flatnonzero(found).tolist() == in_doubt
 
 
 def test_maps_of_java_and_node_are_read_whatever_their_line_ends():

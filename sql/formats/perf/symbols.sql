@@ -87,7 +87,7 @@ CREATE MACRO _perf_label(demangled, path) AS coalesce(
 --   binary_id: Its binary; NULL if that has not been read.
 --   address: The link-time address; NULL without the binary.
 --   function: The symbol that covers it, demangled; failing that, the file's name in brackets.
---   namesake: Its source file or number, if other functions of the binary have its name.
+--   namesake: As in perf_symbols: what tells it from other functions that have its name.
 CREATE VIEW perf_sampled_addresses AS
 WITH places AS (
     SELECT source_id, event, file_id, file_offset, time_ns,
