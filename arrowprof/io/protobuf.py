@@ -21,7 +21,7 @@ Column = Any
 
 
 def integer(number: int, values: Column) -> pa.Array:
-    """An integer, bool or enum field. Its values must not be negative."""
+    """An integer, bool or enum field. A negative value is in two's complement, as of an int64."""
     return _field(number, _VARINT, _varints(_as_array(values)))
 
 
@@ -71,7 +71,7 @@ def _field(number: int, wire_type: int, *parts: pa.Array) -> pa.Array:
 
 
 def _varints(values: pa.Array) -> pa.Array:
-    numbers = values.cast(pa.uint64()).fill_null(0).to_numpy()
+    numbers = values.cast(pa.uint64(), safe=False).fill_null(0).to_numpy()
     width = len(leb128.unsigned(int(numbers.max(initial=0))))
     lengths = np.ones(len(numbers), np.int64)
     # A row per number and a column per seven bits, of which each row uses its first few.

@@ -6,6 +6,7 @@ Ids are a source's own. They need not be dense, and equal stacks may have differ
 
 from arrowprof.core.schema import (
     BOOL,
+    F64,
     I64,
     I128,
     TEXT,
@@ -26,8 +27,8 @@ METRIC = Column("metric", TEXT, "The sampled event, or the sample type.")
 UNIT = Column("unit", TEXT, "What value counts.")
 
 STACK_SAMPLES = Model(
-    "stack_samples",
-    "One row per sample and metric. Add up only within one metric.",
+    "_recorded_samples",
+    "The rows of stack_samples, with each metric under its recorded name.",
     (
         STACK_ID,
         Column("time_ns", U64, "When, on its source's clock; NULL if not recorded.", "ns"),
@@ -74,6 +75,22 @@ LOCATIONS = Model(
     ),
     counts_once=False,
 )
+METRIC_ALIASES = Model(
+    "_metric_aliases",
+    "One row per source and metric that another selected source has in a sense that does not add.",
+    (METRIC, Column("alias", TEXT, "What the metric is called instead.")),
+    counts_once=False,
+)
+SIGNED_TOTALS = Model(
+    "_signed_totals",
+    "One row per source and metric that has negative costs, as a profile of differences does.",
+    (
+        METRIC,
+        UNIT,
+        Column("net", F64, "The sum of its costs, in which gains and losses cancel."),
+        Column("total", F64, "What percentages are of instead."),
+    ),
+)
 LEAF_COSTS = Table(
     "leaf_costs",
     "Samples, added up by their leaf, so that hotspots need not read each one.",
@@ -92,7 +109,7 @@ MODULE = Module(
     "stacks",
     needs=("core",),
     derived=(Derived(LEAF_COSTS, "FROM _leaf_costs"),),
-    models=(STACK_SAMPLES, STACKS, LOCATIONS),
+    models=(STACK_SAMPLES, STACKS, LOCATIONS, METRIC_ALIASES, SIGNED_TOTALS),
     sql=("models/stacks",),
     feeds={HOTSPOTS: "_stack_hotspots", CALL_TARGETS: "_stack_call_targets"},
 )

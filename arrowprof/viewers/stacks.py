@@ -1,6 +1,5 @@
 """What `pprof` and `folded` share: the choice of metrics, and their stacks."""
 
-import logging
 from typing import NamedTuple
 
 from arrowprof.analysis.selection import require_metrics
@@ -8,8 +7,6 @@ from arrowprof.core.errors import QueryError
 from arrowprof.lake.completeness import warn_of_incomplete_inputs
 from arrowprof.lake.connection import Connection
 from arrowprof.viewers.queries import load_costs, run_script
-
-log = logging.getLogger(__name__)
 
 
 class Metric(NamedTuple):
@@ -30,8 +27,6 @@ def choose_metrics(connection: Connection, glob: str, inline: bool) -> list[Metr
 def gather_stacks(connection: Connection, metrics: list[Metric]) -> None:
     """Fill the table `_viewer_stacks`."""
     run_script(connection, "stacks", metrics=[metric.name for metric in metrics])
-    if connection.fetch("FROM _viewer_stacks WHERE value < 0 LIMIT 1"):
-        log.warning("stacks with a negative cost, as a profile of differences has, are left out")
     formats = """SELECT DISTINCT unnest(formats) FROM _viewer_metrics
                  WHERE list_contains(getvariable('metrics'), metric) ORDER BY 1"""
     for (format,) in connection.fetch(formats):

@@ -25,7 +25,7 @@ HAVING min("binary") <> max("binary");
 --   label: The value of by_label; NULL for the sources without it.
 --   rank: Place among the symbols of this label and metric, from 1.
 --   value: The cost over all runs.
---   percent: Its part in the cost of all symbols, 0 to 100.
+--   percent: Its part in the cost of all symbols, 0 to 100. A profile of differences has signs.
 --   runs: How many runs have the symbol.
 --   binary: The base name of the file that holds the code; NULL if unknown, or not always the same.
 CREATE MACRO top(by_label := NULL) AS TABLE
@@ -37,12 +37,18 @@ costs AS (
     FROM own_costs JOIN _label_values(by_label) USING (source_id)
     GROUP BY label, metric, unit, symbol, namesake, format,
         if(symbol IN (FROM _shared_names('own_costs')), own_costs."binary", NULL)
+),
+cancelled AS (
+    SELECT (label, metric, unit) AS ranking, sum(total - net) AS cancelled
+    FROM _with_metric_aliases('_signed_totals') JOIN _label_values(by_label) USING (source_id)
+    GROUP BY label, metric, unit
 )
 SELECT label, metric, unit,
-       row_number() OVER (one_metric ORDER BY value DESC, symbol, format, "binary", namesake)
+       row_number() OVER (one_metric ORDER BY abs(value) DESC, symbol, format, "binary", namesake)
            AS rank,
-       symbol, format, value, 100 * value / nullif(sum(value) OVER one_metric, 0) AS percent, runs,
-       "binary", namesake
-FROM costs
+       symbol, format, value,
+       100 * value / nullif(sum(value) OVER one_metric + coalesce(cancelled, 0), 0) AS percent,
+       runs, "binary", namesake
+FROM costs LEFT JOIN cancelled ON ranking IS NOT DISTINCT FROM (label, metric, unit)
 WINDOW one_metric AS (PARTITION BY label, metric, unit)
 ORDER BY label, metric, unit, rank;

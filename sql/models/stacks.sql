@@ -1,3 +1,10 @@
+CREATE MACRO _with_metric_aliases(costs) AS TABLE
+SELECT own.* REPLACE (coalesce(alias, own.metric) AS metric)
+FROM query_table(costs) AS own LEFT JOIN _metric_aliases USING (source_id, metric);
+
+-- One row per sample and metric. Add up only within one metric.
+CREATE VIEW stack_samples AS FROM _with_metric_aliases('_recorded_samples');
+
 -- The frames of each location, with code that has no symbol named after its binary, in brackets.
 CREATE VIEW _frames AS
 SELECT * REPLACE (
@@ -22,7 +29,7 @@ FROM entries JOIN _frames USING (source_id, location_id);
 
 CREATE VIEW _stack_totals AS
 SELECT source_id, stack_id, metric, unit, sum(value) AS value, sum(samples) AS samples
-FROM _fed_stack_samples
+FROM _fed__recorded_samples
 GROUP BY ALL;
 
 CREATE MACRO _largest_u64() AS (1::HUGEINT << 64) - 1;
@@ -38,7 +45,7 @@ GROUP BY source_id, leaf_id, metric, unit;
 CREATE VIEW _stack_hotspots AS
 SELECT source_id, symbol, "binary", namesake, metric, unit,
        sum(value_high * (_largest_u64() + 1) + value_low) AS value, sum(samples) AS samples
-FROM leaf_costs JOIN _frames USING (source_id, location_id)
+FROM _with_metric_aliases('leaf_costs') JOIN _frames USING (source_id, location_id)
 WHERE takes_self_cost
 GROUP BY ALL;
 
@@ -58,7 +65,7 @@ WITH frames AS MATERIALIZED (
 calls AS (
     SELECT source_id, leaf_id AS location_id, location_ids[2] AS call_id, metric, unit,
            sum(value) AS value, sum(samples) AS samples
-    FROM _stack_totals JOIN _stacks USING (source_id, stack_id)
+    FROM _with_metric_aliases('_stack_totals') JOIN _stacks USING (source_id, stack_id)
     ANTI JOIN _repeated_sources USING (source_id)
     GROUP BY ALL
 )

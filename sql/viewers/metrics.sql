@@ -6,13 +6,13 @@ SELECT source_id, format, hotspots.metric AS own_metric,
        unit, coalesce(symbol, '[unknown]') AS symbol, value,
        source_id IN (SELECT source_id FROM _viewer_frames) AS has_stacks
 FROM hotspots JOIN sources USING (source_id)
-WHERE value > 0
+WHERE value <> 0
 WINDOW same_name AS (PARTITION BY hotspots.metric);
 
 -- The first is the default: those that can have stacks lead, then times, then the commonest.
 CREATE OR REPLACE TEMP VIEW _viewer_metrics AS
 SELECT metric, min(own_metric) AS own_metric, min(unit) AS unit, list(DISTINCT format) AS formats,
-       sum(value) AS total, count(DISTINCT source_id) AS sources,
+       sum(abs(value)) AS total, count(DISTINCT source_id) AS sources,
        bool_or(has_stacks) AS has_stacks,
        row_number() OVER (
            ORDER BY bool_or(has_stacks) DESC, min(unit) = 'ns' DESC, sources DESC, metric

@@ -3,7 +3,7 @@
 CREATE OR REPLACE TEMP TABLE _exported_locations AS
 SELECT DISTINCT place_id, site_ids
 FROM _viewer_places
-WHERE place_id IN (SELECT unnest(place_ids) FROM _viewer_stacks WHERE value > 0);
+WHERE place_id IN (SELECT unnest(place_ids) FROM _viewer_stacks WHERE value <> 0);
 
 CREATE OR REPLACE TEMP TABLE _exported_sites AS
 SELECT *, dense_rank() OVER (ORDER BY symbol, mangled_name, file) AS function_id,
@@ -63,6 +63,6 @@ SELECT place_ids, _exported_string(thread) AS thread,
 FROM (
     SELECT thread, place_ids, map(list(metric), list(value)) AS costs
     FROM _viewer_stacks
-    WHERE value > 0
+    WHERE value <> 0
     GROUP BY ALL)
 ORDER BY thread, place_ids;

@@ -119,6 +119,7 @@ def deep(folder):
 def crowd(folder):
     costs = {f"main;f{index}": 1 for index in range(400)} | {"main;wide": 600}
     profile(folder / "crowd.pprof", costs, 2, "crowd")
+    profile(folder / "delta.pprof", {"main;kept": 10, "main;freed": -30}, 5, "delta")
 
 
 def roofs(folder):

@@ -132,6 +132,14 @@ def test_frames_too_narrow_to_draw_share_a_box(page):
     assert frames_at(flame, 2) == {"wide": 60, "400 frames too narrow to draw": 40}
 
 
+def test_negative_costs_are_drawn_as_the_base(page):
+    flame = panel(page, "flame-graph", "delta")
+    assert frames_at(flame, 2) == {"kept": 100}
+    flame.get_by_label("Widths").select_option(label="Base")
+    assert frames_at(flame, 2) == {"freed": 100}
+    assert tip(frame(flame, "main"))[1] == "Total: 30 ns to 10 ns (-66.7%)"
+
+
 def test_a_path_does_not_split_where_only_some_recordings_name_a_library(page):
     flame = panel(page, "flame-graph", "wall")
     assert [frames_at(flame, depth) for depth in (1, 2)] == [{"[libc.so]": 100}, {"main": 100}]

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from arrowprof.formats.base import Candidate, Format, Profile, Source
 from arrowprof.formats.pprof.codes import ALL as CODES
 from arrowprof.formats.pprof.recognition import FILE_NAMES, recognize
-from arrowprof.formats.pprof.tables import TABLES
+from arrowprof.formats.pprof.tables import DERIVED, TABLES
 from arrowprof.models.runs import FORMAT_EVIDENCE
-from arrowprof.models.stacks import LOCATIONS, STACK_SAMPLES, STACKS
+from arrowprof.models.stacks import LOCATIONS, METRIC_ALIASES, SIGNED_TOTALS, STACK_SAMPLES, STACKS
 
 if TYPE_CHECKING:
     from arrowprof.lake.write.sink import Sink
@@ -18,13 +18,16 @@ if TYPE_CHECKING:
 class Pprof(Format):
     name = "pprof"
     tables = TABLES
-    sql = ("stacks", "evidence")
+    derived = DERIVED
+    sql = ("stacks", "kinds", "differences", "evidence")
     codes = CODES
     file_names = FILE_NAMES
     feeds = {
         STACK_SAMPLES: "_pprof_stack_samples",
         STACKS: "_pprof_stacks",
         LOCATIONS: "_pprof_frames",
+        METRIC_ALIASES: "_pprof_metric_aliases",
+        SIGNED_TOTALS: "_pprof_signed_totals",
         FORMAT_EVIDENCE: "_pprof_evidence",
     }
 

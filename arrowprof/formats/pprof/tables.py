@@ -1,6 +1,18 @@
 """A table for each message of profile.proto, with its strings in place of their indexes."""
 
-from arrowprof.core.schema import BOOL, DELTA, I64, TEXT, U32, U64, Column, Table, list_of
+from arrowprof.core.schema import (
+    BOOL,
+    DELTA,
+    F64,
+    I64,
+    TEXT,
+    U32,
+    U64,
+    Column,
+    Derived,
+    Table,
+    list_of,
+)
 
 SAMPLE_INDEX = Column(
     "sample_index", U32, "The sample's place in its profile, from 0; its stack_id.", encoding=DELTA
@@ -110,5 +122,28 @@ FUNCTIONS = Table(
     ),
     key=("function_id",),
 )
+KINDS = Table(
+    "pprof_kinds",
+    "One row per profile of Go's whose sample types another kind of profile has too.",
+    (
+        Column("kind", TEXT, "mutex or block; heap or allocs."),
+        Column("program", TEXT, "The file of its first mapping."),
+    ),
+    is_storage=True,
+)
+SIGNED_SUMS = Table(
+    "pprof_signed_sums",
+    "One row per profile and sample type that has a negative value.",
+    (
+        Column("position", U32, "The type's place in each sample's values, from 1."),
+        Column("net", F64, "The sum of its values."),
+        Column("total", F64, "What pprof's percentages are of."),
+    ),
+    is_storage=True,
+)
 
+DERIVED = (
+    Derived(KINDS, "FROM _pprof_kinds", requires=SAMPLES),
+    Derived(SIGNED_SUMS, "FROM _pprof_signed_sums", requires=SAMPLES),
+)
 TABLES = (PROFILES, SAMPLE_TYPES, SAMPLES, LABELS, MAPPINGS, LOCATIONS, LINES, FUNCTIONS)

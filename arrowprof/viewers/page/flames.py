@@ -63,7 +63,7 @@ def _stacks(connection: Connection, flame: Row) -> dict[str, Any]:
         "entries": [pack(pa.record_batch({"frame": entries}))],
         "stacks": [pack(pa.record_batch({"depth": depths, "thread": threads.indices}))],
         "head": stacks["head"].to_pylist(),
-        "base": stacks["base"].to_pylist() if flame["is_diff"] else None,
+        "base": stacks["base"].to_pylist() if flame["is_diff"] or flame["has_negatives"] else None,
     }
 
 
@@ -76,6 +76,11 @@ def _notes(flame: Row, is_comparison: bool) -> Iterator[str]:
         )
     else:
         yield f"The sum of {runs}{' of the head' if is_comparison else ''}."
+    if flame["has_negatives"]:
+        yield (
+            "Some costs are negative, as in a profile of differences. They are drawn as "
+            + ("the other side's." if flame["is_diff"] else "the base, and the others as the head.")
+        )
     if not flame["has_callers"]:
         yield "There are no callers, as these were recorded without call stacks."
     if flame["cut_stacks"]:

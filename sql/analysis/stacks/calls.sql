@@ -31,7 +31,7 @@ pairs AS MATERIALIZED (
     GROUP BY 1, 2, 3, 4
 ),
 totals AS (
-    SELECT metric, unit, function, sum(value) AS total
+    SELECT metric, unit, function, sum(abs(value)) AS total
     FROM (SELECT DISTINCT source_id, stack_id, function FROM pairs)
     JOIN stacks USING (source_id, stack_id)
     GROUP BY ALL
@@ -49,7 +49,8 @@ SELECT costs.metric, costs.unit, costs.function.symbol AS symbol, neighbour.symb
 FROM costs JOIN totals
     ON (costs.metric, costs.unit, costs.function)
         IS NOT DISTINCT FROM (totals.metric, totals.unit, totals.function)
-ORDER BY costs.metric, costs.unit, total DESC, symbol, namesake, value DESC, 4, neighbour_namesake;
+ORDER BY costs.metric, costs.unit, total DESC, symbol, namesake, abs(value) DESC, 4,
+         neighbour_namesake;
 
 -- One row per metric, function that matches, and direct caller of it, summed over runs. The other
 -- arguments are those of top_samples.

@@ -26,7 +26,8 @@ WHERE (inline OR NOT is_inlined)
 --   label: The value of by_label; NULL for the sources without it.
 --   rank: Place among the rows of this label and metric, from 1.
 --   value: The cost over all runs; if inclusive, with that of all that it calls.
---   percent: Its part in the cost of the chosen samples, 0 to 100.
+--   percent: Its part in the cost of the chosen samples, 0 to 100. A profile of differences has
+--     signs, and one total whichever samples are chosen.
 --   self: The cost without callees.
 --   samples: How many samples value rests on; NULL if unknown.
 --   runs: How many runs have the row.
@@ -95,8 +96,10 @@ costs AS MATERIALIZED (
 ),
 source_labels AS MATERIALIZED (FROM _label_values(by_label)),
 totals AS (
-    SELECT label, metric, unit, sum(value) AS total
-    FROM stacks JOIN source_labels USING (source_id)
+    SELECT label, metric, unit, sum(coalesce(signed.total, value)) AS total
+    FROM (SELECT source_id, metric, unit, sum(value) AS value FROM stacks GROUP BY ALL)
+    LEFT JOIN _with_metric_aliases('_signed_totals') AS signed USING (source_id, metric, unit)
+    JOIN source_labels USING (source_id)
     GROUP BY ALL
 ),
 merged AS (
@@ -114,7 +117,7 @@ merged AS (
 SELECT merged.label, merged.metric, merged.unit,
        row_number() OVER (
            PARTITION BY merged.label, merged.metric, merged.unit
-           ORDER BY value DESC, self, symbol, "binary", namesake, file, line, address,
+           ORDER BY abs(value) DESC, self, symbol, "binary", namesake, file, line, address,
                process, pid, thread, tid, format) AS rank,
        pid, process, tid, thread, symbol, file, line, address, format,
        value, 100 * value / nullif(total, 0) AS percent, self, samples, runs,

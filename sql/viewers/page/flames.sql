@@ -41,11 +41,13 @@ SELECT metric, side, run_id, source_id, bool_or(is_matched) OVER (PARTITION BY m
 FROM matched
 QUALIFY if(is_diff, is_matched, side = 'head');
 
+-- A negative cost, as a profile of differences has, is a positive one of the other side.
 CREATE OR REPLACE TEMP TABLE _page_placed_costs AS
-SELECT metric, thread, place_ids, sum(if(side = 'base', value * weight, 0)) AS base,
-       sum(if(side = 'head', value * weight, 0)) AS head
+SELECT metric, thread, place_ids, bool_or(value < 0) AS has_negatives,
+       sum(if((side = 'base') = (value > 0), abs(value) * weight, 0)) AS base,
+       sum(if((side = 'head') = (value > 0), abs(value) * weight, 0)) AS head
 FROM _viewer_placed_costs() JOIN _page_weights USING (source_id, metric)
-WHERE value > 0
+WHERE value <> 0
 GROUP BY ALL;
 
 SET VARIABLE frames_of_places = (
@@ -94,7 +96,8 @@ sides AS (
     FROM _page_weights
     GROUP BY ALL
 )
-SELECT * REPLACE (coalesce(cut_short, []) AS cut_short)
+SELECT * REPLACE (coalesce(cut_short, []) AS cut_short),
+       metric IN (SELECT metric FROM _page_placed_costs WHERE has_negatives) AS has_negatives
 FROM _viewer_metrics JOIN stacks USING (metric) JOIN sides USING (metric)
 LEFT JOIN _page_cut_short_costs USING (metric)
 ORDER BY has_callers DESC, rank;

@@ -1,6 +1,7 @@
 """Real Go profiles, and pruned stacks, against `go tool pprof`."""
 
 import gzip
+import math
 import re
 import shutil
 from collections import Counter
@@ -9,6 +10,8 @@ from random import Random
 import pytest
 
 from arrowprof import Lake
+from arrowprof.core.errors import QueryError
+from arrowprof.formats.pprof.proto import profile_class
 from tests.formats.pprof.writer import Sample, write
 from tests.support import DATA, cli, corpus, json_lines, rows, run, tool
 
@@ -23,7 +26,7 @@ UNITS = {"cpu": "ns", "delay": "ns", "alloc_space": "B", "inuse_space": "B"}
 
 
 def flat_and_cum(listing):
-    lines = re.findall(r"(?m)^ *(\d+)\w* +\S+% +\S+% +(\d+)\w* +\S+% +(.*)", listing)
+    lines = re.findall(r"(?m)^ *(-?\d+)\w* +\S+% +\S+% +(-?\d+)\w* +\S+% +(.*)", listing)
     return {
         re.sub(r" \((partial-)?inline\)$", "", name): (int(flat), int(cum))
         for flat, cum, name in lines
@@ -107,6 +110,70 @@ def test_our_export_reads_back_and_pprofs_copy_counts_once(lake, tmp_path):
     (tmp_path / "plain").write_bytes(gzip.decompress((GO / "cpu.pprof").read_bytes()))
     again.ingest(tmp_path / "copy", tmp_path / "plain", labels="set=copies", jobs=1)
     assert our_top(again, "cpu", select="set=copies") == our_top(lake, "cpu")
+
+
+@pytest.fixture(scope="module")
+def unlike(tmp_path_factory):
+    """Profiles that do not simply add up, each labelled with its file's name."""
+    folder = tmp_path_factory.mktemp("unlike") / "in"
+    shutil.copytree(GO, folder)
+    waits = Sample("main.serve;sync.(*Mutex).Lock", [1, 5]), Sample("runtime.selectgo", [1, 15])
+    write(folder / "block.pprof", *waits, types=["contentions/count", "delay/nanoseconds"])
+    for name, seconds in (("allocs", 1), ("later", 3600)):
+        heap = profile_class().FromString(gzip.decompress((GO / "heap.pprof").read_bytes()))
+        heap.default_sample_type = heap.sample_type[1].type
+        heap.time_nanos += seconds * 10**9
+        (folder / f"{name}.pprof").write_bytes(heap.SerializeToString())
+    for name, labels in (("delta", None), ("diff", {"pprof::base": "true"})):
+        base = (Sample(stack, [-n], labels) for stack, n in (("main;a", 30), ("main;b", 50)))
+        head = Sample("main;other;a", [70]), Sample("main;c", [11])
+        write(folder / f"{name}.pprof", *base, *head, types=["objects/count"])
+    lake = Lake(folder.with_name("test.lake"))
+    assert not lake.ingest(folder, layout="{kind}.pprof", jobs=1).failures
+    return lake, folder
+
+
+def test_kinds_with_the_same_sample_types_stay_apart(lake, unlike):
+    def totals(lake, view, **options):
+        query = f"SELECT metric, sum(value) FROM {view} GROUP BY ALL"
+        return dict(row.values() for row in lake.sql(query, **options).to_pylist())
+
+    alone, (mixed, _) = totals(lake, "hotspots"), unlike
+    for view in ("hotspots", "stack_samples", "hotspot_callers"):
+        found = totals(mixed, view)
+        assert "delay" not in found
+        assert (found["delay (mutex)"], found["delay (block)"]) == (alone["delay"], 20)
+        assert found["alloc_space (allocs)"] == alone["alloc_space"]
+        assert found["alloc_space"] == 2 * alone["alloc_space"]  # With that of an hour later.
+    assert totals(mixed, "hotspots", select="kind=block") == {"contentions": 2, "delay": 20}
+
+
+@pytest.mark.parametrize("kind", ["delta", "diff"])
+def test_differences_have_pprofs_percentages_and_order(unlike, kind):
+    lake, folder = unlike
+    listing = run(tool("go"), "tool", "pprof", "-top", "-symbolize=none", folder / f"{kind}.pprof")
+    theirs = re.findall(r"(?m)^ *(-?\d+) +(\S+)% +\S+% +(-?\d+) +(\S+)% +(.*)", listing)
+
+    def share(value, percent):
+        return pytest.approx(math.copysign(float(percent), int(value)), abs=0.01)
+
+    own, whole = (lake.top(select=f"kind={kind}", inclusive=flag) for flag in (False, True))
+    assert [(row["symbol"], row["percent"]) for row in own.to_pylist()] == [
+        (name, share(flat, percent)) for flat, percent, _, _, name in theirs if int(flat)
+    ]
+    assert {row["symbol"]: row["percent"] for row in whole.to_pylist()} == {
+        name: share(cum, percent) for _, _, cum, percent, name in theirs
+    }
+
+
+def test_exports_keep_negative_costs_or_refuse(unlike, tmp_path):
+    lake, folder = unlike
+    lake.export("pprof", tmp_path / "out", select="kind=delta")
+    expected = pprof_top(folder / "delta.pprof", "objects", "-symbolize=none")
+    assert pprof_top(tmp_path / "out", "objects") == expected
+    assert expected["b"] == (-50, -50)
+    with pytest.raises(QueryError, match="objects has negative costs"):
+        lake.export("folded", tmp_path / "out", select="kind=delta")
 
 
 def test_the_corpus_profile(tmp_path):
