@@ -83,7 +83,8 @@ def replays_of(owners: Integers, counters: Integers, widths: Integers) -> Intege
     starts = np.flatnonzero(np.diff(pairs, prepend=-1))
     lengths, own_widths = np.diff(starts, append=len(pairs)), widths[counters[starts]]
     passes, rest = np.divmod(lengths, np.where(own_widths == UNKNOWN, lengths, own_widths))
-    if (passes := np.where(rest, 1, passes)).sum() == len(np.unique(pairs[starts])):
+    passes[rest > 0] = 1
+    if (passes == 1).all() and np.diff(np.sort(pairs[starts])).all():
         return None
     runs, places = run_places(passes)
     starts = starts[runs] + places * own_widths[runs]
