@@ -123,6 +123,7 @@ IDENTITIES = Table(
         Column("is_reused_in_process", BOOL, "Whether one of those was of its own process."),
         Column("execution", U32, "Counts a dispatch's executions in this file, from 1."),
         Column("is_repeat", BOOL, "Whether another record stands for the same execution."),
+        Column("is_later_pass", BOOL, "Whether its process is a further pass over another."),
         GUID,
         AGENT_ID,
         DEVICE,

@@ -19,7 +19,7 @@ CREATE VIEW _rocprof_timed_records AS
 SELECT source_id, guid, 'KERNEL_DISPATCH' AS category, kernel_name AS name, start_timestamp,
        end_timestamp
 FROM _rocprof_records
-WHERE execution = 1 AND NOT is_repeat
+WHERE (execution = 1 OR is_later_pass) AND NOT is_repeat
 UNION ALL
 SELECT source_id, guid, _rocprof_api_category(domain), function, start_timestamp, end_timestamp
 FROM rocprof_regions

@@ -3,7 +3,7 @@ CREATE MACRO _rocprof_lds_blocks(size) AS try((size + 511) // 512 * 512);
 
 -- Each execution of a dispatch once, with its sizes as a CSV of counters has them.
 CREATE VIEW _rocprof_executions AS
-SELECT * EXCLUDE (is_repeat) REPLACE (
+SELECT * EXCLUDE (is_repeat, is_later_pass) REPLACE (
            coalesce(grid_size, _rocprof_volume(grid_size_x, grid_size_y, grid_size_z)) AS grid_size,
            coalesce(
                workgroup_size,

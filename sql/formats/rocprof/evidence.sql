@@ -33,6 +33,10 @@ SELECT source_id, coalesce(sums.process, firsts.process) AS process,
 FROM sums JOIN firsts USING (source_id)
 GROUP BY ALL;
 
+-- Sums of starts and of ends miss time that goes from one dispatch to another; a sum of these does
+-- not. The low 31 bits keep the product within a BIGINT.
+CREATE MACRO _rocprof_time_product(start, "end") AS (start & 2147483647) * ("end" & 2147483647);
+
 -- For each process, what ran and when. A CSV lacks the dispatches that were only traced, and a
 -- database the times of replays, so those are no part of `times`.
 CREATE VIEW _rocprof_launched AS
@@ -45,19 +49,22 @@ kernels AS (
     SELECT source_id, guid, process_id, kernel_name, has_counters, count(*) AS dispatches,
            min(start_timestamp) FILTER (start_timestamp > 0) AS began_ns,
            max(end_timestamp) FILTER (start_timestamp > 0) AS ended_ns,
-           sum(start_timestamp) AS starts, sum(end_timestamp) AS ends
+           sum(start_timestamp) AS starts, sum(end_timestamp) AS ends,
+           sum(_rocprof_time_product(start_timestamp, end_timestamp)) AS products
     FROM _rocprof_records LEFT JOIN with_counters USING (source_id, row_index)
-    WHERE execution = 1 AND NOT is_repeat
+    WHERE (execution = 1 OR is_later_pass) AND NOT is_repeat
     GROUP BY ALL
 ),
 digests AS (
-    SELECT *, md5_number_lower(concat(_rocprof_kernel(kernel_name), ' ', dispatches)) AS launches,
-           md5_number(concat_ws(' ', launches, starts, ends)) AS times
+    SELECT source_id, _rocprof_process(guid, process_id) AS process, process_id, has_counters,
+           min(began_ns) AS began_ns, max(ended_ns) AS ended_ns,
+           sum(md5_number_lower(concat(_rocprof_kernel(kernel_name), ' ', dispatches))) AS launches,
+           concat_ws(' ', sum(dispatches), sum(starts), sum(ends), sum(products)) AS times
     FROM kernels
+    GROUP BY ALL
 )
-SELECT source_id, _rocprof_process(guid, process_id) AS process, process_id,
-       min(began_ns) AS began_ns, max(ended_ns) AS ended_ns, sum(launches) AS launches,
-       coalesce(bit_xor(times) FILTER (has_counters), bit_xor(times)) AS times
+SELECT source_id, process, process_id, min(began_ns) AS began_ns, max(ended_ns) AS ended_ns,
+       sum(launches) AS launches, arg_min(times, has_counters IS NULL) AS times
 FROM digests
 GROUP BY ALL;
 
@@ -65,14 +72,15 @@ CREATE MACRO _rocprof_totals(category, records, total_ns) AS
     md5(concat_ws(' ', category, records, total_ns::HUGEINT));
 
 -- What tells a file's run. Digests are stored, so they are made of MD5s, which no release changes.
--- rocprofv3's own CSV has no guid, so a process is known by its id.
+-- rocprofv3's own CSV has no guid, so a process is known by its id. Only without that do the names
+-- of its kernels matter, as `rocpd convert` undoes --kernel-rename.
 CREATE VIEW _rocprof_evidence AS
 WITH captures AS (
     SELECT source_id, min(began_ns) AS began_ns, max(ended_ns) AS ended_ns,
-           list(md5(concat_ws(' ', process_id, times, counts))) FILTER (began_ns IS NOT NULL)
-               AS captures,
+           list(md5(concat_ws(' ', coalesce(process_id, launched.launches), times, counts)))
+               FILTER (began_ns IS NOT NULL) AS captures,
            sum(launches)::VARCHAR AS launches, sum(DISTINCT names)::VARCHAR AS counters
-    FROM _rocprof_launched LEFT JOIN _rocprof_counted USING (source_id, process)
+    FROM _rocprof_launched AS launched LEFT JOIN _rocprof_counted USING (source_id, process)
     GROUP BY source_id
 ),
 -- Each category of records has two parts: one that only this execution can have, and its count and

@@ -11,6 +11,7 @@ WITH events AS (
            if(regexp_matches(operation, '(?i)ALLOC(ATE)?$'), allocation_size, 0)::HUGEINT AS size,
            if(pool = 'scratch', (agent_id, queue_id), (NULL, address)) AS place
     FROM rocprof_memory_allocations SEMI JOIN _rocprof_timeline_sources USING (source_id)
+    ANTI JOIN _rocprof_later_passes USING (source_id, guid)
     WHERE start_timestamp > 0
 )
 SELECT source_id, row_index, pool, start_timestamp AS time_ns,

@@ -24,7 +24,7 @@ FROM (
     SELECT * REPLACE (nullif(thread_id, 0) AS thread_id), _rocprof_api_category(domain) AS category,
            if(NOT prefix(domain, 'H') AND domain ILIKE 'MARKER_CORE%', 'range', 'api') AS kind,
            _rocprof_duration(start_timestamp, end_timestamp) AS duration_ns
-    FROM rocprof_regions
+    FROM rocprof_regions ANTI JOIN _rocprof_later_passes USING (source_id, guid)
 ) JOIN _rocprof_timeline_sources USING (source_id)
 WHERE duration_ns IS NOT NULL;
 
@@ -44,6 +44,7 @@ SELECT *, _rocprof_duration(start_timestamp, end_timestamp) AS duration_ns,
            ELSE coalesce(destination_agent_id, lone_gpu)
        END AS device
 FROM rocprof_memory_copies JOIN _rocprof_timeline_sources USING (source_id)
+ANTI JOIN _rocprof_later_passes USING (source_id, guid)
 LEFT JOIN lone_gpus USING (source_id)
 WHERE duration_ns IS NOT NULL;
 
@@ -123,6 +124,7 @@ SELECT source_id, 'allocation' AS kind, _rocprof_allocation_category(operation) 
 FROM (
     SELECT *, _rocprof_duration(start_timestamp, end_timestamp) AS duration_ns
     FROM rocprof_memory_allocations SEMI JOIN _rocprof_timeline_sources USING (source_id)
+    ANTI JOIN _rocprof_later_passes USING (source_id, guid)
 )
 WHERE duration_ns IS NOT NULL
 GROUP BY source_id, operation;

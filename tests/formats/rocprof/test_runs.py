@@ -2,7 +2,10 @@
 
 import csv
 import gzip
+import re
 import shutil
+import sqlite3
+from contextlib import closing
 from datetime import datetime
 
 import pytest
@@ -10,6 +13,7 @@ import pytest
 from arrowprof import Lake
 from arrowprof.core.errors import MetricsRefused
 from tests.formats.rocprof import writer
+from tests.formats.rocprof.trace_writer import ALLOCATION, BOOT_NS, STEP, in_ns, write_rocpd
 from tests.formats.rocprof.writer import counter, dispatch, process, write_csv, write_database
 from tests.support import DATA, cli, corpus, json_lines, rows
 
@@ -41,6 +45,8 @@ def test_one_capture_counts_once_whatever_holds_it(lake, tmp_path):
     for pid in (1, 2):
         database = write_database(folder / f"{pid}_results.db", pid)
         converted(folder / f"{pid}_counter_collection_trace.csv", pid)
+    renamed = converted(folder / "renamed.csv", 1, 2)  # As --kernel-rename leaves only some files.
+    renamed.write_text(re.sub('"void [^"]*"', "step", renamed.read_text()))
     (folder / "copy.db.gz").write_bytes(gzip.compress(database.read_bytes()))
     write_database(folder / "merged.db", 1, 2)
     converted(folder / "merged_counter_collection_trace.csv", 1, 2)
@@ -69,15 +75,55 @@ def test_files_that_differ_in_anything_measured_are_other_runs(lake, tmp_path):
         dispatch(1, A=1),
         dispatch(1, A=2),
         dispatch(1, B=1),
-        dispatch(1, "other", A=1),
         dispatch(1, pid=8, A=1),
         dispatch(1, start=2000, A=1),
         [dispatch(1, A=1)[0].replace(",1100", ",1200")],
+        [dispatch(3, A=1)[0].replace(",3100", ",3150"), *dispatch(4, A=1)],
+        [*dispatch(3, A=1), dispatch(4, A=1)[0].replace(",4100", ",4150")],
     ]
     for number, launch in enumerate(launches):
         write_csv(tmp_path / "out", launch, name=f"run{number}")
     lake.ingest(tmp_path / "out")
-    assert rows(lake, TOTAL) == [(800, 7)]
+    assert rows(lake, TOTAL) == [(1200, 8)]
+
+
+def test_a_merge_of_passes_is_passes_alone_and_beside_them(lake, tmp_path):
+    """Two ranks in two passes. Each process is a millisecond later, and as many ns slower."""
+    file = write_database(tmp_path / "merged.db", 1, 2, 3, 4)
+    with closing(sqlite3.connect(file)) as database:
+        for pid in (1, 2, 3, 4):
+            database.executescript(
+                f"""UPDATE rocpd_kernel_dispatch_{pid}
+                    SET start = start + {pid * 10**6}, "end" = "end" + {pid * 10**6 + pid};
+                    UPDATE rocpd_info_pmc_{pid} SET name = '{"AB"[pid > 2]}_' || name;"""
+            )
+    assert lake.ingest(file).warnings == []
+    assert rows(lake, TOTAL) == [(2 * SAMPLE_NS + 4 * (1 + 2), 1)]
+    both = lake.derive("x=A_SQ_WAVES_sum/B_SQ_WAVES_sum")
+    assert both.select("value", "mixed_passes").rows() == [(1, True)] * 8
+    with closing(sqlite3.connect(shutil.copy(file, tmp_path / "4_results.db"))) as database:
+        for pid in (1, 2, 3):
+            database.executescript(f"DELETE FROM rocpd_kernel_dispatch_{pid}")
+    assert lake.ingest(tmp_path / "4_results.db").repeats == 1
+
+
+def test_a_merge_of_a_trace_and_a_counter_pass_has_the_timeline_of_the_trace(lake, tmp_path):
+    file = write_rocpd(tmp_path / "merged.db", in_ns(STEP))
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("UPDATE rocpd_info_pmc SET name = 'A'")
+        database.execute(
+            "INSERT INTO rocpd_pmc_event SELECT id, guid, event_id, 1, 1 FROM rocpd_kernel_dispatch"
+        )
+        trace = write_rocpd(tmp_path / "trace.db", in_ns(STEP, 10**9))
+        database.commit()
+        database.execute("ATTACH ? AS trace", [str(trace)])
+        for (table,) in database.execute("SELECT name FROM trace.sqlite_master").fetchall():
+            database.execute(f"UPDATE trace.{table} SET guid = 'later' WHERE guid = 'g'")
+            database.execute(f"INSERT INTO main.{table} SELECT * FROM trace.{table}")
+    lake.ingest(file)
+    spans = sum(record.domain != ALLOCATION for record in STEP)
+    assert rows(lake, "SELECT count(*), min(start_ns) FROM spans") == [(spans, BOOT_NS + 10**9)]
+    assert rows(lake, "SELECT max(used_bytes) FROM memory_usage") == [(4096 + 1024,)]
 
 
 @pytest.fixture(scope="module")
