@@ -36,6 +36,7 @@ class Evidence(NamedTuple):
     spans_process: bool = False
     excerpt_keys: frozenset[str] = frozenset()
     original_keys: frozenset[str] = frozenset()
+    live_address: int | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -72,6 +73,8 @@ class Facts:
     ingested_at: datetime | None = None
     earlier_digests: frozenset[str] = frozenset()
     """Those that its file had before it was finished."""
+    copy_paths: Collection[str] = ()
+    """Where else its content has been met."""
     original_ids: frozenset[int] = frozenset()
     """The sources that it repeats."""
 
@@ -79,6 +82,11 @@ class Facts:
     def plain_path(self) -> str:
         """Without any suffix of compression."""
         return without_suffix(self.path)
+
+    @property
+    def final_path(self) -> str:
+        """Without its last suffix: where `a.csv.part` would be once it is finished."""
+        return self.path.rpartition(".")[0]
 
     @property
     def name(self) -> str:

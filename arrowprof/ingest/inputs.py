@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import xxhash
 
 from arrowprof.core import codes
 from arrowprof.core.errors import ArrowprofError, BadInput, cause_of
@@ -68,6 +69,19 @@ class Input(NamedTuple):
     def now(self) -> Input:
         """As it is by now. What is in the scratch folder is ours, and does not change."""
         return self.as_of(self.file.stat()) if self.file.is_absolute() else self
+
+    def inode_digest(self) -> str | None:
+        """What a local file keeps when it is rewritten in place, and when its folder is moved.
+
+        Inodes are used again, but a file that takes one gives its folder a new modification time.
+        """
+        if self.file.is_absolute():
+            with suppress(OSError):
+                file, folder = self.file.stat(), self.file.parent.stat()
+                if folder.st_mtime_ns % 10**9:  # Whole seconds are too easily equal.
+                    inode = f"{file.st_dev}:{file.st_ino}:{folder.st_mtime_ns}"
+                    return xxhash.xxh3_64_hexdigest(inode.encode())
+        return None
 
     def place(self, scratch: Path) -> Path:
         return self.file if self.file.is_absolute() else scratch / self.file

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from arrowprof.core.schema import Table
+from arrowprof.formats import FORMATS
 from arrowprof.ingest.facts import ANY_HEAD, Evidence, Facts
 from arrowprof.lake.tables import ARRIVALS, INPUTS, LABELS, REPEATS, SOURCES
 from arrowprof.lake.write.draft import Draft
@@ -19,9 +20,13 @@ def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
         return change.column(table, "source_id", **wanted)
 
     digests = {file.digest for file in files}
+    paths: dict[bool, set[str]] = {True: set(), False: set()}
+    for file in files:  # A file that accumulates also continues a source that it was a copy of.
+        paths[FORMATS[file.format].accumulates(file.name)] |= {file.path, file.final_path}
     related = {
         *ids(SOURCES, digest=digests),
-        *ids(SOURCES, path={path for file in files for path in _related_paths(file)}),
+        *ids(SOURCES, path=paths[False]),
+        *ids(INPUTS, path=paths[True]),
         *ids(SOURCES, collection={file.collection for file in files}),
         *ids(SOURCES, run_name={file.run_name for file in files}),
         *ids(INPUTS, earlier_digest=digests),
@@ -36,11 +41,6 @@ def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
         if True in kinds or merges - ids(REPEATS, source_id=merges):
             related |= merges | ids(EVIDENCE, is_merge={False})
     return with_their_runs(change, related)
-
-
-def _related_paths(file: Facts) -> tuple[str, str]:
-    """The file's path, with and without its last suffix, which may be `.gz` or `.part`."""
-    return file.path, file.path.rpartition(".")[0]
 
 
 def with_their_runs(
@@ -60,9 +60,12 @@ def with_their_runs(
     labels, earlier, originals = defaultdict(set), defaultdict(set), defaultdict(set)
     for source_id, key, value in change.read(LABELS, source_id=rows):
         labels[source_id].add((key, value))
-    for source_id, *_, digest in change.read(INPUTS, source_id=detailed):
+    copy_paths = defaultdict(set)
+    for source_id, path, *_, digest in change.read(INPUTS, source_id=detailed):
         if digest:
             earlier[source_id].add(digest)
+        elif path != rows[source_id]["path"]:
+            copy_paths[source_id].add(path)
     for source_id, original_id in change.read(REPEATS, source_id=detailed):
         originals[source_id].add(original_id)
     evidence = read_evidence(change, detailed)
@@ -72,6 +75,7 @@ def with_their_runs(
             labels=frozenset(labels[id]),
             evidence=evidence.get(id, Evidence()),
             earlier_digests=frozenset(earlier[id]),
+            copy_paths=copy_paths.get(id, ()),
             original_ids=frozenset(originals[id]),
         )
         for id in sorted(rows)
@@ -95,6 +99,7 @@ def read_evidence(change: Draft, source_ids: Collection[int]) -> dict[int, Evide
             repeated_totals=tuple(row["repeated_totals"] or ()),
             functions=frozenset(row["functions"] or ()),
             is_merge=bool(row["is_merge"]),
+            live_address=row["live_address"],
         )
         for row in change.records(EVIDENCE, source_id=source_ids)
     }

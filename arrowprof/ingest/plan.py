@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from operator import ge
 from typing import NamedTuple
 
 from arrowprof.formats import FORMATS
 from arrowprof.ingest.facts import ANY_HEAD, HEAD_DIGEST_BYTES, Facts
+from arrowprof.ingest.growth import has_added_to, pairs_to_compare, starts_with, unfinished_beside
 from arrowprof.ingest.identical import Namesakes
 
 MOST_WHOLES_TRIED = 4
@@ -51,7 +51,7 @@ class Command:
 def plan(known: Iterable[Facts], files: Sequence[Facts], command: Command) -> list[Decision]:
     """A decision for each file, in order. `known` has at least the sources that they could meet."""
     planner = _Planner(known, files, command)
-    unfinished = _unfinished_beside(files)
+    unfinished = unfinished_beside(files)
 
     def turn(file: Facts) -> tuple[bool, ...]:
         """Originals go before what may be copies of them, and no file takes another's source."""
@@ -80,8 +80,8 @@ class Questions(NamedTuple):
 def questions(known: Iterable[Facts], files: Sequence[Facts]) -> dict[Facts, Questions]:
     planner = _Planner(known, files, Command())
     sizes = {file: {start.size_bytes for start in planner.possible_starts(file)} for file in files}
-    for part, whole in _unfinished_beside(files).items():
-        sizes[whole].add(part.size_bytes)
+    for start, whole in pairs_to_compare(files):
+        sizes[whole].add(start.size_bytes)
     return {
         file: Questions(sorted(sizes[file]), planner.possible_wholes(file)[-MOST_WHOLES_TRIED:])
         for file in files
@@ -93,6 +93,7 @@ class _Planner:
         self._command = command
         self._by_digest: dict[str, list[Facts]] = defaultdict(list)
         self._by_path: dict[str, list[Facts]] = defaultdict(list)
+        self._by_copy_path: dict[str, list[Facts]] = defaultdict(list)
         self._by_head: dict[str | None, list[Facts]] = defaultdict(list)
         self._by_final_path: dict[str, list[Facts]] = defaultdict(list)
         self._by_collection: dict[str | None, list[Facts]] = defaultdict(list)
@@ -103,16 +104,22 @@ class _Planner:
             for digest in (source.digest, *source.earlier_digests):
                 self._by_digest[digest].append(source)
             self._by_path[source.path].append(source)
+            for path in source.copy_paths:
+                self._by_copy_path[path].append(source)
         self._earlier = {s: None for s in known if s.source_id not in command.added}
         """The sources of earlier commands, in order."""
         for source in self._earlier:
-            self._by_final_path[_final_path(source)].append(source)
+            self._by_final_path[source.final_path].append(source)
             self._by_run[source.run_id].append(source)
             if source.collection:
                 self._by_collection[source.collection].append(source)
             is_unknown = source.head_digest == ANY_HEAD and source.size_bytes >= HEAD_DIGEST_BYTES
             if source.head_digest or is_unknown:
                 self._by_head[source.head_digest].append(source)
+        # Thousands of the command's own sources may begin alike, so only the last is tried.
+        own = {s.head_digest: s for s in known if s.head_digest and s.source_id in command.added}
+        for head, source in own.items():
+            self._by_head[head].append(source)
         self._namesakes = Namesakes(
             (source for source in self._earlier if FORMATS[source.format].runs_can_be_identical),
             taken=(source for source in known if source.source_id in command.found),
@@ -130,7 +137,7 @@ class _Planner:
             is_redone = original in self._earlier and original.digest == file.digest
             if not (self._command.replace and is_redone):
                 return Copy(file, original)
-        elif whole and _starts_with(whole.file, file) and whole.file.agrees_with(file):
+        elif whole and starts_with(whole.file, file) and whole.file.agrees_with(file):
             return Copy(file, whole.original if isinstance(whole, Copy) else whole.file)
         elif wholes := [
             s for s in self._live(self.possible_wholes(file)) if s.digest in file.start_of
@@ -162,9 +169,8 @@ class _Planner:
     def possible_wholes(self, file: Facts) -> list[Facts]:
         """The sources of which this file may be an earlier state that has come late."""
         same_head = self._by_head.get(file.head_digest, ())
-        related = (*self._by_path.get(_final_path(file), ()), *same_head)
-        longer = (s for s in related if s.size_bytes > file.size_bytes and s in self._earlier)
-        return [source for source in longer if source.agrees_with(file)]
+        related = (*self._by_path.get(file.final_path, ()), *same_head)
+        return [s for s in related if s.size_bytes > file.size_bytes and s.agrees_with(file)]
 
     def _original(self, file: Facts) -> Facts | None:
         if FORMATS[file.format].runs_can_be_identical and not self._command.skip_identical:
@@ -175,11 +181,18 @@ class _Planner:
 
     def _starts(self, file: Facts) -> Iterator[Facts]:
         """The sources that this file continues, unless its labels say that it is another run."""
-        starts = [source for source in self.possible_starts(file) if _starts_with(file, source)]
-        at_path = self._live(self._by_path.get(file.path) or self._by_path.get(file.plain_path, ()))
-        if at_path and at_path[-1] not in starts and _has_added_to(file, at_path[-1]):
-            starts.append(at_path[-1])
+        starts = [source for source in self.possible_starts(file) if starts_with(file, source)]
+        for source in self._live(self._held_before(file))[-1:]:
+            if source not in starts and has_added_to(file, source):
+                starts.append(source)
         return (source for source in self._live(starts) if source.agrees_with(file))
+
+    def _held_before(self, file: Facts) -> Sequence[Facts]:
+        """The sources that this file once was: at its path or, if it accumulates, before a move."""
+        at_path = self._by_path.get(file.path) or self._by_path.get(file.plain_path, [])
+        if at_path or not FORMATS[file.format].accumulates(file.name):
+            return at_path
+        return self._by_head.get(file.head_digest) or self._by_copy_path.get(file.path, [])
 
     def _replaced(self, file: Facts, original: Facts | None) -> tuple[Facts, ...]:
         """What --replace discards: the source with the file's content, or else the run it names.
@@ -200,35 +213,3 @@ class _Planner:
 
     def _live(self, sources: Iterable[Facts]) -> list[Facts]:
         return [source for source in sources if source not in self._gone]
-
-
-def _final_path(file: Facts) -> str:
-    """Where a file such as `a.csv.part` would be once it is finished."""
-    return file.path.rpartition(".")[0]
-
-
-def _unfinished_beside(files: Sequence[Facts]) -> dict[Facts, Facts]:
-    """Each file such as `a.csv.part`, with the longer `a.csv` that arrives beside it."""
-    by_path = {file.path: file for file in files}
-    pairs = ((file, by_path.get(_final_path(file))) for file in files)
-    return {part: whole for part, whole in pairs if whole and part.size_bytes < whole.size_bytes}
-
-
-def _starts_with(file: Facts, start: Facts) -> bool:
-    return (
-        start.body_digest is not None and file.prefixes.get(start.size_bytes) == start.body_digest
-    )
-
-
-def _has_added_to(file: Facts, source: Facts) -> bool:
-    """For files that are rewritten as they grow, so that only their content can tell."""
-    new, old = file.evidence, source.evidence
-    if new.totals and FORMATS[file.format].accumulates(file.name):
-        return bool(new.functions & old.functions) and all(map(ge, new.totals, old.totals))
-    return (
-        source.body_digest is None
-        and old.began_ns is not None
-        and new.began_ns == old.began_ns
-        and (new.ended_ns or 0) > (old.ended_ns or 0)
-        and new.launches != old.launches
-    )

@@ -11,6 +11,7 @@ from operator import le, sub
 from arrowprof.core.text import listed
 from arrowprof.formats import FORMATS
 from arrowprof.ingest.facts import Facts
+from arrowprof.ingest.growth import late_starts, starts_among, stops_before
 
 MOST_INPUTS_COMBINED = 20
 """Up to this many profiles, every subset is tried as the inputs of a merge."""
@@ -43,6 +44,7 @@ def find_repeats(known: Sequence[Facts], new: Sequence[Facts], named: Collection
     new = [source for source in new if source not in repeats.doubts]
     _match_captures(known, new, repeats)
     _match_cut_files(known, new, repeats)
+    _match_starts(known, new, repeats)
     _match_parts(known, new, repeats)
     while True:  # A source in doubt stays out, so it may be no merge's input: then start over.
         merges = Repeats(doubts=dict(repeats.doubts))
@@ -139,15 +141,19 @@ def _match_cut_files(known: Sequence[Facts], new: Sequence[Facts], repeats: Repe
     for by_detail in by_start.values():
         plainest, *others = (by_detail[detail] for detail in sorted(by_detail))
         for cut, whole in product(plainest, chain.from_iterable(others)):
-            if arriving & {cut, whole} and _stops_before(cut, whole):
+            if arriving & {cut, whole} and stops_before(cut, whole):
                 repeats.originals[cut].add(whole)
                 repeats.same_run.append((cut, whole) if cut in arriving else (whole, cut))
 
 
-def _stops_before(cut: Facts, whole: Facts) -> bool:
-    ours, theirs = cut.evidence, whole.evidence
-    is_shorter = ours.launches != theirs.launches and (ours.ended_ns or 0) < (theirs.ended_ns or 0)
-    return (cut.status == "partial" or is_shorter) and not ours.captures & theirs.captures
+def _match_starts(known: Sequence[Facts], new: Sequence[Facts], repeats: Repeats) -> None:
+    """A shorter copy of a file, unless its labels say that it is another run."""
+    new = [source for source in new if source not in repeats.doubts]
+    for start, whole in (*starts_among(new), *late_starts(known, new)):
+        if start.agrees_with(whole) and not start.evidence.captures & whole.evidence.captures:
+            if start not in repeats.originals:
+                repeats.same_run.append((start, whole))
+            repeats.originals[start].add(whole)
 
 
 def _match_parts(known: Sequence[Facts], new: Sequence[Facts], repeats: Repeats) -> None:

@@ -37,7 +37,7 @@ class Request:
             collection,
             slot=path_text(profile.slot or input.file.name) if collection else None,
             modified_ns=input.modified_ns,
-            head_digest=None if FORMATS[file.format].runs_can_be_identical else file.head_digest,
+            head_digest=_head_digest(file),
             is_packed=input.origin is not None,
             appeared_ns=input.appeared_ns,
         )
@@ -62,3 +62,11 @@ class Request:
             if path and (labels := layout.read(path, from_the_end=from_the_end)):
                 return labels
         return ()
+
+
+def _head_digest(file: Identified) -> str | None:
+    """What the file will have in common with its later states, and with few other files."""
+    format = FORMATS[file.format]
+    if format.accumulates(file.input.file.name):
+        return file.input.inode_digest()
+    return None if format.runs_can_be_identical else file.head_digest

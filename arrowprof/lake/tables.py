@@ -36,7 +36,10 @@ ARRIVALS = Table(
         Column("ingested_at", TIME, "When it went in, in UTC."),
         MODIFIED_NS,
         Column("slot", TEXT, "Its part in its collection, such as a pass."),
-        DIGEST.named("head_digest", "If it may yet grow: the digest of its first bytes."),
+        DIGEST.named(
+            "head_digest",
+            "If it may yet grow: the digest of its first bytes or, if those change, of its inode.",
+        ),
         DIGEST.named("body_digest", "If it may yet grow: that of the bytes that will not change."),
     ),
     is_storage=True,

@@ -65,7 +65,7 @@ def _find_finished_parts(sources: list[Facts], body_digests: dict[int, str | Non
     """Whether `a` continues `a.part` can still be seen, if `a` is where it was."""
     by_path = {source.path: source for source in sources}
     for part in sources:
-        whole, size = by_path.get(part.path.rpartition(".")[0]), part.size_bytes
+        whole, size = by_path.get(part.final_path), part.size_bytes
         if whole and body_digests[part.source_id]:
             part.body_digest = body_digests[part.source_id]
             prefix = prefix_digest(FORMATS[whole.format], whole.path, whole.digest, size)
@@ -180,7 +180,7 @@ class _Index:
 def _keys(source: Facts) -> Iterator[object]:
     yield from filter(None, (source.digest, source.path, source.collection, source.run_name))
     if source.body_digest:
-        yield source.path.rpartition(".")[0]
+        yield source.final_path
     if source.evidence.began_ns:
         yield "began", source.evidence.began_ns
     yield from source.evidence.captures

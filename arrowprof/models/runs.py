@@ -67,6 +67,11 @@ EVIDENCE = Table(
             "have some in common.",
         ),
         Column("is_merge", BOOL, "With totals: whether a tool made it, perhaps of other sources."),
+        Column(
+            "live_address",
+            U64,
+            "With totals that a process may still be counting in: a random address of its own.",
+        ),
     ),
     is_storage=True,
 )

@@ -19,7 +19,8 @@ def stamped(offset):
 
 
 def with_blank_lines(content, n):
-    return content + b"".join(b"\r\n" if bit == "1" else b"\n" for bit in f"{n:b}")
+    """Always as many, or one file would be the start of another."""
+    return content + b"".join(b"\r\n" if bit == "1" else b"\n" for bit in f"{n:024b}")
 
 
 def of_process(content, n):

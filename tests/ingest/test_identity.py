@@ -144,6 +144,15 @@ def test_a_csv_that_grew_counts_once(lake, folder, names):
     assert rows(lake, TIMES) == [(["c=1"], 10_000)]
 
 
+def test_shorter_copies_of_a_csv_count_once_under_any_name(lake, folder, monkeypatch):
+    monkeypatch.setattr(pipeline, "WAVE_FILES_PER_WORKER", 2)
+    files = {f"{n}.csv": counter_csv(*[1000] * size) for n, size in enumerate([1, 6, 10, 8])}
+    lake.ingest(write(folder, files), jobs=1)
+    shutil.rmtree(folder)
+    lake.ingest(write(folder, {"late.csv": counter_csv(*[1000] * 7)}))
+    assert rows(lake, TIMES) == [([], 10_000)]
+
+
 @pytest.mark.parametrize("is_cleaned", [True, False])
 @pytest.mark.parametrize("name", ["{pid}_counter_collection.csv", "run_counter_collection.csv"])
 def test_a_reused_workspace_does_not_hide_a_regression(lake, folder, name, is_cleaned):

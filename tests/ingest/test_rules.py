@@ -36,6 +36,12 @@ def growing(path, content, *labels, **facts):
     return file(path, content, *labels, body_digest=content, **facts)
 
 
+def csv(path, records, *labels, **facts):
+    """Each record is a letter, after a header of three."""
+    timed = Evidence(1, len(records), launches=records) if records else None
+    return growing(path, f"hdr{records}", *labels, evidence=timed, **facts)
+
+
 def a_pass(path, at, *labels, work="w", out="out", **facts):
     """`pmc_1/10` is process 10 in the first pass, which took the second after `at`."""
     evidence = Evidence(
@@ -68,6 +74,8 @@ def capture(path, processes, *labels, detail=0):
 
 def raw(path, totals, *labels, written=1, merged=False, program=1, appeared=0, **facts):
     evidence = Evidence(totals=totals, functions=frozenset([program]), is_merge=merged)
+    evidence = evidence._replace(live_address=facts.pop("address", None))
+    facts |= {"head_digest": facts.pop("inode", None)}
     facts |= {"modified_ns": written * 10**9 + 1, "appeared_ns": appeared * 10**9}
     content = f"{merged} {program} {totals}"
     return file(path, content, *labels, format="llvm", evidence=evidence, **facts)
@@ -164,6 +172,16 @@ CASES = {
     "its .part comes late": (
         [[file("a", "abcdef", head_digest=None)], [growing("a.part", "abcd")]],
         "a",
+    ),
+    "its starts come with it": ([[csv("a", "x"), csv("b", "xyz"), csv("c", "xy")]], "(a) b (c)"),
+    "a start too short for a head": ([[csv("a", "x", head_digest=None), csv("b", "xy")]], "(a) b"),
+    "a start and its copy": ([[csv("a", "x"), file("b", "hdrx"), csv("c", "xy")]], "(a) c"),
+    "a start under another label": ([[csv("a", "x", "c=1"), csv("b", "xy", "c=2")]], "a | b"),
+    "begun alike, in one command": ([[csv("a", "xz"), csv("b", "xyz")]], "a | b"),
+    "a bare header": ([[csv("a", ""), csv("b", "x")]], "a | b"),
+    "a start whose whole is gone": (
+        [[replace(csv("a", "xy"), digest="gone")], [csv("b", "x")]],
+        "a (b)",
     ),
     # Passes.
     "passes": ([[a_pass("pmc_1/10", 0), a_pass("pmc_2/11", 5)]], "pmc_1/10 pmc_2/11"),
@@ -382,6 +400,18 @@ CASES = {
     # Cumulative and merged ones.
     "cumulative": ([[raw(POOL, (n, 1))] for n in (1, 2, 3)], POOL),
     "cumulative, begun again": ([[raw(POOL, (2, 2))], [raw(POOL, (3, 1))]], f"{POOL} | {POOL}"),
+    "cumulative, and moved": (
+        [[raw(f"a/{POOL}", (1,), inode="7")], [raw(f"b/{POOL}", (2,), inode="7")]],
+        f"b/{POOL}",
+    ),
+    "cumulative, on two hosts": (
+        [[raw(f"a/{POOL}", (1,), inode="7")], [raw(f"b/{POOL}", (2,), inode="8")]],
+        f"a/{POOL} | b/{POOL}",
+    ),
+    "continuous": ([[raw("a", (n,), address=7)] for n in (1, 2)], "a"),
+    "continuous, and started again": ([[raw("a", (n,), address=n)] for n in (1, 2)], "a | a"),
+    "continuous, and reset": ([[raw("a", (n,), address=7)] for n in (2, 1)], "a | a"),
+    "forked": ([[raw(name, (n,), address=7)] for n, name in enumerate("ab", 1)], "a | b"),
     "larger, and not cumulative": ([[raw("a", (1,))], [raw("a", (2,))]], "a | a"),
     "a merge and its inputs": (
         [[merged("d/m", (3, 5)), raw("d/a", (1, 2)), raw("d/b", (2, 3))]],

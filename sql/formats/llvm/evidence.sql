@@ -10,6 +10,12 @@ CREATE MACRO _llvm_build_flags(flags) AS flags & (
     _llvm_flag('ir') | _llvm_flag('byte_coverage') | _llvm_flag('entry_first')
     | _llvm_flag('loop_entries'));
 
+-- Where Linux loads a position-independent executable, on x86-64 and on arm64, less the start of
+-- each range, where it does so when addresses are not randomized.
+CREATE MACRO _llvm_is_random(address) AS
+    address BETWEEN '0x555600000000'::UBIGINT AND '0x655600000000'::UBIGINT
+    OR address BETWEEN '0xaaaac0000000'::UBIGINT AND '0xcaab00000000'::UBIGINT;
+
 -- The functions given are each layout's lowest, which all runs of a binary share, and the lowest
 -- that ran in each class, which a sparse merge has too.
 CREATE VIEW _llvm_evidence AS
@@ -37,8 +43,16 @@ by_source AS (
            list(of_aliases ORDER BY class) AS repeated_totals, list(function) AS of_classes
     FROM classes
     GROUP BY source_id
+),
+-- Continuous mode has no flag, but it writes no values.
+live AS (
+    SELECT source_id, min(names_delta) AS live_address
+    FROM llvm_segments ANTI JOIN (SELECT DISTINCT source_id FROM llvm_value_entries)
+        USING (source_id)
+    WHERE _llvm_is_random(names_delta) AND NOT is_device
+    GROUP BY source_id
 )
-SELECT source_id, is_merge, totals, repeated_totals,
+SELECT source_id, is_merge, totals, repeated_totals, live_address,
        list_sort([xor(function, build) FOR function IN list_distinct(of_layouts || of_classes)])
            AS functions
-FROM files JOIN by_source USING (source_id);
+FROM files JOIN by_source USING (source_id) LEFT JOIN live USING (source_id);

@@ -20,6 +20,7 @@ IDLE_FUNCTIONS = 300
 PROGRAM = """
 int __llvm_profile_write_file(void);
 void __llvm_profile_reset_counters(void);
+int system(const char *);
 volatile int sink;
 {idle}
 void work(void) {{ sink++; }}
@@ -29,6 +30,7 @@ int main(int count, char **words) {{
     work();
     if (words[at][0] == 'r') rare{tag}();
     if (words[at][0] == 'w') __llvm_profile_write_file(), __llvm_profile_reset_counters();
+    if (words[at][0] == 's') system("cp \\"$LIVE\\" \\"$LIVE.snapshot\\"");
   }}
 }}
 """
@@ -119,6 +121,34 @@ def test_files_that_accumulate_supersede_themselves(lake, tmp_path, programs):
         assert lake.ingest(out).failures == []
         assert calls(lake) == 2 * turn * len(patterns)
     assert counted(lake) == sorted(file.name for file in out.iterdir())
+
+
+def test_a_pool_goes_on_after_a_move_but_another_hosts_does_not(lake, tmp_path, programs):
+    def count_in(folder, words):
+        profile(programs / "front_end", folder / "%m.profraw", words)
+        lake.ingest(folder)
+        return calls(lake)
+
+    assert count_in(tmp_path / "first", "x") == 1
+    moved = (tmp_path / "first").rename(tmp_path / "moved")
+    assert count_in(moved, "x") == 2
+    lake.ingest(copied := shutil.copytree(moved, tmp_path / "copied"))
+    shutil.rmtree(moved)
+    assert count_in(copied, "x") == 3
+    shutil.rmtree(copied)  # The next file may well get its inode.
+    assert count_in(tmp_path / "other host", "xxxx") == 3 + 4
+
+
+def test_a_continuous_profile_counts_once_while_its_process_runs(lake, tmp_path, programs):
+    live, out = tmp_path / "live", tmp_path / "default.profraw"
+    variables = {"LLVM_PROFILE_FILE": f"{live}%c", "LIVE": str(live)}
+    run(programs / "continuous", *"xsrx", env=os.environ | variables)
+    for state, expected in ((tmp_path / "live.snapshot", 2), (live, 4)):
+        lake.ingest(shutil.copy(state, out))
+        assert calls(lake) == expected
+    run(programs / "continuous", *"xsrxx", env=os.environ | variables)
+    lake.ingest(shutil.copy(live, out))
+    assert calls(lake) == 4 + 5
 
 
 def test_a_pool_that_was_cleared_or_a_plain_file_is_another_run(lake, tmp_path, programs):
