@@ -1,4 +1,4 @@
-"""Rows as a table that fits the terminal. rich draws it; this chooses what gives way.
+"""Rows as a table that fits the terminal. This chooses what gives way.
 
 In order: the bar goes, titles fold, long names are shortened, and the last columns are left out.
 A verbatim table loses nothing: its text folds, and then its rows become lists.
@@ -9,16 +9,18 @@ from __future__ import annotations
 import io
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
-from rich import box
 from rich.bar import END_BLOCK_ELEMENTS, FULL_BLOCK
 from rich.cells import cell_len
 from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
@@ -72,10 +74,10 @@ class _Column:
     def title_words(self) -> list[str]:
         return _BETWEEN_WORDS.split(self.title)
 
-    def text(self, cell: str) -> Text:
+    def style(self, cell: str) -> str:
         if self.name in ("verdict", "status"):
-            return Text(cell, _VERDICT_STYLES.get(cell.partition(",")[0], ""))
-        return Text(cell, "cyan" if self.name == _BAR else "dim" if cell == cells.NULL else "")
+            return _VERDICT_STYLES.get(cell.partition(",")[0], "")
+        return "cyan" if self.name == _BAR else "dim" if cell == cells.NULL else ""
 
 
 class Canvas:
@@ -225,45 +227,54 @@ class Canvas:
         return [min(width, self._width) for width in widths]
 
     def _draw_grid(self, columns: Sequence[_Column]) -> None:
-        table, texts = _table(show_header=True), []
-        for column, width in zip(columns, self._widths(columns), strict=True):
-            table.add_column(
-                Text("\n".join(_folded(column.title_words, width))),
-                justify="right" if column.is_number else "left",
-                width=width,
-                overflow="fold",
-            )
+        """rich's `Table` takes half a second over a thousand rows whose widths are known."""
+        widths = self._widths(columns)
+        titles, bodies = [], []
+        for column, width in zip(columns, widths, strict=True):
+            title = "\n".join(_folded(column.title_words, width))
+            titles.append(self._lines(title, "bold", width, column.is_number))
             is_whole = column.folds or column.is_number
-            texts.append(
-                map(column.text, column.cells if is_whole else shortened(column.cells, width))
-            )
-        for row in zip(*texts, strict=True):
-            table.add_row(*row)
-        self._console.print(table)
+            texts = column.cells if is_whole else shortened(column.cells, width)
+            bodies.append([self._lines(t, column.style(t), width, column.is_number) for t in texts])
+        height = max(map(len, titles))
+        titles = [[None] * (height - len(lines)) + lines for lines in titles]
+        rule = Segment("─" * (sum(widths) + _GAP * (len(widths) - 1)), Style.parse("dim"))
+        rows = (part for row in zip(*bodies, strict=True) for part in _row(row, widths))
+        self._console.print(Segments([*_row(titles, widths), rule, Segment.line(), *rows]))
+
+    def _lines(self, text: str, style: str, width: int, is_number: bool) -> list[Segment | None]:
+        """A cell, folded and padded to its width."""
+        lines = [text]
+        if "\n" in text or cell_len(text) > width:
+            lines = [line.plain for line in Text(text).wrap(self._console, width, overflow="fold")]
+        padded = (_padded(line.rstrip(" "), width, is_number) for line in lines)
+        return [Segment(line, Style.parse(style) if style else None) for line in padded]
 
     def _draw_lists(self, columns: Sequence[_Column], count: int) -> None:
         """Each row on its own, with a line per column."""
-        table = _table(show_header=False)
+        table = Table.grid(padding=(0, _GAP, 0, 0))
         table.add_column(style="bold", overflow="fold")
         table.add_column(overflow="fold")
         for number in range(count):
             if number:
                 table.add_row()
             for column in columns:
-                table.add_row(Text(column.title), column.text(column.cells[number]))
+                cell = column.cells[number]
+                table.add_row(Text(column.title), Text(cell, column.style(cell)))
         self._console.print(table)
 
 
-def _table(show_header: bool) -> Table:
-    """The box has a blank between columns, and the padding adds the other."""
-    return Table(
-        box=box.SIMPLE_HEAD,
-        show_header=show_header,
-        show_edge=False,
-        padding=(0, _GAP - 1, 0, 0),
-        pad_edge=False,
-        border_style="dim",
-    )
+def _row(row: Sequence[Sequence[Segment | None]], widths: Sequence[int]) -> Iterator[Segment]:
+    for line in zip_longest(*row):
+        for place, (part, width) in enumerate(zip(line, widths, strict=True)):
+            yield Segment(" " * _GAP if place else "")
+            yield part or Segment(" " * width)
+        yield Segment.line()
+
+
+def _padded(line: str, width: int, is_number: bool) -> str:
+    padding = " " * (width - cell_len(line))
+    return padding + line if is_number else line + padding
 
 
 def _folded(words: Iterable[str], width: int) -> list[str]:

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from arrowprof.lake.write.transaction import Transaction
 
 LONGEST_SOURCE_LIST = 100
+"""A list of ids lets DuckDB pass over row groups, but a long one is slow to plan, once per table
+that a query names. So more sources than this are given as a bit per id."""
 _UNSELECTED_FORMATS = """SELECT format FROM _files_sources(_lake_root())
     GROUP BY format HAVING NOT bool_or(_is_selected(source_id))"""
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)*\w+: (\[Errno \d+\] )?")
@@ -68,6 +70,8 @@ class Connection:
         self._set("asof_loop_join_threshold", "0")
         # This pass takes a quarter of the time of a large query on little data, and gains nothing.
         self._set("disabled_optimizers", "'projection_pullup'")
+        # A query names a table many times, and its files never change.
+        self._set("parquet_metadata_cache", "true")
         store.open_to(self.database)
 
     @property
@@ -178,16 +182,16 @@ class Connection:
 
     def _choose_sources(self, source_ids: Collection[int] | None) -> None:
         self.source_ids = ids = None if source_ids is None else sorted(source_ids)
-        listed = first = bits = "NULL"
+        listed, is_marked = "NULL", "true"
         if ids is not None and len(ids) <= LONGEST_SOURCE_LIST:
             listed = f"{ids}::UINTEGER[]"
         elif ids:
-            chosen = set(ids)
-            marks = "".join("1" if id in chosen else "0" for id in range(ids[0], ids[-1] + 1))
-            first, bits = str(ids[0]), f"'{marks}'::BIT"
+            chosen, first, last = set(ids), ids[0], ids[-1]
+            marks = "".join("1" if id in chosen else "0" for id in range(first, last + 1))
+            place = f"least(greatest(id::BIGINT - {first}, 0), {last - first})::INTEGER"
+            is_marked = f"id BETWEEN {first} AND {last} AND get_bit('{marks}'::BIT, {place}) = 1"
         self._set("VARIABLE selected_sources", listed)
-        self._set("VARIABLE selected_from", first)
-        self._set("VARIABLE selected_bits", bits)
+        self._keep("_is_marked", f"CREATE OR REPLACE TEMP MACRO _is_marked(id) AS {is_marked}")
         unselected = [] if ids is None else [name for (name,) in self.fetch(_UNSELECTED_FORMATS)]
         self._set("VARIABLE unselected_formats", f"[{', '.join(map(literal, unselected))}]")
 
@@ -227,8 +231,12 @@ class Connection:
         return "".join(f"{line};\n" for line in lines)
 
     def _set(self, name: str, value: str) -> None:
-        self._settings[name] = f"SET {name} = {value}"
-        self.database.execute(self._settings[name])
+        self._keep(name, f"SET {name} = {value}")
+
+    def _keep(self, name: str, statement: str) -> None:
+        """Run a statement that `script` must repeat."""
+        self._settings[name] = statement
+        self.database.execute(statement)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 -- One row per source that is not counted, since a source that holds the same measurements is here.
 -- Under --select, that is only so if the other is selected too.
 --   original_id: The first such source.
+-- Empty without: repeats, twins.
 CREATE VIEW _repeated_sources AS
 SELECT source_id, min(original_id) AS original_id
 FROM (

@@ -42,6 +42,7 @@ SELECT source_id, leaf_id AS location_id, metric, unit,
 FROM _stack_totals JOIN _stacks USING (source_id, stack_id)
 GROUP BY source_id, leaf_id, metric, unit;
 
+-- Empty without: leaf_costs.
 CREATE VIEW _stack_hotspots AS
 SELECT source_id, symbol, "binary", namesake, metric, unit,
        sum(value_high * (_largest_u64() + 1) + value_low) AS value, sum(samples) AS samples
@@ -79,6 +80,7 @@ GROUP BY ALL;
 
 -- The calls in stacks that were not inlined. Samples of different events do not add up, so a source
 -- gives those of the one that has the most.
+-- Empty without: stack_samples.
 CREATE VIEW _stack_call_targets AS
 WITH totals AS MATERIALIZED (FROM _stack_totals WHERE samples > 0),
 busiest AS (

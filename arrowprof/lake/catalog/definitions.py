@@ -9,6 +9,13 @@ The comment above a statement documents it. Its indented `name: meaning` lines d
 `*suffix` stands for every column that ends so. A column without a line keeps the meaning it has in
 the first table, view or macro that the statement names and that has such a column. A name that
 starts with `_` is internal.
+
+Planning takes most of a query's time on small data, and most of a format's tables are empty in
+most lakes. So an internal view may name the tables or models of which it needs one to have rows:
+
+    -- Empty without: rocprof_statistics.
+
+Where none has, an empty stand-in is planned in its place.
 """
 
 from __future__ import annotations
@@ -32,7 +39,8 @@ _PACKAGE = Path(__file__).parents[2]
 # A wheel has sql/ inside the package; a checkout has it at the top level.
 SQL_FOLDER = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"
 
-_STATEMENT = re.compile(r"((?:^--.*\n)*)^CREATE (VIEW|MACRO) (\w+)((?s:.*?));$", re.MULTILINE)
+_STATEMENT = re.compile(r"((?:^--.*\n)*)^CREATE (VIEW|MACRO) (\w+)((?:.*+(?<!;)\n)*+.*);$", re.M)
+_EMPTY_WITHOUT = re.compile(r"^-- Empty without: (.*)\.$", re.MULTILINE)
 _COLUMN_LINE = re.compile(r"\n--   (\*?\w+): ")
 _MACRO_HEAD = re.compile(r"\((.*?)\) AS(\s+TABLE\b)?", re.DOTALL)
 _LINE_COMMENT = re.compile(r"--.*")
@@ -82,6 +90,12 @@ class Statement(NamedTuple):
     @property
     def code(self) -> str:
         return _LINE_COMMENT.sub("", self.body)
+
+    @property
+    def empty_without(self) -> list[str]:
+        return [
+            name for names in _EMPTY_WITHOUT.findall(self.comment) for name in names.split(", ")
+        ]
 
 
 @dataclass(frozen=True)
@@ -150,6 +164,22 @@ class Definitions:
                     used.add(name)
                     pending.append(self._code[name])
         return sorted(used)
+
+    @cached_property
+    def needed_tables(self) -> dict[str, set[str]]:
+        """For each view that says so, the stored tables without all of which it is empty."""
+        needed = {name: {name} for name in self.tables}
+        views: dict[str, set[str]] = {}
+        for module in self.modules:
+            for model in module.models:
+                needed[model.name] = set()
+                for feeder, view in self.models[model].items():
+                    own = {table.name for table in feeder.tables}
+                    needed[model.name] |= views.get(view) or own or self.tables.keys()
+            for statement in module.statements:
+                if names := statement.empty_without:
+                    views[statement.name] = {table for name in names for table in needed[name]}
+        return views
 
     @cached_property
     def inputs(self) -> dict[Derived, set[str]]:

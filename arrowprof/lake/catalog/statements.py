@@ -7,7 +7,7 @@ parameter keeps DuckDB from opening the files.
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ import xxhash
 
 from arrowprof.core.quoting import identifier, literal
 from arrowprof.core.schema import SOURCE_ID, Model, Table
-from arrowprof.lake.catalog.definitions import Definitions
+from arrowprof.lake.catalog.definitions import Definitions, Module
 from arrowprof.lake.store.manifest import FORMAT_VERSION
 from arrowprof.lake.tables import FAILURES
 
@@ -35,15 +35,11 @@ CREATE MACRO _lake_root() AS _without_glob(coalesce(
     regexp_replace(current_setting('temp_directory'), '[^/\\]*$', '') || '.'))
 """
 
-# A list of ids lets DuckDB pass over row groups, but a long one is slow to plan, once per table
-# that a query names. So many sources are given as a bit per id instead, from `selected_from` on.
+# A connection replaces `_is_marked` with a macro of its own, to select very many sources.
 _SELECTION = """
 CREATE MACRO _is_listed(item, items) AS items IS NULL OR list_contains(items, item);
-CREATE MACRO _is_marked(id, first, bits) AS bits IS NULL OR (
-    id >= first AND id < first + length(bits)
-    AND get_bit(bits, least(greatest(id::BIGINT - first, 0), length(bits) - 1)::INTEGER) = 1);
-CREATE MACRO _is_selected(id) AS _is_listed(id, getvariable('selected_sources'))
-    AND _is_marked(id, getvariable('selected_from')::UINTEGER, getvariable('selected_bits')::BIT);
+CREATE MACRO _is_marked(id) AS true;
+CREATE MACRO _is_selected(id) AS _is_listed(id, getvariable('selected_sources')) AND _is_marked(id);
 CREATE MACRO _is_unselected_format(name) AS
     list_contains(getvariable('unselected_formats')::VARCHAR[], name)
 """
@@ -64,8 +60,12 @@ def is_current(definitions: Definitions, manifest: Manifest) -> bool:
 
 def define(definitions: Definitions, database: duckdb.DuckDBPyConnection) -> None:
     """Make the database the catalog of an empty lake."""
-    for script in _scripts(definitions):
-        database.execute(script)
+    database.execute(";".join((_ROOT, _SELECTION, _filled(()))))
+    for module in definitions.modules:
+        database.execute(";".join(_scripts(definitions, module)))
+        for view in module.statements:
+            if tables := definitions.needed_tables.get(view.name):
+                database.execute(_with_stand_in(database.view(view.name), view.name, tables))
     database.execute(";".join(_comments(definitions, database)))
 
 
@@ -77,7 +77,8 @@ def changes(
     `elsewhere` has the full paths of any files that are not in the lake's own folder.
     """
     statements = [
-        f"CREATE OR REPLACE MACRO _catalog_stamp() AS {literal(stamp(definitions, after))}"
+        f"CREATE OR REPLACE MACRO _catalog_stamp() AS {literal(stamp(definitions, after))}",
+        _filled(after.tables),
     ]
     for name, table in definitions.tables.items():
         if (files := after.files(name)) != before.files(name):
@@ -104,17 +105,30 @@ def fingerprint(definitions: Definitions) -> str:
     return xxhash.xxh3_64_hexdigest("".join(parts).encode())
 
 
-def _scripts(definitions: Definitions) -> Iterator[str]:
-    yield _ROOT
-    yield _SELECTION
-    for module in definitions.modules:
-        for table in module.stored:
-            files = f"_files_{table.name}(_lake_root())"
-            yield _files(table.name, _no_rows(table))
-            yield f"CREATE VIEW {table.name} AS FROM {files} WHERE {_selected(table)}"
-        for model in module.models:
-            yield from _model(definitions, model)
-        yield from module.scripts
+def _scripts(definitions: Definitions, module: Module) -> Iterator[str]:
+    for table in module.stored:
+        files = f"_files_{table.name}(_lake_root())"
+        yield _files(table.name, _no_rows(table))
+        yield f"CREATE VIEW {table.name} AS FROM {files} WHERE {_selected(table)}"
+    for model in module.models:
+        yield from _model(definitions, model)
+    yield from module.scripts
+
+
+def _filled(tables: Iterable[str]) -> str:
+    listed = literal(",".join(sorted(tables)))
+    return f"CREATE OR REPLACE MACRO _filled_tables() AS string_split({listed}, ',')"
+
+
+def _with_stand_in(view: duckdb.DuckDBPyRelation, name: str, needed: Iterable[str]) -> str:
+    """DuckDB would find an empty part of a plan too, but only after binding all of it."""
+    columns = zip(view.types, view.columns, strict=True)
+    nulls = ", ".join(f"NULL::{type} AS {identifier(column)}" for type, column in columns)
+    may_have_rows = f"list_has_any(_filled_tables(), {sorted(needed)})"
+    return f"""
+        ALTER VIEW {name} RENAME TO _full{name};
+        CREATE VIEW _no{name} AS SELECT {nulls} WHERE false;
+        CREATE VIEW {name} AS FROM query_table(if({may_have_rows}, '_full{name}', '_no{name}'))"""
 
 
 def _model(definitions: Definitions, model: Model) -> Iterator[str]:

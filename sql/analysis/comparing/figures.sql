@@ -23,6 +23,7 @@ FROM dispatches JOIN sources USING (source_id)
 WHERE first_source_id = source_id;
 
 -- One row per source and kernel. Sources may have different clocks, so their times are kept apart.
+-- Empty without: _kernel_sums.
 CREATE VIEW _kernel_totals AS
 SELECT run_id, format, _kernel_sums.* FROM _kernel_sums JOIN sources USING (source_id);
 
@@ -39,6 +40,7 @@ FROM query_table(kernel_totals)
 WHERE timed > 0
 GROUP BY ALL;
 
+-- Empty without: dispatches.
 CREATE VIEW _launch_figures AS
 SELECT run_id, format, 'launch' AS kind, metric, 'per dispatch' AS unit, kernel AS scope,
        kernel AS symbol, value, weight
@@ -52,6 +54,7 @@ FROM (
 
 -- Counters are means, since a file does not always tell a count from a recorded ratio. Passes
 -- measure one dispatch again, so they are averaged first.
+-- Empty without: counter_values, derived_values.
 CREATE VIEW _counter_figures AS
 WITH recorded AS MATERIALIZED (
     SELECT source_id, dispatch_id, first_source_id, kernel, original_id
@@ -89,6 +92,7 @@ GROUP BY ALL;
 
 -- A function's hash changes with its code, so it is no part of a site's name here. A percentage of
 -- n samples has a variance of at most 50 ** 2 / n.
+-- Empty without: call_targets.
 CREATE VIEW _call_target_figures AS
 WITH calls AS (
     SELECT run_id, format, kind AS site_kind, caller_demangled || ' @ ' || site AS scope,
@@ -126,6 +130,7 @@ FROM (
 );
 
 -- From a run's first sample to its last. That is as uncertain as the number of samples.
+-- Empty without: stack_samples.
 CREATE VIEW _sampled_spans AS
 SELECT run_id, format, source_id, min(time_ns)::HUGEINT AS first_ns,
        max(time_ns)::HUGEINT AS last_ns, count(time_ns) AS samples

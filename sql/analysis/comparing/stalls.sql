@@ -6,6 +6,7 @@
 --   warm_up_share: The part by which the first dispatch exceeds those.
 --   jitter: The variance of its time, over its square, that its dispatches' spread implies.
 --     The narrower quartile range measures that, as one grid may get work of two sizes.
+-- Empty without: dispatches.
 CREATE VIEW _kernel_stalls AS
 WITH shapes AS (
     SELECT run_id, format, kernel, list_sort(list(duration_ns::DOUBLE)) AS times,

@@ -33,6 +33,11 @@ CREATE MACRO _is_followed(kind, metric, metrics) AS CASE
     WHEN metrics = ['*'] THEN kind <> 'launch'
     ELSE _matches_any(metric, metrics) END;
 
+-- The views to plan for _detail_figures. Launches are slow to, and seldom followed.
+CREATE MACRO _followed_details(metrics) AS if(
+    len(metrics) = 0 OR metrics = ['*'],
+    ['_counter_figures', '_call_target_figures'], ['_detail_figures']);
+
 -- One row per series and point at which some run has its symbol, for the symbols that match the
 -- glob and perhaps for others. There, the runs that lack the symbol count as 0. The table named has
 -- the columns of _history_runs.
@@ -40,25 +45,39 @@ CREATE MACRO _history(history_runs, metrics, pattern) AS TABLE
 WITH members AS MATERIALIZED (
     SELECT label, side, run_id, is_reference FROM query_table(history_runs)
 ),
-all_costs AS MATERIALIZED (FROM _run_costs SEMI JOIN members USING (run_id)),
-all_kernels AS MATERIALIZED (FROM _kernel_totals SEMI JOIN members USING (run_id)),
-needed AS MATERIALIZED (FROM _needed_symbols('members', 'all_costs', 'all_kernels', pattern)),
+member_sources AS MATERIALIZED (
+    SELECT source_id, run_id, format FROM sources SEMI JOIN members USING (run_id)
+),
+-- These are long, so they are added up by source before anything is joined on.
+all_costs AS MATERIALIZED (
+    SELECT source_id, metric, unit, symbol, value, samples
+    FROM hotspots SEMI JOIN member_sources USING (source_id)
+),
+all_kernels AS MATERIALIZED (FROM _kernel_sums SEMI JOIN member_sources USING (source_id)),
+needed AS MATERIALIZED (
+    FROM _needed_symbols('members', 'member_sources', 'all_costs', 'all_kernels', pattern)
+),
 costs AS (
-    SELECT * REPLACE (if(symbol IN (FROM needed), symbol, _other_symbols()) AS symbol)
-    FROM all_costs
+    SELECT * REPLACE (coalesce(symbol, _other_symbols()) AS symbol)
+    FROM (SELECT source_id, metric, unit, needed.symbol, sum(value) AS value,
+                 sum(samples) AS samples
+          FROM all_costs LEFT JOIN needed USING (symbol)
+          GROUP BY ALL)
+    JOIN member_sources USING (source_id)
 ),
 kernel_totals AS MATERIALIZED (
-    SELECT run_id, format, source_id, kernel,
-           sum(dispatches) AS dispatches, sum(timed) AS timed, sum(total_ns) AS total_ns,
-           min(first_ns) AS first_ns, max(last_ns) AS last_ns, bool_or(has_counters) AS has_counters
-    FROM (SELECT * REPLACE (if(kernel IN (FROM needed), kernel, _other_symbols()) AS kernel)
-          FROM all_kernels)
-    GROUP BY ALL
+    SELECT * REPLACE (coalesce(kernel, _other_symbols()) AS kernel)
+    FROM (SELECT source_id, symbol AS kernel, sum(dispatches) AS dispatches, sum(timed) AS timed,
+                 sum(total_ns) AS total_ns, min(first_ns) AS first_ns, max(last_ns) AS last_ns,
+                 bool_or(has_counters) AS has_counters
+          FROM all_kernels LEFT JOIN needed ON symbol = all_kernels.kernel
+          GROUP BY ALL)
+    JOIN member_sources USING (source_id)
 ),
 figures AS (
     FROM (FROM _cost_figures('costs')
           UNION ALL BY NAME FROM _dispatch_figures('kernel_totals')
-          UNION ALL BY NAME FROM _detail_figures
+          UNION ALL BY NAME FROM query_table(_followed_details(metrics), true)
               WHERE kind = 'call_target' OR symbol IN (FROM needed))
     WHERE _counts_calls(kind, metric) OR _is_followed(kind, metric, metrics)
 ),

@@ -2,6 +2,7 @@
 
 -- Event ids restart per queue, and may again in a later session. So the k-th sample of a set that
 -- names an event belongs to the k-th event of that name.
+-- Empty without: iree_counter_samples.
 CREATE VIEW _iree_dispatch_samples AS
 SELECT source_id, row_index, physical_device_ordinal AS device, queue_ordinal AS queue, stream_id,
        dispatch_event_id AS event_id, logical_device, executable_id, function_ordinal,
@@ -73,6 +74,7 @@ LEFT JOIN (SELECT source_id, true AS has_counters FROM iree_counter_sets GROUP B
 
 CREATE VIEW _iree_kernel_sums AS FROM _sum_kernels('_iree_model_dispatches');
 
+-- Empty without: iree_counter_samples.
 CREATE VIEW _iree_model_counter_values AS
 SELECT source_id, dispatch_id, 1 AS pass, counter, value, instances, "values"
 FROM iree_counter_values

@@ -36,6 +36,7 @@ WHERE has_bounds OR drain_number IS NOT NULL;
 -- A counter set is its three bounds within one load of a module in one process; windows take NULLs
 -- to be equal. Counters only grow, so the last drain has all that the earlier ones had, provided
 -- that it has the same functions.
+-- Empty without: llvm_bounds.
 CREATE VIEW _llvm_drains_by_bounds AS
 WITH drains AS (
     SELECT *, if(process IS NULL, run_id, NULL) AS run, split_part(device_arch, ':', 1) AS arch

@@ -1,4 +1,5 @@
 -- A GPU's call sites carry its architecture. Names are long, so they are joined on last.
+-- Empty without: llvm_value_entries.
 CREATE VIEW _llvm_call_targets AS
 WITH calls AS (
     SELECT source_id, value_kind, name_ref, func_hash, target AS own_target, site, value,

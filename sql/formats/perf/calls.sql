@@ -52,6 +52,7 @@ SELECT source_id, _perf_canonical_name(name) AS caller,
 FROM _perf_with_frames('calls')
 GROUP BY ALL;
 
+-- Empty without: perf_branch_tallies.
 CREATE VIEW _perf_call_targets AS
 SELECT source_id, 'sampled' AS kind, caller, site, target, sum(count) AS count,
        caller_demangled, target_demangled

@@ -1,4 +1,5 @@
 -- What the kernel dropped because perf did not keep up.
+-- Empty without: perf_lost_records.
 CREATE VIEW _perf_losses AS
 SELECT source_id, 'warning' AS severity,
        if(record_type = 'LOST', 'lost_records', 'lost_samples') AS code,

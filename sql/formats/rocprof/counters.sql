@@ -26,6 +26,7 @@ SELECT source_id, dispatch_id, pass, counter, unnest(range(instances))::UINTEGER
 FROM rocprof_readings
 WHERE instances IS NOT NULL;
 
+-- Empty without: rocprof_value_records.
 CREATE VIEW _rocprof_model_counter_values AS
 SELECT * EXCLUDE (unique_id) REPLACE (unique_id AS dispatch_id) FROM rocprof_readings;
 

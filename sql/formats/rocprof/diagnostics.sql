@@ -1,5 +1,6 @@
 -- The findings that only the stored rows of a whole run can show.
 
+-- Empty without: rocprof_statistics.
 CREATE VIEW _rocprof_statistics_warnings AS
 SELECT source_id, 'warning' AS severity,
        if(rest.calls IS NULL, 'statistics_differ', 'shorter_trace') AS code,
@@ -16,7 +17,8 @@ LEFT JOIN (
 ) AS rest USING (source_id)
 GROUP BY ALL;
 
-CREATE VIEW _rocprof_warnings AS
+-- Empty without: rocprof_value_records.
+CREATE VIEW _rocprof_unmatched_dispatches AS
 SELECT source_id, 'warning' AS severity, 'unmatched_dispatches' AS code,
        format(
            '{} of its dispatches are not in all {} passes with the same kernel, grid and agent; '
@@ -24,7 +26,10 @@ SELECT source_id, 'warning' AS severity, 'unmatched_dispatches' AS code,
            count(*), passes, min(unique_id), arg_min(kernel, unique_id)) AS message
 FROM _rocprof_matches
 WHERE has_counters AND matched_passes < passes
-GROUP BY source_id, passes
+GROUP BY source_id, passes;
+
+CREATE VIEW _rocprof_warnings AS
+FROM _rocprof_unmatched_dispatches
 UNION ALL
 SELECT DISTINCT source_id, 'warning', 'reused_dispatch_ids',
        'some dispatch ids come again in one process with another agent, kernel or grid. Those '

@@ -12,6 +12,7 @@ CREATE MACRO _rocprof_date(text) AS
         }[regexp_extract(text, '\((\w+)\)', 1)], 0));
 
 -- For each process, its counters. A CSV rounds fractions, so only whole counts are added up.
+-- Empty without: rocprof_value_records.
 CREATE VIEW _rocprof_counted AS
 WITH records AS (
     SELECT source_id, row_index, _rocprof_process(guid, process_id) AS process

@@ -14,6 +14,7 @@ JOIN rocprof_dispatch_records AS record ON record.source_id = traced.source_id
 GROUP BY ALL;
 
 -- A wave that issued its instruction has a stall reason too, which means nothing.
+-- Empty without: rocprof_pc_samples.
 CREATE VIEW _rocprof_sampled_instructions AS
 WITH counts AS (
     SELECT source_id, guid, dispatch_id, code_object_offset, instruction, instruction_comment,

@@ -19,6 +19,7 @@ FROM _rocprof_first_executions JOIN _rocprof_timeline_sources USING (source_id)
 WHERE duration_ns IS NOT NULL;
 
 -- ROCTx's other functions, which name things or pause the profiler, are calls like any.
+-- Empty without: rocprof_regions.
 CREATE VIEW _rocprof_timeline_regions AS
 FROM (
     SELECT * REPLACE (nullif(thread_id, 0) AS thread_id), _rocprof_api_category(domain) AS category,
@@ -30,6 +31,7 @@ WHERE duration_ns IS NOT NULL;
 
 -- A copy is the work of the GPU that it involves, or of the one that receives it. rocprof v1 does
 -- not always say which that is, and then it is the only one that ran kernels, if one did.
+-- Empty without: rocprof_memory_copies.
 CREATE VIEW _rocprof_timeline_copies AS
 WITH lone_gpus AS (
     SELECT source_id, min(agent_id) AS lone_gpu

@@ -6,6 +6,7 @@ CREATE MACRO _rocprof_name(category, name) AS
 
 -- The lines of statistics files, each with its category. A file that was renamed has only the
 -- names in it to tell by. A line for a whole category has no name.
+-- Empty without: rocprof_statistics.
 CREATE VIEW _rocprof_statistics AS
 WITH lines AS (
     SELECT *, coalesce(domain, CASE
@@ -49,6 +50,7 @@ GROUP BY ALL;
 
 -- The calls that statistics count and no trace holds: all of them if there is no trace, and the
 -- rest if it was cut short. A trace that does not fit the statistics is of another execution.
+-- Empty without: rocprof_statistics.
 CREATE VIEW _rocprof_untraced_statistics AS
 WITH lines AS MATERIALIZED (
     SELECT *, sum(calls) OVER (PARTITION BY run_id, category) AS all_calls
