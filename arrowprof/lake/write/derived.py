@@ -100,14 +100,12 @@ def _clear_if_stale(change: Draft, table: Table) -> bool:
 
 def store_rows(connection: Connection, table: Table, query: str, writer: BatchWriter) -> None:
     """Write a query's rows. A column of the table that it lacks is NULL."""
-    # As one statement: a relation would be planned twice.
-    types = {identifier(name): type.sql for name, type in table.types.items()}
-    typed = ", ".join(f"{name}::{type} AS {name}" for name, type in types.items())
-    absent = ", ".join(f"NULL AS {name}" for name in types)
-    rows = connection.database.execute(
-        f"SELECT {typed} FROM (({query}\n) UNION ALL BY NAME (SELECT {absent} WHERE false))"
-    )
-    for piece in rows.to_arrow_reader(_FETCHED_ROWS):
+    rows = connection.sql(query)
+    given = {
+        identifier(name): table.types[name].sql for name in rows.columns if name in table.types
+    }
+    typed = rows.project(", ".join(f"{name}::{type} AS {name}" for name, type in given.items()))
+    for piece in typed.to_arrow_reader(_FETCHED_ROWS):
         writer.write_arrow(table, piece)
 
 

@@ -58,20 +58,19 @@ needed AS MATERIALIZED (
     FROM _needed_symbols('members', 'member_sources', 'all_costs', 'all_kernels', pattern)
 ),
 costs AS (
-    SELECT * REPLACE (coalesce(symbol, _other_symbols()) AS symbol)
-    FROM (SELECT source_id, metric, unit, needed.symbol, sum(value) AS value,
-                 sum(samples) AS samples
-          FROM all_costs LEFT JOIN needed USING (symbol)
-          GROUP BY ALL)
+    SELECT *, coalesce(kept, _other_symbols()) AS symbol
+    FROM (SELECT source_id, metric, unit, if(symbol IN (FROM needed), symbol, NULL) AS kept,
+                 sum(value) AS value, sum(samples) AS samples
+          FROM all_costs GROUP BY ALL)
     JOIN member_sources USING (source_id)
 ),
 kernel_totals AS MATERIALIZED (
-    SELECT * REPLACE (coalesce(kernel, _other_symbols()) AS kernel)
-    FROM (SELECT source_id, symbol AS kernel, sum(dispatches) AS dispatches, sum(timed) AS timed,
-                 sum(total_ns) AS total_ns, min(first_ns) AS first_ns, max(last_ns) AS last_ns,
+    SELECT * EXCLUDE (kept), coalesce(kept, _other_symbols()) AS kernel
+    FROM (SELECT source_id, if(kernel IN (FROM needed), kernel, NULL) AS kept,
+                 sum(dispatches) AS dispatches, sum(timed) AS timed, sum(total_ns) AS total_ns,
+                 min(first_ns) AS first_ns, max(last_ns) AS last_ns,
                  bool_or(has_counters) AS has_counters
-          FROM all_kernels LEFT JOIN needed ON symbol = all_kernels.kernel
-          GROUP BY ALL)
+          FROM all_kernels GROUP BY ALL)
     JOIN member_sources USING (source_id)
 ),
 figures AS (
