@@ -141,12 +141,20 @@ class Lake:
         A file that cannot be read raises nothing: it is in the summary's `failures`. Formats add
         options of their own, such as `binary` and `intel_gpu`, named as on the command line.
         """
-        from arrowprof.ingest.pipeline import ingest
-        from arrowprof.ingest.request import Request
-        from arrowprof.lake.connection import reporting_query_errors
+        from concurrent.futures import ThreadPoolExecutor
+
+        from arrowprof.lake.connection import Connection, reporting_query_errors
 
         if jobs is not None and jobs < 1:
             raise UsageError("jobs must be at least 1")
+        # DuckDB loads the catalog without the GIL, while Python imports NumPy and Arrow.
+        with reporting_query_errors(), ThreadPoolExecutor(1) as pool:
+            connection = Connection(self._store, DEFINITIONS)
+            loaded = pool.submit(connection.catalog.preload)
+            from arrowprof.ingest.pipeline import ingest
+            from arrowprof.ingest.request import Request
+
+            loaded.result()
         request = Request(
             labels=label_syntax.parse(labels),
             layout=Layout(layout) if layout else None,
@@ -159,29 +167,29 @@ class Lake:
             progress=progress,
         )
         with reporting_query_errors():
-            return ingest(self._create, path_list(*paths), request)
+            return ingest(partial(self._create, connection), path_list(*paths), request)
 
-    def _create(self) -> Connection:
+    def _create(self, connection: Connection) -> Connection:
         self._store.initialize(lambda: Manifest(derived=DEFINITIONS.versions))
-        return self._connect()[0]
+        self._bring_up_to_date(connection)
+        return connection
 
-    def _connect(self) -> tuple[Connection, Manifest]:
-        """A connection that shows nothing yet, and the latest commit, brought up to date."""
-        from arrowprof.lake.connection import Connection
-
+    def _bring_up_to_date(self, connection: Connection) -> Manifest:
+        """Gives the latest commit, which the connection does not show yet."""
         latest = self._store.manifest()
-        connection = Connection(self._store, DEFINITIONS)
         if not is_current(DEFINITIONS, latest):
             from arrowprof.lake.write.migrations import bring_up_to_date
             from arrowprof.migrations import STEPS
 
             bring_up_to_date(connection, STEPS)
             latest = connection.store.manifest()
-        return connection, latest
+        return latest
 
     def _open(self, selection: Conditions) -> Connection:
-        connection, latest = self._connect()
-        connection.refresh(latest)
+        from arrowprof.lake.connection import Connection
+
+        connection = Connection(self._store, DEFINITIONS)
+        connection.refresh(self._bring_up_to_date(connection))
         connection.select(selection)
         return connection
 

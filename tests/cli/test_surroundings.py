@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from arrowprof import ArrowprofError, Lake
-from arrowprof.lake.catalog.cache import cached
+from arrowprof.lake.catalog.cache import cached, keep
 from tests.support import COMMAND, DATA, tool
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc, prlimit and Latin-1")
@@ -117,10 +117,13 @@ def test_a_query_in_latin_1(lake):
 @pytest.mark.parametrize("damaged", [b"", b"catalof"])
 def test_a_damaged_cache_file_is_built_again(tmp_path, monkeypatch, damaged):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    cached("key", lambda: b"catalog")
+    keep("key", b"catalog")
+    assert cached("key") == b"catalog"
     (file,) = tmp_path.glob("arrowprof/*")
     file.write_bytes(damaged)
-    assert cached("key", lambda: b"catalog") == file.read_bytes() == b"catalog"
+    assert cached("key") is None
+    keep("key", b"catalog")
+    assert cached("key") == b"catalog"
 
 
 def test_windows_is_refused(lake, monkeypatch):

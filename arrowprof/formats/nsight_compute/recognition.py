@@ -13,7 +13,7 @@ LOG_MARK = b"==PROF=="
 LOG_BYTES = 64 * 2**20
 """How far into such a log the header may be."""
 
-_KERNEL_NAME = re.compile(rb"kernel[ _]name[^\r\n]*", re.IGNORECASE)
+_KERNEL_NAME = re.compile(rb"kernel[ _]name[^\r\n]*")
 _CELL = rb"""(?:^|[,;\t|])[" ]{0,9}(?:%b)[" ]{0,9}(?:[,;\t|]|$)"""
 _OTHER_COLUMNS = [
     re.compile(_CELL % names, re.IGNORECASE)
@@ -42,8 +42,8 @@ def recognize(candidate: Candidate) -> Profile | None:
 
 
 def find_header(data: bytes) -> Header | None:
-    end = 0
-    while match := _KERNEL_NAME.search(data, end):
+    end, lower_case = 0, data.lower()  # A search that ignores case is far slower.
+    while match := _KERNEL_NAME.search(lower_case, end):
         start = end + max(data[end : match.start()].rfind(mark) for mark in b"\r\n") + 1
         end = match.end()
         if all(column.search(data[start:end]) for column in _OTHER_COLUMNS):

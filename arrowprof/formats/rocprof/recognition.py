@@ -42,7 +42,11 @@ _RESULTS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"rocprofiler-sdk-tool"\s*:'
 _V1_JSON = re.compile(rb'\s*\{\s*"traceEvents"\s*:\s*\[\s*\{\s*\}\s*,.*"sort_index"', re.DOTALL)
 _RESULTS_FILE = re.compile(r"(.*_)results\.(db|json)")
 _DATABASE_HELPER = re.compile(rf".*\.db(-shm|{'|'.join(sqlite.JOURNAL_SUFFIXES)})")
-_HEADER_WORDS = re.compile(rb"kernel.?name|agent.?type|ip.?blocks|timestamp|total.?duration|vaddr")
+# As one pattern, with alternatives, these would take ten times as long to search for.
+_HEADER_WORDS = [
+    re.compile(word)
+    for word in b"kernel.?name agent.?type ip.?blocks timestamp total.?duration vaddr".split()
+]
 _PART_ONWARD = re.compile(rf"(counter_collection|{TRACE_PARTS}).*", re.IGNORECASE)
 _PASS_FOLDER = re.compile(r"(?:pmc|pass)_(\d{1,6})")
 _PROCESS_ID = re.compile(r"^\d+(?=_)")
@@ -83,7 +87,8 @@ def recognize(candidate: Candidate) -> Profile | Skip | None:
         raise BadInput("header", len(head), f"{cause}. Did the profiler die while writing it?")
     if skip := workloads.recognize_other(candidate):
         return skip
-    if b"\0" in head[:SIGNATURE_BYTES] or not _HEADER_WORDS.search(head.lower()):
+    text = b"" if b"\0" in head[:SIGNATURE_BYTES] else head.lower()
+    if not any(word.search(text) for word in _HEADER_WORDS):
         return None
     if found := layouts.find_columns(head):
         profile = (_counter_file if found[1].is_of_counters else _trace_file)(candidate, found[1])

@@ -16,8 +16,7 @@ import duckdb
 
 from arrowprof.core.errors import ArrowprofError, LakeError, cause_of
 from arrowprof.core.quoting import literal
-from arrowprof.lake.catalog import statements
-from arrowprof.lake.catalog.cache import cached
+from arrowprof.lake.catalog import cache, statements
 from arrowprof.lake.catalog.definitions import Definitions
 from arrowprof.lake.store.manifest import Manifest
 
@@ -68,7 +67,17 @@ class Catalog:
 
     def empty(self) -> bytes:
         """The catalog of an empty lake: the shipped or cached one, or else built and cached."""
-        return cached(statements.fingerprint(self.definitions), self._build_empty)
+        fingerprint = statements.fingerprint(self.definitions)
+        if not (content := cache.cached(fingerprint)):
+            cache.keep(fingerprint, content := self._build_empty())
+        return content
+
+    def preload(self) -> None:
+        """Show an empty lake, as a first `show` would, unless its catalog is yet to be built."""
+        if content := cache.cached(statements.fingerprint(self.definitions)):
+            with _reporting_errors():
+                self._attach(content)
+            self.manifest = Manifest()
 
     def content(self) -> bytes:
         if not self._is_read_only:

@@ -1,6 +1,5 @@
 """The catalog of an empty lake, which takes seconds to build. A wheel has one for its own SQL."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
@@ -13,15 +12,12 @@ CATALOGS_KEPT = 16
 """In the user's cache. Each version of sql/ or of DuckDB has its own, of about 4 MB."""
 
 
-def cached(fingerprint: str, build: Callable[[], bytes]) -> bytes:
-    if content := _read(SHIPPED, fingerprint):
-        return content
-    from platformdirs import user_cache_path
+def cached(fingerprint: str) -> bytes | None:
+    return _read(SHIPPED, fingerprint) or _read(_user_folder(), fingerprint)
 
-    folder = user_cache_path("arrowprof")
-    if content := _read(folder, fingerprint):
-        return content
-    content = build()
+
+def keep(fingerprint: str, content: bytes) -> None:
+    folder = _user_folder()
     with suppress(OSError):  # A home that is read-only or full costs time, and nothing else.
         folder.mkdir(parents=True, exist_ok=True)
         aside = folder / f"{uuid4().hex}.duckdb"
@@ -30,7 +26,12 @@ def cached(fingerprint: str, build: Callable[[], bytes]) -> bytes:
         newest_first = sorted(folder.glob("*.duckdb"), key=lambda file: -file.stat().st_mtime)
         for old in newest_first[CATALOGS_KEPT:]:
             old.unlink()
-    return content
+
+
+def _user_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("arrowprof")
 
 
 def file_name(fingerprint: str, content: bytes) -> str:

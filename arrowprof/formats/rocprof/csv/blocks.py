@@ -23,6 +23,7 @@ from arrowprof.formats.rocprof.csv.repeated_lines import (
 
 # An agent may have a word before its number, and an address is hexadecimal.
 _WRITTEN_AS_TEXT = ("agent_id", "address")
+_AGENT_WORD = re.compile("^(AGENT|GPU) *")
 _EMPTY = pa.scalar("", pa.string())
 WARNINGS = {
     codes.RUINED_TIMESTAMPS: "{} is one of the timestamps that were rounded, as by a spreadsheet. "
@@ -241,7 +242,7 @@ def _nanoseconds(name: str, text: pa.Array, columns: header.Columns, chunk: Chun
 def _agent_numbers(text: pa.Array, block: Block) -> pa.Array:
     """From "Agent 2", or from "GPU 0" and "CPU 0", of which only the GPUs keep their number."""
     encoded = text.dictionary_encode()
-    names = pc.ascii_upper(pc.ascii_trim_whitespace(encoded.dictionary))
-    block.counts_gpus |= bool(pc.starts_with(names, "GPU").true_count)
-    ids = pc.replace_substring_regex(names, r"^(AGENT|GPU) *", "")
-    return pc.if_else(pc.starts_with(names, "CPU"), None, ids).take(encoded.indices)
+    names = [name.strip().upper() for name in encoded.dictionary.to_pylist()]
+    block.counts_gpus |= any(name.startswith("GPU") for name in names)
+    ids = [None if name.startswith("CPU") else _AGENT_WORD.sub("", name) for name in names]
+    return pa.array(ids, pa.string()).take(encoded.indices)
