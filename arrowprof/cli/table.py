@@ -166,7 +166,8 @@ class Canvas:
             columns = barred if self._fits(barred) else columns
         while len(columns) > 1 and not self._fits(columns):
             self.hidden[columns.pop().name] = None
-        self._draw_grid(columns)
+        if columns:
+            self._draw_grid(columns)
 
     def _chosen(self, columns: list[_Column], look: Look) -> list[_Column]:
         if not look.columns:

@@ -80,7 +80,7 @@ GROUP BY ALL;
 
 -- The calls in stacks that were not inlined. Samples of different events do not add up, so a source
 -- gives those of the one that has the most.
--- Empty without: stack_samples.
+-- Empty without: _recorded_samples.
 CREATE VIEW _stack_call_targets AS
 WITH totals AS MATERIALIZED (FROM _stack_totals WHERE samples > 0),
 busiest AS (

@@ -10,6 +10,7 @@ from arrowprof.registry import DEFINITIONS
 
 _VIEWS = """
 CREATE VIEW counted_sources AS FROM sources;
+CREATE VIEW stack_samples AS FROM _recorded_samples;
 CREATE VIEW _fed_dispatches AS FROM dispatches;
 CREATE VIEW _spans AS SELECT source_id AS run_id, 'compute' AS activity, * FROM dispatches;
 CREATE VIEW _run_times AS
@@ -21,7 +22,7 @@ CREATE MACRO _files_failures(root) AS TABLE FROM failures;
 """
 _TABLES = (
     "sources labels failures derived_values dispatches counter_values hotspots call_targets "
-    "stack_samples _coverage_units _source_properties"
+    "_recorded_samples _coverage_units _source_properties"
 )
 
 

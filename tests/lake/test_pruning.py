@@ -1,5 +1,6 @@
-"""A query on selected sources reads only their row groups: here, the others are wiped."""
+"""What a query leaves out: the row groups of other sources, and the views of empty tables."""
 
+import shutil
 from pathlib import Path
 
 import duckdb
@@ -9,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from arrowprof import Lake
+from arrowprof.lake.store.manifest import Manifest
 from arrowprof.registry import DEFINITIONS
 from tests.support import DATA, rows
 
@@ -57,12 +59,29 @@ def whole(tmp_path_factory):
     traced.write_text(TRACED)
     lake.ingest(DATA, traced, binary=DATA / "perf" / "bin", jobs=1)
     lake.derive("Waves=SQ_WAVES", save=True)
-    for file in files_by_source(lake):
-        triple(file)
     return lake
 
 
-def test_select_reads_only_the_selected(whole):
+def test_a_view_is_empty_without_the_tables_that_it_names(whole):
+    with whole._opened() as connection:
+        tables = connection.manifest.tables
+
+        def has_rows(view):
+            return connection.fetch(f"FROM _full{view} LIMIT 1")
+
+        with_rows = set(filter(has_rows, DEFINITIONS.needed_tables))
+        for view in with_rows:
+            others = tables.keys() - DEFINITIONS.needed_tables[view]
+            connection.show(Manifest({name: tables[name] for name in others}))
+            assert not has_rows(view), view
+    assert len(with_rows) > len(DEFINITIONS.needed_tables) / 2
+
+
+def test_select_reads_only_the_selected(whole, tmp_path):
+    """Here, the row groups of the others are wiped."""
+    whole = Lake(shutil.copytree(whole.location, tmp_path / "copy"))
+    for file in files_by_source(whole):
+        triple(file)
     query = "SELECT median(source_id)::INT FROM sources WHERE suffix(path, $name)"
     examples = [rows(whole, query, name=name)[0][0] for name in EXAMPLES]
     for file in files_by_source(whole):

@@ -130,7 +130,7 @@ FROM (
 );
 
 -- From a run's first sample to its last. That is as uncertain as the number of samples.
--- Empty without: stack_samples.
+-- Empty without: _recorded_samples.
 CREATE VIEW _sampled_spans AS
 SELECT run_id, format, source_id, min(time_ns)::HUGEINT AS first_ns,
        max(time_ns)::HUGEINT AS last_ns, count(time_ns) AS samples

@@ -41,12 +41,13 @@ WITH launches AS (
 FROM _sum_kernels('launches');
 
 -- A metric is one number, whose name says how ncu reduced it. Its replays' passes are not known.
--- A metric that has only instances has no row: they may be codes or percentages, with no sum.
+-- One that has only instances has no row, as they may be percentages, with no sum. The codes that
+-- describe each memory instruction are no figures, and have the 0 that NVIDIA's reader gives them.
 CREATE VIEW _nsight_compute_counter_values AS
-SELECT source_id, launch_index AS dispatch_id, name AS counter, value, 1 AS instances,
-       [value] AS "values"
-FROM nsight_compute_metrics
-WHERE value IS NOT NULL;
+SELECT source_id, launch_index AS dispatch_id, name AS counter, coalesce(value, 0) AS value,
+       1 AS instances, [coalesce(metric.value, 0)] AS "values"
+FROM nsight_compute_metrics AS metric
+WHERE metric.value IS NOT NULL OR (name LIKE 'memory%type' AND instance_values IS NOT NULL);
 
 CREATE VIEW _nsight_compute_devices AS
 SELECT source_id, device, coalesce(min(arch), 'nvidia') AS arch, min(string_value) AS product

@@ -60,18 +60,14 @@ def test_a_report_and_its_six_pages_count_once(lake, ids):
 
 def test_every_value_is_in_the_lake(lake, ids):
     query = """SELECT metric.source_id, launch_index, name, counter.value, string_value,
-                      coalesce(len(instance_ids), 0), instance_values
+                      coalesce(len(instance_ids), 0)
                FROM nsight_compute_metrics AS metric LEFT JOIN counter_values AS counter
                ON (counter.source_id, dispatch_id, counter) = (metric.source_id, launch_index, name)
             """
     found = {row[:3]: row[3:] for row in rows(lake, query)}
     for name in REPORTS:
         for row in answers(f"ncu/{name}.values.csv.gz"):
-            value, text, instances, values = found[ids[name][1], int(row["id"]), row["metric"]]
-            if row["metric"] in ("memory_type", "memory_access_type", "memory_access_size_type"):
-                # These have only a code for each instruction, and NVIDIA's reader makes up a 0.
-                assert (value, len(values)) == (None, int(row["instances"]))
-                continue
+            value, text, instances = found[ids[name][1], int(row["id"]), row["metric"]]
             assert (value, instances) == (number(row["value"]), int(row["instances"])), row
             assert value is not None or (text or "") == row["value"], row
 

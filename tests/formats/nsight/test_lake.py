@@ -52,7 +52,7 @@ def ingested(tmp_path_factory):
     rerun = timed[0]._replace(metrics=timed[0].metrics | {"dram__bytes.sum.per_second": 1e9})
     plain = [only(launch(f"k{n % 2}", 6400 + 32 * n), *timed[0].metrics) for n in range(4)]
     files = {
-        "listed/a.ncu-rep": writer.report(launch("k", 96, others={"memory_type": (None, {1: 3})})),
+        "listed/a.ncu-rep": writer.report(launch("k", 96, others={"sampled_pct": (None, {1: 3})})),
         "parts/full.ncu-rep": writer.report(*full),
         "parts/exports/skipped.csv": writer.page(writer.details_rows(*full[2:])),
         "parts/exports/cut.csv": writer.page(writer.details_rows(*full[1:3])[:13])[:-1] + b'\n"1',
@@ -157,7 +157,7 @@ def test_the_roofline_has_tensor_work_and_every_memory(lake):
 
 def test_a_metric_with_only_instances_has_no_value(lake):
     query = """SELECT DISTINCT instance_values, counter_values.value FROM nsight_compute_metrics
-               LEFT JOIN counter_values ON counter = name WHERE name = 'memory_type'"""
+               LEFT JOIN counter_values ON counter = name WHERE name = 'sampled_pct'"""
     assert rows(lake, "listed", query) == [([3], None)]
 
 
