@@ -34,6 +34,12 @@ def has_added_to(file: Facts, source: Facts) -> bool:
     )
 
 
+def may_have_been_reset(file: Facts, source: Facts) -> bool:
+    """Of a file that `has_added_to` a source. Dumps between resets can grow as well, by chance."""
+    is_sure = starts_with(file, source) or FORMATS[file.format].accumulates(file.name)
+    return bool(file.evidence.totals) and not is_sure
+
+
 def unfinished_beside(files: Sequence[Facts]) -> dict[Facts, Facts]:
     """Each file such as `a.csv.part`, with the longer `a.csv` that arrives beside it."""
     by_path = {file.path: file for file in files}

@@ -7,9 +7,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from arrowprof.ingest.facts import Facts
+from arrowprof.ingest.growth import may_have_been_reset
 from arrowprof.ingest.plan import Command, Copy, New, plan
 from arrowprof.ingest.repeats import Repeats, find_repeats
 from arrowprof.ingest.runs import Assignment, assign_runs
+
+_MAY_CONTINUE = (
+    "its process wrote the earlier profile at this path too, whose counts it may include. "
+    "If it does, as in continuous mode, add --replace. If the counters were reset, rename it"
+)
 
 
 class Settlement(NamedTuple):
@@ -31,12 +37,19 @@ def settle(known: Sequence[Facts], files: Sequence[Facts], command: Command) -> 
     copies = {d.file: d.original for d in decisions if isinstance(d, Copy)}
     command = replace(command, found=command.found | {s.source_id for s in copies.values()})
     added = {d.file: d for d in decisions if isinstance(d, New) and d.file.source_id}
+    doubts = {
+        file: _MAY_CONTINUE
+        for file, (_, earlier, continues) in added.items()
+        if continues and not command.replace and any(may_have_been_reset(file, s) for s in earlier)
+    }
+    added = {file: decision for file, decision in added.items() if file not in doubts}
 
     def staying() -> list[Facts]:
         leaving = {source for decision in added.values() for source in decision.supersedes}
         return [source for source in known if source not in leaving]
 
     repeats = find_repeats(staying(), list(added), command.found | command.added)
+    repeats.doubts |= doubts
     added = {file: decision for file, decision in added.items() if file not in repeats.doubts}
     successors = {
         source: file if decision.continues or source.digest == file.digest else None

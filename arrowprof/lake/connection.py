@@ -65,7 +65,6 @@ class Connection:
         }
         self._serial = count()
         self._set("temp_directory", literal(str(self.scratch)))
-        self._set("VARIABLE lake_root", literal(utf8_name(store.root)))
         # DuckDB makes a nested loop of an ASOF join that it guesses is small, and guesses badly.
         self._set("asof_loop_join_threshold", "0")
         # This pass takes a quarter of the time of a large query on little data, and gains nothing.
@@ -81,10 +80,12 @@ class Connection:
 
     def show(self, manifest: Manifest) -> None:
         """Query these files from now on, committed or not."""
+        self._find_root()
         self.catalog.show(manifest, self.store.elsewhere())
 
     def refresh(self, latest: Manifest | None = None) -> None:
         """Show the latest commit, and mend the lake's catalog if that does not."""
+        self._find_root()
         store, shown = self.store, self.catalog.manifest
         latest = latest or store.manifest()
         if shown and shown.commit == latest.commit:
@@ -229,6 +230,10 @@ class Connection:
             lines.append(f"CREATE VIEW {name} WITH (DEFER_BINDING) AS FROM lake.main.{name}")
             lines.append(f"COMMENT ON VIEW {name} IS {literal(comment)}")
         return "".join(f"{line};\n" for line in lines)
+
+    def _find_root(self) -> None:
+        """An ingest connects before it makes the lake's folder."""
+        self._set("VARIABLE lake_root", literal(utf8_name(self.store.root)))
 
     def _set(self, name: str, value: str) -> None:
         self._keep(name, f"SET {name} = {value}")

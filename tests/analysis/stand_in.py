@@ -17,12 +17,13 @@ CREATE VIEW _run_times AS
     SELECT run_id, make_timestamp(run_id) AS recorded_at, recorded_at AS ingested_at FROM sources;
 CREATE TABLE _repeated_sources(source_id INT, original_id INT);
 CREATE TABLE hotspot_callers AS SELECT *, '' AS caller FROM hotspots;
+CREATE MACRO _with_metric_aliases(costs) AS TABLE FROM query_table(costs);
 CREATE MACRO _lake_root() AS '';
 CREATE MACRO _files_failures(root) AS TABLE FROM failures;
 """
 _TABLES = (
     "sources labels failures derived_values dispatches counter_values hotspots call_targets "
-    "_recorded_samples _coverage_units _source_properties"
+    "_recorded_samples _coverage_units _source_properties _signed_totals"
 )
 
 

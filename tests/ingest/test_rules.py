@@ -408,7 +408,7 @@ CASES = {
         [[raw(f"a/{POOL}", (1,), inode="7")], [raw(f"b/{POOL}", (2,), inode="8")]],
         f"a/{POOL} | b/{POOL}",
     ),
-    "continuous": ([[raw("a", (n,), address=7)] for n in (1, 2)], "a"),
+    "continuous": ([[raw("a", (n,), address=7)] for n in (1, 2)], "a ! a"),
     "continuous, and started again": ([[raw("a", (n,), address=n)] for n in (1, 2)], "a | a"),
     "continuous, and reset": ([[raw("a", (n,), address=7)] for n in (2, 1)], "a | a"),
     "forked": ([[raw(name, (n,), address=7)] for n, name in enumerate("ab", 1)], "a | b"),

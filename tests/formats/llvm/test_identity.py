@@ -139,13 +139,15 @@ def test_a_pool_goes_on_after_a_move_but_another_hosts_does_not(lake, tmp_path, 
     assert count_in(tmp_path / "other host", "xxxx") == 3 + 4
 
 
-def test_a_continuous_profile_counts_once_while_its_process_runs(lake, tmp_path, programs):
+def test_a_running_process_may_have_gone_on_counting_or_started_anew(lake, tmp_path, programs):
     live, out = tmp_path / "live", tmp_path / "default.profraw"
     variables = {"LLVM_PROFILE_FILE": f"{live}%c", "LIVE": str(live)}
     run(programs / "continuous", *"xsrx", env=os.environ | variables)
-    for state, expected in ((tmp_path / "live.snapshot", 2), (live, 4)):
-        lake.ingest(shutil.copy(state, out))
-        assert calls(lake) == expected
+    lake.ingest(shutil.copy(tmp_path / "live.snapshot", out))
+    (doubt,) = lake.ingest(shutil.copy(live, out)).failures
+    assert (doubt.code, "--replace" in doubt.message, calls(lake)) == ("may_repeat", True, 2)
+    lake.ingest(out, replace=True)
+    assert calls(lake) == 4
     run(programs / "continuous", *"xsrxx", env=os.environ | variables)
     lake.ingest(shutil.copy(live, out))
     assert calls(lake) == 4 + 5
