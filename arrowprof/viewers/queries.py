@@ -35,14 +35,14 @@ def load_frames(connection: Connection, inline: bool = False) -> None:
 def load_costs(connection: Connection, inline: bool = False) -> None:
     load_frames(connection, inline)
     run_script(connection, "metrics")
-    _shorten_paths(connection, "_viewer_costs", "symbol")
+    _shorten_paths(connection, "_viewer_totals", "symbol")
     for script in ("flat", "places", "placed_costs"):
         run_script(connection, script)
 
 
 def load_timed(connection: Connection) -> None:
     run_script(connection, "timed")
-    _shorten_paths(connection, "_viewer_spans", "name")
+    _shorten_paths(connection, "_viewer_series", "name")
 
 
 def _shorten_paths(

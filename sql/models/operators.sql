@@ -1,10 +1,13 @@
--- Of each span in the second table named, the innermost operator of the first in which it starts.
--- Its end does not count, as times that were cut to microseconds may put that past its caller's.
-CREATE MACRO _innermost_operators(operators, inner_spans) AS TABLE
-SELECT span_id, arg_max(outer_id, outer_depth) AS operator_id
-FROM _starts_within(operators, inner_spans)
-WHERE is_later
-GROUP BY span_id;
+-- Each span of a table of _in_nesting_order, with the innermost operator in which it starts. Its
+-- end does not count, as times that were cut to microseconds may put that past its caller's.
+CREATE MACRO _innermost_operators(placed) AS TABLE
+SELECT span_id, end_ns - start_ns AS duration_ns, operator_id
+FROM query_table(placed) JOIN (
+    SELECT place, arg_max(outer_id, outer_place) AS operator_id
+    FROM (SELECT *, _inner_places(outer_place, last_place) AS place
+          FROM _reaches(placed, kind = 'operator'))
+    GROUP BY place
+) USING (place);
 
 -- One row per call of an operator that launched work itself, or else per API call that did, or else
 -- per kernel or copy. Its kernels may overlap, and that time counts once. The first table named has
@@ -17,7 +20,7 @@ WITH reached AS (
                PARTITION BY launcher_id, device ORDER BY start_ns
                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)) AS new_ns
     FROM query_table(work) AS work_
-    LEFT JOIN query_table(callers) AS caller ON caller.span_id = origin_id
+    LEFT JOIN (SELECT span_id AS origin_id, operator_id FROM query_table(callers)) USING (origin_id)
 )
 SELECT source_id, launcher_id, sum(new_ns) AS device_time_ns, sum(duration_ns) AS summed_ns,
        count(*) FILTER (kind = 'kernel') AS kernels, count(*) - kernels AS copies
@@ -58,7 +61,9 @@ operators AS MATERIALIZED (
     ) USING (source_id, tid)
     WHERE kind = 'operator' AND start_ns <= until_ns AND end_ns >= from_ns
 ),
-callers AS MATERIALIZED (FROM _innermost_operators('operators', 'inners')),
+members AS (FROM operators UNION ALL FROM inners ANTI JOIN operators USING (span_id)),
+placed AS MATERIALIZED (FROM _in_nesting_order('members')),
+callers AS MATERIALIZED (SELECT span_id, operator_id FROM _innermost_operators('placed')),
 parts AS (
     SELECT launcher.source_id, coalesce(name, '(no operator)') AS symbol,
            'operator_device_time' AS metric, device_time_ns AS value

@@ -36,76 +36,74 @@ SELECT _span_id(source_id, span_index) AS span_id,
 FROM _launch_records
 GROUP BY 1;
 
--- Each pair of host spans from the tables named, of which the inner starts during the outer: on
--- its thread, or on any if the outer is a range of the whole process.
---   is_later: Whether the inner comes after the outer in the order of nesting.
---   ends_within: Whether it also ends during the outer.
---
--- A join by time would try all pairs on a thread. So the inner spans are numbered in the order of
--- their starts, and an outer one takes the numbers that were given out while it was open:
---
---     outer   [-------------]  [------]
---     inner     1   2     3   4   5        The first has 1 to 3, and the second 5.
-CREATE MACRO _starts_within(outer_spans, inner_spans) AS TABLE
-WITH outers AS NOT MATERIALIZED (
-    SELECT run_id, rank, pid, tid, span_id, kind, start_ns, end_ns FROM query_table(outer_spans)
-    WHERE duration_ns > 0 AND (tid IS NOT NULL OR kind = 'range')
-),
-inners AS NOT MATERIALIZED (
-    SELECT inner_.run_id, inner_.rank, inner_.pid, threads.tid, span_id, start_ns, end_ns
-    FROM query_table(inner_spans) AS inner_
-    JOIN (SELECT DISTINCT run_id, rank, pid, tid FROM outers) AS threads
-        ON inner_.run_id = threads.run_id AND inner_.rank IS NOT DISTINCT FROM threads.rank
-        AND inner_.pid IS NOT DISTINCT FROM threads.pid
-        AND (threads.tid IS NULL OR threads.tid = inner_.tid)
-),
-events AS (
-    SELECT *, unnest([start_ns, end_ns]) AS time_ns, 0 AS starts FROM outers
-    UNION ALL BY NAME
-    SELECT run_id, rank, pid, tid, start_ns AS time_ns, 1 AS starts FROM inners
-),
-counted AS (
-    SELECT span_id, kind, start_ns, end_ns, sum(starts) OVER (
-        ORDER BY run_id, rank, pid, tid, time_ns, starts ROWS UNBOUNDED PRECEDING)::BIGINT AS so_far
-    FROM events
-    QUALIFY starts = 0
-),
-reaches AS (
-    SELECT span_id, kind, start_ns, end_ns,
-           unnest(range(min(so_far) + 1, max(so_far) + 1)) AS number
-    FROM counted
-    GROUP BY span_id, kind, start_ns, end_ns
-),
-numbered AS (
-    SELECT span_id, start_ns, end_ns,
-           row_number() OVER (ORDER BY run_id, rank, pid, tid, start_ns) AS number
-    FROM inners
-)
-SELECT inner_.span_id, outer_.span_id AS outer_id, outer_.kind AS outer_kind,
-       -- The greater, the further inside. Of equal spans, the one recorded last closed last.
-       (outer_.start_ns, -outer_.end_ns, ~outer_.span_id) AS outer_depth,
-       outer_depth < (inner_.start_ns, -inner_.end_ns, ~inner_.span_id) AS is_later,
-       inner_.end_ns <= outer_.end_ns AS ends_within
-FROM reaches AS outer_ JOIN numbered AS inner_ USING (number);
+-- The host spans of the table named, each with its place: a number that follows the starts on its
+-- thread, with the outer span first. Of equal spans, the one recorded last closed last.
+CREATE MACRO _in_nesting_order(spans) AS TABLE
+SELECT *, row_number() OVER (
+    ORDER BY run_id, rank, pid, tid, start_ns, end_ns DESC, span_id DESC) AS place
+FROM query_table(spans);
 
--- Grouped as _launches is. A CTE that is read twice would be run in any case, so a call's one row
--- of `around` gives both its own parent, and that of the work that it launched.
+-- A range of the whole process is around the spans of all its threads. So where there is one, those
+-- spans come once more, without their tid.
+CREATE MACRO _also_in_process(spans) AS TABLE
+SELECT * REPLACE (if(is_original, tid, NULL) AS tid)
+FROM (
+    SELECT *, unnest(if(is_within_one, [true, false], [true])) AS is_original
+    FROM (
+        SELECT *, tid IS NOT NULL AND bool_or(tid IS NULL AND kind = 'range')
+            OVER (PARTITION BY run_id, rank, pid) AS is_within_one
+        FROM query_table(spans)));
+
+-- The spans that meet is_outer, from a table of _in_nesting_order, each with the last place that
+-- starts before it ends. A join by time would try all pairs on a thread.
+--
+--     outer   [1------------]  [5-----]
+--     inner     2   3     4       6   7        The first reaches 4, and the second 6.
+CREATE MACRO _reaches(placed, is_outer) AS TABLE
+WITH events AS (
+    SELECT run_id, rank, pid, tid, start_ns AS time_ns, 1 AS starts FROM query_table(placed)
+    UNION ALL BY NAME
+    SELECT run_id, rank, pid, tid, end_ns AS time_ns, 0 AS starts, span_id, kind, start_ns, place
+    FROM query_table(placed)
+    WHERE is_outer AND end_ns > start_ns AND (tid IS NOT NULL OR kind = 'range')
+)
+SELECT span_id AS outer_id, kind AS outer_kind, start_ns AS outer_start_ns, time_ns AS outer_end_ns,
+       place AS outer_place,
+       sum(starts) OVER (
+           ORDER BY run_id, rank, pid, tid, time_ns, starts ROWS UNBOUNDED PRECEDING
+       )::BIGINT AS last_place
+FROM events
+QUALIFY starts = 0 AND last_place > place;
+
+-- With a row of _reaches, a row for each place that starts within that span.
+CREATE MACRO _inner_places(outer_place, last_place) AS
+    unnest(range(outer_place + 1, last_place + 1));
+
+-- Grouped as _launches is. A CTE that is read twice would be run in any case, so a call's row of
+-- `around` gives both its own parent, and that of the work that it launched.
+--
+-- The key of an arg_max is a number here and elsewhere, since groups with a struct cannot spill.
 CREATE VIEW _parents AS
-WITH around AS (
-    SELECT span_id, arg_max(outer_id, outer_depth) AS parent_id,
-           arg_max(outer_id, outer_depth) FILTER (outer_kind <> 'api') AS scope_id
-    FROM _starts_within('_host_spans', '_host_spans')
-    WHERE is_later AND ends_within
+WITH members AS NOT MATERIALIZED (FROM _also_in_process('_host_spans')),
+placed AS NOT MATERIALIZED (FROM _in_nesting_order('members')),
+outers AS (
+    SELECT *, row_number() OVER (ORDER BY outer_start_ns, outer_end_ns DESC, outer_id DESC) AS depth
+    FROM _reaches('placed', is_original)
+),
+around AS (
+    SELECT span_id, arg_max(outer_id, depth) AS parent_id,
+           arg_max(outer_id, depth) FILTER (outer_kind <> 'api') AS scope_id
+    FROM (SELECT *, _inner_places(outer_place, last_place) AS place FROM outers)
+    JOIN placed USING (place)
+    WHERE end_ns <= outer_end_ns
     GROUP BY span_id
 ),
 calls AS (
-    SELECT origin_id AS span_id, list(span_id) AS launched FROM _launches WHERE is_call GROUP BY 1
+    SELECT origin_id AS span_id, span_id AS launched_id FROM _launches WHERE is_call
 )
 SELECT span_id, any_value(parent_id) AS parent_id
 FROM (
-    SELECT unnest(list_append(launched, around.span_id)) AS span_id,
-           if(unnest(list_append(launched, around.span_id)) = around.span_id, parent_id, scope_id)
-               AS parent_id
+    SELECT unnest([span_id, launched_id]) AS span_id, unnest([parent_id, scope_id]) AS parent_id
     FROM around LEFT JOIN calls USING (span_id)
     UNION ALL
     SELECT span_id, origin_id FROM _launches WHERE NOT is_call

@@ -11,33 +11,44 @@ FROM _viewer_runs;
 
 -- The host's come first, so that in the file a call is before work that starts in the same instant.
 CREATE OR REPLACE TEMP TABLE _trace_rows AS
-SELECT row_number() OVER (ORDER BY run_id, track) AS row_id, *
-FROM (SELECT DISTINCT run_id, track FROM _viewer_spans);
+SELECT row_number() OVER (ORDER BY run_id, track)::UINTEGER AS row_id, *
+FROM (SELECT DISTINCT run_id, track FROM _viewer_series);
+
+CREATE OR REPLACE TEMP TABLE _trace_names AS
+SELECT name, row_number() OVER (ORDER BY name)::UINTEGER AS iid FROM _viewer_series GROUP BY name;
+
+CREATE OR REPLACE TEMP TABLE _trace_series AS
+SELECT series_id, source_id, row_id, iid, origin_ns,
+       NOT track.on_device AND (track.tid IS NOT NULL OR kind = 'range') AS may_nest
+FROM _viewer_series
+JOIN _trace_origins USING (run_id) JOIN _trace_rows USING (run_id, track)
+LEFT JOIN _trace_names USING (name);
 
 CREATE OR REPLACE TEMP VIEW _trace_placed AS
-SELECT span.* EXCLUDE (track) REPLACE (
-           (start_ns - origin_ns)::BIGINT AS start_ns, (end_ns - origin_ns)::BIGINT AS end_ns),
-       row_id, NOT track.on_device AND (track.tid IS NOT NULL OR kind = 'range') AS may_nest
-FROM _viewer_spans AS span
-JOIN _trace_origins USING (run_id) JOIN _trace_rows USING (run_id, track);
+SELECT * REPLACE (
+    (start_ns - origin_ns)::BIGINT AS start_ns, (end_ns - origin_ns)::BIGINT AS end_ns)
+FROM _viewer_spans JOIN _trace_series USING (series_id);
 
 -- A span that ends before the next starts, and starts after all earlier ones end, crosses none.
-CREATE OR REPLACE TEMP TABLE _trace_nestable AS
-SELECT run_id, NULL AS rank, NULL AS pid, row_id AS tid, span_id, kind, start_ns, end_ns,
-       end_ns - start_ns AS duration_ns
-FROM _trace_placed
-WHERE may_nest
-WINDOW in_order AS (PARTITION BY row_id ORDER BY start_ns, span_id)
-QUALIFY lead(start_ns) OVER in_order < end_ns
-    OR max(end_ns) OVER (in_order ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) > start_ns;
-
 CREATE OR REPLACE TEMP TABLE _trace_crossing AS
-SELECT span_id FROM _starts_within('_trace_nestable', '_trace_nestable')
-WHERE is_later AND NOT ends_within;
+WITH nestable AS (
+    SELECT NULL AS run_id, NULL AS rank, NULL AS pid, row_id AS tid, NULL AS kind, span_id,
+           start_ns, end_ns
+    FROM _trace_placed
+    WHERE may_nest
+    WINDOW in_order AS (PARTITION BY row_id ORDER BY start_ns, span_id)
+    QUALIFY lead(start_ns) OVER in_order < end_ns
+        OR max(end_ns) OVER (in_order ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) > start_ns
+),
+placed AS MATERIALIZED (FROM _in_nesting_order('nestable'))
+SELECT span_id
+FROM (SELECT *, _inner_places(outer_place, last_place) AS place FROM _reaches('placed', true))
+JOIN placed USING (place)
+WHERE end_ns > outer_end_ns;
 
 CREATE OR REPLACE TEMP TABLE _trace_turns AS
 WITH marked AS NOT MATERIALIZED (
-    SELECT source_id, span_id, name, dispatch_id, size_bytes, start_ns, end_ns, row_id,
+    SELECT source_id, span_id, iid, dispatch_id, size_bytes, start_ns, end_ns, row_id,
            may_nest AND span_id NOT IN (FROM _trace_crossing) AS nests
     FROM _trace_placed
 )
@@ -46,6 +57,8 @@ FROM marked
 WHERE NOT nests
 UNION ALL BY NAME
 FROM marked WHERE nests;
+
+DROP TABLE _viewer_spans;
 
 -- Slices on one track must nest, as nearly all of a thread's do. For the others a row has more
 -- tracks of its name, its lanes, which Perfetto shows as one. If no slice is still open when the
@@ -73,9 +86,20 @@ FROM _trace_turns LEFT JOIN _trace_lanes USING (row_id);
 CREATE OR REPLACE TEMP TABLE _trace_arrows AS
 SELECT work.span_id, origin_id
 FROM _launches AS launch
-JOIN _trace_spans AS work ON work.span_id = launch.span_id
-JOIN _trace_spans AS call ON call.span_id = origin_id
+JOIN _trace_turns AS work ON work.span_id = launch.span_id
+JOIN _trace_turns AS call ON call.span_id = origin_id
 WHERE is_call AND call.start_ns <= work.start_ns;
+
+-- Lists that are being gathered cannot spill, and most calls need none.
+CREATE OR REPLACE TEMP TABLE _trace_calls AS
+WITH single AS MATERIALIZED (
+    SELECT origin_id, min(span_id) AS span_id FROM _trace_arrows GROUP BY 1 HAVING count(*) = 1
+)
+SELECT origin_id, [span_id] AS arrows_out FROM single
+UNION ALL
+SELECT origin_id, list_sort(list(span_id))
+FROM _trace_arrows ANTI JOIN single USING (origin_id)
+GROUP BY origin_id;
 
 -- The counters of all passes go with the slice of the one that has the times.
 CREATE OR REPLACE TEMP TABLE _trace_dispatches AS
@@ -84,10 +108,9 @@ WITH passes AS MATERIALIZED (
     WHERE getvariable('counters') <> ''
 )
 SELECT passes.source_id, dispatch_id, row_id, turn, start_ns, end_ns
-FROM passes JOIN (FROM _trace_spans JOIN passes USING (source_id, dispatch_id)) AS kernel
+FROM passes JOIN (FROM _trace_turns JOIN passes USING (source_id, dispatch_id)) AS kernel
     USING (first_source_id, dispatch_id);
 
--- Stored before the join, since the planner takes counter_values for small, and would hash it.
 CREATE OR REPLACE TEMP TABLE _trace_values AS
 SELECT source_id, dispatch_id, counter, coalesce(pass, 0) AS pass, value
 FROM counter_values
@@ -134,19 +157,14 @@ SELECT track.*, track.path[-1] AS name, parent.uuid AS parent_uuid,
        track.pool IS NOT NULL AS is_bytes, is_bytes OR track.counter IS NOT NULL AS is_counter
 FROM numbered AS track LEFT JOIN numbered AS parent ON parent.path = track.path[:-2];
 
-CREATE OR REPLACE TEMP TABLE _trace_names AS
-SELECT name, row_number() OVER (ORDER BY name) AS iid FROM _trace_spans GROUP BY name;
-
 -- Of nested slices that start together, the outer comes first.
 CREATE OR REPLACE TEMP TABLE _trace_slices AS
 SELECT uuid, iid, dispatch_id, size_bytes, start_ns, end_ns, coalesce(arrows_out, []) AS arrows_out,
        arrow.span_id AS arrow_in
 FROM _trace_spans AS span
-JOIN (SELECT row_id, lane, uuid FROM _trace_tracks) USING (row_id, lane)
-LEFT JOIN _trace_names USING (name)
+LEFT JOIN (SELECT row_id, lane, uuid FROM _trace_tracks) USING (row_id, lane)
 LEFT JOIN _trace_arrows AS arrow ON arrow.span_id = span.span_id
-LEFT JOIN (SELECT origin_id, list(span_id) AS arrows_out FROM _trace_arrows GROUP BY 1) AS call
-    ON call.origin_id = span.span_id
+LEFT JOIN _trace_calls AS call ON call.origin_id = span.span_id
 ORDER BY row_id, turn, start_ns, end_ns DESC, span.span_id DESC;
 
 -- A counter holds its value while the dispatch runs. It then drops to 0, unless the next has begun.

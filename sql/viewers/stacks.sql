@@ -6,10 +6,9 @@ FROM (
     SELECT metric, thread, place_ids, value FROM _viewer_placed_costs()
     UNION ALL
     SELECT metric, NULL, [place_id], value
-    FROM _viewer_costs
+    FROM _viewer_flat_costs
     JOIN (SELECT location_id, symbol FROM _viewer_frames WHERE source_id = 0) USING (symbol)
     JOIN (SELECT location_id, place_id FROM _viewer_places WHERE source_id = 0) USING (location_id)
-    WHERE NOT has_stacks
 )
 WHERE list_contains(getvariable('metrics'), metric)
 GROUP BY ALL;

@@ -63,10 +63,12 @@ CREATE MACRO _time_in_run(run_id, time_ns) AS (run_id::HUGEINT << 65) + time_ns;
 --   previous: The kernel or copy that ended last before it.
 --   next: The one that ended it.
 CREATE MACRO idle_gaps(most := 10) AS TABLE
-WITH gaps AS MATERIALIZED (
+WITH spans AS NOT MATERIALIZED (FROM _spans WHERE end_ns IS NOT NULL),
+gaps AS MATERIALIZED (
     SELECT run_id, rank, device, span_id AS next_id, start_ns AS until_ns,
            max(end_ns) OVER earlier AS from_ns, arg_max(span_id, end_ns) OVER earlier AS previous_id
-    FROM _device_work
+    FROM spans
+    WHERE kind IN ('kernel', 'copy') AND device IS NOT NULL
     WINDOW earlier AS (
         PARTITION BY run_id, rank, device ORDER BY start_ns, span_id
         ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
@@ -74,17 +76,30 @@ WITH gaps AS MATERIALIZED (
     ORDER BY until_ns - from_ns DESC, next_id
     LIMIT most
 ),
+origins AS MATERIALIZED (
+    SELECT _span_id(source_id, span_index) AS next_id, any_value(is_call) AS is_call,
+           any_value(_span_id(origin_source_id, origin_index)) AS origin_id
+    FROM _launch_records
+    WHERE next_id IN (SELECT next_id FROM gaps)
+    GROUP BY next_id
+),
+involved AS MATERIALIZED (
+    SELECT span_id, name, executor, pid, tid, start_ns
+    FROM spans
+    WHERE span_id IN (
+        SELECT unnest([previous_id, next_id]) FROM gaps UNION ALL SELECT origin_id FROM origins)
+),
 launched AS MATERIALIZED (
     SELECT gaps.*, origin.pid, origin.tid, if(is_call, origin.start_ns, NULL) AS launch_ns
-    FROM gaps LEFT JOIN _launches ON _launches.span_id = next_id
-    LEFT JOIN _host_spans AS origin ON origin.span_id = origin_id
+    FROM gaps LEFT JOIN origins USING (next_id)
+    LEFT JOIN involved AS origin ON origin.span_id = origin_id AND executor IS NULL
 ),
 overlaps_ AS MATERIALIZED (
     SELECT next_id, kind, name, duration_ns, span_id, until_ns - from_ns AS idle_ns,
            least(end_ns, until_ns) - greatest(start_ns, from_ns) AS overlap_ns,
            host.rank IS NOT DISTINCT FROM gap.rank AND coalesce(host.pid = gap.pid, true)
                AND coalesce(host.tid = gap.tid, true) AS is_of_launcher
-    FROM launched AS gap JOIN _host_spans AS host
+    FROM launched AS gap JOIN (FROM spans WHERE executor IS NULL) AS host
         ON _time_in_run(host.run_id, start_ns) < _time_in_run(gap.run_id, until_ns)
         AND _time_in_run(host.run_id, end_ns) > _time_in_run(gap.run_id, from_ns)
 ),
@@ -103,6 +118,6 @@ SELECT gap.run_id, gap.rank, gap.device, from_ns AS start_ns, until_ns - from_ns
            AS host_wait_ns,
        host_call, host_call_ns, host_range, previous.name AS previous, next.name AS next
 FROM launched AS gap LEFT JOIN meanwhile USING (next_id)
-JOIN _device_work AS previous ON previous.span_id = previous_id
-JOIN _device_work AS next ON next.span_id = next_id
+JOIN involved AS previous ON previous.span_id = previous_id
+JOIN involved AS next ON next.span_id = next_id
 ORDER BY idle_ns DESC, next_id;

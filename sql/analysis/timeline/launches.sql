@@ -1,11 +1,13 @@
 -- From the host to the device: how long launches took to arrive, and what each range launched.
 
--- One row per call or range that launched work, with the first of that work.
-CREATE VIEW _launched_work AS
+-- One row per call or range that launched work, with the first of that work. The table named has
+-- the columns of _spans.
+CREATE MACRO _launched_work(spans) AS TABLE
 SELECT origin_id, any_value(is_call) AS is_call, count(*) FILTER (kind = 'kernel') AS kernels,
        count(*) - kernels AS copies, sum(duration_ns) AS device_time_ns,
-       min(start_ns) AS first_start_ns, arg_min(name, (start_ns, span_id)) AS first_name
-FROM _spans JOIN _launches USING (span_id)
+       min(start_ns) AS first_start_ns,
+       arg_min(span_id, start_ns::HUGEINT * (1::HUGEINT << 64) + span_id) AS first_id
+FROM query_table(spans) JOIN _launches USING (span_id)
 WHERE kind IN ('kernel', 'copy')
 GROUP BY origin_id;
 
@@ -22,11 +24,16 @@ GROUP BY origin_id;
 --   min_latency_ns: The least, which is nearest to the cost of launching on an idle device.
 --   max_latency_ns: The most.
 CREATE VIEW launch_latency AS
-WITH calls AS (
-    SELECT name AS call, first_name, kernels + copies AS launched, duration_ns,
+WITH spans AS NOT MATERIALIZED (FROM _spans),
+timed AS (
+    SELECT name AS call, first_id, kernels + copies AS launched, duration_ns,
            first_start_ns - start_ns AS latency_ns
-    FROM _launched_work JOIN _host_spans ON span_id = origin_id
-    WHERE is_call AND first_start_ns IS NOT NULL
+    FROM _launched_work('spans') JOIN spans ON span_id = origin_id
+    WHERE is_call AND first_start_ns IS NOT NULL AND executor IS NULL AND end_ns IS NOT NULL
+),
+calls AS (
+    SELECT timed.*, name AS first_name FROM timed JOIN spans ON span_id = first_id
+    WHERE kind IN ('kernel', 'copy')
 )
 SELECT call, first_name AS name, count(*) AS calls, sum(launched) AS launched,
        avg(duration_ns) AS mean_call_ns, avg(latency_ns) AS mean_latency_ns,
@@ -35,11 +42,6 @@ SELECT call, first_name AS name, count(*) AS calls, sum(launched) AS launched,
 FROM calls
 GROUP BY call, first_name
 ORDER BY sum(latency_ns) DESC, call, name;
-
-CREATE VIEW _host_ranges AS FROM _host_spans WHERE kind = 'range';
-
-CREATE VIEW _launch_origins AS
-FROM _host_spans WHERE span_id IN (SELECT origin_id FROM _launches);
 
 -- One row per name of range on the host, over all runs, with the work that was launched while one
 -- was open, whenever that work ran.
@@ -50,24 +52,48 @@ FROM _host_spans WHERE span_id IN (SELECT origin_id FROM _launches);
 --   device_time_ns: The time of those. Work in nested ranges of one name counts once.
 --   self_device_time_ns: The part that was launched in no range further inside.
 CREATE VIEW range_times AS
-WITH enclosing AS (
-    SELECT pair.span_id AS origin_id, name,
-           outer_depth = max(outer_depth) OVER (PARTITION BY pair.span_id) AS is_innermost
-    FROM _starts_within('_host_ranges', '_launch_origins') AS pair
-    JOIN _host_ranges ON _host_ranges.span_id = outer_id
-    WHERE (is_later AND ends_within) OR pair.span_id = outer_id
+WITH spans AS NOT MATERIALIZED (FROM _spans),
+work AS MATERIALIZED (FROM _launched_work('spans')),
+hosted AS MATERIALIZED (
+    SELECT run_id, rank, pid, tid, span_id, kind, start_ns, end_ns,
+           if(kind = 'range', name, NULL) AS name
+    FROM spans
+    WHERE executor IS NULL AND end_ns IS NOT NULL
+        AND (kind = 'range' OR span_id IN (SELECT origin_id FROM work))
+),
+ranges AS MATERIALIZED (
+    SELECT span_id AS outer_id, name, end_ns - start_ns AS duration_ns,
+           row_number() OVER (ORDER BY start_ns, end_ns DESC, span_id DESC) AS depth
+    FROM hosted
+    WHERE kind = 'range'
+),
+members AS (FROM _also_in_process('hosted')),
+placed AS MATERIALIZED (FROM _in_nesting_order('members')),
+pairs AS (
+    SELECT span_id AS origin_id, outer_id
+    FROM (SELECT *, _inner_places(outer_place, last_place) AS place
+          FROM _reaches('placed', is_original AND kind = 'range'))
+    JOIN placed USING (place)
+    WHERE end_ns <= outer_end_ns
+    UNION ALL
+    SELECT outer_id, outer_id FROM ranges WHERE duration_ns > 0
+),
+enclosing AS (
+    SELECT origin_id, name,
+           max(depth) = max(max(depth)) OVER (PARTITION BY origin_id) AS is_innermost
+    FROM pairs JOIN ranges USING (outer_id)
+    GROUP BY origin_id, name
 ),
 launched AS (
     SELECT name, sum(kernels) AS kernels, sum(copies) AS copies,
            sum(device_time_ns) AS device_time_ns,
            sum(device_time_ns) FILTER (is_innermost) AS self_device_time_ns
-    FROM (SELECT origin_id, name, bool_or(is_innermost) AS is_innermost FROM enclosing GROUP BY ALL)
-    JOIN _launched_work USING (origin_id)
+    FROM enclosing JOIN work USING (origin_id)
     GROUP BY name
 )
 SELECT name, calls, host_time_ns, coalesce(kernels, 0) AS kernels, coalesce(copies, 0) AS copies,
        coalesce(device_time_ns, 0) AS device_time_ns,
        coalesce(self_device_time_ns, 0) AS self_device_time_ns
-FROM (SELECT name, count(*) AS calls, sum(duration_ns) AS host_time_ns FROM _host_ranges GROUP BY 1)
+FROM (SELECT name, count(*) AS calls, sum(duration_ns) AS host_time_ns FROM ranges GROUP BY 1)
 LEFT JOIN launched USING (name)
 ORDER BY device_time_ns DESC, host_time_ns DESC, name;

@@ -13,19 +13,23 @@
 --   host_time_ns: How long those took on the host.
 --   self_host_time_ns: The part outside the operators and API calls within them.
 CREATE MACRO operator_times(by_shape := false) AS TABLE
-WITH own AS NOT MATERIALIZED (FROM _spans JOIN _operator_sources USING (source_id)),
-operators AS NOT MATERIALIZED (FROM own WHERE kind = 'operator' AND end_ns IS NOT NULL),
-calls AS NOT MATERIALIZED (FROM own WHERE kind IN ('operator', 'api') AND end_ns IS NOT NULL),
-work AS NOT MATERIALIZED (
-    FROM own LEFT JOIN _launches USING (span_id)
-    WHERE kind IN ('kernel', 'copy') AND end_ns IS NOT NULL
+WITH own AS NOT MATERIALIZED (
+    SELECT span.*, run_id, has_work, _span_id(source_id, span_index) AS span_id,
+           try(start_ns + duration_ns) AS end_ns
+    FROM _operator_spans AS span
+    JOIN _operator_sources USING (source_id) JOIN sources USING (source_id)
+    WHERE end_ns IS NOT NULL
 ),
-callers AS MATERIALIZED (FROM _innermost_operators('operators', 'calls')),
-nested AS (
-    SELECT operator_id AS span_id, sum(duration_ns) AS nested_ns
-    FROM callers JOIN calls USING (span_id)
-    GROUP BY operator_id
+calls AS NOT MATERIALIZED (FROM own WHERE kind IN ('operator', 'api')),
+origins AS (
+    SELECT _span_id(source_id, span_index) AS span_id,
+           _span_id(origin_source_id, origin_index) AS origin_id
+    FROM _operator_launches
 ),
+work AS (FROM own LEFT JOIN origins USING (span_id) WHERE kind IN ('kernel', 'copy')),
+placed AS MATERIALIZED (FROM _in_nesting_order('calls')),
+callers AS MATERIALIZED (FROM _innermost_operators('placed')),
+nested AS (SELECT operator_id AS span_id, sum(duration_ns) AS nested_ns FROM callers GROUP BY 1),
 totals AS (
     SELECT coalesce(name, '(no operator)') AS name,
            if(by_shape, input_shapes, NULL) AS input_shapes,

@@ -40,7 +40,7 @@ spans AS (
     SELECT source_id, _iree_span_index(0, dispatch_id) AS span_index, 'kernel' AS kind,
            'dispatch' AS category, kernel AS name, start_ns, duration_ns, executor, device, queue,
            submission_id, dispatch_id
-    FROM _iree_kernel_runs
+    FROM _iree_kernel_events
     UNION ALL BY NAME
     SELECT source_id, span_index,
            if(op IN ('copy', 'fill', 'update', 'read', 'write'), 'copy', 'range') AS kind,
@@ -72,15 +72,20 @@ FROM _iree_queue_spans UNION ALL BY NAME FROM _iree_submission_spans;
 CREATE MACRO _iree_clock_error_ns(executor) AS if(executor = 'host', 0, 1_000_000);
 
 -- Ids may restart in a later session, so the submission is the last before the work with that id,
--- or else the first after it.
+-- or else the first after it: the one for which this is least.
+CREATE MACRO _iree_remoteness(lead_ns, executor) AS coalesce(
+    abs(lead_ns) + if(lead_ns > _iree_clock_error_ns(executor), 1::HUGEINT << 64, 0),
+    1::HUGEINT << 65);
+
 CREATE VIEW _iree_launches AS
 SELECT work.source_id, work.span_index, work.source_id AS origin_source_id, true AS is_call,
-       arg_min(call.span_index, (
-           call.start_ns::HUGEINT - work.start_ns > _iree_clock_error_ns(executor),
-           abs(call.start_ns::HUGEINT - work.start_ns), call.span_index)) AS origin_index
+       arg_min(call.span_index,
+               _iree_remoteness(call.start_ns::HUGEINT - work.start_ns, executor) << 32
+                   | call.span_index) AS origin_index
 FROM _iree_queue_spans AS work JOIN _iree_submission_spans AS call
     ON work.source_id = call.source_id AND work.submission_id = call.submission_id
-    AND (device, queue) IS NOT DISTINCT FROM (physical_device_ordinal, queue_ordinal)
+    AND device IS NOT DISTINCT FROM physical_device_ordinal
+    AND queue IS NOT DISTINCT FROM queue_ordinal
 GROUP BY work.source_id, work.span_index;
 
 CREATE VIEW _iree_memory_usage AS
