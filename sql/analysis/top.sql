@@ -29,14 +29,29 @@ HAVING min("binary") <> max("binary");
 --   runs: How many runs have the symbol.
 --   binary: The base name of the file that holds the code; NULL if unknown, or not always the same.
 CREATE MACRO top(by_label := NULL) AS TABLE
-WITH own_costs AS MATERIALIZED (FROM hotspots),
+-- An archive has a row per run and symbol, which is too much to keep or to list. So runs are bits,
+-- 64 to a word, and only the sources that name binaries stay apart.
+WITH own_costs AS MATERIALIZED (
+    SELECT label, metric, unit, symbol, namesake, format, "binary",
+           if("binary" IS NULL, NULL, source_id) AS source_id, run_id >> 6 AS word,
+           bit_or(1::UBIGINT << (run_id & 63)) AS run_bits, sum(value) AS value
+    FROM hotspots JOIN _label_values(by_label) USING (source_id)
+    GROUP BY ALL
+),
+words AS (
+    SELECT label, metric, unit, symbol, namesake, format,
+           if(symbol IN (FROM _shared_names('own_costs')), "binary", NULL) AS own_binary,
+           min("binary") AS first_binary, max("binary") AS last_binary, sum(value) AS value,
+           bit_count(bit_or(run_bits)) AS runs
+    FROM own_costs
+    GROUP BY label, metric, unit, symbol, namesake, format, own_binary, word
+),
 costs AS (
-    SELECT label, metric, unit, symbol, namesake, format, _only_value("binary") AS "binary",
-           -- Quicker than count(DISTINCT) over a long history.
-           sum(value) AS value, list_unique(list(run_id))::BIGINT AS runs
-    FROM own_costs JOIN _label_values(by_label) USING (source_id)
-    GROUP BY label, metric, unit, symbol, namesake, format,
-        if(symbol IN (FROM _shared_names('own_costs')), own_costs."binary", NULL)
+    SELECT label, metric, unit, symbol, namesake, format,
+           if(min(first_binary) = max(last_binary), min(first_binary), NULL) AS "binary",
+           sum(value) AS value, sum(runs)::BIGINT AS runs
+    FROM words
+    GROUP BY label, metric, unit, symbol, namesake, format, own_binary
 ),
 cancelled AS (
     SELECT (label, metric, unit) AS ranking, sum(total - net) AS cancelled

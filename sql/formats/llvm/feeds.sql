@@ -25,44 +25,45 @@ LEFT JOIN names AS callee ON callee.name_ref = value;
 -- its own metrics, so that none is added to another. GPU architectures share theirs, so where there
 -- are several, symbols tell them apart.
 CREATE VIEW _llvm_hotspots AS
-WITH segments AS (
-    SELECT *, target <> 'host' AS is_device,
-           count(DISTINCT target) FILTER (target <> 'host') OVER () AS architectures
+WITH segments AS MATERIALIZED (
+    SELECT source_id, segment, layout_id, target <> 'host' AS is_device,
+           if(is_device AND count(DISTINCT target) FILTER (target <> 'host') OVER () > 1,
+              target, NULL) AS architecture,
+           llvm_has_flag(flags, 'byte_coverage') AS is_coverage,
+           llvm_has_flag(flags, 'context_sensitive') AS has_second_pass,
+           llvm_has_flag(flags, 'entry_first') OR NOT llvm_has_flag(flags, 'ir') AS has_entries
     FROM _llvm_counted
 ),
-records AS (
-    SELECT source_id, segment, record, sum(count) AS total,
-           sum(count) FILTER (counter = 0) AS counter_0
-    FROM llvm_nonzero_counters
-    GROUP BY ALL
-),
-functions AS (
-    SELECT source_id, total, counter_0,
-           if(is_device AND architectures > 1, _llvm_for_target(demangled, target), demangled)
-               AS symbol,
-           llvm_has_flag(flags, 'byte_coverage') AS is_coverage,
-           llvm_has_flag(flags, 'entry_first') OR NOT llvm_has_flag(flags, 'ir') AS has_entries,
-           concat(
-               if(is_device, 'device_', ''),
-               if(llvm_has_flag(flags, 'context_sensitive')
-                  AND _llvm_is_context_sensitive(func_hash), 'cs_', '')) AS prefix,
-           if(is_device, 'lanes', 'executions') AS unit
-    FROM records
-    JOIN segments USING (source_id, segment)
-    JOIN _llvm_named_functions USING (layout_id, record)
+-- A fleet has a row per run and function, so names are numbers until the end.
+functions AS MATERIALIZED (
+    SELECT layout_id, record, demangled, _llvm_is_context_sensitive(func_hash) AS is_marked,
+           dense_rank() OVER (ORDER BY demangled)::UINTEGER AS symbol_id
+    FROM _llvm_named_functions SEMI JOIN segments USING (layout_id)
     WHERE mark IS NULL AND NOT (alias_of IS NOT NULL AND _llvm_dedups('aliases'))
 ),
+totals AS (
+    SELECT source_id, symbol_id, architecture, is_device, is_coverage,
+           (has_second_pass AND is_marked) IS TRUE AS is_second_pass, sum(count) AS total,
+           sum(count) FILTER (counter = 0 AND has_entries AND NOT is_coverage) AS entries
+    FROM llvm_nonzero_counters
+    JOIN segments USING (source_id, segment) JOIN functions USING (layout_id, record)
+    GROUP BY ALL
+),
 costs AS (
-    SELECT source_id, symbol,
-           prefix || if(is_coverage, 'covered_counters', 'counter_sum') AS metric,
-           if(is_coverage, 'counters', unit) AS unit, total AS value
-    FROM functions
-    UNION ALL
-    SELECT source_id, symbol, prefix || 'function_entries', unit, counter_0
-    FROM functions
-    WHERE has_entries AND NOT is_coverage AND counter_0 > 0
+    SELECT *, unnest([total, entries]) AS value, unnest([false, true]) AS is_entries FROM totals
 )
-SELECT source_id, symbol, metric, unit, sum(value) AS value FROM costs GROUP BY ALL;
+SELECT source_id,
+       if(architecture IS NULL, demangled, _llvm_for_target(demangled, architecture)) AS symbol,
+       concat(if(is_device, 'device_', ''), if(is_second_pass, 'cs_', ''), CASE
+           WHEN is_entries THEN 'function_entries'
+           WHEN is_coverage THEN 'covered_counters'
+           ELSE 'counter_sum'
+       END) AS metric,
+       CASE WHEN is_coverage THEN 'counters' WHEN is_device THEN 'lanes' ELSE 'executions' END
+           AS unit,
+       value
+FROM costs LEFT JOIN (SELECT DISTINCT symbol_id, demangled FROM functions) USING (symbol_id)
+WHERE value IS NOT NULL;
 
 CREATE VIEW _llvm_coverage_units AS
 SELECT DISTINCT source_id, 'counters' AS unit FROM llvm_segments;
