@@ -247,7 +247,7 @@ class Lake:
         import polars as pl
 
         with self.session(select) as session:
-            rows, refusals = session.metrics(
+            file, _, refusals = session.metrics(
                 *metrics,
                 definitions=definitions,
                 arch=arch,
@@ -255,6 +255,7 @@ class Lake:
                 dialect=dialect,
                 approximate=approximate,
             ).derive(by_kernel=by_kernel, save=save)
+            rows = pl.read_parquet(file, glob=False)
         rows = rows.with_columns(pl.col(pl.Categorical).cast(pl.String))
         if refusals:
             raise MetricsRefused(refusals, rows)

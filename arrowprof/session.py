@@ -188,7 +188,7 @@ class Metrics:
     _request: Request
 
     def derive(self, *, by_kernel: bool = False, save: bool = False) -> Derived:
-        """The `rows` of those that the counters give soundly, and `refusals` for the others."""
+        """The rows of those that the counters give soundly, and `refusals` for the others."""
         from arrowprof.analysis.metrics.derive import derive
 
         return derive(self._session._connection, self._request, by_kernel=by_kernel, save=save)

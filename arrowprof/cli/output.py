@@ -122,8 +122,12 @@ def _copy(rows: DuckDBPyRelation, row_format: str) -> Iterator[bytes]:
         file = scratch / "rows"
         target = f"{literal(str(file))} (FORMAT {_COPY_OPTIONS[row_format]})"
         rows.query("_to_print", f"COPY (SELECT {columns} FROM _to_print) TO {target}")
-        with file.open("rb") as stream:
-            yield from iter(partial(stream.read, 2**20), b"")
+        yield from content_of(file)
+
+
+def content_of(file: Path) -> Iterator[bytes]:
+    with file.open("rb") as stream:
+        yield from iter(partial(stream.read, 2**20), b"")
 
 
 def _adapted(rows: DuckDBPyRelation, names: Iterable[str], adapt: Callable[[str, str], str]) -> str:

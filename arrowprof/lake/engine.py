@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from arrowprof.core import limits, process
 
 if TYPE_CHECKING:
     import duckdb
+
+T = TypeVar("T")
 
 _SHARE_OF_ULIMIT = 3
 """The libraries' code, stacks and Arrow's batches take the rest."""
@@ -59,15 +61,14 @@ def run_frugally(
     frugally(database, lambda: database.execute(statement, parameters or None))
 
 
-def frugally(database: duckdb.DuckDBPyConnection, work: Callable[[], object]) -> None:
+def frugally(database: duckdb.DuckDBPyConnection, work: Callable[[], T]) -> T:
     """Some operators cannot spill. Work that then fails is run again with all there is."""
     import duckdb
 
     with suppress(duckdb.OutOfMemoryException), spilling_early(database) as is_lowered:
         if is_lowered:
-            work()
-            return
-    work()
+            return work()
+    return work()
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +13,7 @@ from arrowprof.core.text import counted
 from arrowprof.io.paths import utf8_name
 from arrowprof.lake.catalog.describe import listing
 from arrowprof.lake.connection import Connection
+from arrowprof.lake.engine import frugally
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +31,7 @@ def write_folders(connection: Connection, folder: Path, globs: Sequence[str]) ->
         with TemporaryDirectory(prefix=".", dir=folder) as temporary:
             aside = Path(utf8_name(temporary))
             for name in names:
-                target = f"{literal(str(aside / name))} (FORMAT parquet, COMPRESSION zstd)"
-                for_parquet(connection.relation(name)).query("_rows", f"COPY _rows TO {target}")
+                frugally(connection.database, partial(_write, connection, name, aside / name))
             for name in names:
                 (folder / name).mkdir(exist_ok=True)
                 (aside / name).replace(folder / name / FILE_NAME)
@@ -42,6 +43,11 @@ def write_folders(connection: Connection, folder: Path, globs: Sequence[str]) ->
     except OSError as error:
         raise ArrowprofError(f"cannot write {folder}: {cause_of(error)}") from error
     log.info("Wrote %s to %s.", counted(len(names), "table"), folder)
+
+
+def _write(connection: Connection, name: str, file: Path) -> None:
+    target = f"{literal(str(file))} (FORMAT parquet, COMPRESSION zstd)"
+    for_parquet(connection.relation(name)).query("_rows", f"COPY _rows TO {target}")
 
 
 def _names(connection: Connection, globs: Sequence[str], everything: bool) -> list[str]:

@@ -11,7 +11,7 @@ from itertools import chain
 
 from arrowprof.analysis.metrics.definitions.built_in import Gpu, Passes, families
 from arrowprof.analysis.metrics.definitions.model import DURATION
-from arrowprof.analysis.metrics.evaluation import Evaluation
+from arrowprof.analysis.metrics.formula import Formula
 from arrowprof.analysis.metrics.layouts import Layout, spell_sources
 from arrowprof.analysis.metrics.missing import Missing, with_approximate_hint
 from arrowprof.analysis.metrics.planning import Plan, plans_of
@@ -36,13 +36,13 @@ def warn_of_what_is_missing(
     )
 
 
-def warn_of_estimates(evaluation: Evaluation) -> None:
+def warn_of_estimates(served: Mapping[Formula, int]) -> None:
     """Log the formulas' caveats, and the sources in which some dispatches lack a metric."""
     notes: list[tuple[Layout, str]] = []
     dispatches: dict[Scope, Counter[str]] = defaultdict(Counter)
-    for formula, rows in evaluation.served.items():
-        if len(rows):
-            dispatches[formula.scope][formula.metric] += len(rows)
+    for formula, count in served.items():
+        if count:
+            dispatches[formula.scope][formula.metric] += count
             notes += ((formula.scope.layout, note) for note in sorted(formula.operand.trail.notes))
     for scope, by_metric in dispatches.items():
         if len(set(by_metric.values())) > 1:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import glob
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,11 +16,12 @@ from arrowprof.analysis.bottlenecks import advice
 from arrowprof.analysis.metrics.definitions.built_in import Gpu
 from arrowprof.analysis.metrics.definitions.model import DURATION
 from arrowprof.analysis.metrics.derive import warn_of_gaps
-from arrowprof.analysis.metrics.evaluation import Evaluation, evaluate
+from arrowprof.analysis.metrics.evaluation import Evaluation, Slice
 from arrowprof.analysis.metrics.layouts import find_layouts, layouts_without_counters
 from arrowprof.analysis.metrics.planning import plans_of
 from arrowprof.analysis.metrics.request import Request
 from arrowprof.analysis.metrics.scope import Scope
+from arrowprof.analysis.metrics.spool import spool
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -63,22 +66,16 @@ def report(
         arch=arch, constants=constants, approximate=approximate, gpu=gpu, may_use_rocm=False
     )
     keys = _KERNEL | _DISPATCH if rows == "dispatch" else _KERNEL
-    schema = keys | analysis.columns | _CONTEXT
-    parts = [pl.DataFrame(schema=schema)]
-    if evaluation := _evaluate(connection, analysis, request, filter):
-        runs = pl.DataFrame(connection.sql("SELECT source_id, run_id FROM sources"))
-        for kind, dispatches in _per_dispatch(evaluation, analysis):
-            dispatches = dispatches.join(runs, "source_id", maintain_order="left")
-            for some in dispatches.iter_slices(SLICE_ROWS) if rows == "dispatch" else [dispatches]:
-                parts.append(_summary(analysis, kind, some, list(keys)).select(schema.keys()))
-    table = _longest_first(pl.concat(parts, how="vertical_relaxed"), list(keys), limit)
-    if table.is_empty():
+    evaluation = _evaluation(connection, analysis, request, filter)
+    parts = _summaries(connection, evaluation, analysis, list(keys)) if evaluation else ()
+    file = spool(connection, pl.Schema(keys | analysis.columns | _CONTEXT), parts)
+    table = _longest_first(connection, file, list(keys), limit)
+    if not len(table):
         log.warning("no rows: %s", _why_empty(connection, filter))
-    # As string views, so that a kernel's name is not copied into each of its rows.
-    return connection.database.from_arrow(table.to_arrow(compat_level=pl.CompatLevel.newest()))
+    return table
 
 
-def _evaluate(
+def _evaluation(
     connection: Connection, analysis: Analysis, request: Request, kernels: str
 ) -> Evaluation | None:
     layouts = find_layouts(connection, kernels) or layouts_without_counters(connection)
@@ -92,31 +89,43 @@ def _evaluate(
     warn_of_gaps(connection, plans)
     advice.warn_of_what_is_missing(scopes, plans, analysis.to_collect)
     metrics = [plan.formulas for plan in plans if plan.formulas and plan.scope.readings]
-    if not metrics:
-        return None
-    evaluation = _with_counters(evaluate(connection, metrics))
-    advice.warn_of_estimates(evaluation)
-    return evaluation
+    return Evaluation(connection, metrics) if metrics else None
 
 
-def _with_counters(evaluation: Evaluation) -> Evaluation:
+def _summaries(
+    connection: Connection, evaluation: Evaluation, analysis: Analysis, keys: list[str]
+) -> Iterator[pl.DataFrame]:
+    runs = pl.DataFrame(connection.sql("SELECT source_id, run_id FROM sources"))
+    served = dict.fromkeys(evaluation.formulas, 0)
+    for part in map(_with_counters, evaluation.slices(whole_kernels=True)):
+        for formula, rows in part.served.items():
+            served[formula] += len(rows)
+        for gpu, dispatches in _per_dispatch(part, analysis):
+            dispatches = dispatches.join(runs, "source_id", maintain_order="left")
+            size = SLICE_ROWS if "dispatch_id" in keys else len(dispatches) or 1
+            for some in dispatches.iter_slices(size):
+                yield _summary(analysis, gpu, some, keys)
+    advice.warn_of_estimates(served)
+
+
+def _with_counters(part: Slice) -> Slice:
     """A dispatch that was only traced has a duration and peaks, and is no part of a report."""
-    has_counters = np.zeros(len(evaluation.dispatches), bool)
-    for formula, rows in evaluation.served.items():
+    has_counters = np.zeros(len(part.dispatches), bool)
+    for formula, rows in part.served.items():
         has_counters[rows["row"].to_numpy()] |= bool(formula.counters)
     served = {
         formula: rows.filter(has_counters[rows["row"].to_numpy()])
-        for formula, rows in evaluation.served.items()
+        for formula, rows in part.served.items()
     }
-    return evaluation._replace(served=served)
+    return part._replace(served=served)
 
 
-def _per_dispatch(evaluation: Evaluation, analysis: Analysis) -> Iterator[tuple[Gpu, pl.DataFrame]]:
+def _per_dispatch(part: Slice, analysis: Analysis) -> Iterator[tuple[Gpu, pl.DataFrame]]:
     """For each kind of GPU, a row per dispatch. A metric that was refused is a column of NULLs."""
     by_kind = defaultdict(list)
-    for formula, rows in evaluation.served.items():
+    for formula, rows in part.served.items():
         by_kind[formula.scope.gpu, formula.scope.device.arch].append((formula.metric, rows))
-    count = len(evaluation.dispatches)
+    count = len(part.dispatches)
     for (gpu, arch), served in by_kind.items():
         assert gpu, "only such a scope has plans"
         is_own = np.zeros(count, bool)
@@ -124,7 +133,7 @@ def _per_dispatch(evaluation: Evaluation, analysis: Analysis) -> Iterator[tuple[
         for metric, rows in served:
             places = rows["row"].to_numpy()
             is_own[places], columns[metric][places] = True, rows["value"].to_numpy()
-        wide = evaluation.dispatches.hstack(pl.DataFrame(columns, nan_to_null=True)).filter(is_own)
+        wide = part.dispatches.hstack(pl.DataFrame(columns, nan_to_null=True)).filter(is_own)
         yield gpu, wide.with_columns(pl.col("kernel").cast(pl.String), arch=pl.lit(arch, pl.String))
 
 
@@ -143,24 +152,27 @@ def _summary(
     return summary.join(context, "group", maintain_order="left")
 
 
-def _longest_first(table: pl.DataFrame, keys: list[str], limit: int) -> pl.DataFrame:
-    # A group's rows lie together, so only the groups are sorted, and the rows are copied once.
-    identity = pl.col(*keys, "arch")
-    is_last = pl.any_horizontal(identity.ne_missing(identity.shift(-1)))
-    groups = table.select(identity, "total_ns").with_row_index("end", 1).filter(is_last)
-    groups = groups.with_columns(start=pl.col("end").shift(fill_value=0))
-    kernels = (
-        groups.group_by(*_KERNEL)
-        .agg(pl.col("total_ns").sum())
-        .sort("run_id", "total_ns", "kernel", descending=[False, True, False])
-        .select(*_KERNEL, rank=pl.int_range(pl.len()).over("run_id"))
+def _longest_first(
+    connection: Connection, file: Path, keys: list[str], limit: int
+) -> DuckDBPyRelation:
+    path = glob.escape(str(file))
+    kernels = connection.compute(
+        f"""SELECT run_id, kernel, row_number() OVER (
+                PARTITION BY run_id ORDER BY coalesce(sum(total_ns), 0) DESC, kernel) AS rank
+            FROM (SELECT DISTINCT {", ".join(keys)}, arch, total_ns FROM read_parquet($path))
+            GROUP BY run_id, kernel""",
+        path=path,
     )
-    if limit and not kernels.filter(pl.col("rank") >= limit).is_empty():
+    if limit and len(kernels.filter(f"rank > {limit}")):
         log.info("Each run's kernels stop at --limit %d.", limit)
-        kernels = kernels.filter(pl.col("rank") < limit)
-    ranked = groups.join(kernels, list(_KERNEL)).sort("run_id", "rank", *keys[1:], "arch")
-    places = pl.int_ranges("start", "end", dtype=pl.UInt32).explode()
-    return table[ranked.select(places).to_series()]
+    return connection.compute(
+        f"""SELECT own.* EXCLUDE (file_row_number)
+            FROM read_parquet($path, hive_partitioning = false, file_row_number = true) AS own
+            JOIN (FROM {kernels.alias} WHERE $limit = 0 OR rank <= $limit) USING (run_id, kernel)
+            ORDER BY run_id, rank, {", ".join(keys[1:])}, arch NULLS FIRST, file_row_number""",
+        path=path,
+        limit=limit,
+    )
 
 
 def _why_empty(connection: Connection, filter: str) -> str:

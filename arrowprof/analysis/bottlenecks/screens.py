@@ -28,5 +28,6 @@ def with_verdicts(rows: DuckDBPyRelation) -> Screen:
         f"format('{{}} ({{}}): {{}}.', {_KERNEL}, concat_ws(', ', {place}), "
         "coalesce(verdict, 'no verdict, for want of what the warnings name'))"
     )
-    lines = dict.fromkeys(line for (line,) in verdicts.fetchall())
+    batches = verdicts.to_arrow_reader(2**16)
+    lines = dict.fromkeys(line for batch in batches for line in batch[0].unique().to_pylist())
     return Screen(rows.project("* EXCLUDE (verdict)"), tuple(lines))

@@ -6,20 +6,24 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
+import pyarrow.parquet as pq
 
-from arrowprof.analysis.metrics.evaluation import Results, evaluate
+from arrowprof.analysis.metrics.evaluation import Evaluation
 from arrowprof.analysis.metrics.layouts import Layout, spell_sources
 from arrowprof.analysis.metrics.missing import with_approximate_hint
 from arrowprof.analysis.metrics.operands import Fault, Vector
 from arrowprof.analysis.metrics.planning import Plan, make_plans
 from arrowprof.analysis.metrics.request import Request
-from arrowprof.analysis.metrics.saving import save_results
+from arrowprof.analysis.metrics.saving import save_values
+from arrowprof.analysis.metrics.spool import spool
 from arrowprof.core.errors import QueryError
 from arrowprof.core.text import counted
 from arrowprof.lake.completeness import warn_of_findings, warn_of_incomplete_inputs
+from arrowprof.lake.engine import frugally
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
@@ -43,20 +47,13 @@ _UNMATCHED = """(
     WHERE matched_passes < passes
     GROUP BY source_id, passes)"""
 _NO_DISPATCH = "no one dispatch has all of its inputs"
-_COLUMNS = {
-    "source_id": pl.UInt32,
-    "dispatch_id": pl.UInt64,
-    "kernel": pl.Categorical,
-    "metric": pl.Categorical,
-    "value": pl.Float64,
-    "basis": pl.Categorical,
-    "mixed_passes": pl.Boolean,
-}
+_DISPATCH = {"source_id": pl.UInt32, "dispatch_id": pl.UInt64, "kernel": pl.Categorical()}
 
 
 class Derived(NamedTuple):
-    rows: pl.DataFrame
-    """Text columns are categorical, which is several times as quick to gather, group and write."""
+    file: Path
+    """The rows as Parquet, while the session lasts. Text is categorical, which is quicker."""
+    row_count: int
     refusals: list[str]
 
 
@@ -65,51 +62,62 @@ def derive(
 ) -> Derived:
     plans = make_plans(connection, request)
     warn_of_gaps(connection, plans)
-    rows, given = pl.DataFrame(schema=_COLUMNS), set()
-    if metrics := [plan.formulas for plan in plans if plan.formulas]:
-        results = evaluate(connection, metrics).stacked()
-        rows, given = _named(results), _given(results)
-        for line in _lines(_remarks(results)):
-            log.warning("%s", line)
-        if save:
-            save_results(connection, results)
-    elif not request.names:
+    metrics = [plan.formulas for plan in plans if plan.formulas]
+    if not (metrics or request.names):
         raise QueryError("these counters give no defined metric. `derive --list` says why.")
-    rows = _per_kernel(rows) if by_kernel else rows
-    return Derived(rows, _refusals(plans, given) if request.names else [])
+    evaluation = Evaluation(connection, metrics)
+    coordinates = dict.fromkeys(evaluation.coordinates, pl.UInt16)
+    results = {"value": pl.Float64, **coordinates, "mixed_passes": pl.Boolean}
+    schema = pl.Schema({**_DISPATCH, "formula_index": pl.UInt32, **results})
+    slices = evaluation.slices(whole_kernels=by_kernel) if metrics else ()
+    values: Iterable[pl.DataFrame] = map(evaluation.stacked, slices)
+    if save and metrics:
+        files = [spool(connection, schema, [part]) for part in values]
+        save_values(connection, evaluation.formulas, files)
+        values = (pl.read_parquet(file, glob=False) for file in files)
+    no_rows = _named(evaluation, pl.DataFrame(schema=schema))
+    rows = (_named(evaluation, part) for part in values)
+    if by_kernel:
+        kernels = pl.concat(_per_kernel(part, list(coordinates)) for part in chain([no_rows], rows))
+        kernels = kernels.sort("source_id", "first", maintain_order=True).drop("first")
+        file = spool(connection, kernels.schema, [kernels])
+    else:
+        file = spool(connection, no_rows.schema, rows)
+    for line in _lines(_remarks(evaluation)):
+        log.warning("%s", line)
+    refusals = _refusals(plans, _given(evaluation)) if request.names else []
+    return Derived(file, pq.read_metadata(file).num_rows, refusals)
 
 
-def _named(results: Results) -> pl.DataFrame:
-    formulas, index = results.formulas, results.values["formula_index"]
-    return results.values.select(
-        "source_id",
-        "dispatch_id",
-        "kernel",
+def _named(evaluation: Evaluation, values: pl.DataFrame) -> pl.DataFrame:
+    formulas, index = evaluation.formulas, values["formula_index"]
+    return values.select(
+        *_DISPATCH,
         pl.Series("metric", [each.metric for each in formulas], pl.Categorical).gather(index),
-        pl.exclude("source_id", "dispatch_id", "kernel", "formula_index", "mixed_passes"),
+        "value",
+        *evaluation.coordinates,
         pl.Series("basis", [each.basis for each in formulas], pl.Categorical).gather(index),
         "mixed_passes",
     )
 
 
-def _per_kernel(rows: pl.DataFrame) -> pl.DataFrame:
-    value, coordinates = pl.col("value"), [name for name in rows.columns if name not in _COLUMNS]
-    keys = ["source_id", "kernel", "metric", *coordinates]
+def _per_kernel(rows: pl.DataFrame, coordinates: list[str]) -> pl.DataFrame:
+    """With the `first` dispatch of each row, by which the rows of several slices are ordered."""
+    value, keys = pl.col("value"), ["source_id", "kernel", "metric", *coordinates]
     summary = {"min": value.min(), "mean": value.mean(), "max": value.max(), "sum": value.sum()}
-    mixed = pl.col("mixed_passes").any(ignore_nulls=False)
+    mixed, first = pl.col("mixed_passes").any(ignore_nulls=False), pl.col("dispatch_id").first()
     groups = rows.group_by(*keys, "basis", maintain_order=True)
-    return groups.agg(mixed, dispatches=pl.len(), **summary).select(
-        *keys, "dispatches", *summary, "basis", "mixed_passes"
+    return groups.agg(mixed, first=first, dispatches=pl.len(), **summary).select(
+        *keys, "dispatches", *summary, "basis", "mixed_passes", "first"
     )
 
 
-def _given(results: Results) -> set[str]:
+def _given(evaluation: Evaluation) -> set[str]:
     """The metrics that have a value, or whose selection is empty as asked."""
-    used = set(results.values["formula_index"].unique())
     return {
         formula.metric
-        for index, formula in enumerate(results.formulas)
-        if index in used or _selects_nothing(formula.operand.shape)
+        for formula in evaluation.formulas
+        if evaluation.served[formula] or _selects_nothing(formula.operand.shape)
     }
 
 
@@ -117,16 +125,16 @@ def _selects_nothing(shape: object) -> bool:
     return isinstance(shape, Vector) and not shape.coordinates
 
 
-def _remarks(results: Results) -> Iterator[tuple[str, Layout, str]]:
-    used = set(results.values["formula_index"].unique())
-    for index, formula in enumerate(results.formulas):
+def _remarks(evaluation: Evaluation) -> Iterator[tuple[str, Layout, str]]:
+    for formula in evaluation.formulas:
         about = formula.metric, formula.scope.layout
         if _selects_nothing(formula.operand.shape):
             yield *about, "no rows: the selection matches no instance"
-        if index in used:
+        elif evaluation.served[formula]:
             yield from ((*about, note) for note in sorted(formula.operand.trail.notes))
-    for formula, count in results.left_out:
-        lacking = f"no value for {counted(count, 'dispatch', 'dispatches')} without all the inputs"
+    for formula in filter(evaluation.left_out.get, evaluation.formulas):
+        dispatches = counted(evaluation.left_out[formula], "dispatch", "dispatches")
+        lacking = f"no value for {dispatches} without all the inputs"
         yield formula.metric, formula.scope.layout, lacking
 
 
@@ -166,4 +174,4 @@ def warn_of_gaps(connection: Connection, plans: Sequence[Plan]) -> None:
         warn_of_incomplete_inputs(connection, format)
     copies = chain.from_iterable(layout.readings.values() for layout in layouts)
     if any(reading.part > 1 for reading in chain.from_iterable(copies)):
-        warn_of_findings(connection, _UNMATCHED)
+        frugally(connection.database, lambda: warn_of_findings(connection, _UNMATCHED))

@@ -20,6 +20,7 @@ from arrowprof.analysis.metrics.hardware import (
     LEVEL_COUNTER,
     Device,
 )
+from arrowprof.lake.engine import frugally, run_frugally
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
@@ -164,9 +165,9 @@ class Layout:
 
 def find_layouts(connection: Connection, kernels: str = "*") -> list[Layout]:
     """The layouts of the kernels that match. Leaves the table `_run_dispatches` for evaluation."""
-    connection.fetch(_DISPATCHES, kernels=kernels)
+    run_frugally(connection.database, _DISPATCHES, {"kernels": kernels})
     layouts = []
-    for row in connection.fetch(_LAYOUTS):
+    for row in frugally(connection.database, lambda: connection.fetch(_LAYOUTS)):
         members, sources, arch, constants, spans, is_timed, readings, described = row
         rows = list(map(Described._make, described or ()))
         by_name = {row.counter: row for row in rows}

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import logging
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from arrowprof.analysis.metrics.evaluation import Results
 from arrowprof.analysis.metrics.formula import Formula
 from arrowprof.analysis.metrics.printing import spell
 from arrowprof.analysis.metrics.tables import DERIVED_FORMULAS, DERIVED_VALUES, STORED
@@ -28,18 +29,20 @@ BATCH_ROWS = 500_000
 _PASSES = "SELECT first_source_id, list(DISTINCT source_id) FROM _derive_rows GROUP BY ALL"
 
 
-def save_results(connection: Connection, results: Results) -> None:
-    described = pl.DataFrame(map(_describe, results.formulas), infer_schema_length=None)
+def save_values(connection: Connection, ways: Sequence[Formula], files: Sequence[Path]) -> None:
+    """The files have the columns of `Evaluation.stacked`, and each fits in memory."""
+    described = pl.DataFrame(map(_describe, ways), infer_schema_length=None)
     described = described.cast(pl.String).with_row_index("formula_index")
-    passes = dict(connection.fetch(_PASSES))
+    parts = [pl.scan_parquet(file, glob=False).drop("kernel") for file in files]
+    used = (part.select("source_id", "formula_index").unique(maintain_order=True) for part in parts)
+    formulas = pl.concat(each.collect() for each in used).unique(maintain_order=True)
+    passes, saved = dict(connection.fetch(_PASSES)), 0
     with connection.amend() as change:
         # A source may have been forgotten since it was read.
-        ids = results.values["source_id"].unique().to_list()
+        ids = formulas["source_id"].unique().to_list()
         live = [source[0] for source in change.read(SOURCES, source_id=ids)]
-        values = results.values.drop("kernel").filter(pl.col("source_id").is_in(live))
-        values = values.with_columns(described["metric"].gather(values["formula_index"]))
-        formulas = values.select("source_id", "formula_index").unique(maintain_order=True)
-        formulas = formulas.join(described, "formula_index", maintain_order="left")
+        is_live = pl.col("source_id").is_in(live)
+        formulas = formulas.filter(is_live).join(described, "formula_index", maintain_order="left")
         metrics_by_sources = defaultdict(list)
         for metric, firsts in formulas.group_by("metric").agg("source_id").iter_rows():
             sources = frozenset(chain.from_iterable(passes[first] for first in firsts))
@@ -47,10 +50,15 @@ def save_results(connection: Connection, results: Results) -> None:
         for sources, metrics in metrics_by_sources.items():
             for table in STORED:
                 change.delete(table, source_id=sources, metric=metrics)
-        for table, rows in ((DERIVED_VALUES, values), (DERIVED_FORMULAS, formulas)):
-            for batch in rows.iter_slices(BATCH_ROWS):
-                change.writer.write_arrow(table, batch.to_arrow())
-    log.info("Saved %s in derived_metrics.", counted(len(values), "value"))
+        for part in parts:
+            values = part.filter(is_live).collect()
+            values = values.with_columns(described["metric"].gather(values["formula_index"]))
+            saved += len(values)
+            for batch in values.iter_slices(BATCH_ROWS):
+                change.writer.write_arrow(DERIVED_VALUES, batch.to_arrow())
+        for batch in formulas.iter_slices(BATCH_ROWS):
+            change.writer.write_arrow(DERIVED_FORMULAS, batch.to_arrow())
+    log.info("Saved %s in derived_metrics.", counted(saved, "value"))
 
 
 def _describe(formula: Formula) -> dict[str, str | None]:

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-import io
+import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -8,7 +8,7 @@ import click
 
 from arrowprof.api import Lake
 from arrowprof.cli.options import format_option, lake_option, output_option, select_option
-from arrowprof.cli.output import VERBATIM, Look, chosen_format, print_rows, write
+from arrowprof.cli.output import VERBATIM, Look, chosen_format, content_of, print_rows, write
 from arrowprof.core.errors import QueryError
 
 if TYPE_CHECKING:
@@ -96,10 +96,7 @@ def derive(
         asked = session.metrics(*metrics, **options)
 
         def show(rows: pl.DataFrame, look: Look) -> None:
-            if output and chosen_format(row_format, output) == "parquet":
-                _save_as_parquet(rows, output)
-            else:
-                print_rows(session.database.from_arrow(rows), row_format, output, look)
+            print_rows(session.database.from_arrow(rows), row_format, output, look)
 
         if dump:
             click.echo("\n".join(asked.dump(dump)))
@@ -108,15 +105,13 @@ def derive(
         elif explain:
             show(asked.explain(), VERBATIM)
         else:
-            rows, refusals = asked.derive(by_kernel=by_kernel, save=save)
-            if len(rows) or output or not refusals:
-                show(rows, _BY_KERNEL if by_kernel else _BY_DISPATCH)
+            file, row_count, refusals = asked.derive(by_kernel=by_kernel, save=save)
+            if output and chosen_format(row_format, output) == "parquet":
+                write(content_of(file), output)
+            elif row_count or output or not refusals:
+                rows = session.database.read_parquet(
+                    glob.escape(str(file)), hive_partitioning=False
+                )
+                print_rows(rows, row_format, output, _BY_KERNEL if by_kernel else _BY_DISPATCH)
             if refusals:
                 raise QueryError("\nerror: ".join(refusals))
-
-
-def _save_as_parquet(rows: pl.DataFrame, output: Path) -> None:
-    # Polars writes its own text several times as fast as DuckDB does. Every row group has every
-    # metric, so statistics would prune little, and they double the time.
-    rows.write_parquet(content := io.BytesIO(), statistics=False)
-    write([content.getbuffer()], output)

@@ -220,3 +220,11 @@ def test_an_empty_report_says_why(shared, capture, filter, cause):
 def test_usage_errors(shared, options):
     with pytest.raises(UsageError, match=r"mi100|mi300"):
         shared.report("roofline", **options)
+
+
+@pytest.mark.parametrize("rows", ["kernel", "dispatch"])
+def test_slices_give_the_rows_of_the_whole(shared, rows, monkeypatch):
+    whole = shared.report("roofline", rows=rows, limit=3, select={"is": "whole"})
+    monkeypatch.setattr("arrowprof.analysis.metrics.evaluation.SLICE_VALUES", 1)
+    assert shared.report("roofline", rows=rows, limit=3, select={"is": "whole"}) == whole
+    assert whole["kernel"].unique().to_pylist() == ["gemm", "stream", "integers"]

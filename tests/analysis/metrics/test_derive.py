@@ -54,6 +54,22 @@ def reasons(lake, name, *metrics, **options):
     return dict(reason.split(": ", 1) for reason in raised.value.reasons)
 
 
+@pytest.mark.parametrize("options", [{}, {"by_kernel": True}, {"approximate": True}])
+def test_slices_give_the_rows_and_warnings_of_the_whole(shared, options, monkeypatch, caplog):
+    def answer():
+        caplog.clear()
+        metrics = "L2HitPercent", "a=A", "sum=A+B"
+        chosen = {"is": ["totals", "passes", "rotating", "grid"]}
+        found = shared.derive(*metrics, select=chosen, definitions=DEFINITIONS, **options)
+        return found.columns, found.rows(), caplog.messages
+
+    whole = answer()
+    monkeypatch.setattr("arrowprof.analysis.metrics.evaluation.SLICE_VALUES", 1)
+    assert answer() == whole
+    assert {"xcc", "shader_engine"} < set(whole[0])
+    assert any("no value for 2 dispatches" in message for message in whole[2])
+
+
 def test_a_refusal_leaves_the_other_metrics_and_devices(shared):
     arguments = ("KernelCycles", "L2HitPercent", "--definitions", DEFINITIONS, "--format=jsonl")
     result = cli(shared, "derive", *arguments, "--select=is=totals", status=1)
