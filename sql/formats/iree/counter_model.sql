@@ -108,8 +108,9 @@ LEFT JOIN (SELECT source_id, true AS has_counters FROM iree_counter_sets GROUP B
 
 CREATE VIEW _iree_kernel_sums AS FROM _sum_kernels('_iree_model_dispatches');
 
--- The joins are outer ones so that the planner estimates their size from the samples. It takes an
--- inner join on so many keys for a few rows.
+-- A join with dispatches should hash those, and not these rows, of which there are many to each.
+-- The planner takes an inner join on so many keys for a few rows, and an outer one for a row per
+-- sample. `many` is one row that it takes for hundreds.
 -- Empty without: iree_counter_samples.
 CREATE VIEW _iree_model_counter_values AS
 SELECT source_id, dispatch_id, 1 AS pass, counter, instances,
@@ -121,6 +122,7 @@ LEFT JOIN (
 ) USING (source_id, row_index)
 LEFT JOIN _iree_sampled_counters
     USING (source_id, logical_device, counter_set_id, sample_value_count)
+CROSS JOIN (SELECT 1 FROM range(2000) WHERE range = 0) AS many
 WHERE coalesce(dispatch_id > 0 AND instances > 0, false);
 
 CREATE VIEW _iree_model_counter_definitions AS
