@@ -16,6 +16,7 @@ T = TypeVar("T")
 _SHARE_OF_ULIMIT = 3
 """The libraries' code, stacks and Arrow's batches take the rest."""
 _FRUGAL_BYTES_PER_THREAD = 250 * 10**6
+_IDLE_BYTES = 100 * 10**6
 _LEAST_BYTES_PER_THREAD = 150 * 10**6
 """With less, operators run out of memory before they can spill."""
 
@@ -84,3 +85,13 @@ def spilling_early(database: duckdb.DuckDBPyConnection) -> Iterator[bool]:
         yield True
     finally:
         database.execute("RESET memory_limit")
+
+
+def spill_tables(database: duckdb.DuckDBPyConnection) -> None:
+    """Move temporary tables to disk, ahead of work that needs the memory outside DuckDB."""
+    import duckdb
+
+    with suppress(duckdb.OutOfMemoryException):  # Not all that a caller holds may be able to go.
+        database.execute(f"SET memory_limit = '{_IDLE_BYTES}B'")
+        limit = bounds().get("memory_limit")
+        database.execute(f"SET memory_limit = '{limit}'" if limit else "RESET memory_limit")

@@ -165,14 +165,19 @@ def _longest_first(
     )
     if limit and len(kernels.filter(f"rank > {limit}")):
         log.info("Each run's kernels stop at --limit %d.", limit)
-    return connection.compute(
-        f"""SELECT own.* EXCLUDE (file_row_number)
+    # As an enum, a kernel's long name is not copied into each of the rows that are sorted.
+    name = f"{kernels.alias}_name"
+    names = f"SELECT kernel FROM {kernels.alias} WHERE kernel IS NOT NULL"
+    connection.fetch(f"CREATE TEMP TYPE {name} AS ENUM ({names})")
+    ordered = connection.compute(
+        f"""SELECT own.* EXCLUDE (file_row_number) REPLACE (own.kernel::{name} AS kernel)
             FROM read_parquet($path, hive_partitioning = false, file_row_number = true) AS own
             JOIN (FROM {kernels.alias} WHERE $limit = 0 OR rank <= $limit) USING (run_id, kernel)
             ORDER BY run_id, rank, {", ".join(keys[1:])}, arch NULLS FIRST, file_row_number""",
         path=path,
         limit=limit,
     )
+    return ordered.project("* REPLACE (kernel::VARCHAR AS kernel)")
 
 
 def _why_empty(connection: Connection, filter: str) -> str:

@@ -47,7 +47,9 @@ _UNMATCHED = """(
     WHERE matched_passes < passes
     GROUP BY source_id, passes)"""
 _NO_DISPATCH = "no one dispatch has all of its inputs"
-_DISPATCH = {"source_id": pl.UInt32, "dispatch_id": pl.UInt64, "kernel": pl.Categorical()}
+_DISPATCH = pl.Schema(
+    {"source_id": pl.UInt32, "dispatch_id": pl.UInt64, "kernel": pl.Categorical()}
+)
 
 
 class Derived(NamedTuple):

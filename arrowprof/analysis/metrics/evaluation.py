@@ -26,7 +26,7 @@ from arrowprof.analysis.metrics.tables import COORDINATES
 from arrowprof.core.quoting import literal
 from arrowprof.core.text import counted
 from arrowprof.io.scratch import ScratchFolder
-from arrowprof.lake.engine import run_frugally
+from arrowprof.lake.engine import run_frugally, spill_tables
 
 if TYPE_CHECKING:
     from arrowprof.lake.connection import Connection
@@ -35,6 +35,8 @@ log = logging.getLogger(__name__)
 
 SLICE_VALUES = 2**22
 """About how many inputs and results are in memory at a time. Each takes some 30 bytes."""
+_LEAST_VALUES = 64
+"""What a dispatch counts for at least, as a report adds a column for each metric that it lacks."""
 
 _MEMBERS = """
 CREATE OR REPLACE TEMP TABLE _members AS
@@ -86,7 +88,9 @@ wanted AS MATERIALIZED (
 SELECT slice, row, wanted.* EXCLUDE (layout, source_id, dispatch_id)
 FROM wanted JOIN _derive_rows USING (layout, source_id, dispatch_id)"""
 _LISTS = ', CASE WHEN per_instance THEN "values" END AS "values"'
-_READING = {"row": pl.UInt32, "slot": pl.UInt32, "value": pl.Float64, "values": pl.List(pl.Float64)}
+_READING = pl.Schema(
+    {"row": pl.UInt32, "slot": pl.UInt32, "value": pl.Float64, "values": pl.List(pl.Float64)}
+)
 
 Ways = Sequence[Formula]
 """A metric's formulas in one layout, the best first."""
@@ -132,8 +136,9 @@ class Evaluation:
         """In the order of the dispatches, or else with all of a kernel's launches in a run."""
         with ScratchFolder() as folder:
             self._gather(folder, whole_kernels)
-            numbers = "SELECT DISTINCT slice FROM _derive_rows ORDER BY slice"
-            for (number,) in self._connection.fetch(numbers):
+            numbers = self._connection.fetch("SELECT DISTINCT slice FROM _derive_rows ORDER BY 1")
+            spill_tables(self._connection.database)
+            for (number,) in numbers:
                 yield self._evaluate(*self._spread(folder, number))
         for slot in filter(self._repeats.get, self._per_instance):
             log.warning(
@@ -162,7 +167,7 @@ class Evaluation:
         ]
         connection.fetch(_MEMBERS, members=json.dumps(members))
         connection.fetch(_SLOTS, slots=json.dumps(slots))
-        size = max(1, SLICE_VALUES // self._values_per_dispatch())
+        size = max(1, SLICE_VALUES // max(self._values_per_dispatch(), _LEAST_VALUES))
         if whole_kernels:
             together = "hash(run_id, kernel)"
         elif any(formula.borrows for formula in self.formulas):
@@ -184,7 +189,7 @@ class Evaluation:
         for best, *_ in self._metrics:
             shape = best.operand.shape
             values[best.scope.layout] += len(shape.coordinates) if isinstance(shape, Vector) else 1
-        return 1 + max(values.values())
+        return max(values.values())
 
     def _spread(self, folder: Path, number: int) -> tuple[pl.DataFrame, dict[Layout, pl.DataFrame]]:
         """A slice's dispatches, each at the index of its row, and the frame of each layout."""

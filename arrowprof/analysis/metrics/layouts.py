@@ -46,21 +46,23 @@ parts AS (
 )
 FROM matching JOIN parts USING (source_id)"""
 
+_KINDS = """
+CREATE OR REPLACE TEMP TABLE _dispatch_kinds AS
+SELECT *, count(*) OVER (PARTITION BY source_id) = 1 AS is_only_kind
+FROM (SELECT DISTINCT run_id, device, source_id, first_source_id, part FROM _run_dispatches)"""
+
 _LAYOUTS = """
-WITH kinds AS MATERIALIZED (
-    SELECT *, count(*) OVER (PARTITION BY source_id) = 1 AS is_only_kind
-    FROM (SELECT DISTINCT run_id, device, source_id, first_source_id, part FROM _run_dispatches)
-),
+WITH alike AS (FROM _dispatch_kinds WHERE is_only_kind),
 recorded AS MATERIALIZED (
     -- Where a source's dispatches are all alike, as is usual, a value need not look up its own.
     SELECT run_id, device, source_id, first_source_id, part, pass, counter, instances
     FROM (SELECT DISTINCT source_id, pass, counter, instances FROM counter_values)
-    JOIN (FROM kinds WHERE is_only_kind) USING (source_id)
+    JOIN alike USING (source_id)
     UNION ALL
     SELECT DISTINCT run_id, device, source_id, first_source_id, part, pass, counter, instances
     FROM counter_values
-    JOIN (FROM _run_dispatches ANTI JOIN (FROM kinds WHERE is_only_kind) USING (source_id))
-        USING (source_id, dispatch_id)
+    JOIN (FROM _run_dispatches ANTI JOIN alike USING (source_id)) USING (source_id, dispatch_id)
+    WHERE $any_unlike
 ),
 members AS (SELECT DISTINCT run_id, device, source_id FROM recorded),
 readings AS (
@@ -166,8 +168,10 @@ class Layout:
 def find_layouts(connection: Connection, kernels: str = "*") -> list[Layout]:
     """The layouts of the kernels that match. Leaves the table `_run_dispatches` for evaluation."""
     run_frugally(connection.database, _DISPATCHES, {"kernels": kernels})
+    connection.fetch(_KINDS)
+    unlike = bool(connection.fetch("FROM _dispatch_kinds WHERE NOT is_only_kind LIMIT 1"))
     layouts = []
-    for row in frugally(connection.database, lambda: connection.fetch(_LAYOUTS)):
+    for row in frugally(connection.database, lambda: connection.fetch(_LAYOUTS, any_unlike=unlike)):
         members, sources, arch, constants, spans, is_timed, readings, described = row
         rows = list(map(Described._make, described or ()))
         by_name = {row.counter: row for row in rows}

@@ -1,5 +1,8 @@
+from __future__ import annotations
+
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,7 +12,21 @@ from arrowprof.cli.options import format_option, lake_option, output_option, sel
 from arrowprof.cli.output import TABLE_FORMATS, Look, chosen_format, print_rows
 from arrowprof.core.errors import GATE_FAILED
 from arrowprof.formats.base import Report, Screen
+from arrowprof.lake.engine import frugally
 from arrowprof.registry import REPORTS
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+
+
+def _print(
+    report: Report, rows: DuckDBPyRelation, row_format: str | None, output: Path | None
+) -> None:
+    screen = Screen(rows)
+    if report.on_screen and chosen_format(row_format, output) in TABLE_FORMATS:
+        screen = report.on_screen(rows)
+    look = Look(report.brief, report.headings, conclusions=screen.conclusions)
+    print_rows(screen.table, row_format, output, look)
 
 
 def _command(report: Report) -> click.Command:
@@ -28,11 +45,8 @@ def _command(report: Report) -> click.Command:
     ) -> None:
         with lake.session(select, wide_sums=True) as session:
             rows = session.report(report.name, **options)
-            screen = Screen(rows)
-            if report.on_screen and chosen_format(row_format, output) in TABLE_FORMATS:
-                screen = report.on_screen(rows)
-            look = Look(report.brief, report.headings, conclusions=screen.conclusions)
-            print_rows(screen.table, row_format, output, look)
+            # Without a limit, all the rows that were spilled would come back to be printed.
+            frugally(session.database, partial(_print, report, rows, row_format, output))
             if "fails_gate" in rows.columns and len(rows.filter("fails_gate")):
                 raise click.exceptions.Exit(GATE_FAILED)
 
