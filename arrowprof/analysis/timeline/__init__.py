@@ -77,7 +77,9 @@ def launch_latency(connection: Connection, filter: str) -> DuckDBPyRelation:
       arrowprof report launch-latency --filter '*gemm*'
     """
     why = "it needs a trace of both the API calls and the work that they launched"
-    return _matching(connection, "launch_latency", filter, why)
+    # In two steps, as all of the joins at once leave each other too little memory to spill with.
+    work = connection.compute("FROM _launched_work('_spans')")
+    return _matching(connection, f"_launch_latency('{work.alias}')", filter, why)
 
 
 def range_times(connection: Connection, filter: str) -> DuckDBPyRelation:

@@ -11,24 +11,13 @@ FROM query_table(spans) JOIN _launches USING (span_id)
 WHERE kind IN ('kernel', 'copy')
 GROUP BY origin_id;
 
--- One row per API function and work that it launched, over all runs. A call that launched many, as
--- for a graph, counts once, under the first that ran.
---   call: The function.
---   name: The kernel or copy.
---   calls: How many calls.
---   launched: How many kernels and copies they launched.
---   mean_call_ns: How long a call took on the host.
---   mean_latency_ns: From the start of a call to the start of its work, which includes waiting
---     behind earlier work.
---   median_latency_ns: The median of that.
---   min_latency_ns: The least, which is nearest to the cost of launching on an idle device.
---   max_latency_ns: The most.
-CREATE VIEW launch_latency AS
+-- The rows of launch_latency, from a table of _launched_work.
+CREATE MACRO _launch_latency(work) AS TABLE
 WITH spans AS NOT MATERIALIZED (FROM _spans),
 timed AS (
     SELECT name AS call, first_id, kernels + copies AS launched, duration_ns,
            first_start_ns - start_ns AS latency_ns
-    FROM _launched_work('spans') JOIN spans ON span_id = origin_id
+    FROM query_table(work) JOIN spans ON span_id = origin_id
     WHERE is_call AND first_start_ns IS NOT NULL AND executor IS NULL AND end_ns IS NOT NULL
 ),
 calls AS (
@@ -42,6 +31,21 @@ SELECT call, first_name AS name, count(*) AS calls, sum(launched) AS launched,
 FROM calls
 GROUP BY call, first_name
 ORDER BY sum(latency_ns) DESC, call, name;
+
+-- One row per API function and work that it launched, over all runs. A call that launched many, as
+-- for a graph, counts once, under the first that ran.
+--   call: The function.
+--   name: The kernel or copy.
+--   calls: How many calls.
+--   launched: How many kernels and copies they launched.
+--   mean_call_ns: How long a call took on the host.
+--   mean_latency_ns: From the start of a call to the start of its work, which includes waiting
+--     behind earlier work.
+--   median_latency_ns: The median of that.
+--   min_latency_ns: The least, which is nearest to the cost of launching on an idle device.
+--   max_latency_ns: The most.
+CREATE VIEW launch_latency AS
+WITH work AS (FROM _launched_work('_spans')) FROM _launch_latency('work');
 
 -- One row per name of range on the host, over all runs, with the work that was launched while one
 -- was open, whenever that work ran.
