@@ -20,6 +20,7 @@ from arrowprof.core.options import Constants, PathLike, Paths, Texts, as_list, r
 from arrowprof.core.sums import held, narrowed
 from arrowprof.formats.base import FolderExport
 from arrowprof.io.output import save
+from arrowprof.lake import engine
 from arrowprof.registry import EXPORTS, REPORTS
 
 if TYPE_CHECKING:
@@ -78,6 +79,10 @@ class Session:
     def database(self) -> DuckDBPyConnection:
         """Plain DuckDB. What you create in it is no part of the lake."""
         return self._connection.database
+
+    def frugally(self, work: Callable[[], T]) -> T:
+        """Call `work` with DuckDB set to spill early, and again without if memory runs out."""
+        return engine.frugally(self.database, work)
 
     def sql(self, query: str, /, **parameters: object) -> DuckDBPyRelation | None:
         """Run DuckDB SQL, with keyword arguments as its `$name` parameters."""

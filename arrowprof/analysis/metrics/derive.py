@@ -48,7 +48,7 @@ _UNMATCHED = """(
     GROUP BY source_id, passes)"""
 _NO_DISPATCH = "no one dispatch has all of its inputs"
 _DISPATCH = pl.Schema(
-    {"source_id": pl.UInt32, "dispatch_id": pl.UInt64, "kernel": pl.Categorical()}
+    {"source_id": pl.UInt32(), "dispatch_id": pl.UInt64(), "kernel": pl.Categorical()}
 )
 
 
@@ -68,9 +68,9 @@ def derive(
     if not (metrics or request.names):
         raise QueryError("these counters give no defined metric. `derive --list` says why.")
     evaluation = Evaluation(connection, metrics)
-    coordinates = dict.fromkeys(evaluation.coordinates, pl.UInt16)
-    results = {"value": pl.Float64, **coordinates, "mixed_passes": pl.Boolean}
-    schema = pl.Schema({**_DISPATCH, "formula_index": pl.UInt32, **results})
+    coordinates = dict.fromkeys(evaluation.coordinates, pl.UInt16())
+    results = {"value": pl.Float64(), **coordinates, "mixed_passes": pl.Boolean()}
+    schema = pl.Schema({**_DISPATCH, "formula_index": pl.UInt32(), **results})
     slices = evaluation.slices(whole_kernels=by_kernel) if metrics else ()
     values: Iterable[pl.DataFrame] = map(evaluation.stacked, slices)
     if save and metrics:

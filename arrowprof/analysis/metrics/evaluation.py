@@ -89,7 +89,7 @@ SELECT slice, row, wanted.* EXCLUDE (layout, source_id, dispatch_id)
 FROM wanted JOIN _derive_rows USING (layout, source_id, dispatch_id)"""
 _LISTS = ', CASE WHEN per_instance THEN "values" END AS "values"'
 _READING = pl.Schema(
-    {"row": pl.UInt32, "slot": pl.UInt32, "value": pl.Float64, "values": pl.List(pl.Float64)}
+    {"row": pl.UInt32(), "slot": pl.UInt32(), "value": pl.Float64(), "values": pl.List(pl.Float64)}
 )
 
 Ways = Sequence[Formula]

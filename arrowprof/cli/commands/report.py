@@ -12,7 +12,6 @@ from arrowprof.cli.options import format_option, lake_option, output_option, sel
 from arrowprof.cli.output import TABLE_FORMATS, Look, chosen_format, print_rows
 from arrowprof.core.errors import GATE_FAILED
 from arrowprof.formats.base import Report, Screen
-from arrowprof.lake.engine import frugally
 from arrowprof.registry import REPORTS
 
 if TYPE_CHECKING:
@@ -46,7 +45,7 @@ def _command(report: Report) -> click.Command:
         with lake.session(select, wide_sums=True) as session:
             rows = session.report(report.name, **options)
             # Without a limit, all the rows that were spilled would come back to be printed.
-            frugally(session.database, partial(_print, report, rows, row_format, output))
+            session.frugally(partial(_print, report, rows, row_format, output))
             if "fails_gate" in rows.columns and len(rows.filter("fails_gate")):
                 raise click.exceptions.Exit(GATE_FAILED)
 
