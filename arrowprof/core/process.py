@@ -60,6 +60,12 @@ def tune() -> None:
     gc.set_threshold(100_000)
 
 
+def release_memory() -> None:
+    """Between two stages, hand back what glibc keeps for reuse. DuckDB has its own allocator."""
+    if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        malloc_trim(0)
+
+
 def _reserve_little(limit: int) -> None:
     threads = threads_within(limit)
     _mallopt(_M_ARENA_MAX, threads)  # Each arena but the first reserves 64 MiB.

@@ -11,6 +11,7 @@ import duckdb
 
 from arrowprof.core.diagnostics import Diagnostic
 from arrowprof.core.errors import LakeError
+from arrowprof.core.process import release_memory
 from arrowprof.formats import FORMATS
 from arrowprof.formats.base import Options, Source
 from arrowprof.ingest.fetch import Scratch
@@ -91,7 +92,9 @@ class ConvertTask:
         for source_id, file, *_ in self.jobs:
             if lost[source_id].is_set() or not _is_as_identified(file, scratch):
                 outcomes[source_id] = Failure.of(file.input, file.format, Changed())
+        release_memory()
         derived = self._derive(batch, outcomes) if is_wanted(DEFINITIONS, batch) else []
+        release_memory()
         return Result(
             [batch, *derived],
             {job.file.input.path: outcomes[job.source_id] for job in self.jobs},

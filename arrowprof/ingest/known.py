@@ -1,8 +1,8 @@
 """Reading from the lake the facts of the sources that some files could meet."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, TypeVar
 
 from arrowprof.core.schema import Table
 from arrowprof.formats import FORMATS
@@ -10,6 +10,9 @@ from arrowprof.ingest.facts import ANY_HEAD, Evidence, Facts
 from arrowprof.lake.tables import ARRIVALS, INPUTS, LABELS, REPEATS, SOURCES
 from arrowprof.lake.write.draft import Draft
 from arrowprof.models.runs import EVIDENCE
+
+T = TypeVar("T")
+_NOTHING: frozenset[Any] = frozenset()
 
 
 def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
@@ -50,36 +53,38 @@ def with_their_runs(
 
     Unless `in_full`, they have only their labels and the columns of `sources`.
     """
-    rows = {row["source_id"]: row for row in change.records(SOURCES, source_id=source_ids)}
-    runs = {row["run_id"] for row in rows.values()}
-    others = change.column(SOURCES, "source_id", run_id=runs) - rows.keys()
-    rows |= {row["source_id"]: row for row in change.records(SOURCES, source_id=others)}
-    detailed = rows if in_full else ()
-    for arrival in change.records(ARRIVALS, source_id=detailed):
-        rows[arrival["source_id"]] |= arrival
-    labels, earlier, originals = defaultdict(set), defaultdict(set), defaultdict(set)
-    for source_id, key, value in change.read(LABELS, source_id=rows):
-        labels[source_id].add((key, value))
-    copy_paths = defaultdict(set)
-    for source_id, path, *_, digest in change.read(INPUTS, source_id=detailed):
+    runs = change.column(SOURCES, "run_id", source_id=source_ids)
+    sources = {row["source_id"]: Facts(**row) for row in change.records(SOURCES, run_id=runs)}
+    for source_id, key, value in change.read(LABELS, source_id=sources):
+        sources[source_id].labels |= {(key, value)}
+    if in_full:
+        _complete(change, sources)
+    return [sources[id] for id in sorted(sources)]
+
+
+def _complete(change: Draft, sources: dict[int, Facts]) -> None:
+    for arrival in change.records(ARRIVALS, source_id=sources):
+        for name, value in arrival.items():
+            setattr(sources[arrival["source_id"]], name, value)
+    earlier, copy_paths, originals = defaultdict(set), defaultdict(set), defaultdict(set)
+    for source_id, path, *_, digest in change.read(INPUTS, source_id=sources):
         if digest:
             earlier[source_id].add(digest)
-        elif path != rows[source_id]["path"]:
+        elif path != sources[source_id].path:
             copy_paths[source_id].add(path)
-    for source_id, original_id in change.read(REPEATS, source_id=detailed):
+    for source_id, original_id in change.read(REPEATS, source_id=sources):
         originals[source_id].add(original_id)
-    evidence = read_evidence(change, detailed)
-    return [
-        Facts(
-            **rows[id],
-            labels=frozenset(labels[id]),
-            evidence=evidence.get(id, Evidence()),
-            earlier_digests=frozenset(earlier[id]),
-            copy_paths=copy_paths.get(id, ()),
-            original_ids=frozenset(originals[id]),
-        )
-        for id in sorted(rows)
-    ]
+    evidence = read_evidence(change, sources)
+    for id, source in sources.items():
+        source.evidence = evidence.get(id, source.evidence)
+        source.earlier_digests = _frozen(earlier.get(id))
+        source.copy_paths = _frozen(copy_paths.get(id))
+        source.original_ids = _frozen(originals.get(id))
+
+
+def _frozen(items: Iterable[T] | None) -> frozenset[T]:
+    """Most are empty, and each new one would take 216 bytes."""
+    return frozenset(items) if items else _NOTHING
 
 
 def read_evidence(change: Draft, source_ids: Collection[int]) -> dict[int, Evidence]:
@@ -88,16 +93,16 @@ def read_evidence(change: Draft, source_ids: Collection[int]) -> dict[int, Evide
             began_ns=row["began_ns"],
             ended_ns=row["ended_ns"],
             spans_process=bool(row["spans_process"]),
-            captures=frozenset(row["captures"] or ()),
-            parts=frozenset(row["parts"] or ()),
-            excerpt_keys=frozenset(row["excerpt_keys"] or ()),
-            original_keys=frozenset(row["original_keys"] or ()),
+            captures=_frozen(row["captures"]),
+            parts=_frozen(row["parts"]),
+            excerpt_keys=_frozen(row["excerpt_keys"]),
+            original_keys=_frozen(row["original_keys"]),
             detail=row["detail"] or 0,
             launches=row["launches"],
             counters=row["counters"],
             totals=tuple(row["totals"] or ()),
             repeated_totals=tuple(row["repeated_totals"] or ()),
-            functions=frozenset(row["functions"] or ()),
+            functions=_frozen(row["functions"]),
             is_merge=bool(row["is_merge"]),
             live_address=row["live_address"],
         )

@@ -5,6 +5,7 @@ which bounds memory and scratch space, and each wave is one commit.
 """
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING
 from arrowprof.binaries import OPTIONS as BINARY_OPTIONS
 from arrowprof.core import codes
 from arrowprof.core.diagnostics import Finding, Refusal
+from arrowprof.core.process import release_memory
 from arrowprof.core.results import IngestSummary
 from arrowprof.formats import FORMATS
 from arrowprof.ingest import commit, convert, expired
@@ -25,7 +27,7 @@ from arrowprof.ingest.known import related_sources
 from arrowprof.ingest.plan import Command, New, plan, questions
 from arrowprof.ingest.progress import progress_bar
 from arrowprof.ingest.request import Request
-from arrowprof.ingest.summary import count_repeats, stored_warnings, summarize
+from arrowprof.ingest.summary import Tally, stored_warnings
 from arrowprof.ingest.unchanged import drop_unchanged
 from arrowprof.ingest.workers import Workers, new_scratch, start_workers, worker_count
 from arrowprof.lake.connection import Connection
@@ -48,11 +50,10 @@ def ingest(
     open_lake: Callable[[], Connection], paths: Sequence[str], request: Request
 ) -> IngestSummary:
     started = time.perf_counter()
-    found = discover(paths)
-    inputs = [item for item in found if isinstance(item, Input)]
-    unreadable = [item for item in found if isinstance(item, Failure)]
+    tally, (inputs, unreadable) = Tally(request), _discover(paths)
     if unreadable and not inputs and all(f.code == codes.NOT_FOUND.name for f in unreadable):
-        return summarize([Outcome(failures=unreadable)], request)  # A typo makes no empty lake.
+        tally.add(Outcome(failures=unreadable))
+        return tally.summary()  # A typo makes no empty lake.
 
     connection = open_lake()
     if inputs:
@@ -60,14 +61,15 @@ def ingest(
     count = worker_count(request.jobs, allowance(connection.database))
     with start_workers(count, request.scheduler) as workers:
         with take_lease(connection.store) as lease:
-            outcomes = list(_take_in(connection, lease, workers, inputs, unreadable, request))
+            for outcome in _take_in(connection, lease, workers, inputs, unreadable, request):
+                tally.add(outcome)
         workers.rest()
         connection.refresh()  # This also mends a catalog that a killed ingest left stale.
-        summary = summarize(outcomes, request)
-        summary.repeats = count_repeats(connection, outcomes)
-        for finding in _finish(connection, workers, outcomes, request, is_for_all=not paths):
+        summary = tally.summary()
+        summary.repeats = tally.count_repeats(connection)
+        is_any_met = bool(tally.runs or summary.failures)
+        for finding in _finish(connection, workers, tally, request, is_for_all=not paths):
             (summary.failures if isinstance(finding, Refusal) else summary.warnings).append(finding)
-    is_any_met = any(outcome.entered or outcome.failures for outcome in outcomes)
     if paths and not (is_any_met or expired.REASON in summary.skipped):
         message = f"found no profile in {', '.join(paths[:3])}. Formats: {', '.join(FORMATS)}"
         summary.failures.append(Finding(None, codes.NO_PROFILES.name, message))
@@ -75,19 +77,25 @@ def ingest(
     return summary
 
 
+def _discover(paths: Sequence[str]) -> tuple[deque[Input], list[Failure]]:
+    found = discover(paths)
+    inputs = deque(item for item in found if isinstance(item, Input))
+    return inputs, [item for item in found if isinstance(item, Failure)]
+
+
 def _take_in(
     connection: Connection,
     lease: Lease,
     workers: Workers,
-    inputs: list[Input],
+    inputs: deque[Input],
     failures: list[Failure],
     request: Request,
 ) -> Iterator[Outcome]:
-    """The outcome of each commit, once it is made."""
+    """The outcome of each commit, once it is made. `inputs` is emptied meanwhile."""
     command = Command(request.replace, request.skip_identical)
     if not request.replace:
         with transaction(lease, connection.catalog) as change:
-            inputs, outcome = drop_unchanged(change, inputs, request)
+            outcome = drop_unchanged(change, inputs, request)
         yield outcome.noted_in(command)
     if not (inputs or failures):
         return
@@ -112,6 +120,7 @@ def _take_in(
                     jobs = _plan(connection, lease, files, command)
                     tasks = _convert_tasks(connection, lease, jobs, workers, request)
                     results = []
+                    release_memory()
                     for result in workers.convert(tasks, scratch):
                         results.append(result)
                         advance(size / len(tasks))
@@ -178,32 +187,31 @@ def _one_per_path(files: list[Identified]) -> tuple[list[Identified], list[Ident
     return [*reversed(first.values())], [f for f in files if first[f.input.path] is not f]
 
 
-def _waves(inputs: list[Input], workers: Workers) -> Iterator[list[Input]]:
+def _waves(inputs: deque[Input], workers: Workers) -> Iterator[list[Input]]:
     """The inputs of each commit. Without inputs there is one empty wave, to record failures."""
     wave: list[Input] = []
     size = 0
-    for input in inputs:
+    while inputs:
         is_full = len(wave) >= WAVE_FILES_PER_WORKER * workers.count
         if is_full or size >= WAVE_BYTES_PER_WORKER * workers.count:
             yield wave
             wave, size = [], 0
-        wave.append(input)
-        size += input.size
+        wave.append(inputs.popleft())
+        size += wave[-1].size
     yield wave
 
 
 def _finish(
     connection: Connection,
     workers: Workers,
-    outcomes: list[Outcome],
+    met: Tally,
     request: Request,
     is_for_all: bool,
 ) -> Iterator[Finding]:
     """Give the runs that were met their binaries' names, and gather what queries find in them."""
-    met = [source for outcome in outcomes for _, source in outcome.entered]
     binaries = any(request.options[str(option.name)] for option in BINARY_OPTIONS)
-    if met:
-        connection.keep_to(connection.sources_of_runs({source.run_id for source in met}))
+    if met.runs:
+        connection.keep_to(connection.sources_of_runs(met.runs))
     elif not (is_for_all and any(request.options.values())):
         return
 
@@ -214,9 +222,9 @@ def _finish(
         return Finder.of(request.options)
 
     for format in FORMATS.values():
-        if binaries or any(source.format == format.name for source in met):
+        if binaries or format.name in met.formats:
             yield from format.read_binaries(connection, finder)
-    if binaries or any(WANTED_ADDRESSES in FORMATS[source.format].feeds for source in met):
+    if binaries or any(WANTED_ADDRESSES in FORMATS[name].feeds for name in met.formats):
         from arrowprof.binaries.attach import attach
 
         yield from attach(connection, finder(), workers.spread)

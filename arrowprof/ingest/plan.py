@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import NamedTuple
 
 from arrowprof.formats import FORMATS
@@ -79,13 +80,32 @@ class Questions(NamedTuple):
 
 def questions(known: Iterable[Facts], files: Sequence[Facts]) -> dict[Facts, Questions]:
     planner = _Planner(known, files, Command())
-    sizes = {file: {start.size_bytes for start in planner.possible_starts(file)} for file in files}
+    sizes = {file: planner.sizes_of_starts(file) for file in files}
     for start, whole in pairs_to_compare(files):
         sizes[whole].add(start.size_bytes)
-    return {
-        file: Questions(sorted(sizes[file]), planner.possible_wholes(file)[-MOST_WHOLES_TRIED:])
-        for file in files
-    }
+    return {file: Questions(sorted(sizes[file]), planner.wholes_to_try(file)) for file in files}
+
+
+class _Alike:
+    """The sources that begin with the same bytes. After a long header, that may be thousands."""
+
+    def __init__(self) -> None:
+        self.sources: list[Facts] = []
+        self.largest = 0
+        self._by_size: dict[int, dict[str, list[Facts]]] = defaultdict(lambda: defaultdict(list))
+
+    def add(self, source: Facts) -> None:
+        self.sources.append(source)
+        self.largest = max(self.largest, source.size_bytes)
+        if source.body_digest:
+            self._by_size[source.size_bytes][source.body_digest].append(source)
+
+    def sizes_up_to(self, most: int) -> list[int]:
+        return [size for size in self._by_size if size <= most]
+
+    def starts_of(self, file: Facts) -> Iterator[Facts]:
+        for size, digest in file.prefixes.items():
+            yield from self._by_size.get(size, {}).get(digest, ())
 
 
 class _Planner:
@@ -94,7 +114,7 @@ class _Planner:
         self._by_digest: dict[str, list[Facts]] = defaultdict(list)
         self._by_path: dict[str, list[Facts]] = defaultdict(list)
         self._by_copy_path: dict[str, list[Facts]] = defaultdict(list)
-        self._by_head: dict[str | None, list[Facts]] = defaultdict(list)
+        self._by_head: dict[str | None, _Alike] = defaultdict(_Alike)
         self._by_final_path: dict[str, list[Facts]] = defaultdict(list)
         self._by_collection: dict[str | None, list[Facts]] = defaultdict(list)
         self._by_run: dict[int, list[Facts]] = defaultdict(list)
@@ -115,11 +135,11 @@ class _Planner:
                 self._by_collection[source.collection].append(source)
             is_unknown = source.head_digest == ANY_HEAD and source.size_bytes >= HEAD_DIGEST_BYTES
             if source.head_digest or is_unknown:
-                self._by_head[source.head_digest].append(source)
+                self._by_head[source.head_digest].add(source)
         # Thousands of the command's own sources may begin alike, so only the last is tried.
         own = {s.head_digest: s for s in known if s.head_digest and s.source_id in command.added}
         for head, source in own.items():
-            self._by_head[head].append(source)
+            self._by_head[head].add(source)
         self._namesakes = Namesakes(
             (source for source in self._earlier if FORMATS[source.format].runs_can_be_identical),
             taken=(source for source in known if source.source_id in command.found),
@@ -139,10 +159,8 @@ class _Planner:
                 return Copy(file, original)
         elif whole and starts_with(whole.file, file) and whole.file.agrees_with(file):
             return Copy(file, whole.original if isinstance(whole, Copy) else whole.file)
-        elif wholes := [
-            s for s in self._live(self.possible_wholes(file)) if s.digest in file.start_of
-        ]:
-            return Copy(file, wholes[-1])
+        elif file.start_of and (wholes := self._wholes(file)):
+            return Copy(file, wholes[0])
 
         starts = () if original else tuple(self._starts(file))
         replaced = self._replaced(file, original) if self._command.replace and not starts else ()
@@ -151,26 +169,34 @@ class _Planner:
             self._by_digest[source.digest].append(file)
         return New(file, starts or replaced, continues=bool(starts))
 
-    def possible_starts(self, file: Facts) -> Iterator[Facts]:
-        if FORMATS[file.format].runs_can_be_identical:  # So can their starts.
-            own = (*self._by_final_path.get(file.path, ()), *self._by_path.get(file.path, ()))
-            yield from (s for s in own[-1:] if s.body_digest and s.size_bytes < file.size_bytes)
-            return
-        related = (
-            *self._by_path.get(file.path, ()),
-            *self._by_head.get(file.head_digest, ()),
-            *self._by_final_path.get(file.path, ()),
-            *self._by_head.get(ANY_HEAD, ()),
-        )
-        for source in dict.fromkeys(related):
-            if source.body_digest and source.size_bytes <= file.size_bytes:
-                yield source
+    def sizes_of_starts(self, file: Facts) -> set[int]:
+        """Of the sources that this file may start with."""
+        sizes = {source.size_bytes for source in self._starts_at_its_path(file)}
+        return sizes.union(*(alike.sizes_up_to(file.size_bytes) for alike in self._alike(file)))
 
-    def possible_wholes(self, file: Facts) -> list[Facts]:
-        """The sources of which this file may be an earlier state that has come late."""
-        same_head = self._by_head.get(file.head_digest, ())
-        related = (*self._by_path.get(file.final_path, ()), *same_head)
-        return [s for s in related if s.size_bytes > file.size_bytes and s.agrees_with(file)]
+    def wholes_to_try(self, file: Facts) -> list[Facts]:
+        return list(islice(self._possible_wholes(file), MOST_WHOLES_TRIED))
+
+    def _starts_at_its_path(self, file: Facts) -> list[Facts]:
+        unfinished, own = self._by_final_path.get(file.path, ()), self._by_path.get(file.path, ())
+        if FORMATS[file.format].runs_can_be_identical:  # So can their starts.
+            last = [*unfinished[-1:], *own[-1:]][-1:]
+            return [s for s in last if s.body_digest and s.size_bytes < file.size_bytes]
+        return [s for s in (*own, *unfinished) if s.body_digest and s.size_bytes <= file.size_bytes]
+
+    def _alike(self, file: Facts) -> list[_Alike]:
+        heads = () if FORMATS[file.format].runs_can_be_identical else (file.head_digest, ANY_HEAD)
+        return [self._by_head[head] for head in heads]
+
+    def _possible_wholes(self, file: Facts) -> Iterator[Facts]:
+        """The sources of which this file may be an earlier state that has come late, last first."""
+        alike, finished = self._by_head[file.head_digest], self._by_path.get(file.final_path, ())
+        larger = alike.sources if alike.largest > file.size_bytes else ()
+        related = chain(reversed(larger), reversed(finished))
+        return (s for s in related if s.size_bytes > file.size_bytes and s.agrees_with(file))
+
+    def _wholes(self, file: Facts) -> list[Facts]:
+        return [s for s in self._live(self._possible_wholes(file)) if s.digest in file.start_of]
 
     def _original(self, file: Facts) -> Facts | None:
         if FORMATS[file.format].runs_can_be_identical and not self._command.skip_identical:
@@ -181,7 +207,9 @@ class _Planner:
 
     def _starts(self, file: Facts) -> Iterator[Facts]:
         """The sources that this file continues, unless its labels say that it is another run."""
-        starts = [source for source in self.possible_starts(file) if starts_with(file, source)]
+        starts = [source for source in self._starts_at_its_path(file) if starts_with(file, source)]
+        for alike in self._alike(file):
+            starts += [source for source in alike.starts_of(file) if source not in starts]
         for source in self._live(self._held_before(file))[-1:]:
             if source not in starts and has_added_to(file, source):
                 starts.append(source)
@@ -192,7 +220,7 @@ class _Planner:
         at_path = self._by_path.get(file.path) or self._by_path.get(file.plain_path, [])
         if at_path or not FORMATS[file.format].accumulates(file.name):
             return at_path
-        return self._by_head.get(file.head_digest) or self._by_copy_path.get(file.path, [])
+        return self._by_head[file.head_digest].sources or self._by_copy_path.get(file.path, [])
 
     def _replaced(self, file: Facts, original: Facts | None) -> tuple[Facts, ...]:
         """What --replace discards: the source with the file's content, or else the run it names.

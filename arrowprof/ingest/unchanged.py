@@ -1,7 +1,6 @@
 """Telling, without reading them, which inputs the lake has already."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import defaultdict, deque
 from pathlib import Path
 
 from arrowprof.core.codes import UNREADABLE
@@ -17,10 +16,8 @@ from arrowprof.lake.tables import ARCHIVES, EXPIRED, FAILURES, INPUTS
 from arrowprof.lake.write.draft import Draft
 
 
-def drop_unchanged(
-    change: Draft, inputs: Sequence[Input], request: Request
-) -> tuple[list[Input], Outcome]:
-    """The inputs that have to be read. The others get the labels that their runs lack.
+def drop_unchanged(change: Draft, inputs: deque[Input], request: Request) -> Outcome:
+    """Leave in `inputs` those that have to be read. The others get the labels that their runs lack.
 
     This also clears the `unreadable` failures of the folders that hold them.
     """
@@ -65,4 +62,6 @@ def drop_unchanged(
         unchanged = {*paths} - {input.path for input in changed}
         reached = {holder for path in unchanged for holder in holders(path)}
         change.delete(FAILURES, path=reached, code=[UNREADABLE.name])
-    return changed, outcome
+    inputs.clear()
+    inputs += changed
+    return outcome

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,8 @@ from arrowprof.lake.tables import REPEATS, SHARED_SETS
 from arrowprof.lake.write.batch import Batch, BatchWriter
 from arrowprof.lake.write.files import Match, read_rows, row_groups, without_rows
 from arrowprof.lake.write.sink import Sink
+
+_RECORDS_AT_ONCE = 1024
 
 
 class Draft:
@@ -54,10 +56,10 @@ class Draft:
         rows = read_rows(self.lease.store, self.files[table.name], Match(table, values))
         return list(zip(*rows.to_pydict().values(), strict=True))
 
-    def records(self, table: Table, **values: Collection[Any]) -> list[dict[str, Any]]:
+    def records(self, table: Table, **values: Collection[Any]) -> Iterator[dict[str, Any]]:
         """The same, by column name."""
         rows = read_rows(self.lease.store, self.files[table.name], Match(table, values))
-        return list(rows.to_pylist())
+        return (row for part in rows.to_batches(_RECORDS_AT_ONCE) for row in part.to_pylist())
 
     def column(self, table: Table, name: str, **values: Collection[Any]) -> set[Any]:
         """The distinct values that those rows have in one column."""
