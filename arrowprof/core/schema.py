@@ -155,6 +155,8 @@ class Derived:
     a source that this leaves out."""
     requires: Table | None = None
     """If this table is empty, so is the result, and the query is not even planned."""
+    joins_as_written: bool = False
+    """Hash the right side of each join, for a query whose sizes DuckDB misjudges."""
 
 
 @dataclass(frozen=True, eq=False)

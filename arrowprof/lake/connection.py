@@ -67,8 +67,7 @@ class Connection:
         self._set("temp_directory", literal(str(self.scratch)))
         # DuckDB makes a nested loop of an ASOF join that it guesses is small, and guesses badly.
         self._set("asof_loop_join_threshold", "0")
-        # This pass takes a quarter of the time of a large query on little data, and gains nothing.
-        self._set("disabled_optimizers", "'projection_pullup'")
+        self._disable_optimizers()
         # A query names a table many times, and its files never change.
         self._set("parquet_metadata_cache", "true")
         store.open_to(self.database)
@@ -205,6 +204,19 @@ class Connection:
             yield
         finally:
             self._choose_sources(selected)
+
+    @contextmanager
+    def joining_as_written(self) -> Iterator[None]:
+        """Within the block, DuckDB does not swap the sides of a join."""
+        self._disable_optimizers("build_side_probe_side")
+        try:
+            yield
+        finally:
+            self._disable_optimizers()
+
+    def _disable_optimizers(self, *others: str) -> None:
+        # This pass takes a quarter of the time of a large query on little data, and gains nothing.
+        self._set("disabled_optimizers", literal(",".join(("projection_pullup", *others))))
 
     @contextmanager
     def amend(self) -> Iterator[Transaction]:

@@ -99,7 +99,13 @@ _SIZES = "SELECT source_id, records FROM perf_recordings WHERE samples > 0"
 DERIVED = (
     COUNTER_PERIODS,
     Derived(THREAD_NAMES, "FROM _perf_thread_names", requires=PROCESS_RECORDS),
-    Derived(SAMPLE_STACKS, "FROM _perf_stack_each_sample({first}, {last})", _SIZES, SAMPLES),
+    Derived(
+        SAMPLE_STACKS,
+        "FROM _perf_stack_each_sample({first}, {last})",
+        _SIZES,
+        SAMPLES,
+        joins_as_written=True,
+    ),
     Derived(ADDRESS_TALLIES, "FROM _perf_tally_addresses({first}, {last})", _SIZES, SAMPLES),
     Derived(STACK_LOCATIONS, "FROM _perf_locate_stacks({first}, {last})", _SIZES, SAMPLES),
     Derived(BRANCH_TALLIES, "FROM _perf_tally_branches({first}, {last})", _SIZES, BRANCH_STACKS),

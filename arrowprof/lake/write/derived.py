@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from arrowprof.core.quoting import identifier
@@ -20,7 +21,7 @@ SLICE_RECORDS = 2**19
 """How many records one run of a query with `sizes` takes, which bounds its memory."""
 REBUILT_BYTES = 256 * 2**20
 """A rebuild writes a file for this much input, as an ingest does."""
-_FETCHED_ROWS = 2**16
+_FETCHED_ROWS = 2**14
 
 
 class _Slice(NamedTuple):
@@ -117,7 +118,8 @@ def _fill(
         with connection.narrowed(source_ids):
             slices = list(_slices(sorted(connection.fetch(derived.sizes))))
     for ids, first in slices:
-        with connection.narrowed(ids):
+        joining = connection.joining_as_written() if derived.joins_as_written else nullcontext()
+        with connection.narrowed(ids), joining:
             query = derived.query.format(first=first, last=first + SLICE_RECORDS - 1)
             store_rows(connection, derived.table, query, writer)
 

@@ -38,8 +38,7 @@ samples AS MATERIALIZED (
 ),
 stacks AS (SELECT source_id, stack, min(record_index) AS stack_id FROM samples GROUP BY ALL),
 threads AS MATERIALIZED (SELECT source_id, pid, tid, moment FROM samples GROUP BY ALL)
--- Every sample has a match. With inner joins, or a DISTINCT above, DuckDB misjudges the sizes and
--- builds its hash tables on the samples' side.
+-- Every sample has a match. These are outer joins so that DuckDB leaves them in this order.
 SELECT * EXCLUDE (stack, moment, event)
 FROM samples
     LEFT JOIN _perf_name_threads('threads') USING (source_id, pid, tid, moment)
