@@ -255,7 +255,7 @@ class Lake:
                 dialect=dialect,
                 approximate=approximate,
             ).derive(by_kernel=by_kernel, save=save)
-            rows = pl.read_parquet(file, glob=False)
+            rows = pl.read_parquet(file, glob=False, hive_partitioning=False)
         rows = rows.with_columns(pl.col(pl.Categorical).cast(pl.String))
         if refusals:
             raise MetricsRefused(refusals, rows)

@@ -144,6 +144,12 @@ def test_whatever_has_dispatches_has_their_sums():
     assert DEFINITIONS.models[KERNEL_SUMS].keys() == DEFINITIONS.models[DISPATCHES].keys()
 
 
+def test_no_group_of_a_pattern_is_possessive():
+    """Before Python 3.11.5, those match wrongly. An atomic group around the repeat does not."""
+    possessive = re.compile(r"\)(?:[*+?]|\{[\d,]+\})\+")
+    assert [file.name for file in python_files(".") if possessive.search(file.read_text())] == []
+
+
 def test_every_command_has_an_example():
     assert [name for name, command in named_commands() if "Example" not in command.help] == []
 

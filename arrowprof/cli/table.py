@@ -160,7 +160,7 @@ class Canvas:
             self._draw_lists(columns, 1)
             return
         if name := next((c.name for c in columns if c.is_number and c.name in _WHOLES), None):
-            bars = [_bar(float(value or 0) / _WHOLES[name]) for value in values[name]]
+            bars = [_bar(abs(float(value or 0)) / _WHOLES[name]) for value in values[name]]
             after = shown.index(name) + 1
             barred = [*columns[:after], _Column(_BAR, "", bars), *columns[after:]]
             columns = barred if self._fits(barred) else columns
@@ -288,5 +288,5 @@ def _folded(words: Iterable[str], width: int) -> list[str]:
 
 
 def _bar(share: float) -> str:
-    eighths = round(8 * _BAR_WIDTH * min(share, 1)) if share > 0 else 0
+    eighths = round(8 * _BAR_WIDTH * min(share, 1)) if share > 0 else 0  # Or NaN.
     return (FULL_BLOCK * (eighths // 8) + END_BLOCK_ELEMENTS[eighths % 8]).rstrip()

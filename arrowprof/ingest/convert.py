@@ -92,9 +92,11 @@ class ConvertTask:
         for source_id, file, *_ in self.jobs:
             if lost[source_id].is_set() or not _is_as_identified(file, scratch):
                 outcomes[source_id] = Failure.of(file.input, file.format, Changed())
-        release_memory()
+        if len(self.jobs) > 1:
+            release_memory()
         derived = self._derive(batch, outcomes) if is_wanted(DEFINITIONS, batch) else []
-        release_memory()
+        if not self.connection:
+            release_memory()
         return Result(
             [batch, *derived],
             {job.file.input.path: outcomes[job.source_id] for job in self.jobs},

@@ -94,4 +94,4 @@ def _identifies(start: Facts, whole: Facts) -> bool:
         return False
     if whole.evidence == Evidence():  # Its format has none, so go by size.
         return start.head_digest is not None
-    return start.evidence != Evidence()
+    return start.evidence.began_ns is not None  # Counts alone can repeat exactly.

@@ -23,13 +23,13 @@ def related_sources(change: Draft, files: Sequence[Facts]) -> list[Facts]:
         return change.column(table, "source_id", **wanted)
 
     digests = {file.digest for file in files}
-    paths: dict[bool, set[str]] = {True: set(), False: set()}
-    for file in files:  # A file that accumulates also continues a source that it was a copy of.
-        paths[FORMATS[file.format].accumulates(file.name)] |= {file.path, file.final_path}
+    paths = {path for file in files for path in (file.path, file.final_path)}
+    # A file that accumulates also continues a source that it was a copy of.
+    growing = {file.path for file in files if FORMATS[file.format].accumulates(file.name)}
     related = {
         *ids(SOURCES, digest=digests),
-        *ids(SOURCES, path=paths[False]),
-        *ids(INPUTS, path=paths[True]),
+        *ids(SOURCES, path=paths),
+        *ids(INPUTS, path=growing),
         *ids(SOURCES, collection={file.collection for file in files}),
         *ids(SOURCES, run_name={file.run_name for file in files}),
         *ids(INPUTS, earlier_digest=digests),

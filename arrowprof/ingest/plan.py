@@ -180,7 +180,7 @@ class _Planner:
     def _starts_at_its_path(self, file: Facts) -> list[Facts]:
         unfinished, own = self._by_final_path.get(file.path, ()), self._by_path.get(file.path, ())
         if FORMATS[file.format].runs_can_be_identical:  # So can their starts.
-            last = [*unfinished[-1:], *own[-1:]][-1:]
+            last = (own or unfinished)[-1:]
             return [s for s in last if s.body_digest and s.size_bytes < file.size_bytes]
         return [s for s in (*own, *unfinished) if s.body_digest and s.size_bytes <= file.size_bytes]
 

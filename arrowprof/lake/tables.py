@@ -143,6 +143,6 @@ MODULE = Module(
         READER_DIAGNOSTICS,
         SHARED_SETS,
     ),
-    sql=("core/text", "core/shared", "core/sources", "core/kernels"),
+    sql=("core/text", "core/shared", "core/sources", "core/sums", "core/kernels"),
     codes=codes.ALL,
 )

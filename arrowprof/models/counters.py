@@ -11,6 +11,7 @@ from arrowprof.core.schema import (
     U64,
     Column,
     Model,
+    Table,
     list_of,
 )
 from arrowprof.lake.catalog.definitions import Module
@@ -107,3 +108,16 @@ MODULE = Module(
     needs=("core",),
     models=(DISPATCHES, KERNEL_SUMS, COUNTER_VALUES, DISPATCH_DEVICES, COUNTER_DEFINITIONS),
 )
+
+
+def kernel_times_table(format: str) -> Table:
+    """A derived table for a format's part of `KERNEL_SUMS`, which `_kernel_times` fills."""
+    kernel, dispatches, timed, _, first_ns, last_ns, _ = KERNEL_SUMS.fields
+    high = Column("total_high", I64, "The sum of their durations, without its lowest 64 bits.")
+    low = Column("total_low", U64, "Those bits.")
+    return Table(
+        f"{format}_kernel_times",
+        "One row per source and kernel, so that questions about many runs need no dispatches.",
+        (kernel, dispatches, timed, high, low, first_ns, last_ns),
+        is_storage=True,
+    )

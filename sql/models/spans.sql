@@ -108,6 +108,7 @@ FROM (
     UNION ALL
     SELECT span_id, origin_id FROM _launches WHERE NOT is_call
 )
+WHERE span_id IS NOT NULL
 GROUP BY span_id;
 
 -- One row per thing that took time on a host or a device, from every kind of trace.

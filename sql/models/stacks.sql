@@ -32,12 +32,9 @@ SELECT source_id, stack_id, metric, unit, sum(value) AS value, sum(samples) AS s
 FROM _fed__recorded_samples
 GROUP BY ALL;
 
-CREATE MACRO _largest_u64() AS (1::HUGEINT << 64) - 1;
-
 CREATE VIEW _leaf_costs AS
 SELECT source_id, leaf_id AS location_id, metric, unit,
-       sum(value) & _largest_u64() AS value_low,
-       (sum(value) - value_low) // (_largest_u64() + 1) AS value_high,
+       _high_word(sum(value)) AS value_high, _low_word(sum(value)) AS value_low,
        if(sum(samples) > _largest_u64(), _largest_u64(), sum(samples)) AS samples
 FROM _stack_totals JOIN _stacks USING (source_id, stack_id)
 GROUP BY source_id, leaf_id, metric, unit;
@@ -45,7 +42,7 @@ GROUP BY source_id, leaf_id, metric, unit;
 -- Empty without: leaf_costs.
 CREATE VIEW _stack_hotspots AS
 SELECT source_id, symbol, "binary", namesake, metric, unit,
-       sum(value_high * (_largest_u64() + 1) + value_low) AS value, sum(samples) AS samples
+       sum(_from_words(value_high, value_low)) AS value, sum(samples) AS samples
 FROM _with_metric_aliases('leaf_costs') JOIN _frames USING (source_id, location_id)
 WHERE takes_self_cost
 GROUP BY ALL;

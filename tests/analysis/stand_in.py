@@ -33,7 +33,8 @@ def new_database():
     for name in _TABLES.split():
         database.execute(f"CREATE TABLE {name} AS {_no_rows(declared[name])}")
     database.execute(_VIEWS)
-    database.execute((SQL_FOLDER / "core/kernels.sql").read_text())
+    for name in ("sums", "kernels"):
+        database.execute((SQL_FOLDER / f"core/{name}.sql").read_text())
     database.execute("CREATE VIEW _kernel_sums AS FROM _sum_kernels('dispatches')")
     comparing = [name for name in MODULE.sql if "comparing" in name]
     for name in ("core/text", "models/selection", "analysis/top", *comparing):

@@ -142,7 +142,8 @@ def test_a_folder_of_parquet_for_each_table(demo, tmp_path):
     write(tmp_path / "runs", {"_notes": b"mine"})
     tables = ("--table=runs", "--table=hotspots", "--table=iree_dispatch_event?")
     cli(demo, "export", "parquet", "-o", tmp_path, *tables)
-    assert pq.read_table(tmp_path / "hotspots").schema == demo.table("hotspots").schema
+    written, shown = pq.read_table(tmp_path / "hotspots"), demo.table("hotspots")
+    assert (written.schema.names, written.schema.types) == (shown.schema.names, shown.schema.types)
     assert pq.read_table(tmp_path / "iree_dispatch_events").num_rows == 204
 
     demo.export("parquet", tmp_path, table=["runs", "iree_dispatch_event?"], select="device=gpu")

@@ -178,6 +178,10 @@ CASES = {
     "a start and its copy": ([[csv("a", "x"), file("b", "hdrx"), csv("c", "xy")]], "(a) c"),
     "a start under another label": ([[csv("a", "x", "c=1"), csv("b", "xy", "c=2")]], "a | b"),
     "begun alike, in one command": ([[csv("a", "xz"), csv("b", "xyz")]], "a | b"),
+    "a start without times": (
+        [[growing(n, f"hdr{n}", evidence=Evidence(launches=n)) for n in ("x", "xy")]],
+        "x | xy",
+    ),
     "a bare header": ([[csv("a", ""), csv("b", "x")]], "a | b"),
     "a start whose whole is gone": (
         [[replace(csv("a", "xy"), digest="gone")], [csv("b", "x")]],

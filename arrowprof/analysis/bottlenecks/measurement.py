@@ -159,7 +159,8 @@ def _longest_first(
     kernels = connection.compute(
         f"""SELECT run_id, kernel, row_number() OVER (
                 PARTITION BY run_id ORDER BY coalesce(sum(total_ns), 0) DESC, kernel) AS rank
-            FROM (SELECT DISTINCT {", ".join(keys)}, arch, total_ns FROM read_parquet($path))
+            FROM (SELECT DISTINCT {", ".join(keys)}, arch, total_ns
+                  FROM read_parquet($path, hive_partitioning = false))
             GROUP BY run_id, kernel""",
         path=path,
     )

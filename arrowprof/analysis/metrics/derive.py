@@ -76,7 +76,7 @@ def derive(
     if save and metrics:
         files = [spool(connection, schema, [part]) for part in values]
         save_values(connection, evaluation.formulas, files)
-        values = (pl.read_parquet(file, glob=False) for file in files)
+        values = (pl.read_parquet(file, glob=False, hive_partitioning=False) for file in files)
     no_rows = _named(evaluation, pl.DataFrame(schema=schema))
     rows = (_named(evaluation, part) for part in values)
     if by_kernel:

@@ -133,7 +133,8 @@ _READ = frozenset(Attribute)
 
 # A code; then a tag, a children flag, and (attribute, form[, constant]) up to two zeros.
 _DECLARATION = re.compile(
-    rb"(?!\0)(%s)(%s.(?:(?!\0\0)%s(?:\x21%s|%s))*+\0\0)" % ((leb128.PATTERN,) * 5), re.DOTALL
+    rb"(?!\0)(%s)(%s.(?>(?:(?!\0\0)%s(?:\x21%s|%s)){0,9999})\0\0)" % ((leb128.PATTERN,) * 5),
+    re.DOTALL,
 )
 
 

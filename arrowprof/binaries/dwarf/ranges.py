@@ -15,7 +15,7 @@ from arrowprof.io.gather import gather_leb128
 Addresses = NDArray[np.uint64]
 NOBODY = -1
 
-_OFFSET_PAIRS = re.compile(rb"(?:\x04%s%s)*+" % (leb128.PATTERN, leb128.PATTERN))
+_OFFSET_PAIRS = re.compile(rb"(?>(?:\x04%s%s){0,9999})" % (leb128.PATTERN, leb128.PATTERN))
 
 
 class AddressMap(NamedTuple):

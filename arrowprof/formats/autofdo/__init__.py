@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 _START = re.compile(
     rb"%(gap)s(?:\d++%(end)s%(gap)s%(hex)s-|0%(end)s%(gap)s\d++%(end)s%(gap)s)%(hex)s:\d++%(end)s"
     % {
-        b"gap": rb"(?:\s++|\xef\xbb\xbf|//[^\r\n]*+)*+",
-        b"hex": rb"(?:0x)?+[0-9a-f]++",
+        b"gap": rb"(?>(?:\s++|\xef\xbb\xbf|//[^\r\n]*+)*)",
+        b"hex": rb"(?>(?:0x)?)[0-9a-f]++",
         b"end": rb"[ \t]*+[\r\n]",
     },
     re.IGNORECASE,

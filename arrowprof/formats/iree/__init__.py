@@ -33,6 +33,7 @@ class Iree(Format):
         "dispatches",
         "counters",
         "counter_model",
+        "sums",
         "executables",
         "commands",
         "queues",

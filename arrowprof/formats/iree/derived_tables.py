@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from arrowprof.core.schema import BOOL, U32, U64, Column, Derived, Index, Table, list_of
+from arrowprof.core.schema import BOOL, I64, TEXT, U32, U64, Column, Derived, Index, Table, list_of
 from arrowprof.formats.iree import fields as f
 from arrowprof.formats.iree.events import COUNTER_SAMPLES
 from arrowprof.formats.iree.layout import RECORD_INDEX
 from arrowprof.formats.iree.metadata import COUNTERS
+from arrowprof.models.counters import kernel_times_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -44,6 +45,25 @@ COUNTER_SUMS = Table(
     ),
     is_storage=True,
 )
+LONG_CAPTURES = Table(
+    "iree_long_captures",
+    "One row per source with too many events to add up as it goes in; see sums.sql.",
+    (),
+    is_storage=True,
+)
+FUNCTION_COSTS = Table(
+    "iree_function_costs",
+    "The rows of hotspots, for the other sources.",
+    (
+        Column("symbol", TEXT, "The function."),
+        Column("metric", TEXT, "What was measured."),
+        Column("unit", TEXT, "What the value counts."),
+        Column("value_high", I64, "The cost, without its lowest 64 bits."),
+        Column("value_low", U64, "Those bits."),
+    ),
+    is_storage=True,
+)
+_SHORT = "FROM _iree_event_counts WHERE NOT _iree_is_long(events)"
 
 
 def _sum_counters(samples: pa.Table, counters: pa.Table) -> Iterable[pa.Table]:
@@ -59,4 +79,7 @@ DERIVED = (
         "FROM _iree_record_devices",
         sizes="SELECT source_id, 0 FROM _iree_possibly_shared_files",
     ),
+    Derived(LONG_CAPTURES, "FROM _iree_event_counts WHERE _iree_is_long(events)"),
+    Derived(FUNCTION_COSTS, "FROM _iree_function_costs", _SHORT),
+    Derived(kernel_times_table("iree"), "FROM _kernel_times('_iree_model_dispatches')", _SHORT),
 )

@@ -18,7 +18,7 @@ SIZES_BYTES = 64
 _TEXT_START = re.compile(
     rb"%(gap)s(?:(?:%(directive)s)%(end)s|(?!\d+%(end)s).++(?:%(gap)s%(number)s%(end)s){3})"
     % {
-        b"gap": rb"(?:\s++|\xef\xbb\xbf|\#.*+)*+",
+        b"gap": rb"(?>(?:\s++|\xef\xbb\xbf|\#.*+)*)",
         b"directive": b"|".join(DIRECTIVES),
         b"number": rb"(?:0x[0-9a-f]++|\d++)",
         b"end": rb"[^\S\n]*+$",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from arrowprof.core.schema import Derived
 from arrowprof.formats.base import KEEP_ARGUMENTS, Candidate, Format, Profile, Skip, Source
 from arrowprof.formats.nsight_systems import recognition
 from arrowprof.formats.nsight_systems.codes import ALL as CODES
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
 class NsightSystems(Format):
     name = "nsight_systems"
     tables = TABLES
+    derived = (
+        Derived(
+            counters.kernel_times_table(name), "FROM _kernel_times('_nsight_systems_dispatches')"
+        ),
+    )
     sql = ("dispatches", "spans", "evidence")
     codes = CODES
     file_names = recognition.FILE_NAMES

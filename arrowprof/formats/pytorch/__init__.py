@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from arrowprof.core.schema import Derived
 from arrowprof.formats.base import Candidate, Format, Profile, Source
 from arrowprof.formats.pytorch import recognition
 from arrowprof.formats.pytorch.codes import ALL as CODES
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 class PyTorch(Format):
     name = "pytorch"
     tables = TABLES
+    derived = (
+        Derived(counters.kernel_times_table(name), "FROM _kernel_times('_pytorch_dispatches')"),
+    )
     sql = ("spans", "memory", "dispatches", "evidence")
     codes = CODES
     file_names = recognition.FILE_NAMES

@@ -11,7 +11,7 @@ _NAME = re.compile(
     rb'("ph": "X", "cat": "\w+", +"name": ")((?:(?!"ph":).){0,4096}?)(?=", +"pid": )'
 )
 _ESCAPE = rb'\\["\\/bfnrt]|\\u[0-9a-fA-F]{4}'
-_WELL_ESCAPED = re.compile(rb'(?:[^"\\]++|%b)*+' % _ESCAPE)
+_WELL_ESCAPED = re.compile(rb'(?>(?:[^"\\]++|%b)*)' % _ESCAPE)
 _ESCAPE_OR_BACKSLASH = re.compile(rb"(%b)|\\" % _ESCAPE)
 
 

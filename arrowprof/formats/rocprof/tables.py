@@ -1,7 +1,15 @@
 """AMD's tables. Every kind of file fills the same ones, under rocprofv3's names for things."""
 
 from arrowprof.core.schema import BOOL, DELTA, I64, TEXT, U32, U64, Column, Derived, Table, list_of
-from arrowprof.models.counters import COUNTER, DEVICE, INSTANCES, PASS, TOTAL, VALUES
+from arrowprof.models.counters import (
+    COUNTER,
+    DEVICE,
+    INSTANCES,
+    PASS,
+    TOTAL,
+    VALUES,
+    kernel_times_table,
+)
 
 ROW_INDEX = Column(
     "row_index",
@@ -131,19 +139,6 @@ IDENTITIES = Table(
     key=("row_index",),
     is_storage=True,
 )
-KERNEL_TIMES = Table(
-    "rocprof_kernel_times",
-    "One row per source and kernel, so that questions about many runs need not read dispatches.",
-    (
-        Column("kernel", TEXT, "Its name, without a .kd ending."),
-        Column("dispatches", I64, "How often it ran."),
-        Column("timed", I64, "How many of those have a duration."),
-        Column("total_ns", U64, "The sum of their durations.", "ns"),
-        Column("first_ns", U64, "The first start.", "ns"),
-        Column("last_ns", U64, "The last end.", "ns"),
-    ),
-    is_storage=True,
-)
 
 # A source counts as one record, as its repeated ids cannot be found a range at a time.
 _TO_IDENTIFY = "SELECT source_id, 1 FROM _rocprof_sources_to_identify"
@@ -151,5 +146,9 @@ _TO_IDENTIFY = "SELECT source_id, 1 FROM _rocprof_sources_to_identify"
 TABLES = (AGENTS, KERNEL_SYMBOLS, COUNTERS, DISPATCH_RECORDS, VALUE_RECORDS)
 DERIVED = (
     Derived(IDENTITIES, "FROM _rocprof_identities", sizes=_TO_IDENTIFY),
-    Derived(KERNEL_TIMES, "FROM _rocprof_kernel_times", requires=DISPATCH_RECORDS),
+    Derived(
+        kernel_times_table("rocprof"),
+        "FROM _kernel_times('_rocprof_own_dispatches')",
+        requires=DISPATCH_RECORDS,
+    ),
 )

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 _MAGICS = (EXTBINARY_MAGIC, BINARY_MAGIC, COMPACT_MAGIC)
 _TEXT_START = re.compile(
-    rb"(?:\xef\xbb\xbf)?+%(gap)s(?:[^\s#][^\r\n]*:\d++:\d++%(end)s%(gap)s)++"
+    rb"(?>(?:\xef\xbb\xbf)?)%(gap)s(?>(?:[^\s#][^\r\n]*:\d++:\d++%(end)s%(gap)s)+)"
     rb"[ \t]++(?:[\d.]++: |!\w)"
-    % {b"gap": rb"(?:[ \t]*+(?:\#[^\r\n]*+)?+[\r\n])*+", b"end": rb"[ \t]*+[\r\n]"}
+    % {b"gap": rb"(?>(?:[ \t]*+(?>(?:\#[^\r\n]*+)?)[\r\n])*)", b"end": rb"[ \t]*+[\r\n]"}
 )
 """Functions, as NAME:TOTAL:HEAD, up to one that has a body."""
 

@@ -39,7 +39,7 @@ _PACKAGE = Path(__file__).parents[2]
 # A wheel has sql/ inside the package; a checkout has it at the top level.
 SQL_FOLDER = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"
 
-_STATEMENT = re.compile(r"((?:^--.*\n)*)^CREATE (VIEW|MACRO) (\w+)((?:.*+(?<!;)\n)*+.*);$", re.M)
+_STATEMENT = re.compile(r"((?:^--.*\n)*)^CREATE (VIEW|MACRO) (\w+)((?:.*(?<!;)\n)*.*);$", re.M)
 _EMPTY_WITHOUT = re.compile(r"^-- Empty without: (.*)\.$", re.MULTILINE)
 _COLUMN_LINE = re.compile(r"\n--   (\*?\w+): ")
 _MACRO_HEAD = re.compile(r"\((.*?)\) AS(\s+TABLE\b)?", re.DOTALL)

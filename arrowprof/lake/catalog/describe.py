@@ -71,8 +71,8 @@ def _held(definitions: Definitions, counts: Mapping[str, int]) -> list[Entry]:
     """What may have rows, as far as can be told without running a view."""
     storing = {module for module in definitions.modules if module.tables and module.name != "core"}
     absent = {m.name for m in storing if not any(counts[table.name] for table in m.tables)}
-    # Where all of a module's models are internal, as that of `runs` is, they only add to its rows.
-    modelling = (m for m in definitions.modules if any(model.name[0] != "_" for model in m.models))
+    # The models that hold no measurements, such as those of `runs`, only add to other rows.
+    modelling = (m for m in definitions.modules if any(model.counts_once for model in m.models))
     models = {model.name for module in modelling for model in module.models}
     empty = {name for name, count in counts.items() if not count}
 

@@ -63,6 +63,7 @@ CREATE MACRO _time_in_run(run_id, time_ns) AS (run_id::HUGEINT << 65) + time_ns;
 --   previous: The kernel or copy that ended last before it.
 --   next: The one that ended it.
 CREATE MACRO idle_gaps(most := 10) AS TABLE
+-- One CTE stands for _device_work and _host_spans, so that _spans is planned once.
 WITH spans AS NOT MATERIALIZED (FROM _spans WHERE end_ns IS NOT NULL),
 gaps AS MATERIALIZED (
     SELECT run_id, rank, device, span_id AS next_id, start_ns AS until_ns,

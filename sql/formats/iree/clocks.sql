@@ -1,4 +1,5 @@
 -- The first and last clock records of each device, and what is said of those between.
+-- Empty without: iree_clock_correlations.
 CREATE VIEW _iree_clock_ends AS
 SELECT source_id, physical_device_ordinal,
        arg_min(clock, row_index) AS first, arg_max(clock, row_index) AS last,

@@ -106,11 +106,9 @@ FROM _iree_kernel_runs AS run
 LEFT JOIN (SELECT source_id, true AS has_counters FROM iree_counter_sets GROUP BY source_id)
     USING (source_id);
 
-CREATE VIEW _iree_kernel_sums AS FROM _sum_kernels('_iree_model_dispatches');
-
 -- A join with dispatches should hash those, and not these rows, of which there are many to each.
--- The planner takes an inner join on so many keys for a few rows, and an outer one for a row per
--- sample. `many` is one row that it takes for hundreds.
+-- DuckDB estimates a few rows for an inner join on so many keys, and a row per sample for an outer
+-- one. The cross join changes no row: it multiplies that estimate by 400.
 -- Empty without: iree_counter_samples.
 CREATE VIEW _iree_model_counter_values AS
 SELECT source_id, dispatch_id, 1 AS pass, counter, instances,

@@ -162,20 +162,3 @@ host AS (
 )
 SELECT source_id, coalesce(COLUMNS('_dispatches$'), 0)
 FROM iree_file_headers LEFT JOIN device USING (source_id) LEFT JOIN host USING (source_id);
-
--- A function without a valid span has an unknown cost, not one of 0.
-CREATE VIEW _iree_hotspots AS
-SELECT source_id, key AS symbol, metric, unit, sum(value) AS value
-FROM (
-    SELECT source_id, key,
-           if(total_ns IS NULL, 'device_ticks', 'device_time') AS metric,
-           if(total_ns IS NULL, 'ticks', 'ns') AS unit,
-           coalesce(total_ns, total_ticks) AS value
-    FROM iree_dispatch_groups
-    WHERE valid > 0
-    UNION ALL
-    SELECT source_id, key, 'host_time', 'ns', total_ns
-    FROM iree_host_dispatch_groups
-    WHERE valid > 0
-)
-GROUP BY ALL;

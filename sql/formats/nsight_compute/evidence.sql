@@ -109,8 +109,9 @@ originals AS (
     WHERE if(_nsight_compute_is_duration(name), launch_index > 0, is_small)
     GROUP BY source_id
 )
-SELECT source_id, if(capture IS NULL, NULL, [capture]) AS captures, parts, excerpt_keys,
-       list_concat(value_keys, if(is_small, [], processes)) AS original_keys,
+SELECT source_id, if(capture IS NULL, NULL, [capture]) AS captures, list_sort(parts) AS parts,
+       excerpt_keys,
+       list_sort(list_concat(value_keys, if(is_small, [], processes))) AS original_keys,
        try(make_timestamp(creation_time::BIGINT * 1000000)) AS recorded_at,
        -- A report goes before any page, and of those the one with the most metrics.
        if(is_report, 255, floor(20 * ln(metrics))) AS detail

@@ -47,7 +47,8 @@ FROM (
     FROM _nsight_systems_work('nsight_systems_graphs')
 );
 
-CREATE VIEW _nsight_systems_kernel_sums AS FROM _sum_kernels('_nsight_systems_dispatches');
+CREATE VIEW _nsight_systems_kernel_sums AS
+SELECT *, false AS has_counters FROM _stored_kernel_sums('nsight_systems_kernel_times');
 
 CREATE VIEW _nsight_systems_devices AS
 WITH used AS (SELECT DISTINCT source_id, device FROM _nsight_systems_dispatches),
@@ -59,8 +60,4 @@ LEFT JOIN nsight_systems_gpus AS gpu
     ON gpu.source_id = used.source_id AND gpu.id = coalesce(gpuId, used.device)
 GROUP BY used.source_id, used.device;
 
-CREATE VIEW _nsight_systems_hotspots AS
-SELECT source_id, kernel AS symbol, 'device_time' AS metric, 'ns' AS unit, sum(duration_ns) AS value
-FROM _nsight_systems_dispatches
-WHERE duration_ns IS NOT NULL
-GROUP BY ALL;
+CREATE VIEW _nsight_systems_hotspots AS FROM _kernel_hotspots('_nsight_systems_kernel_sums');

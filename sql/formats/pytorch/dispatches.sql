@@ -18,7 +18,8 @@ LEFT JOIN (
     GROUP BY source_id, link
 ) AS call ON call.source_id = kernel.source_id AND link = _pytorch_link(correlation, external_id);
 
-CREATE VIEW _pytorch_kernel_sums AS FROM _sum_kernels('_pytorch_dispatches');
+CREATE VIEW _pytorch_kernel_sums AS
+SELECT *, false AS has_counters FROM _stored_kernel_sums('pytorch_kernel_times');
 
 -- ROCm's kernels number their device among all HSA agents, the CPUs too, and deviceProperties does
 -- not. So a GPU is known there only if all are alike. Its gfx number is not in the trace.
@@ -35,8 +36,4 @@ WHERE is_amd OR id = device
 GROUP BY source_id, device
 HAVING min(name) = max(name);
 
-CREATE VIEW _pytorch_hotspots AS
-SELECT source_id, name AS symbol, 'device_time' AS metric, 'ns' AS unit, sum(dur_ns) AS value
-FROM pytorch_kernels
-WHERE dur_ns >= 0
-GROUP BY ALL;
+CREATE VIEW _pytorch_hotspots AS FROM _kernel_hotspots('_pytorch_kernel_sums');

@@ -81,21 +81,19 @@ SELECT source_id, unique_id AS dispatch_id, executions.dispatch_id AS recorded_i
        scratch_size AS scratch_bytes, coalesce(has_counters, false) AS has_counters
 FROM executions LEFT JOIN _rocprof_counter_sources USING (source_id);
 
--- The rows of rocprof_kernel_times. Only damage makes a sum of over 500 years.
-CREATE VIEW _rocprof_kernel_times AS
-SELECT source_id, kernel, count(*) AS dispatches, count(duration_ns) AS timed,
-       if(sum(duration_ns) >> 64 > 0, NULL, sum(duration_ns)) AS total_ns,
-       min(if(duration_ns IS NULL, NULL, start_timestamp)) AS first_ns,
-       max(if(duration_ns IS NULL, NULL, end_timestamp)) AS last_ns
-FROM _rocprof_first_executions
-GROUP BY ALL;
+-- The dispatches of each source, as if it were the only one of its run.
+CREATE VIEW _rocprof_own_dispatches AS
+SELECT source_id, source_id AS first_source_id, kernel, duration_ns, false AS has_counters,
+       if(duration_ns IS NULL, NULL, start_timestamp) AS start_ns,
+       if(duration_ns IS NULL, NULL, end_timestamp) AS end_ns
+FROM _rocprof_first_executions;
 
 -- Which of a pass's dispatches count depends on the other passes, so their sums cannot be stored.
 CREATE VIEW _rocprof_kernel_sums AS
 WITH passes AS MATERIALIZED (SELECT source_id FROM _rocprof_passes),
 of_passes AS (FROM _rocprof_model_dispatches SEMI JOIN passes USING (source_id))
 SELECT times.*, coalesce(has_counters, false) AS has_counters
-FROM rocprof_kernel_times AS times
+FROM _stored_kernel_sums('rocprof_kernel_times') AS times
 ANTI JOIN passes USING (source_id)
 LEFT JOIN _rocprof_counter_sources USING (source_id)
 UNION ALL

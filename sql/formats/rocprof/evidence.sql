@@ -128,7 +128,8 @@ systems AS (
 SELECT source_id, _rocprof_date(date) AS recorded_at,
        coalesce(captures.began_ns, parts.began_ns) AS began_ns,
        coalesce(captures.ended_ns, parts.ended_ns) AS ended_ns,
-       spans_process, captures, launches, counters, coalesce(detail, 0) AS detail,
-       parts || if(counters IS NULL, [], captures) AS parts
+       spans_process, list_sort(captures) AS captures, launches, counters,
+       coalesce(detail, 0) AS detail,
+       list_sort(parts || if(counters IS NULL, [], captures)) AS parts
 FROM captures FULL JOIN parts USING (source_id)
 LEFT JOIN details USING (source_id) LEFT JOIN systems USING (source_id);

@@ -6,10 +6,7 @@ WITH sampled AS (
     FROM _rocprof_sampled_instructions
     GROUP BY ALL
 )
-SELECT source_id, kernel AS symbol, 'device_time' AS metric, 'ns' AS unit, total_ns AS value,
-       NULL AS samples
-FROM _rocprof_kernel_sums
-WHERE timed > 0
+SELECT *, NULL AS samples FROM _kernel_hotspots('_rocprof_kernel_sums')
 UNION ALL
 SELECT source_id, name, 'device_time', 'ns', sum(total_ns), NULL
 FROM _rocprof_untraced_statistics

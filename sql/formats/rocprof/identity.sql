@@ -52,7 +52,9 @@ counted AS (
     GROUP BY ALL
 ),
 launched AS (
-    SELECT source_id, process, sum(DISTINCT hash(kernel_name, agent_id, reuse)) AS work,
+    SELECT source_id, process,
+           sum(DISTINCT hash(kernel_name, agent_id, reuse, coalesce(
+               grid_size, _rocprof_volume(grid_size_x, grid_size_y, grid_size_z)))) AS work,
            min(start_timestamp) AS began_ns, max(end_timestamp) AS ended_ns
     FROM records LEFT JOIN _rocprof_reused_agent_ids USING (source_id, guid, agent_id)
     GROUP BY ALL

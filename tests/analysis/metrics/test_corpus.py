@@ -38,7 +38,8 @@ def folder():
 
 def attempt(connection, *metrics, **options):
     """The rows, and the reasons for any refusals."""
-    return derive(connection, Request(metrics, **options))
+    file, _, refusals = derive(connection, Request(metrics, **options))
+    return pl.read_parquet(file), refusals
 
 
 @pytest.mark.parametrize("case", cases("ast-cases.json", "cases"), ids=by("expression"))

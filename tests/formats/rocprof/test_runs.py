@@ -107,12 +107,19 @@ def test_a_merge_of_passes_is_passes_alone_and_beside_them(lake, tmp_path):
     assert lake.ingest(tmp_path / "4_results.db").repeats == 1
 
 
-def test_a_merge_of_a_trace_and_a_counter_pass_has_the_timeline_of_the_trace(lake, tmp_path):
+@pytest.mark.parametrize("other_grid", [False, True])
+def test_a_merge_of_a_trace_and_a_counter_pass_has_the_timeline_of_the_trace(
+    lake, tmp_path, other_grid
+):
+    """With another grid, the two did different work, and both count."""
     file = write_rocpd(tmp_path / "merged.db", in_ns(STEP))
     with closing(sqlite3.connect(file)) as database, database:
         database.execute("UPDATE rocpd_info_pmc SET name = 'A'")
         database.execute(
             "INSERT INTO rocpd_pmc_event SELECT id, guid, event_id, 1, 1 FROM rocpd_kernel_dispatch"
+        )
+        database.execute(
+            f"UPDATE rocpd_kernel_dispatch SET grid_size_x = grid_size_x + {other_grid}"
         )
         trace = write_rocpd(tmp_path / "trace.db", in_ns(STEP, 10**9))
         database.commit()
@@ -122,8 +129,10 @@ def test_a_merge_of_a_trace_and_a_counter_pass_has_the_timeline_of_the_trace(lak
             database.execute(f"INSERT INTO main.{table} SELECT * FROM trace.{table}")
     lake.ingest(file)
     spans = sum(record.domain != ALLOCATION for record in STEP)
-    assert rows(lake, "SELECT count(*), min(start_ns) FROM spans") == [(spans, BOOT_NS + 10**9)]
-    assert rows(lake, "SELECT max(used_bytes) FROM memory_usage") == [(4096 + 1024,)]
+    expected = (2 * spans, BOOT_NS) if other_grid else (spans, BOOT_NS + 10**9)
+    assert rows(lake, "SELECT count(*), min(start_ns) FROM spans") == [expected]
+    if not other_grid:
+        assert rows(lake, "SELECT max(used_bytes) FROM memory_usage") == [(4096 + 1024,)]
 
 
 @pytest.fixture(scope="module")

@@ -31,7 +31,7 @@ _INSTALLED = (
     ("share/rocprofiler-sdk/basic_counters.xml", "share/rocprofiler-sdk/derived_counters.xml"),
     ("lib/rocprofiler/metrics.xml",),
 )
-_XML = re.compile(rb"(\xef\xbb\xbf)?(\s|#(?!include)[^\r\n]*+)*+(<|#include)")
+_XML = re.compile(rb"(\xef\xbb\xbf)?(?>(\s|#(?!include)[^\r\n]*+)*)(<|#include)")
 
 
 class Library:

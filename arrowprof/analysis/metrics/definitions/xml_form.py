@@ -27,11 +27,11 @@ log = logging.getLogger(__name__)
 
 MOST_INCLUDES = 32
 
-_ATTRIBUTE = r"""(\w++)\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|((?:(?!/>)[^\s>"])++))"""
+_ATTRIBUTE = r"""(\w++)\s*+=\s*+(?:"((?>(?:[^"\\]|\\.)*))"|'([^']*+)'|((?>(?:(?!/>)[^\s>"])+)))"""
 _COMMENT = r"\#[^\n]*+|<!--.*?-->|<\?.*?\?>"
 _TOKEN = re.compile(
     rf"""\#include\s*"(?P<include>[^"\0]+)" | \s+ | {_COMMENT} | </(?P<close>\w+)\s*>
-      | <(?P<open>\w++)(?P<attributes>(?:\s++|\#[^\n]*+|{_ATTRIBUTE})*+)(?P<empty>/)?>""",
+      | <(?P<open>\w++)(?P<attributes>(?>(?:\s++|\#[^\n]*+|{_ATTRIBUTE})*))(?P<empty>/)?>""",
     re.VERBOSE | re.DOTALL,
 )
 _LEGACY_SYNTAX = re.compile(r"\b(sum|avr|min|max)\s*\(|\w\[")
