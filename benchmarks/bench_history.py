@@ -42,4 +42,4 @@ def run(bench: Bench) -> None:
     for name, cost in costs.items():
         show(name + verdict(f"{MOST_SECONDS} s", cost.seconds < MOST_SECONDS), cost)
     show(f"diff, after {SHORT_HISTORY} commits", short)
-    show("changes", bench.time(bench.arrowprof("changes", "--along", "commit")))
+    show("changes", measure(bench.arrowprof("changes", "--along", "commit")))

@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from functools import cache
 from pathlib import Path
 
 import click
@@ -12,11 +14,16 @@ import pytest
 from click.testing import CliRunner
 
 from arrowprof.cli import arrowprof as command_line
+from arrowprof.lake.catalog.statements import is_current
+from arrowprof.lake.connection import Connection, reporting_query_errors
+from arrowprof.lake.store.folder import FolderStore
+from arrowprof.registry import DEFINITIONS
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "data"
 CORPUS = Path(os.environ.get("ARROWPROF_CORPUS") or ROOT.parent / "shared" / "corpus").resolve()
 COMMAND = [sys.executable, "-m", "arrowprof"]
+_READER_LOCK = threading.Lock()
 
 
 def require(condition, reason):
@@ -82,8 +89,22 @@ def named_commands(command=command_line, name="arrowprof"):
 
 def rows(lake, query, **parameters):
     """A query's rows, as tuples."""
-    with lake._opened() as connection:
-        return connection.fetch(query, **parameters)
+    store = lake._store
+    is_plain = store.folder and ";" not in query  # Other statements would outlast the call.
+    if not (is_plain and is_current(DEFINITIONS, manifest := store.manifest())):
+        with lake._opened() as connection:
+            return connection.fetch(query, **parameters)
+    with _READER_LOCK, reporting_query_errors():
+        reader = _reader()
+        reader.store = store
+        reader.show(manifest)
+        return reader.fetch(query, **parameters)
+
+
+@cache
+def _reader():
+    """One connection for all lakes, since loading the catalog takes longer than most queries."""
+    return Connection(FolderStore(ROOT), DEFINITIONS)
 
 
 def json_lines(text):

@@ -47,9 +47,7 @@ def trend(
     """
     metrics = as_list(metrics)
     runs = _history_runs(connection, along, by, as_list(pool), sort_labels, git)
-    rows = connection.compute(
-        f"FROM _trend('{runs.alias}', $symbol, $metrics)", symbol=symbol, metrics=metrics or ["*"]
-    )
+    rows = _of_history(connection, "_trend", runs, symbol, metrics or ["*"])
     if not len(rows):
         require_metrics(connection, metrics, "run_figures")
         log.warning(
@@ -95,9 +93,7 @@ def follow(
         raise UsageError("--min-change takes a percentage, from 0 up")
     metrics = as_list(metrics)
     runs = _history_runs(connection, along, by, as_list(pool), sort_labels, git)
-    points = connection.compute(
-        f"FROM _history_points('{runs.alias}', $metrics, $filter)", metrics=metrics, filter=filter
-    )
+    points = _of_history(connection, "_history_points", runs, filter, metrics)
     numbers = points.project("series_id, side, runs, centre, variance, sampling_variance")
     connection.database.register("_found_steps", find_steps(numbers.pl()).to_arrow())
     rows = connection.compute(
@@ -117,6 +113,15 @@ def follow(
             along,
         )
     return History(runs, points, rows)
+
+
+def _of_history(
+    connection: Connection, macro: str, runs: DuckDBPyRelation, pattern: str, metrics: list[str]
+) -> DuckDBPyRelation:
+    # After so many joins, DuckDB's estimates are far off, and it would hash the larger sides.
+    with connection.joining_as_written():
+        query = f"FROM {macro}('{runs.alias}', $pattern, $metrics)"
+        return connection.compute(query, pattern=pattern, metrics=metrics)
 
 
 def _history_runs(

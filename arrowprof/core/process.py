@@ -52,12 +52,16 @@ def tune() -> None:
     if limit := memory_limit():
         _reserve_little(limit)
     else:
-        # glibc would hand each batch's memory back to the kernel, which clears it for the next.
-        _mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        _mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
-        _mallopt(_M_TOP_PAD, 64 * 2**20)  # Each growth of a heap holds up the other threads.
+        keep_freed_memory()
     # Imports and waiting rows make most of our objects, and none of them is garbage.
     gc.set_threshold(100_000)
+
+
+def keep_freed_memory() -> None:
+    """glibc would hand each batch's memory back to the kernel, which clears it for the next."""
+    _mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+    _mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
+    _mallopt(_M_TOP_PAD, 64 * 2**20)  # Each growth of a heap holds up the other threads.
 
 
 def release_memory() -> None:

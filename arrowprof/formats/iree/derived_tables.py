@@ -45,9 +45,9 @@ COUNTER_SUMS = Table(
     ),
     is_storage=True,
 )
-LONG_CAPTURES = Table(
-    "iree_long_captures",
-    "One row per source with too many events to add up as it goes in; see sums.sql.",
+UNSUMMED_SOURCES = Table(
+    "iree_unsummed_sources",
+    "One row per source whose events were not added up as it went in; see sums.sql.",
     (),
     is_storage=True,
 )
@@ -63,7 +63,7 @@ FUNCTION_COSTS = Table(
     ),
     is_storage=True,
 )
-_SHORT = "FROM _iree_event_counts WHERE NOT _iree_is_long(events)"
+_SUMMED = "FROM _iree_event_counts WHERE _iree_is_summed(events)"
 
 
 def _sum_counters(samples: pa.Table, counters: pa.Table) -> Iterable[pa.Table]:
@@ -79,7 +79,7 @@ DERIVED = (
         "FROM _iree_record_devices",
         sizes="SELECT source_id, 0 FROM _iree_possibly_shared_files",
     ),
-    Derived(LONG_CAPTURES, "FROM _iree_event_counts WHERE _iree_is_long(events)"),
-    Derived(FUNCTION_COSTS, "FROM _iree_function_costs", _SHORT),
-    Derived(kernel_times_table("iree"), "FROM _kernel_times('_iree_model_dispatches')", _SHORT),
+    Derived(UNSUMMED_SOURCES, "FROM _iree_event_counts WHERE NOT _iree_is_summed(events)"),
+    Derived(FUNCTION_COSTS, "FROM _iree_function_costs", _SUMMED),
+    Derived(kernel_times_table("iree"), "FROM _kernel_times('_iree_model_dispatches')", _SUMMED),
 )

@@ -1,6 +1,6 @@
 -- The rows of `changes`, around the search in analysis/steps.py.
 
-CREATE MACRO _history_points(history_runs, metrics, pattern) AS TABLE
+CREATE MACRO _history_points(history_runs, pattern, metrics) AS TABLE
 WITH history AS MATERIALIZED (FROM _history(history_runs, metrics::VARCHAR[], pattern))
 SELECT hash(series, identity) AS series_id, series, side, is_total, symbol, runs,
        list_median(figures) AS centre, list_var_samp(figures) AS variance, sampling_variance

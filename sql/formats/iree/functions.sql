@@ -21,15 +21,20 @@ QUALIFY row_number() OVER (
 
 -- What a function's ids mean to each logical device: its own function or, failing that, the one
 -- that all of the file's records agree on.
+-- The record is chosen first, as groups that hold text cannot spill, and a history has millions.
 CREATE VIEW _iree_function_names AS
-SELECT source_id, coalesce(viewer, 0) AS logical_device, executable_id, function_ordinal,
-       coalesce(
-           arg_min(name, row_index)
-               FILTER (viewer IS NULL OR (is_known AND viewer = function.logical_device)),
-           if(min(name) = max(name), min(name), NULL)) AS name
-FROM _iree_owned('iree_executable_functions') AS function
-LEFT JOIN _iree_logical_devices USING (source_id)
-GROUP BY source_id, viewer, executable_id, function_ordinal;
+WITH chosen AS (
+    SELECT source_id, coalesce(viewer, 0) AS logical_device, executable_id, function_ordinal,
+           coalesce(
+               min(row_index)
+                   FILTER (viewer IS NULL OR (is_known AND viewer = function.logical_device)),
+               if(min(hash(name)) = max(hash(name)), min(row_index), NULL)) AS row_index
+    FROM _iree_owned('iree_executable_functions') AS function
+    LEFT JOIN _iree_logical_devices USING (source_id)
+    GROUP BY source_id, viewer, executable_id, function_ordinal
+)
+SELECT chosen.* EXCLUDE (row_index), name
+FROM chosen LEFT JOIN iree_executable_functions USING (source_id, row_index);
 
 -- What reports call a function: its name or, if it has none or no record, where it is.
 CREATE MACRO _iree_function_key(name, device, executable, function) AS CASE
