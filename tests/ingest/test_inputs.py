@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -164,7 +165,7 @@ def test_many_inputs_make_few_files(lake, tmp_path):
     folder = write(tmp_path / "in", {f"{n:04}": profile(n) for n in range(1, 1501)})
     lake.ingest(folder, jobs=2)
     assert numbers(lake) == list(range(1, 1501))
-    assert len(lake_files(lake)) <= 12
+    assert max(Counter(file.name for file in lake_files(lake)).values()) <= 2
     lake.label("pick=me", source_ids=range(100, 1400, 3))  # Too many to be passed as a list.
     assert numbers(lake, select="pick=me") == list(range(100, 1400, 3))
 

@@ -75,8 +75,8 @@ def test_a_repair_and_the_same_ingests_restore_the_lake(sound, tmp_path, table):
 def test_only_the_sources_of_the_lost_file_are_dropped_and_named(sound, tmp_path):
     lake = Lake(shutil.copytree(sound[0].location, tmp_path / "lake"))
     Path(lake.location, lake._store.manifest().files("iree_dispatch_events")[0].path).unlink()
-    for command in ("check", "top"):
-        assert "check --repair" in cli(lake, command, status=1).stderr
+    for command in ("check", "report iree-dispatch"):
+        assert "check --repair" in cli(lake, *command.split(), status=1).stderr
     assert cli(lake, "check", "--repair").stdout == f"{INGESTS[0][0]}\n"
 
 
