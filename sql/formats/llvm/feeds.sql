@@ -41,12 +41,15 @@ functions AS MATERIALIZED (
     FROM _llvm_named_functions SEMI JOIN segments USING (layout_id)
     WHERE mark IS NULL AND NOT (alias_of IS NOT NULL AND _llvm_dedups('aliases'))
 ),
+-- Outer joins keep their order. DuckDB would hash every function of every segment instead.
 totals AS (
     SELECT source_id, symbol_id, architecture, is_device, is_coverage,
-           (has_second_pass AND is_marked) IS TRUE AS is_second_pass, sum(count) AS total,
-           sum(count) FILTER (counter = 0 AND has_entries AND NOT is_coverage) AS entries
+           (has_second_pass AND is_marked) IS TRUE AS is_second_pass,
+           sum(count) FILTER (symbol_id > 0) AS total,
+           sum(count) FILTER (symbol_id > 0 AND counter = 0 AND has_entries AND NOT is_coverage)
+               AS entries
     FROM llvm_nonzero_counters
-    JOIN segments USING (source_id, segment) JOIN functions USING (layout_id, record)
+    LEFT JOIN segments USING (source_id, segment) LEFT JOIN functions USING (layout_id, record)
     GROUP BY ALL
 ),
 costs AS (
