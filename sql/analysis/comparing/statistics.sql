@@ -48,9 +48,12 @@ WITH sorted AS (
 ),
 transformed AS (
     SELECT *, list_transform(base, lambda value: if(is_log, ln(value), value / level)) AS b,
-           list_transform(head, lambda value: if(is_log, ln(value), value / level)) AS h,
-           _middle(list_sort(_deviations(b) || _deviations(h))) AS deviation
+           list_transform(head, lambda value: if(is_log, ln(value), value / level)) AS h
     FROM sorted
+),
+-- A step of its own: within a lambda, an alias from the same SELECT is computed for each element.
+spread AS (
+    SELECT *, _middle(list_sort(_deviations(b) || _deviations(h))) AS deviation FROM transformed
 ),
 screened AS (
     SELECT *, CASE WHEN len(b) + len(h) >= 5 THEN greatest(
@@ -66,7 +69,7 @@ screened AS (
            1 + (drops_fast AND _has_fast_outlier(h, reach))::INTEGER AS head_from,
            b[base_from:len(b) - base_slow] AS base_kept,
            h[head_from:len(h) - head_slow] AS head_kept
-    FROM transformed
+    FROM spread
     WINDOW neighbours AS (
         PARTITION BY series, basis, has_neighbours ORDER BY level, identity
         ROWS BETWEEN 10 PRECEDING AND 10 FOLLOWING)
