@@ -34,7 +34,7 @@ def run(bench: Bench) -> None:
 
     with _lake(bench, "IREE", "large.ireeprof") as file:
         bench.generate("make_ireeprof.py", file, "--dispatches", DISPATCHES * scale)
-    ask("runs", "tables", "check", "top", "export folded", "export perfetto")
+    ask("runs", "tables", "check", "top", "export folded", "export perfetto", DIFF, "html")
     ask(*(f"report iree-{name}" for name in ("counter", "dispatch", "memory", "statistics")))
 
     with _lake(bench, "AMD counters") as folder:
@@ -70,7 +70,8 @@ def run(bench: Bench) -> None:
     with _lake(bench, "LLVM", "fleet") as folder:
         sizes = ("--functions", LLVM_FUNCTIONS, "--runs", LLVM_RUNS * scale)
         bench.generate("make_profraws.py", folder, *sizes)
-    ask("top", "report call-targets")
+    ask("top", "report call-targets", "html", "export pprof")
+    ask("diff --base source_id<=100 --head source_id>100 --head source_id<=200")
 
     outcome = verdict("under 1 GB", max(peaks) < MEMORY_GOAL_BYTES)
     print(f"The most memory of {len(peaks)} commands: {max(peaks) / 1e6:,.0f} MB{outcome}")

@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 _TIMED_UNLIKE = "only one side was timed under counter collection"
 _IS_TIMED_UNLIKE = "verdict = 'unmatched' AND why IS NOT NULL"
+_SUMMARIES = ("_run_costs", "_kernel_totals", "_kernel_stalls", "_run_gaps", "_detail_figures")
+"""The views that go over every dispatch, counter or sample."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,10 @@ def compare(
     )
     chosen = connection.compute(f"FROM {runs.alias} WHERE is_chosen")
     run_ids = {run_id for (run_id,) in chosen.project("run_id").fetchall()}
-    with connection.narrowed(connection.sources_of_runs(run_ids)):
+    with (
+        connection.narrowed(connection.sources_of_runs(run_ids)),
+        connection.computing_first(*_SUMMARIES),
+    ):
         lossy = lossy_sources(connection)
         sides = [side_of(connection, name, wanted[name], runs, lossy) for name in wanted]
         rows = connection.compute(

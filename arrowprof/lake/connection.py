@@ -206,6 +206,20 @@ class Connection:
             self._choose_sources(selected)
 
     @contextmanager
+    def computing_first(self, *views: str) -> Iterator[None]:
+        """Within the block, these views are tables, computed one after another.
+
+        In one query, each of their operators would hold its memory until the end.
+        """
+        try:
+            for view in views:
+                run_frugally(self.database, f"CREATE TEMP TABLE {view} AS FROM {view}", {})
+            yield
+        finally:
+            for view in views:
+                self.database.execute(f"DROP TABLE IF EXISTS temp.main.{view}")
+
+    @contextmanager
     def joining_as_written(self) -> Iterator[None]:
         """Within the block, DuckDB does not swap the sides of a join."""
         self._disable_optimizers("build_side_probe_side")
