@@ -48,7 +48,7 @@ def run(bench: Bench) -> None:
 
     with _lake(bench, "AMD trace") as folder:
         bench.generate("make_rocprof_trace.py", folder, "--kernels", bench_spans.KERNELS * scale)
-    ask("report span-stats", "report gpu-timeline", "report idle-gaps")
+    ask("report span-stats", "report gpu-timeline", "report idle-gaps", "export perfetto", "html")
 
     with _lake(bench, "PyTorch", "trace.json") as file:
         bench.generate(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Any, cast
@@ -211,13 +211,11 @@ class Connection:
 
         In one query, each of their operators would hold its memory until the end.
         """
-        try:
+        with ExitStack() as tables:
             for view in views:
                 run_frugally(self.database, f"CREATE TEMP TABLE {view} AS FROM {view}", {})
+                tables.callback(self.database.execute, f"DROP TABLE temp.main.{view}")
             yield
-        finally:
-            for view in views:
-                self.database.execute(f"DROP TABLE IF EXISTS temp.main.{view}")
 
     @contextmanager
     def joining_as_written(self) -> Iterator[None]:

@@ -102,14 +102,17 @@ FROM _trace_arrows ANTI JOIN single USING (origin_id)
 GROUP BY origin_id;
 
 -- The counters of all passes go with the slice of the one that has the times.
+-- Each join is a statement, as two at once cannot both spill.
+CREATE OR REPLACE TEMP TABLE _trace_passes AS
+SELECT source_id, dispatch_id, first_source_id FROM dispatches WHERE getvariable('counters') <> '';
+
+CREATE OR REPLACE TEMP TABLE _trace_kernels AS
+SELECT first_source_id, dispatch_id, row_id, turn, start_ns, end_ns
+FROM _trace_turns JOIN _trace_passes USING (source_id, dispatch_id);
+
 CREATE OR REPLACE TEMP TABLE _trace_dispatches AS
-WITH passes AS MATERIALIZED (
-    SELECT source_id, dispatch_id, first_source_id FROM dispatches
-    WHERE getvariable('counters') <> ''
-)
-SELECT passes.source_id, dispatch_id, row_id, turn, start_ns, end_ns
-FROM passes JOIN (FROM _trace_turns JOIN passes USING (source_id, dispatch_id)) AS kernel
-    USING (first_source_id, dispatch_id);
+SELECT source_id, dispatch_id, row_id, turn, start_ns, end_ns
+FROM _trace_passes JOIN _trace_kernels USING (first_source_id, dispatch_id);
 
 CREATE OR REPLACE TEMP TABLE _trace_values AS
 SELECT source_id, dispatch_id, counter, coalesce(pass, 0) AS pass, value

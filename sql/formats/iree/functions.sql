@@ -21,7 +21,8 @@ QUALIFY row_number() OVER (
 
 -- What a function's ids mean to each logical device: its own function or, failing that, the one
 -- that all of the file's records agree on.
--- The record is chosen first, as groups that hold text cannot spill, and a history has millions.
+-- Groups that hold text cannot spill, and a history has millions. So the record is chosen first,
+-- and names are compared by their hashes.
 CREATE VIEW _iree_function_names AS
 WITH chosen AS (
     SELECT source_id, coalesce(viewer, 0) AS logical_device, executable_id, function_ordinal,
