@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 import adbc_driver_manager as adbc
@@ -45,19 +44,18 @@ def _key(database: sqlite3.Connection, table: str) -> str:
     return "id"
 
 
-def _ranges(database: sqlite3.Connection, table: str, key: str) -> list[str]:
+def _ranges(database: sqlite3.Connection, table: str, key: str) -> Iterator[str]:
     """Conditions of which each row meets one, whatever its key is."""
-    bounds: list[str] = []
-    later, skipping = f"{key} IS NOT NULL", f"ORDER BY {key} LIMIT 1 OFFSET {BATCH_ROWS}"
+    later = every = f"{key} IS NOT NULL"
+    skipping = f"ORDER BY {key} LIMIT 1 OFFSET {BATCH_ROWS}"
     while found := database.execute(
         f"SELECT quote({key}) FROM {table} WHERE {later} {skipping}"
     ).fetchone():
-        bounds.append(found[0])
+        if later == every:
+            yield f"{key} IS NULL"
+        yield f"{later} AND {key} <= {found[0]}"
         later = f"{key} > {found[0]}"
-    if not bounds:
-        return ["true"]
-    between = (f"{key} > {low} AND {key} <= {high}" for low, high in pairwise(bounds))
-    return [f"{key} IS NULL", f"{key} <= {bounds[0]}", *between, later]
+    yield "true" if later == every else later
 
 
 def _fetch(uri: str, schema: pa.Schema, query: str) -> pa.Table:

@@ -263,8 +263,10 @@ def _array(values: Iterator[Any], dtype: np.dtype[Any], section: str) -> NDArray
 
 
 def _find(ordered: Integers, wanted: Integers) -> Integers:
-    """The index of each wanted id, or -1."""
-    if not len(ordered):
+    """The index of each wanted id, or -1. They come in runs, each of which is looked up once."""
+    if not (len(ordered) and len(wanted)):
         return np.full(len(wanted), -1)
-    places = np.searchsorted(ordered, wanted).clip(max=len(ordered) - 1)
-    return np.where(ordered[places] == wanted, places, -1)
+    starts = np.flatnonzero(np.append(True, wanted[1:] != wanted[:-1]))
+    places = np.searchsorted(ordered, wanted[starts]).clip(max=len(ordered) - 1)
+    found = np.where(ordered[places] == wanted[starts], places, -1)
+    return found.repeat(np.diff(starts, append=len(wanted)))
