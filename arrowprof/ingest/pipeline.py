@@ -63,6 +63,7 @@ def ingest(
         with take_lease(connection.store) as lease:
             for outcome in _take_in(connection, lease, workers, inputs, unreadable, request):
                 tally.add(outcome)
+                del outcome  # It holds a wave's files, and the next is as large.
         workers.rest()
         connection.refresh()  # This also mends a catalog that a killed ingest left stale.
         summary = tally.summary()
@@ -124,7 +125,9 @@ def _take_in(
                     for result in workers.convert(tasks, scratch):
                         results.append(result)
                         advance(size / len(tasks))
-                    # Commit.
+                    # Commit. For so many files, that needs the memory of the idle workers.
+                    if len(files) >= WAVE_FILES_PER_WORKER:
+                        workers.rest()
                     with transaction(lease, connection.catalog) as change:
                         outcome = commit.enter(change, files, results, command)
                         outcome.failures[:0] = failures
@@ -132,6 +135,7 @@ def _take_in(
                         commit.record_failures(change, outcome.failures, contents, request)
                     yield outcome.noted_in(command)
                     waiting, failures, contents, size = outcome.put_off + later, [], [], 0
+                    del files, jobs, tasks, results, outcome  # Or the next round's would join them.
 
 
 def _identify_tasks(inputs: list[Input], workers: Workers, request: Request) -> list[IdentifyTask]:
